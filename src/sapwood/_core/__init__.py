@@ -1,0 +1,1 @@
+"""The compiled kernels. Private: docs/architecture.md says how they fit together."""

@@ -1,0 +1,200 @@
+"""Grows one tree or many, in parallel.
+
+A job is a whole tree, or a subtree that an earlier job parked so that a few large trees can
+still keep all threads busy. A node's random stream follows from its path alone, so how the work
+is shared out never changes a tree.
+"""
+
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
+
+import numpy as np
+
+from .columns cimport Columns
+from .draft cimport Draft
+from .grower cimport Grower, Plan
+from .pile cimport Pile
+from .random cimport next_below, next_fraction, substream
+from .rules cimport AUTO, BUCKET, COUNT, SORT
+
+STRATEGIES = {"auto": AUTO, "count": COUNT, "sort": SORT, "bucket": BUCKET}
+
+cdef enum:
+    JOBS_PER_THREAD = 4
+
+
+cdef class Job:
+    cdef Py_ssize_t tree, node, depth, n_rows, park_below
+    cdef uint64_t seed
+    cdef bytes rows, labels, weights  # of a parked subtree
+    cdef Draft draft
+    cdef list parked
+
+
+cdef class Growth:
+    """One fit. With `n_draws` above 0, each tree draws that many rows in proportion to weight."""
+
+    cdef Plan plan
+    cdef object team, n_categories, deliver
+    cdef Py_ssize_t n_draws
+    cdef uint64_t seed
+    cdef const double[::1] keep_chance
+    cdef const uint32_t[::1] alias
+    cdef uint8_t[:, ::1] in_bag
+    cdef dict growers, drafts
+    cdef list jobs
+
+    def __cinit__(self, Columns table not None, labels, Py_ssize_t n_classes, weights, rules, team,
+                  uint64_t seed=0, Py_ssize_t n_draws=0):
+        self.plan = Plan(table, labels, n_classes, weights, n_draws, rules, team.stop)
+        self.team, self.seed, self.n_draws = team, seed, n_draws
+        self.n_categories = np.where(table.nominal, table.n_values, -1).astype(np.int32)
+        self.growers, self.drafts = {}, {}
+        self.keep_chance = self.alias = self.in_bag = None
+        if n_draws and weights.min() < weights.max():
+            self.keep_chance, self.alias = alias_table(weights)
+
+    def run(self, Py_ssize_t n_trees, deliver, in_bag=None):
+        """Call `deliver(index, tree)` for each tree, from any thread and in any order.
+
+        `in_bag` gets a row for each tree, with a bit set for each row that it drew.
+        """
+        cdef Py_ssize_t n_rows = self.plan.table.n_rows, n_threads = self.team.n_threads
+        cdef Py_ssize_t grain = n_rows * n_trees // (JOBS_PER_THREAD * n_threads)
+        cdef Job job
+        if in_bag is not None and in_bag.shape != (n_trees, (n_rows + 7) // 8):
+            raise ValueError("in_bag has the wrong shape")
+        self.deliver, self.in_bag, self.jobs = deliver, in_bag, []
+        for tree in range(n_trees):
+            job = Job()
+            job.tree, job.n_rows, job.seed = tree, n_rows, substream(self.seed, tree)
+            self.jobs.append(job)
+        try:
+            while self.jobs:
+                for job in self.jobs:
+                    job.park_below = job.n_rows * 3 // 4 * (n_threads > 1 and job.n_rows > grain)
+                self.team.run(self.work, len(self.jobs))
+                self.jobs = self.collect()
+            for tree in list(self.drafts):
+                self.hand_over(tree, self.drafts.pop(tree))
+        finally:
+            self.growers, self.drafts, self.jobs, self.deliver = {}, {}, [], None
+
+    def score_root(self):
+        """For tests: see `Grower.score_root`."""
+        cdef Grower grower = Grower(self.plan)
+        return grower.score_root(self.load_rows(grower.pile, &self.plan.weights[0]))
+
+    def work(self, Py_ssize_t index, int thread):
+        if thread not in self.growers:
+            buffer = np.empty(self.plan.table.n_rows if self.n_draws else 0)
+            self.growers[thread] = Grower(self.plan), buffer
+        cdef Grower grower = self.growers[thread][0]
+        cdef double[::1] drawn = self.growers[thread][1]
+        cdef Job job = self.jobs[index]
+        cdef Pile pile = grower.pile
+        cdef bint is_root = job.rows is None
+        with nogil:
+            grower.row_weights = &drawn[0] if self.n_draws else &self.plan.weights[0]
+            if self.n_draws and (is_root or self.plan.shares_rows):
+                self.draw(job.tree, &drawn[0])
+            if is_root:
+                job.n_rows = self.load_rows(pile, grower.row_weights)
+                if self.in_bag is not None:
+                    mark_rows(&self.in_bag[job.tree, 0], pile.rows, job.n_rows)
+        if not is_root:
+            memcpy(pile.rows, <char*>job.rows, len(job.rows))
+            memcpy(pile.labels, <char*>job.labels, len(job.labels))
+            memcpy(pile.weights, <char*>job.weights, len(job.weights))
+            job.labels = job.weights = None
+        job.draft, job.parked = Draft(), []
+        grower.grow(job.draft, job.n_rows, job.seed, job.depth,
+                    min(job.park_below, job.n_rows * 3 // 4), job.parked)
+        if is_root and not job.parked and not self.plan.stop.requested:
+            draft, job.draft = job.draft, None
+            self.hand_over(job.tree, draft)
+
+    cdef hand_over(self, Py_ssize_t tree, Draft draft):
+        self.deliver(tree, draft.finish(self.n_categories, self.plan.n_classes))
+
+    cdef list collect(self):
+        """Join the finished jobs to their trees. Return those they parked, largest first."""
+        cdef Job job, follower
+        cdef Py_ssize_t offset
+        followers = []
+        for job in self.jobs:
+            if job.draft is None:
+                continue
+            if job.rows is None:
+                self.drafts[job.tree], offset = job.draft, 0
+            else:
+                offset = (<Draft>self.drafts[job.tree]).graft(job.node, job.draft)
+            for node, seed, depth, rows, labels, weights in job.parked:
+                follower = Job()
+                follower.tree, follower.node = job.tree, node + offset
+                follower.seed, follower.depth, follower.n_rows = seed, depth, len(rows) // 4
+                follower.rows, follower.labels, follower.weights = rows, labels, weights
+                followers.append((-follower.n_rows, len(followers), follower))
+        return [entry[2] for entry in sorted(followers)]
+
+    cdef void draw(self, Py_ssize_t tree, double* drawn) noexcept nogil:
+        """Count how often the tree draws each row."""
+        cdef uint64_t state = substream(~self.seed, tree)
+        cdef uint32_t row, n_rows = self.plan.table.n_rows
+        cdef bint uneven = self.alias is not None
+        cdef Py_ssize_t i
+        memset(drawn, 0, n_rows * sizeof(double))
+        for i in range(self.n_draws):
+            row = next_below(&state, n_rows)
+            if uneven and next_fraction(&state) >= self.keep_chance[row]:
+                row = self.alias[row]
+            drawn[row] += 1
+            if i & 0xFFFFF == 0 and self.plan.stop.requested:
+                return
+
+    cdef Py_ssize_t load_rows(self, Pile pile, const double* weights) noexcept nogil:
+        """Put the rows that have weight at the bottom of the pile. Return their number."""
+        cdef const int32_t* labels = &self.plan.labels[0]
+        cdef bint whole = self.plan.whole
+        cdef Py_ssize_t row, n = 0
+        for row in range(self.plan.table.n_rows):
+            pile.rows[n], pile.labels[n] = row, labels[row]
+            if whole:
+                (<int32_t*>pile.weights)[n] = <int32_t>weights[row]
+            else:
+                (<double*>pile.weights)[n] = weights[row]
+            n += weights[row] > 0
+        return n
+
+
+cdef void mark_rows(uint8_t* bits, const uint32_t* rows, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        bits[rows[i] >> 3] |= 1 << (rows[i] & 7)
+
+
+cdef tuple alias_table(weights):
+    """Walker's alias method: pick a row evenly, then keep it or take its alias."""
+    cdef Py_ssize_t n = len(weights), n_light = 0, first_heavy = n
+    cdef double[::1] chance = weights / weights.mean()
+    cdef uint32_t[::1] alias = np.arange(n, dtype=np.uint32)
+    cdef uint32_t[::1] waiting = np.empty(n, np.uint32)
+    cdef uint32_t row, heavy
+    with nogil:
+        for row in range(n):
+            if chance[row] < 1:
+                waiting[n_light] = row
+                n_light += 1
+            else:
+                first_heavy -= 1
+                waiting[first_heavy] = row
+        while n_light and first_heavy < n:
+            n_light -= 1
+            row, heavy = waiting[n_light], waiting[first_heavy]
+            alias[row] = heavy
+            chance[heavy] -= 1 - chance[row]
+            if chance[heavy] < 1:
+                first_heavy += 1
+                waiting[n_light] = heavy
+                n_light += 1
+    return chance, alias

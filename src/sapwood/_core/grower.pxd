@@ -1,0 +1,48 @@
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+
+from .columns cimport Column, Columns
+from .draft cimport Draft
+from .memory cimport Scratch
+from .pile cimport Pile, Span
+from .rules cimport Rules
+from .search cimport Search
+from .tally cimport Tally
+from .threads cimport Stop
+
+
+cdef struct Task:
+    # A node that is yet to be split or made a leaf.
+    Span span
+    uint64_t seed
+    Py_ssize_t node, depth, n_constants
+
+
+cdef class Plan:
+    cdef Columns table
+    cdef const int32_t[::1] labels
+    cdef const double[::1] weights
+    cdef const double[::1] xlogx
+    cdef Py_ssize_t n_classes, local_rows
+    cdef double total_weight
+    cdef bint whole, shares_rows
+    cdef Rules rules
+    cdef Stop stop
+
+
+cdef class Grower:
+    cdef Plan plan
+    cdef Search search
+    cdef Pile pile
+    cdef Tally tally
+    cdef Scratch scratch
+    cdef Task* frontier
+    cdef Py_ssize_t n_tasks, frontier_room
+    cdef const double* row_weights  # each row's whole weight in this tree, if rows can be shared
+    # Small subtrees work on a compact copy of their rows' codes.
+    cdef Column* local_columns
+    cdef uint8_t* local_codes
+    cdef uint32_t* local_origin
+    cdef Py_ssize_t local_floor     # the frontier's height below that subtree, or -1
+
+    cdef int grow(self, Draft draft, Py_ssize_t n_rows, uint64_t seed, Py_ssize_t depth,
+                  Py_ssize_t park_below, list parked) except -1

@@ -1,0 +1,243 @@
+"""The one grower: takes nodes off a stack, and splits each or makes it a leaf."""
+
+from libc.math cimport INFINITY
+from libc.stdlib cimport free
+from libc.string cimport memcpy
+
+import numpy as np
+
+from .columns cimport gather, padded, store_codes, value_of
+from .criteria cimport Entropy, term
+from .memory cimport reserve, weight_t
+from .pile cimport Test, divide
+from .random cimport substream
+from .rules cimport CUT, J48_EPSILON, SUBSET, TIE
+from .search cimport NodeRows, Split, find_split
+from .tally cimport make_tally, tally_rows
+from .thresholds cimport gap_exponent, j48_cut, midpoint
+from .tree cimport Node
+
+cdef enum:
+    LOCAL_BYTES = 1 << 19
+    FEWEST_PARKED = 1024
+
+
+cdef class Plan:
+    """What all the threads of one fit share. With `n_draws`, trees take bootstrap samples."""
+
+    def __cinit__(self, Columns table not None, labels, Py_ssize_t n_classes, weights,
+                  Py_ssize_t n_draws, Rules rules, Stop stop not None):
+        self.table, self.labels, self.weights = table, labels, weights
+        self.n_classes, self.rules, self.stop = n_classes, rules, stop
+        if not len(labels) == len(weights) == table.n_rows:
+            raise ValueError("there must be a label and a weight for each row")
+        if labels.min() < 0 or labels.max() >= n_classes or not weights.min() > 0:
+            raise ValueError("a label or weight is out of range")
+        self.total_weight = n_draws or weights.sum()
+        self.shares_rows = rules.fractional and table.n_missing.any()
+        self.whole = (
+            not self.shares_rows
+            and self.total_weight <= min(4 * table.n_rows + (1 << 16), (1 << 31) - 2)
+            and (n_draws > 0 or (weights == np.rint(weights)).all())
+        )
+        cdef double[::1] xlogx = np.empty(
+            <Py_ssize_t>self.total_weight + 1 if self.whole and rules.entropy else 1
+        )
+        cdef Py_ssize_t j, row_bytes = 0
+        with nogil:
+            for j in range(xlogx.shape[0]):
+                xlogx[j] = term(Entropy(NULL, 0), <double>j)
+        self.xlogx = xlogx
+        for j in range(table.n_columns):
+            row_bytes += table.columns[j].width
+        # Copying every column does not pay if nodes look at few of them, or all fit in cache.
+        if table.n_columns <= 16 * <Py_ssize_t>rules.max_features:
+            self.local_rows = max(LOCAL_BYTES // row_bytes, 64)
+            if 2 * self.local_rows > table.n_rows:
+                self.local_rows = 0
+
+
+cdef class Grower:
+    """One thread's state. The caller puts the root's rows at the bottom of `pile`."""
+
+    def __cinit__(self, Plan plan not None):
+        cdef Columns table = plan.table
+        cdef Py_ssize_t j, n_bytes = 0
+        self.plan, self.scratch, self.search = plan, Scratch(), Search()
+        self.search.prepare(table, plan.n_classes, plan.rules, &plan.xlogx[0], &plan.stop.requested)
+        self.pile = Pile(table, plan.whole, J48_EPSILON if plan.rules.c45 else 0)
+        make_tally(&self.tally, plan.n_classes, self.scratch)
+        for j in range(table.n_columns):
+            n_bytes += padded(plan.local_rows * table.columns[j].width)
+        self.local_columns = <Column*>self.scratch.take(table.n_columns, sizeof(Column))
+        self.local_codes = <uint8_t*>self.scratch.take(n_bytes, 1)
+        self.local_origin = <uint32_t*>self.scratch.take(plan.local_rows, sizeof(uint32_t))
+
+    def __dealloc__(self):
+        free(self.frontier)
+
+    cdef int grow(self, Draft draft, Py_ssize_t n_rows, uint64_t seed, Py_ssize_t depth,
+                  Py_ssize_t park_below, list parked) except -1:
+        """Grow a subtree into an empty draft.
+
+        Nodes with fewer than `park_below` rows are left for other threads: `parked` gets
+        (node, seed, depth, rows, labels, weights) for each.
+        """
+        with nogil:
+            self.n_tasks, self.local_floor = 0, -1
+            push(self, Task(Span(0, n_rows, 0, 0, 0), seed, draft.add_nodes(1), depth, 0))
+            if self.plan.whole:
+                work_through[int32_t](self, draft, park_below, parked, 1)
+            else:
+                work_through[double](self, draft, park_below, parked, 1)
+        return 0
+
+    def score_root(self, Py_ssize_t n_rows):
+        """Each usable feature's gain, split information and count of cuts. For tests."""
+        cdef Split best
+        cdef NodeRows node = NodeRows(self.plan.table.columns, self.pile.rows, self.pile.labels,
+                                      &self.tally, n_rows)
+        if self.plan.whole:
+            tally_rows(&self.tally, node.labels, <int32_t*>self.pile.weights, n_rows)
+            find_split(self.search, node, <int32_t*>self.pile.weights, 0, &best)
+        else:
+            tally_rows(&self.tally, node.labels, <double*>self.pile.weights, n_rows)
+            find_split(self.search, node, <double*>self.pile.weights, 0, &best)
+        scores = {}
+        for best in self.search.candidates[:self.search.n_candidates]:
+            scores[best.test.feature] = (
+                best.gain / self.tally.total, best.info / self.tally.total, best.n_cuts
+            )
+        return scores
+
+
+cdef inline int push(Grower grower, Task task) except -1 nogil:
+    reserve(<void**>&grower.frontier, &grower.frontier_room, grower.n_tasks + 1, sizeof(Task))
+    grower.frontier[grower.n_tasks] = task
+    grower.n_tasks += 1
+    return 0
+
+
+cdef int park(Grower grower, const Task* task, Py_ssize_t end, list parked) except -1 with gil:
+    cdef Pile pile = grower.pile
+    cdef Py_ssize_t start = task.span.start, size = pile.weight_size
+    parked.append((
+        task.node, task.seed, task.depth,
+        (<char*>pile.rows)[4 * start:4 * end], (<char*>pile.labels)[4 * start:4 * end],
+        (<char*>pile.weights)[size * start:size * end],
+    ))
+    return 0
+
+
+cdef void localise(Grower grower, uint32_t* rows, Py_ssize_t n) noexcept nogil:
+    """Copy these rows' codes into a block that stays in cache, and renumber the rows."""
+    cdef uint8_t* codes = grower.local_codes
+    cdef const Column* columns = grower.plan.table.columns
+    cdef Py_ssize_t i, j
+    for j in range(grower.search.n_features):
+        if not grower.search.is_constant[j]:
+            gather(&columns[j], rows, n, grower.pile.codes)
+            store_codes(codes, columns[j].width, grower.pile.codes, n)
+            grower.local_columns[j] = columns[j]
+            grower.local_columns[j].codes = codes
+            codes += padded(n * columns[j].width)
+    memcpy(grower.local_origin, rows, n * sizeof(uint32_t))
+    for i in range(n):
+        rows[i] = i
+    grower.local_floor = grower.n_tasks
+
+
+cdef bint may_split(Grower grower, const Task* task, const uint32_t* rows,
+                    const weight_t* weights, Py_ssize_t n) noexcept nogil:
+    cdef const Rules* rules = &grower.plan.rules
+    cdef const Tally* tally = &grower.tally
+    cdef double n_whole = 0
+    cdef Py_ssize_t i
+    if tally.n_classes < 2 or task.depth >= rules.max_depth:
+        return False
+    if n < rules.min_samples_split or n < 2 * <Py_ssize_t>rules.min_samples_leaf:
+        return False
+    if rules.c45:
+        return (2 * rules.min_branch_weight - tally.total <= J48_EPSILON
+                and tally.total - tally.largest >= J48_EPSILON)
+    if not grower.plan.shares_rows:
+        return True
+    # Part of a row counts as that part. Were it to count as a row, slivers of shared rows would
+    # keep nodes splitting, and a tree could have many times more leaves than there are rows.
+    for i in range(n):
+        n_whole += weights[i] / grower.row_weights[
+            rows[i] if grower.local_floor < 0 else grower.local_origin[rows[i]]
+        ]
+        if n_whole > rules.min_samples_split - 1e-9:
+            return True
+    return False
+
+
+cdef int record(Grower grower, Draft draft, Py_ssize_t index, const Test* test,
+                const Column* column, Py_ssize_t n_parts) except -1 nogil:
+    """Write the test that has just divided a node."""
+    cdef Node* node = &draft.nodes[index]
+    cdef double low, high
+    node.kind, node.feature = test.kind, test.feature
+    node.saw_missing = grower.pile.n_missing > 0
+    if test.kind == CUT and test.bound == column.n_values:
+        node.cut = INFINITY
+    elif test.kind == CUT:
+        low, high = value_of(column, grower.pile.below), value_of(column, grower.pile.above)
+        node.cut, node.gap = midpoint(low, high), gap_exponent(low, high)
+        if grower.plan.rules.c45:
+            node.cut = j48_cut(column, node.cut)
+    elif test.kind == SUBSET:
+        node.start, node.size = draft.add_members(test.n_members), test.n_members
+        memcpy(draft.members + node.start, test.members, test.n_members * sizeof(int32_t))
+    return draft.add_branches(index, grower.pile.parts, n_parts, test.missing)
+
+
+cdef int work_through(Grower grower, Draft draft, Py_ssize_t park_below, list parked,
+                      weight_t unit) except -1 nogil:
+    cdef double least_gain = grower.plan.rules.min_impurity_decrease * grower.plan.total_weight
+    cdef Tally* tally = &grower.tally
+    cdef Py_ssize_t i, start, end, n_parts
+    cdef const weight_t* weights
+    cdef const Column* column
+    cdef double* counts
+    cdef NodeRows node
+    cdef Split split
+    cdef Task task
+    cdef bint splits
+    while grower.n_tasks and not grower.plan.stop.requested:
+        if grower.n_tasks <= grower.local_floor:
+            grower.local_floor = -1
+        grower.n_tasks -= 1
+        task = grower.frontier[grower.n_tasks]
+        # The node's own rows are the last still needed, so shared ones can go right after them.
+        start = task.span.start
+        end = grower.pile.unfold(&task.span, start)
+        if FEWEST_PARKED <= end - start < park_below and grower.local_floor < 0:
+            park(grower, &task, end, parked)
+            continue
+        node = NodeRows(grower.plan.table.columns, grower.pile.rows + start,
+                        grower.pile.labels + start, tally, end - start)
+        weights = <const weight_t*>grower.pile.weights + start
+        tally_rows(tally, node.labels, weights, node.n)
+        splits = may_split(grower, &task, node.rows, weights, node.n)
+        if splits:
+            grower.search.forget_constants(task.n_constants)
+            if grower.local_floor < 0 and 16 < node.n <= grower.plan.local_rows:
+                localise(grower, grower.pile.rows + start, node.n)
+            if grower.local_floor >= 0:
+                node.columns = grower.local_columns
+            splits = find_split(grower.search, node, weights, task.seed, &split)
+        if not splits or (least_gain > 0 and split.gain + TIE * tally.total < least_gain):
+            counts = draft.make_leaf(task.node, tally.classes, tally.n_classes)
+            for i in range(tally.n_classes):
+                counts[i] = (<const weight_t*>tally.counts)[i]
+            continue
+        column = &node.columns[split.test.feature]
+        n_parts = divide(grower.pile, start, end, column, &split.test, unit)
+        record(grower, draft, task.node, &split.test, column, n_parts)
+        for i in range(n_parts):
+            push(grower, Task(grower.pile.parts[i].span, substream(task.seed, i),
+                              draft.nodes[task.node].child + i, task.depth + 1,
+                              grower.search.n_constants))
+    return 0

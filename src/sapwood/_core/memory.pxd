@@ -1,0 +1,25 @@
+from libc.stdint cimport int32_t
+
+# Whole weights are counted exactly and take n log n from a table. Real ones are the general path.
+ctypedef fused weight_t:
+    int32_t
+    double
+
+
+cdef class Scratch:
+    cdef list blocks
+
+    cdef void* take(self, Py_ssize_t n_items, size_t item_size) except NULL
+
+
+cdef int resize(void** block, Py_ssize_t n_items, size_t item_size) except -1 nogil
+
+
+cdef inline int reserve(void** block, Py_ssize_t* capacity, Py_ssize_t needed,
+                        size_t item_size) except -1 nogil:
+    """Make room for `needed` items in a block that its owner will `free`."""
+    if needed > capacity[0]:
+        needed += needed // 2 + 16
+        resize(block, needed, item_size)
+        capacity[0] = needed
+    return 0

@@ -1,0 +1,32 @@
+"""Checked allocation: every failure ends in MemoryError."""
+
+from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
+from libc.stdlib cimport realloc
+
+import numpy as np
+
+
+cdef class Scratch:
+    """Zeroed blocks of fixed size that live as long as this object."""
+
+    def __cinit__(self):
+        self.blocks = []
+
+    cdef void* take(self, Py_ssize_t n_items, size_t item_size) except NULL:
+        cdef Py_buffer view
+        block = np.zeros(max(n_items, 1) * item_size, np.uint8)
+        self.blocks.append(block)
+        PyObject_GetBuffer(block, &view, PyBUF_WRITABLE)
+        cdef void* address = view.buf
+        PyBuffer_Release(&view)
+        return address
+
+
+cdef int resize(void** block, Py_ssize_t n_items, size_t item_size) except -1 nogil:
+    """Reallocate `block`. On failure it stays valid, and its owner's to free."""
+    cdef void* moved = realloc(block[0], n_items * item_size)
+    if moved == NULL:
+        with gil:
+            raise MemoryError(f"Unable to allocate {n_items * item_size} bytes")
+    block[0] = moved
+    return 0

@@ -1,0 +1,160 @@
+"""The layout that prediction walks: 16 bytes a node, children adjacent, leaves sparse."""
+
+from .rules cimport CUT, LEAF, MULTIWAY, SHARED, SUBSET
+from .totals cimport Total, Totals
+from .tree cimport FlatTree, Node
+
+
+cdef inline bint uses_bits(FlatTree flat, const Node* node) noexcept nogil:
+    return node.kind == SUBSET and flat.categories_of[node.feature] <= 64 * (node.size + 4)
+
+
+cdef inline Py_ssize_t map_words(FlatTree flat, const Node* node) noexcept nogil:
+    return sizeof(CategoryMap) // 4 + (
+        flat.categories_of[node.feature] // 32 + 1 if uses_bits(flat, node) else node.size
+    )
+
+
+cdef inline bint has_empty_branch(FlatTree flat, const Node* node) noexcept nogil:
+    return node.kind == MULTIWAY and node.size < flat.categories_of[node.feature]
+
+
+cdef class Packed:
+    """A leaf that weighs no more than `tolerance` is empty, and predicts as its parent."""
+
+    def __cinit__(self, FlatTree flat not None, double tolerance):
+        cdef Py_ssize_t i, n = flat.n_nodes, n_words = 0, n_extra = 0, n_shares = 0
+        cdef bint shares_missing = False, needs_totals = tolerance > 0
+        cdef const Node* node
+        self.n_features, self.n_classes = len(flat.n_categories), flat.n_classes
+        if self.n_features >= 1 << (32 - FLAG_BITS):
+            raise ValueError("a model is limited to 2^29 features")
+        with nogil:
+            for i in range(n):
+                node = &flat.node[i]
+                if node.kind == LEAF:
+                    needs_totals |= node.size == 0
+                    n_shares += node.size if node.size > 1 else 0
+                else:
+                    shares_missing |= node.missing == SHARED
+                    n_extra += has_empty_branch(flat, node)
+                    n_words += 0 if node.kind == CUT else map_words(flat, node)
+        self.scratch = Scratch()
+        self.tree.n_nodes, self.tree.has_nominal = n, n_words > 0
+        self.tree.steps = <Step*>self.scratch.take(n + n_extra, sizeof(Step))
+        cdef int32_t* words = <int32_t*>self.scratch.take(n_words + n_extra, sizeof(int32_t))
+        self.tree.owners = words + n_words
+        if shares_missing:
+            self.tree.forks = <Fork*>self.scratch.take(n, sizeof(Fork))
+
+        cdef Totals totals = None
+        cdef Scratch temporary = Scratch()
+        cdef int32_t* sources = NULL
+        if needs_totals or shares_missing or n_extra:
+            totals = Totals(flat)
+            sources = <int32_t*>temporary.take(2 * n, sizeof(int32_t))
+            with nogil:
+                n_shares = weigh_branches(&self.tree, flat, totals, tolerance, sources, sources + n)
+        if n_shares >= 1 << 31:
+            raise MemoryError("A tree is limited to 2^31 class counts")
+        self.tree.shares = <Share*>self.scratch.take(n_shares, sizeof(Share))
+        with nogil:
+            write_steps(&self.tree, flat, totals, sources, words)
+
+
+cdef Py_ssize_t weigh_branches(PackedTree* tree, FlatTree flat, Totals totals, double tolerance,
+                               int32_t* sources, int32_t* waiting) noexcept nogil:
+    """Find whose counts each node predicts from, and fill the forks. Count the shares needed."""
+    cdef Py_ssize_t i, k, size, n_shares = 0
+    cdef const Node* node
+    cdef double weight
+    for i in range(flat.n_nodes):
+        node, weight = &flat.node[i], totals.of[i].weight
+        size = totals.of[sources[i]].size
+        if size > 1 and (node.kind == LEAF or has_empty_branch(flat, node)):
+            n_shares += size
+        for k in range(node.child, node.child + node.n_children):
+            sources[k] = k if totals.of[k].weight > tolerance else sources[i]
+            waiting[k] = waiting[i] + node.n_children - 1
+            tree.most_open = max(tree.most_open, waiting[k] + 1)
+            if tree.forks != NULL and sources[k] == k:
+                tree.forks[k].fraction = totals.of[k].weight / weight
+        if tree.forks != NULL:
+            tree.forks[i].n_children = node.n_children
+    return n_shares
+
+
+cdef inline Py_ssize_t write_leaf(Step* step, const int32_t* classes, const double* weights,
+                                  Py_ssize_t n, Share* shares, Py_ssize_t place) noexcept nogil:
+    """Return the next free place in `shares`."""
+    cdef Py_ssize_t k, best = 0
+    cdef double total = 0
+    step.on.leaf = 0x7FF8000000000000ULL | <uint32_t>(classes[0] if n == 1 else ~place)
+    if n == 1:
+        return place
+    for k in range(n):
+        total += weights[k]
+        best = k if weights[k] > weights[best] else best
+    for k in range(n):
+        shares[place + k] = Share(weights[k] / total, classes[k], False)
+    shares[place], shares[place + best] = shares[place + best], shares[place]
+    shares[place + n - 1].is_last = True
+    return place + n
+
+
+cdef void write_map(CategoryMap* categories, FlatTree flat, const Node* node) noexcept nogil:
+    cdef uint32_t* entries = <uint32_t*>(categories + 1)
+    cdef const int32_t* members = flat.member + node.start
+    cdef Py_ssize_t k
+    categories.is_bits, categories.multiway = uses_bits(flat, node), node.kind == MULTIWAY
+    categories.size = flat.categories_of[node.feature] if categories.is_bits else node.size
+    for k in range(node.size):
+        if categories.is_bits:
+            entries[members[k] >> 5] |= 1U << (members[k] & 31)
+        else:
+            entries[k] = members[k]
+
+
+cdef void write_steps(PackedTree* tree, FlatTree flat, Totals totals, const int32_t* sources,
+                      int32_t* words) noexcept nogil:
+    cdef Py_ssize_t i, k, missing, place = 0, extra = flat.n_nodes
+    cdef CategoryMap* categories
+    cdef const Node* node
+    cdef const Total* total = NULL
+    cdef Step* step
+    for i in range(flat.n_nodes):
+        node, step = &flat.node[i], &tree.steps[i]
+        if sources != NULL:
+            total = &totals.of[sources[i]]
+        if node.kind == LEAF and sources == NULL:
+            place = write_leaf(step, flat.count_class + node.start, flat.count_weight + node.start,
+                               node.size, tree.shares, place)
+            continue
+        if node.kind == LEAF:
+            place = write_leaf(step, totals.classes + total.start, totals.weights + total.start,
+                               total.size, tree.shares, place)
+            continue
+        step.child, step.test, missing = node.child - i, node.feature << FLAG_BITS, node.missing
+        if missing == SHARED:
+            # Where a single leaf is asked for, the heaviest branch stands for them all.
+            missing = 0
+            for k in range(node.n_children):
+                if tree.forks[node.child + k].fraction > tree.forks[node.child + missing].fraction:
+                    missing = k
+            if tree.forks[node.child + missing].fraction > 0:
+                step.test |= MISSING_SHARED
+        if node.kind == CUT:
+            step.on.cut = node.cut
+            step.test |= missing
+            continue
+        categories = <CategoryMap*>words
+        words += map_words(flat, node)
+        write_map(categories, flat, node)
+        categories.missing, categories.other = missing, node.kind == SUBSET
+        step.on.categories = categories
+        step.test |= NOMINAL
+        if has_empty_branch(flat, node):
+            categories.other, tree.owners[extra - flat.n_nodes] = extra - node.child, i
+            place = write_leaf(&tree.steps[extra], totals.classes + total.start,
+                               totals.weights + total.start, total.size, tree.shares, place)
+            extra += 1

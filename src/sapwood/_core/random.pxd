@@ -1,0 +1,27 @@
+# SplitMix64 (Steele, Lea and Flood 2014): a stream is one word, so every node can have its own.
+
+from libc.stdint cimport uint32_t, uint64_t
+
+
+cdef inline uint64_t next_word(uint64_t* state) noexcept nogil:
+    state[0] += 0x9E3779B97F4A7C15ULL
+    cdef uint64_t word = state[0]
+    word = (word ^ (word >> 30)) * 0xBF58476D1CE4E5B9ULL
+    word = (word ^ (word >> 27)) * 0x94D049BB133111EBULL
+    return word ^ (word >> 31)
+
+
+cdef inline uint64_t substream(uint64_t seed, uint64_t index) noexcept nogil:
+    """The seed of a forest's tree or a node's child."""
+    cdef uint64_t state = seed ^ ((index + 1) * 0xD1B54A32D192ED03ULL)
+    return next_word(&state)
+
+
+cdef inline uint32_t next_below(uint64_t* state, uint32_t bound) noexcept nogil:
+    """The high word of a 64 by 32 bit product: uniform to within bound / 2^64."""
+    cdef uint64_t word = next_word(state)
+    return ((word >> 32) * bound + (((word & 0xFFFFFFFFULL) * bound) >> 32)) >> 32
+
+
+cdef inline double next_fraction(uint64_t* state) noexcept nogil:
+    return (next_word(state) >> 11) * (1.0 / 9007199254740992.0)

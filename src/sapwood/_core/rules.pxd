@@ -1,0 +1,47 @@
+# The settings that make the one grower ID3, C4.5, CART or a forest's tree, and their tolerances.
+
+from libc.stdint cimport int32_t
+
+cdef extern from *:
+    """
+    #define SAPWOOD_TIE 1e-12
+    #define SAPWOOD_J48_EPSILON 1e-6
+    #define SAPWOOD_J48_GAP 1e-5
+    """
+    const double TIE "SAPWOOD_TIE"                  # scores this close are tied
+    const double J48_EPSILON "SAPWOOD_J48_EPSILON"  # the same, for all of C4.5's comparisons
+    const double J48_GAP "SAPWOOD_J48_GAP"          # C4.5 cuts no narrower gap
+
+
+cdef enum Strategy:
+    AUTO
+    COUNT
+    SORT
+    BUCKET
+
+
+cdef struct Rules:
+    bint entropy         # or Gini
+    bint ratio           # rank features by gain ratio
+    bint c45             # J48's admissible cuts, penalty and tolerances
+    bint fractional      # share missing values among the branches, or send them to the best side
+    bint multiway        # a branch for each category, or two sets of them
+    bint shuffle         # visit the features in random order
+    int32_t max_features
+    int32_t max_depth
+    int32_t min_samples_split
+    int32_t min_samples_leaf
+    double min_branch_weight
+    double min_impurity_decrease
+    int strategy         # tests force one; it never changes the tree
+
+
+cdef enum Kind:
+    LEAF
+    CUT       # `x <= cut` takes branch 0. An infinite cut sets known against missing.
+    SUBSET    # the listed categories take branch 0, all others branch 1
+    MULTIWAY  # the i-th listed category takes branch i; the others' branches are empty
+
+
+cdef enum:
+    SHARED = -1  # in place of the branch that a missing value takes

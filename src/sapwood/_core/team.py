@@ -1,0 +1,90 @@
+"""How many threads to use, and how to run kernels on them so that Ctrl-C and fork both work."""
+
+import functools
+import math
+import numbers
+import os
+import threading
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+from .threads import HAS_OPENMP, Stop, openmp_limit, parallel_for
+
+_QUOTA_FILES = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])
+
+
+@functools.cache
+def cpu_quota(cgroup: str = "/sys/fs/cgroup") -> int | None:
+    """The CPUs that a container may use. joblib knows too, but predicting imports only NumPy."""
+    for names in _QUOTA_FILES:
+        try:
+            text = " ".join(Path(cgroup, name).read_text() for name in names)
+            quota, period = map(int, text.split())
+        except (OSError, ValueError):
+            continue
+        if quota > 0:
+            return math.ceil(quota / period)
+    return None
+
+
+def count_threads(n_jobs: int | None) -> int:
+    """Read `n_jobs` as scikit-learn does: None is one thread, -1 all, -2 all but one."""
+    if n_jobs is None:
+        return 1
+    if not isinstance(n_jobs, numbers.Integral) or n_jobs == 0:
+        raise ValueError(f"n_jobs must be None or an integer other than 0, not {n_jobs!r}.")
+    if n_jobs < 0:
+        allowed = openmp_limit()
+        return max(min(allowed, cpu_quota() or allowed) + 1 + int(n_jobs), 1)
+    if n_jobs > 1 and not HAS_OPENMP:
+        warnings.warn("sapwood was built without OpenMP, so it uses one thread.", stacklevel=2)
+        return 1
+    # OpenMP ends the process if it cannot start a thread, so an absurd request is trimmed.
+    return min(int(n_jobs), 8 * (os.cpu_count() or 1))
+
+
+class Team:
+    """Runs tasks on `n_threads` threads while the calling thread waits for signals.
+
+    Each run starts from a new thread. That leaves the caller free to take Ctrl-C, and since
+    OpenMP's pool ends with the thread that made it, a forked child inherits no pool to hang on.
+    `brief` work, over in a moment anyway, runs in the caller instead.
+    """
+
+    def __init__(self, n_threads: int, *, brief: bool = False) -> None:
+        self.n_threads = 1 if brief else n_threads
+        self.brief = brief
+        self.stop = Stop()
+
+    def run(self, task: Callable[[int, int], object], n_tasks: int) -> None:
+        """Call `task(index, thread)` for each index below `n_tasks`."""
+        if self.brief:
+            for index in range(n_tasks):
+                task(index, 0)
+            return
+        errors: list[BaseException] = []
+        done = threading.Event()
+
+        def lead() -> None:
+            try:
+                parallel_for(task, n_tasks, max(min(self.n_threads, n_tasks), 1), self.stop)
+            except BaseException as error:
+                errors.append(error)
+            finally:
+                done.set()
+
+        leader = threading.Thread(target=lead, name="sapwood")
+        try:
+            leader.start()
+            # A signal that lands on another thread does not end a wait, hence the timeout.
+            while not done.wait(0.05):
+                pass
+        except BaseException:
+            self.stop.request()
+            raise
+        finally:
+            if leader.is_alive():
+                leader.join()
+        if errors:
+            raise errors.pop()
