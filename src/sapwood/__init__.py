@@ -1,0 +1,54 @@
+"""Exact, fast decision trees: C4.5, ID3, CART, the classic pruners and random forests."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from .data.dataset import Dataset
+from .data.schema import Schema
+from .models.forest import Forest
+from .models.loading import load
+from .models.tree import Tree
+
+if TYPE_CHECKING:
+    from . import export, prune
+    from .data.files import read_table
+    from .estimators.forests import RandomForestClassifier
+    from .estimators.trees import C45Classifier, DecisionTreeClassifier, ID3Classifier
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "C45Classifier",
+    "Dataset",
+    "DecisionTreeClassifier",
+    "Forest",
+    "ID3Classifier",
+    "RandomForestClassifier",
+    "Schema",
+    "Tree",
+    "export",
+    "load",
+    "prune",
+    "read_table",
+]
+
+# These bring in scikit-learn or pandas, which a program that only predicts should not pay for.
+_LAZY = {
+    "C45Classifier": ".estimators.trees",
+    "DecisionTreeClassifier": ".estimators.trees",
+    "ID3Classifier": ".estimators.trees",
+    "RandomForestClassifier": ".estimators.forests",
+    "read_table": ".data.files",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _LAZY:
+        return getattr(importlib.import_module(_LAZY[name], __name__), name)
+    if name in ("export", "prune"):
+        return importlib.import_module(f".{name}", __name__)
+    raise AttributeError(f"module 'sapwood' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*__all__, "__version__"})

@@ -1,0 +1,86 @@
+"""Small helpers that every layer uses."""
+
+import contextlib
+import math
+import numbers
+import os
+import secrets
+import shutil
+import sys
+import warnings
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+PathLike = str | os.PathLike[str]
+
+_PACKAGE = os.path.dirname(__file__) + os.sep
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn at the line of the user's code that called into sapwood."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
+
+
+def name_some(items: Collection[object], most: int = 5) -> str:
+    """A list for a message: `'a', 'b' and 3 more`."""
+    shown = ", ".join(repr(item) for item in list(items)[:most])
+    return shown if len(items) <= most else f"{shown} and {len(items) - most} more"
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def check_choice(name: str, value: object, choices: Collection[object]) -> None:
+    if not isinstance(value, str | None) or value not in choices:
+        raise ValueError(f"{name} must be one of {name_some(choices, 20)}, not {value!r}.")
+
+
+def check_flag(name: str, value: object) -> bool:
+    if not isinstance(value, int) and type(value).__name__ not in ("bool", "bool_"):
+        raise ValueError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
+def check_integer(name: str, value: Any, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+        raise ValueError(f"{name} must be an integer of at least {least}, not {value!r}.")
+    return int(value)
+
+
+def check_number(name: str, value: Any, least: float) -> float:
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if not is_number or not least <= value < math.inf:
+        raise ValueError(f"{name} must be a finite number of at least {least}, not {value!r}.")
+    return float(value)
+
+
+@contextlib.contextmanager
+def replace_file(path: PathLike) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` only once it is completely written."""
+    if os.path.exists(path) and not os.path.isfile(path):
+        with open(path, "wb") as device:  # such as a pipe, which must not be replaced
+            yield device
+        return
+    target = Path(os.path.realpath(path))
+    partial = target.with_name(f".sapwood-{secrets.token_hex(8)}.part")
+    try:
+        with open(partial, "xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, partial)
+        os.replace(partial, target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from error
+    finally:
+        with contextlib.suppress(OSError):
+            partial.unlink()

@@ -1,0 +1,168 @@
+"""What one column of user data holds, whatever library it came from."""
+
+import datetime as dt
+import decimal
+import functools
+import itertools
+import numbers
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._util import Array
+
+Category = str | bool | int | float
+
+EXACT_INTEGERS = 2**53
+_MICROSECOND = dt.timedelta(microseconds=1)
+_PER_MICROSECOND = {"ns": 10**3, "ps": 10**6, "fs": 10**9, "as": 10**12}
+
+
+@dataclass
+class Cells:
+    """A column as numbers with NaN for missing or, if nominal, as indices with -1 for missing."""
+
+    kind: str  # "numeric", "datetime", "duration" or "nominal"
+    values: Array
+    levels: Sequence[Category] = ()
+    declared: bool = False  # the levels are a categorical type's: all are kept, in their order
+    exact: Array | None = None  # the known integers, where `values` may have rounded them
+
+    @property
+    def missing(self) -> Array:
+        return np.asarray(self.values < 0 if self.kind == "nominal" else np.isnan(self.values))
+
+    def loses_integers(self) -> bool:
+        """Whether float64 makes two different integers of this column equal."""
+        known = self.values if self.values.dtype.kind in "iu" else self.exact
+        if known is None or not len(known) or max(known.max(), -int(known.min())) <= EXACT_INTEGERS:
+            return False
+        distinct = np.unique(known)
+        return len(np.unique(distinct.astype(float))) < len(distinct)
+
+    def as_nominal(self) -> "Cells":
+        """Each distinct number as a category."""
+        if self.kind == "nominal":
+            return self
+        known = ~self.missing
+        levels, found = np.unique(
+            self.values[known] if self.exact is None else self.exact, return_inverse=True
+        )
+        indices = np.full(len(known), -1)
+        indices[known] = found
+        return Cells("nominal", indices, [plain(level) for level in levels.tolist()])
+
+
+@functools.cache
+def family(kind: type) -> str:
+    """What values of a type are, in the words of error messages."""
+    if kind.__name__ in ("NoneType", "NAType", "NaTType"):
+        return "missing"
+    if issubclass(kind, bool | np.bool_):
+        return "booleans"
+    if issubclass(kind, dt.date | np.datetime64):
+        return "dates"
+    if issubclass(kind, dt.timedelta | dt.time | np.timedelta64):
+        return "durations"
+    if issubclass(kind, numbers.Real | decimal.Decimal):
+        return "numbers"
+    return "text"
+
+
+def plain(value: Any) -> Category:
+    """A category as a value that any program can store: text, a boolean or a number."""
+    kind = family(type(value))
+    if kind == "booleans":
+        return bool(value)
+    if kind == "numbers":
+        whole = isinstance(value, numbers.Integral) or float(value).is_integer()
+        return int(value) if whole else float(value)
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return str.__str__(value) if isinstance(value, str) else str(value)
+
+
+def from_levels(indices: Array, levels: Sequence[Any], *, declared: bool) -> Cells:
+    return Cells("nominal", indices, [plain(level) for level in levels], declared)
+
+
+def from_integers(known: Array, missing: Array) -> Cells:
+    values = np.full(len(missing), np.nan)
+    values[~missing] = known
+    return Cells("numeric", values, exact=known)
+
+
+def from_array(array: Array, name: str) -> Cells:
+    kind = array.dtype.kind
+    if kind in "fiu":
+        return Cells("numeric", array)
+    if kind == "b":
+        return Cells("nominal", array.astype(np.int8), [False, True])
+    if kind in "Mm":
+        return Cells("datetime" if kind == "M" else "duration", _microseconds(array))
+    if kind in "OUST":
+        return _from_objects(array.tolist(), name)
+    if kind == "c":
+        raise ValueError(f"Complex data not supported, in column {name!r}.")
+    raise ValueError(f"Column {name!r} has type {array.dtype}, which a tree cannot test.")
+
+
+def _microseconds(times: Array) -> Array:
+    per_microsecond = _PER_MICROSECOND.get(np.datetime_data(times.dtype)[0])
+    if per_microsecond:
+        whole, part = np.divmod(times.astype(np.int64), per_microsecond)
+        values = whole + part / per_microsecond
+    else:
+        values = times.astype(f"{times.dtype.kind}8[us]").astype(np.int64).astype(float)
+    return np.where(np.isnat(times), np.nan, values)
+
+
+def _moment(value: Any) -> float:
+    """Microseconds since 1970 in UTC, or since midnight, or in all."""
+    if hasattr(value, "to_numpy"):  # pandas' types carry nanoseconds
+        value = value.to_numpy()
+    if isinstance(value, np.generic):
+        return float(_microseconds(np.array([value]))[0])
+    if isinstance(value, dt.time):
+        value = dt.datetime.combine(dt.date(1970, 1, 1), value)
+    if isinstance(value, dt.date):
+        if not isinstance(value, dt.datetime):
+            value = dt.datetime.combine(value, dt.time())
+        value -= dt.datetime(1970, 1, 1, tzinfo=value.tzinfo and dt.UTC)
+    return float(value // _MICROSECOND)
+
+
+def _is_missing(value: Any) -> bool:
+    return family(type(value)) == "missing" or bool(value != value)
+
+
+def _from_objects(items: list[Any], name: str) -> Cells:
+    types = {kind for kind in set(map(type, items)) if family(kind) != "missing"}
+    if all(family(kind) == "numbers" for kind in types):
+        missing = np.fromiter(map(_is_missing, items), bool, len(items))
+        known = list(itertools.compress(items, ~missing))
+        try:
+            if all(isinstance(value, numbers.Integral) for value in known):
+                return from_integers(np.array(known, object), missing)
+            return Cells("numeric", from_integers(np.array(known, float), missing).values)
+        except OverflowError:
+            raise ValueError(f"Column {name!r} has a number too large for float64.") from None
+    try:
+        levels = [value for value in dict.fromkeys(items) if not _is_missing(value)]
+    except TypeError as error:
+        raise TypeError(
+            f"Column {name!r} has a cell that is not one value ({error}). Every cell of the "
+            "argument must be a string, a number, a boolean or a date."
+        ) from None
+    examples = {family(type(value)): value for value in reversed(levels)}
+    if len(examples) > 1:
+        mixture = " and ".join(f"{kind} such as {value!r}" for kind, value in examples.items())
+        raise ValueError(f"Column {name!r} mixes {mixture}. Convert it to one type.")
+    place = {value: index for index, value in enumerate(levels)}
+    indices = np.fromiter(map(place.get, items, itertools.repeat(-1)), np.intp, len(items))
+    if examples.keys() & {"dates", "durations"}:
+        moments = np.array([*map(_moment, levels), np.nan])
+        return Cells("datetime" if "dates" in examples else "duration", moments[indices])
+    return from_levels(indices, levels, declared=False)

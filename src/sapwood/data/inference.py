@@ -1,0 +1,94 @@
+"""Works out a schema from training data."""
+
+from typing import Any
+
+import numpy as np
+
+from .._util import Array, name_some, warn
+from .cells import EXACT_INTEGERS, Category, Cells
+from .labels import class_array, read_labels, sort_classes
+from .schema import Schema
+from .tables import Table
+
+MOST_ROWS = 2**31 - 2
+
+
+def infer_schema(
+    table: Table, y: Any, categorical_features: Any
+) -> tuple[Schema, Array, Array, list[int]]:
+    """The schema, the encoded rows, their labels, and the nominal features not declared so."""
+    shape = (table.n_rows, table.n_columns)
+    if not table.n_columns:
+        raise ValueError(f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
+    if not 0 < table.n_rows <= MOST_ROWS:
+        raise ValueError(f"X has {table.n_rows:,} rows; training needs 1 to {MOST_ROWS:,}.")
+    names = table.names or [f"x{j}" for j in range(table.n_columns)]
+    forced = _forced_columns(categorical_features, names)
+    kinds = ["numeric"] * table.n_columns
+    categories: list[tuple[Category, ...] | None] = [None] * table.n_columns
+    columns: list[Cells] | None = None
+    open_ended, lossy = [], []
+    if table.numbers is None or forced or _has_huge_integers(table.numbers):
+        columns = [table.cells(j) for j in range(table.n_columns)]
+        for j, cells in enumerate(columns):
+            if j in forced and cells.kind in ("datetime", "duration"):
+                raise ValueError(f"Column {names[j]!r} holds times. Make them text to be nominal.")
+            if j in forced:
+                cells = columns[j] = cells.as_nominal()
+            kinds[j] = cells.kind
+            if cells.kind == "nominal":
+                distinct = dict.fromkeys(cells.levels)
+                categories[j] = tuple(distinct if cells.declared else sorted(distinct))
+                open_ended += [] if cells.declared else [j]
+            elif cells.loses_integers():
+                lossy.append(names[j])
+    if lossy:
+        warn(
+            f"Some integers in {name_some(lossy)} are too large for float64 to tell apart, so no "
+            "split can separate them. Subtract an offset, or make the column nominal."
+        )
+
+    target, target_name, dtype = read_labels(y, table.n_rows)
+    classes = sort_classes(list(target.levels))
+    place = {label: index for index, label in enumerate(classes)}
+    indices = [place[level] for level in target.levels]
+    schema = Schema(
+        tuple(names),
+        tuple(kinds),
+        tuple(categories),
+        class_array(classes, dtype),
+        tuple(dict.fromkeys(indices) if target.declared else range(len(classes))),
+        target_name,
+        named=table.names is not None,
+    )
+    labels = np.array(indices, np.int32)[target.values]
+    return schema, schema._encode(table, columns), labels, open_ended
+
+
+def _has_huge_integers(numbers: Array) -> bool:
+    if numbers.dtype.kind == "f" or numbers.dtype.itemsize < 8:
+        return False
+    return max(int(numbers.max()), -int(numbers.min())) > EXACT_INTEGERS
+
+
+def _forced_columns(choice: Any, names: list[str]) -> set[int]:
+    """Read `categorical_features`: names, positions or a mask."""
+    if choice is None or (isinstance(choice, str) and choice == "from_dtype"):
+        return set()
+    if isinstance(choice, str) or not np.iterable(choice):
+        raise ValueError(
+            "categorical_features must be a list of column names, of positions or of booleans, "
+            f"not {choice!r}."
+        )
+    items = list(choice)
+    if items and all(isinstance(item, bool | np.bool_) for item in items):
+        if len(items) != len(names):
+            raise ValueError(
+                f"categorical_features is a mask of {len(items)}, but X has {len(names)} columns."
+            )
+        return set(np.flatnonzero(items).tolist())
+    place: dict[object, int] = {name: j for j, name in enumerate(names)}
+    place.update({j: j for j in range(len(names))})
+    if strangers := [item for item in items if np.ndim(item) or item not in place]:
+        raise ValueError(f"categorical_features has {name_some(strangers)}, not a column of X.")
+    return {place[item] for item in items}

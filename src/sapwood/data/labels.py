@@ -1,0 +1,78 @@
+"""Class labels and row weights, checked and as arrays."""
+
+from typing import Any
+
+import numpy as np
+
+from .._util import Array, counted
+from .cells import Category, Cells, family
+from .tables import open_series
+
+# Gini squares the weights, and the squares must stay within float64.
+_LEAST_TOTAL, _MOST_TOTAL = 1e-100, 1e100
+
+
+def read_labels(y: Any, n_rows: int) -> tuple[Cells, str | None, np.dtype[Any] | None]:
+    """The labels as a nominal column, with their name and NumPy type."""
+    if y is None:
+        raise ValueError("Training requires y to be passed, but the target y is None.")
+    cells, name, dtype = open_series(y)
+    if len(cells.values) != n_rows:
+        raise ValueError(f"X has {counted(n_rows, 'row')}, but y has {len(cells.values):,}.")
+    if n_missing := int(cells.missing.sum()):
+        raise ValueError(
+            f"y is missing (None or NaN) in {counted(n_missing, 'row')} of {n_rows:,}. "
+            "Drop those rows or label them."
+        )
+    if cells.kind in ("datetime", "duration"):
+        raise ValueError("Unknown label type: y holds times. Convert them to text to use as classes.")
+    if cells.kind == "numeric" and cells.values.dtype.kind == "f":
+        fractional = np.isinf(cells.values) | (cells.values != np.rint(cells.values))
+        if fractional.any():
+            raise ValueError(
+                f"Unknown label type: y is continuous, with values such as "
+                f"{cells.values[fractional][0]}. A classifier needs classes."
+            )
+        dtype = dtype if dtype is not None and dtype.kind == "f" else None
+    return cells.as_nominal(), name, dtype
+
+
+def class_array(classes: list[Category], dtype: np.dtype[Any] | None) -> Array:
+    """Sorted classes in the type that y had, so that predictions compare equal to it."""
+    if dtype is not None and dtype.kind in "biufU":
+        return np.array(classes, str if dtype.kind == "U" else dtype)
+    return np.array(classes, object if isinstance(classes[0], str) else None)
+
+
+def sort_classes(levels: list[Category]) -> list[Category]:
+    if len({family(type(level)) for level in levels}) > 1:
+        raise ValueError("The classes are of mixed types, so they have no order. Use one type.")
+    return sorted(set(levels))
+
+
+def read_weights(sample_weight: Any, n_rows: int) -> Array:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    try:
+        weights = np.asarray(sample_weight).astype(np.float64)
+    except (TypeError, ValueError):
+        raise ValueError("sample_weight must hold numbers.") from None
+    if weights.ndim == 0:
+        weights = np.full(n_rows, weights)
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_rows:,} rows.")
+    bad = np.flatnonzero(~np.isfinite(weights) | (weights < 0))
+    if len(bad):
+        raise ValueError(
+            f"sample_weight[{bad[0]}] is {weights[bad[0]]}; weights must be finite and not negative."
+        )
+    return weights
+
+
+def check_total(weights: Array) -> None:
+    if not weights.any():
+        raise ValueError("All weights are zero, which leaves no rows to train on.")
+    if weights.max() > _MOST_TOTAL or not _LEAST_TOTAL <= weights.sum() <= _MOST_TOTAL:
+        raise ValueError(
+            f"The weights must add up to between {_LEAST_TOTAL} and {_MOST_TOTAL}. Rescale them."
+        )

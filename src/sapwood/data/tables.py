@@ -1,0 +1,151 @@
+"""One view of NumPy arrays, lists of rows, and pandas, polars and Arrow tables."""
+
+import collections
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._util import Array, name_some
+from .cells import Cells, from_array, from_integers, from_levels
+
+
+@dataclass
+class Table:
+    n_rows: int
+    n_columns: int
+    names: list[str] | None  # None unless it is a frame
+    cells: Callable[[int], Cells]
+    numbers: Array | None = None  # the whole table, if it is all plain numbers
+
+
+def open_table(X: Any) -> Table:
+    if _is_pandas(X, "DataFrame"):
+        return _open_pandas(X)
+    if hasattr(X, "tocsr"):
+        raise ValueError("X is a sparse matrix, which is not supported. Pass X.toarray().")
+    if _is_other_frame_type(X) and hasattr(X, "schema"):
+        import narwhals
+
+        frame = narwhals.from_native(X)
+        if not isinstance(frame, narwhals.DataFrame):
+            raise ValueError("X is a lazy frame. Collect it first.")
+        names = _check_names(frame.columns)
+        return Table(
+            len(frame), len(names), names, lambda j: _from_narwhals(frame[names[j]], names[j])
+        )
+    array = _as_array(X)
+    if array.ndim != 2:
+        raise ValueError(
+            f"X must be a table with rows of equal length, but its shape is {array.shape}. "
+            "Reshape your data: [row] for a single row, X.reshape(-1, 1) for a single feature."
+        )
+    numbers = array if array.dtype.kind in "fiu" else None
+    return Table(*array.shape, None, lambda j: from_array(array[:, j], f"x{j}"), numbers)
+
+
+def open_series(y: Any) -> tuple[Cells, str | None, np.dtype[Any] | None]:
+    """A column of labels, its name, and its NumPy type if it has one."""
+    if _is_pandas(y, "DataFrame") and y.shape[1] == 1:
+        y = y.iloc[:, 0]
+    if _is_pandas(y, "Series"):
+        name = None if y.name is None else str(y.name)
+        return _from_pandas(y, "y"), name, y.dtype if isinstance(y.dtype, np.dtype) else None
+    if _is_other_frame_type(y) and not hasattr(y, "schema"):
+        import narwhals
+
+        if hasattr(y, "buffers"):  # narwhals takes Arrow's chunked arrays only
+            y = sys.modules["pyarrow"].chunked_array([y])
+        series = narwhals.from_native(y, series_only=True)
+        return _from_narwhals(series, "y"), series.name or None, None
+    array = _as_array(y)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1:
+        raise ValueError(f"y should be a 1d array of labels, but its shape is {array.shape}.")
+    return from_array(array, "y"), None, array.dtype
+
+
+def _is_pandas(value: Any, type_name: str) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(value, getattr(pandas, type_name))
+
+
+def _is_other_frame_type(value: Any) -> bool:
+    return type(value).__module__.partition(".")[0] in ("polars", "pyarrow", "narwhals")
+
+
+def _as_array(values: Any) -> Array:
+    if isinstance(values, list | tuple):
+        # NumPy would turn the numbers among text into text, and booleans into numbers.
+        objects = np.array(values, dtype=object)
+        types = set(map(type, objects.flat))
+        if all(issubclass(kind, float | np.floating) for kind in types):
+            return objects.astype(float)
+        return objects
+    if isinstance(values, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(values), np.array(None), values.data)
+    return np.asarray(values)
+
+
+def _check_names(labels: Any) -> list[str]:
+    names = [str(label) for label in labels]
+    if len(set(names)) < len(names):
+        repeated = [name for name, count in collections.Counter(names).items() if count > 1]
+        raise ValueError(f"X has more than one column named {name_some(repeated)}.")
+    return names
+
+
+def _open_pandas(frame: Any) -> Table:
+    names = _check_names(frame.columns.tolist())
+    table = Table(
+        len(frame), len(names), names, lambda j: _from_pandas(frame[frame.columns[j]], names[j])
+    )
+    dtypes = set(frame.dtypes.tolist())
+    if len(dtypes) == 1 and isinstance(dtype := dtypes.pop(), np.dtype) and dtype.kind in "fiu":
+        table.numbers = frame.to_numpy()
+    return table
+
+
+def _from_pandas(series: Any, name: str) -> Cells:
+    pandas, dtype = sys.modules["pandas"], series.dtype
+    if isinstance(dtype, np.dtype):
+        return from_array(series.to_numpy(), name)
+    if isinstance(dtype, pandas.CategoricalDtype):
+        return from_levels(series.array.codes, dtype.categories.tolist(), declared=True)
+    if isinstance(dtype, pandas.StringDtype):
+        indices, levels = series.array.factorize()
+        return from_levels(indices, levels.tolist(), declared=False)
+    if isinstance(dtype, pandas.DatetimeTZDtype):
+        return from_array(series.dt.tz_convert(None).to_numpy(), name)
+    if isinstance(dtype, pandas.PeriodDtype):
+        return from_array(series.dt.to_timestamp().to_numpy(), name)
+    if dtype.kind in "iu":
+        known = series.dropna().to_numpy(dtype=f"{dtype.kind}8")
+        return from_integers(known, series.isna().to_numpy())
+    if dtype.kind == "f":
+        return from_array(series.to_numpy(dtype=float, na_value=np.nan), name)
+    return from_array(series.to_numpy(dtype=object), name)
+
+
+def _from_narwhals(series: Any, name: str) -> Cells:
+    import narwhals
+
+    dtype = series.dtype
+    if dtype.is_integer() and series.null_count():
+        return from_integers(series.drop_nulls().to_numpy(), series.is_null().to_numpy())
+    # Polars' Categorical declares nothing: its categories are shared with unrelated columns.
+    if dtype == narwhals.Enum or (
+        dtype == narwhals.Categorical and not series.implementation.is_polars()
+    ):
+        levels = series.cat.get_categories().to_list()
+        place = {level: index for index, level in enumerate(levels)}
+        indices = np.array([place.get(value, -1) for value in series.to_list()], np.intp)
+        return from_levels(indices, levels, declared=True)
+    if dtype == narwhals.Datetime and dtype.time_zone is not None:
+        series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+    if dtype.is_integer() or dtype.is_float() or dtype in (narwhals.Datetime, narwhals.Duration):
+        return from_array(series.to_numpy(), name)
+    return from_array(np.fromiter(series.to_list(), object, len(series)), name)

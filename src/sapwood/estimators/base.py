@@ -1,0 +1,138 @@
+"""What the estimators share: reading the training data, and predicting through `model_`."""
+
+import dataclasses
+from collections.abc import Iterable
+from typing import Any, ClassVar, NoReturn, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import DataConversionWarning
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from .._core.forest import Growth
+from .._core.team import Team, count_threads
+from .._util import Array, check_choice, warn
+from ..data.dataset import Dataset
+from ..data.schema import Schema
+from ..models.tree import Tree
+from .settings import class_factors, growth_rules
+
+# In rows times features times trees: even the deepest such tree is done before Ctrl-C matters.
+_BRIEF_CELLS = 10_000
+
+
+class Classifier(ClassifierMixin, BaseEstimator):
+    _criteria: ClassVar[tuple[str, ...]] = ("gini", "entropy", "gain_ratio")
+    # scikit-learn's forests balance the classes' weight, and its trees their rows.
+    _balances_weight: ClassVar[bool] = False
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Train on a table and its labels, or on a `Dataset`. A failed fit changes nothing."""
+        check_choice("unknown", self.unknown, ("missing", "error"))
+        dataset = self._dataset(X, y, sample_weight)
+        schema = dataclasses.replace(dataset.schema, unknown=self.unknown)
+        results = self._train(dataset, schema, self._rules(dataset))
+        results |= {
+            "classes_": schema.classes.copy(),
+            "n_classes_": len(schema.classes),
+            "n_features_in_": len(schema.kinds),
+        }
+        if schema.named:
+            results["feature_names_in_"] = np.array(schema.feature_names, object)
+        for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
+            delattr(self, name)
+        vars(self).update(results, _entropy=self.criterion != "gini")
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """Each row's class."""
+        check_is_fitted(self)
+        return np.asarray(self.model_.predict(X, n_jobs=self.n_jobs))
+
+    def predict_proba(self, X: Any) -> Array:
+        """Each row's class probabilities, in the order of `classes_`."""
+        check_is_fitted(self)
+        return np.asarray(self.model_.predict_proba(X, n_jobs=self.n_jobs))
+
+    def apply(self, X: Any) -> Array:
+        """The leaf that each row reaches (in each tree), as an index into the tree's `nodes`."""
+        check_is_fitted(self)
+        return np.asarray(self.model_.apply(X, n_jobs=self.n_jobs))
+
+    @property
+    def feature_importances_(self) -> Array:
+        """Each feature's share of the impurity removed. It favours many-valued features."""
+        check_is_fitted(self)
+        shares = (_normalised(tree._totals.importances(self._entropy)) for tree in self._trees())
+        return _normalised(sum(shares, np.zeros(self.n_features_in_)))
+
+    @property
+    def tree_(self) -> NoReturn:
+        raise AttributeError("sapwood has no tree_. Use model_, and a tree's nodes for its arrays.")
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "model_" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _keep(self, arguments: dict[str, Any]) -> None:
+        """Store a constructor's arguments under their own names, as scikit-learn requires."""
+        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+
+    def _dataset(self, X: Any, y: Any, sample_weight: Any) -> Dataset:
+        if not isinstance(X, Dataset):
+            dataset = Dataset(
+                X,
+                y,
+                sample_weight=sample_weight,
+                categorical_features=self.categorical_features,
+                n_jobs=self.n_jobs,
+            )
+            if _is_column_vector(y):
+                warn(
+                    "A column-vector y was passed when a 1d array was expected.",
+                    DataConversionWarning,
+                )
+        elif y is not None or self.categorical_features is not None:
+            raise ValueError("A Dataset has its own y and categorical_features; give them to it.")
+        else:
+            dataset = X._with_sample_weight(sample_weight, self.n_jobs)
+        if self.class_weight is None:
+            return dataset
+        factors = class_factors(self.class_weight, dataset, by_weight=self._balances_weight)
+        return dataset._reweighted(factors[dataset._labels], self.n_jobs)
+
+    def _growth(self, dataset: Dataset, rules: dict[str, Any], n_trees: int, n_draws: int) -> Growth:
+        n_cells = max(len(dataset._labels), n_draws) * len(dataset.schema.kinds) * n_trees
+        team = Team(count_threads(self.n_jobs), brief=n_cells <= _BRIEF_CELLS)
+        seed = 0
+        if rules["shuffle"]:
+            seed = int(check_random_state(self.random_state).randint(2**63, dtype=np.uint64))
+        n_classes = len(dataset.schema.classes)
+        return Growth(
+            dataset._columns, dataset._labels, n_classes, dataset._weights, rules, team, seed, n_draws
+        )
+
+    def _rules(self, dataset: Dataset) -> dict[str, Any]:
+        return growth_rules(self, dataset)
+
+    def _train(self, dataset: Dataset, schema: Schema, rules: dict[str, Any]) -> dict[str, Any]:
+        """The fitted attributes, `model_` among them."""
+        raise NotImplementedError
+
+    def _trees(self) -> Iterable[Tree]:
+        raise NotImplementedError
+
+
+def _is_column_vector(y: Any) -> bool:
+    if isinstance(y, list | tuple):
+        return np.ndim(y[0]) == 1
+    return len(y.shape if hasattr(y, "shape") else np.asarray(y).shape) == 2
+
+
+def _normalised(gains: Array) -> Array:
+    return np.asarray(gains / (gains.sum() or 1))

@@ -1,0 +1,169 @@
+"""The random forest estimator."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from .._core.packing import Packed
+from .._core.tree import FlatTree
+from .._util import Array, check_choice, check_flag, check_integer, check_number, counted, warn
+from ..data.dataset import Dataset
+from ..data.schema import Schema
+from ..models.compact import Compact, compact
+from ..models.forest import Forest
+from ..models.tree import Tree
+from .base import Classifier
+from .settings import is_fraction
+
+_MOST_DRAWS = 2**31 - 2
+
+
+class RandomForestClassifier(Classifier):
+    """Breiman's random forest (2001), with scikit-learn's defaults but on all cores.
+
+    Parameters
+    ----------
+    n_estimators : int, default=100
+    max_features : int, float, "sqrt", "log2" or None, default="sqrt"
+        How many features each node draws. It draws more if none of them can split it.
+    bootstrap : bool, default=True
+        Each tree draws rows with replacement, in proportion to their weight.
+    max_samples : int or float, optional
+        The number of draws, or their ratio to the total weight. By default the number of rows.
+    oob_score : bool or callable, default=False
+        Score each row by the trees that did not draw it: by accuracy, or by a function of the
+        true and the predicted classes.
+    voting : {"soft", "hard"}, default="soft"
+        Average the trees' probabilities, or count their votes.
+    n_jobs : int or None, default=-1
+        Threads for training and prediction. The results do not depend on it.
+    verbose : int, default=0
+        Show a progress bar on standard error.
+
+    The other parameters are `DecisionTreeClassifier`'s.
+
+    Attributes
+    ----------
+    model_ : Forest
+    oob_score_ : float
+    oob_decision_function_ : ndarray of shape (n_rows, n_classes)
+        NaN for a row that every tree drew, or that has weight 0.
+    classes_, n_classes_, n_features_in_, feature_names_in_, feature_importances_
+        As in scikit-learn.
+    """
+
+    _balances_weight = True
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        criterion: str = "gini",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        max_features: float | str | None = "sqrt",
+        min_impurity_decrease: float = 0.0,
+        bootstrap: bool = True,
+        max_samples: float | None = None,
+        oob_score: bool | Callable[[Array, Array], float] = False,
+        voting: str = "soft",
+        class_weight: Any = None,
+        missing: str = "best_side",
+        nominal_splits: str = "binary",
+        unknown: str = "missing",
+        categorical_features: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = -1,
+        verbose: int = 0,
+    ) -> None:
+        self._keep(locals())
+
+    def _rules(self, dataset: Dataset) -> dict[str, Any]:
+        # Were ties to go to the first feature, early columns would seem more important.
+        return super()._rules(dataset) | {"shuffle": True}
+
+    def _train(self, dataset: Dataset, schema: Schema, rules: dict[str, Any]) -> dict[str, Any]:
+        n_trees = check_integer("n_estimators", self.n_estimators, 1)
+        check_choice("voting", self.voting, ("soft", "hard"))
+        scores = callable(self.oob_score) or check_flag("oob_score", self.oob_score)
+        growth = self._growth(dataset, rules, n_trees, self._count_draws(dataset))
+        in_bag = np.zeros((n_trees, (len(dataset._labels) + 7) // 8), np.uint8) if scores else None
+        trees: dict[int, Compact] = {}
+        packed: dict[int, Packed] = {}
+        with _progress(n_trees, check_flag("verbose", self.verbose)) as advance:
+
+            def deliver(index: int, tree: FlatTree) -> None:
+                trees[index], packed[index] = compact(tree), Packed(tree, 0)
+                advance()
+
+            growth.run(n_trees, deliver, in_bag)
+        order = range(n_trees)
+        forest = Forest._of(
+            schema, [trees[i] for i in order], [packed[i] for i in order], self.voting
+        )
+        results = {} if in_bag is None else self._score_out_of_bag(forest, dataset, in_bag)
+        return results | {"model_": forest}
+
+    def _count_draws(self, dataset: Dataset) -> int:
+        if not check_flag("bootstrap", self.bootstrap):
+            if self.oob_score or self.max_samples is not None:
+                raise ValueError("oob_score and max_samples need bootstrap=True.")
+            return 0
+        if self.max_samples is None:
+            return len(dataset._labels)
+        if is_fraction(self.max_samples) and self.max_samples > 0:
+            ratio = check_number("max_samples", self.max_samples, 0)
+            n_draws = max(int(ratio * dataset._weights.sum()), 1)
+            if n_draws < 10 <= ratio * len(dataset._labels):
+                warn(
+                    f"max_samples={ratio} of the total weight is only {counted(n_draws, 'row')} "
+                    "a tree. Give it as an integer, or scale the weights to a mean of 1."
+                )
+        else:
+            n_draws = check_integer("max_samples, unless a positive float,", self.max_samples, 1)
+        if n_draws > _MOST_DRAWS:
+            raise ValueError(f"max_samples asks for {n_draws:,} rows; the most is {_MOST_DRAWS:,}.")
+        return n_draws
+
+    def _score_out_of_bag(self, forest: Forest, dataset: Dataset, in_bag: Array) -> dict[str, Any]:
+        votes = forest._probabilities(dataset._matrix(), self.n_jobs, in_bag)
+        scored = ~np.isnan(votes[:, 0])
+        if n_unscored := int((~scored).sum()):
+            warn(
+                f"Every tree drew {counted(n_unscored, 'row')}, which the out-of-bag score "
+                "leaves out. Use more trees."
+            )
+        truth, chosen = dataset._labels[scored], votes[scored].argmax(1)
+        if not scored.any():
+            score = np.nan
+        elif callable(self.oob_score):
+            score = self.oob_score(forest.classes[truth], forest.classes[chosen])
+        else:
+            score = float(np.mean(truth == chosen))
+        if dataset._rows is not None:
+            present, votes = votes, np.full((dataset.n_rows, votes.shape[1]), np.nan)
+            votes[dataset._rows] = present
+        return {"oob_score_": score, "oob_decision_function_": votes}
+
+    def _trees(self) -> Iterable[Tree]:
+        return iter(self.model_.trees)
+
+
+@contextlib.contextmanager
+def _progress(n_trees: int, shown: bool) -> Iterator[Callable[[], object]]:
+    """A function that any thread may call when it has finished a tree."""
+    if not shown:
+        yield lambda: None
+        return
+    from tqdm import tqdm
+
+    with tqdm(total=n_trees, desc="Growing", unit="tree") as bar:
+
+        def advance() -> None:
+            with bar.get_lock():
+                bar.update()
+
+        yield advance

@@ -1,0 +1,88 @@
+"""Checks an estimator's parameters and turns them into the grower's rules."""
+
+import math
+import numbers
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .._core.forest import STRATEGIES
+from .._util import Array, check_choice, check_integer, check_number, name_some
+from ..data.dataset import Dataset
+
+_UNLIMITED = 2**31 - 1
+
+# Tests replace this to force each way of finding a split. It never changes the tree.
+STRATEGY = "auto"
+
+
+def is_fraction(value: object) -> bool:
+    return isinstance(value, numbers.Real) and not isinstance(value, numbers.Integral)
+
+
+def _row_count(name: str, value: Any, least: int, n_rows: int) -> int:
+    if not is_fraction(value):
+        return min(check_integer(name, value, least), _UNLIMITED)
+    if not 0 < value <= 1:
+        raise ValueError(f"{name} must be an integer or a fraction in (0, 1], not {value!r}.")
+    return max(math.ceil(float(value) * n_rows), least)
+
+
+def _feature_count(value: Any, n_features: int) -> int:
+    if value is None:
+        return n_features
+    if isinstance(value, str):
+        check_choice("max_features, if text,", value, ("sqrt", "log2"))
+        return max(math.isqrt(n_features) if value == "sqrt" else n_features.bit_length() - 1, 1)
+    if not is_fraction(value):
+        return min(check_integer("max_features", value, 1), n_features)
+    if not 0 < value <= 1:
+        raise ValueError(f"max_features must be an integer or a fraction in (0, 1], not {value!r}.")
+    return max(int(value * n_features), 1)
+
+
+def growth_rules(estimator: Any, dataset: Dataset) -> dict[str, Any]:
+    """The fields of the core's `Rules` struct."""
+    check_choice("criterion", estimator.criterion, estimator._criteria)
+    check_choice("missing", estimator.missing, ("fractional", "best_side"))
+    check_choice("nominal_splits", estimator.nominal_splits, ("multiway", "binary"))
+    n_rows, n_features = len(dataset._labels), len(dataset.schema.kinds)
+    depth = _UNLIMITED if estimator.max_depth is None else estimator.max_depth
+    max_features = _feature_count(estimator.max_features, n_features)
+    least_decrease = check_number("min_impurity_decrease", estimator.min_impurity_decrease, 0)
+    return {
+        "entropy": estimator.criterion != "gini",
+        "ratio": estimator.criterion == "gain_ratio",
+        "c45": False,
+        "fractional": estimator.missing == "fractional",
+        "multiway": estimator.nominal_splits == "multiway",
+        "shuffle": max_features < n_features,
+        "max_features": max_features,
+        "max_depth": min(check_integer("max_depth", depth, 1), _UNLIMITED),
+        "min_samples_split": _row_count("min_samples_split", estimator.min_samples_split, 2, n_rows),
+        "min_samples_leaf": _row_count("min_samples_leaf", estimator.min_samples_leaf, 1, n_rows),
+        "min_branch_weight": 0.0,
+        "min_impurity_decrease": least_decrease,
+        "strategy": STRATEGIES[STRATEGY],
+    }
+
+
+def class_factors(class_weight: Any, dataset: Dataset, *, by_weight: bool) -> Array:
+    """Each class's weight. "balanced" evens out the classes' rows, or else their weight."""
+    classes = dataset.schema.classes.tolist()
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        counts = np.bincount(dataset._labels, dataset._weights if by_weight else None, len(classes))
+        even = counts.sum() / np.count_nonzero(counts)
+        return np.asarray(even / np.where(counts > 0, counts, even))
+    if not isinstance(class_weight, Mapping):
+        raise ValueError(
+            f"class_weight must be None, 'balanced' or a dict by class, not {class_weight!r}."
+        )
+    # A fold may lack a rare class, so a stray key is a mistake only if a class has no weight.
+    strangers = [label for label in class_weight if label not in classes]
+    if strangers and not class_weight.keys() >= set(classes):
+        raise ValueError(
+            f"class_weight has {name_some(strangers)}, but the classes are {name_some(classes)}."
+        )
+    return np.array([check_number(f"class_weight[{c!r}]", class_weight.get(c, 1), 0) for c in classes])

@@ -1,0 +1,1 @@
+"""Trained models: immutable values that need only NumPy to load and predict."""

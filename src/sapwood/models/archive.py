@@ -1,0 +1,119 @@
+"""The saved format, which docs/format.md describes. It holds data only: no pickle, no code."""
+
+import hashlib
+import json
+import struct
+from typing import Any
+
+import numpy as np
+
+from ..data.schema import KINDS, Schema
+from .compact import Compact
+
+MAGIC = b"\x89sapwood"
+VERSION = 1
+
+_PREFIX = struct.Struct("<8sIQ")  # magic, version, length of the header
+_CHECKSUM_SIZE = hashlib.sha256().digest_size
+_INTEGERS = ("|i1", "<i2", "<i4")
+_REAL_FIELDS = ("cut", "count_weights")
+_CLASS_TYPES = {"str": str, "object": object} | {
+    np.dtype(code).name: np.dtype(code) for code in "?bhiqBHIQefd"
+}
+
+
+def pack(settings: dict[str, Any], schema: Schema, trees: list[Compact]) -> bytes:
+    described, blocks = {}, []
+    for field, parts in zip(Compact._fields, zip(*trees, strict=True), strict=True):
+        joined = np.concatenate(parts)
+        joined = joined.astype(joined.dtype.newbyteorder("<"), copy=False)
+        described[field] = {"type": joined.dtype.str, "lengths": [len(part) for part in parts]}
+        blocks.append(joined.tobytes())
+    header = json.dumps({"model": settings, "schema": _describe(schema), "arrays": described})
+    body = b"".join([_PREFIX.pack(MAGIC, VERSION, len(header)), header.encode("ascii"), *blocks])
+    return body + hashlib.sha256(body).digest()
+
+
+def check_envelope(data: bytes) -> None:
+    if not data.startswith(MAGIC):
+        raise ValueError("is not a sapwood model")
+    if len(data) < _PREFIX.size + _CHECKSUM_SIZE:
+        raise ValueError("is damaged: it is cut short")
+    version = _PREFIX.unpack_from(data)[1]
+    if version > VERSION:
+        raise ValueError(
+            f"has format version {version}, and this sapwood reads up to {VERSION}. Upgrade sapwood"
+        )
+    if hashlib.sha256(memoryview(data)[:-_CHECKSUM_SIZE]).digest() != data[-_CHECKSUM_SIZE:]:
+        raise ValueError("is damaged or cut short: its checksum does not match")
+
+
+def unpack(data: bytes) -> tuple[dict[str, Any], Schema, list[Compact]]:
+    """Read what `pack` wrote, after `check_envelope`. The trees are yet to be validated."""
+    offset = _PREFIX.size + _PREFIX.unpack_from(data)[2]
+    header = json.loads(data[_PREFIX.size : offset])
+    columns = []
+    for field in Compact._fields:
+        dtype, lengths = header["arrays"][field]["type"], header["arrays"][field]["lengths"]
+        if dtype not in _INTEGERS and not (dtype == "<f8" and field in _REAL_FIELDS):
+            raise ValueError(f"the {field} array has the wrong type")
+        if not all(type(length) is int and length >= 0 for length in lengths):
+            raise ValueError(f"the {field} array has the wrong length")
+        parts = []
+        for length in lengths:
+            parts.append(np.frombuffer(data, dtype, length, offset).copy())
+            offset += parts[-1].nbytes
+        columns.append(parts)
+    if offset != len(data) - _CHECKSUM_SIZE:
+        raise ValueError("the arrays do not fill the file")
+    trees = [Compact(*parts) for parts in zip(*columns, strict=True)]
+    return header["model"], _rebuild(header["schema"]), trees
+
+
+def _describe(schema: Schema) -> dict[str, Any]:
+    dtype = schema.classes.dtype
+    return {
+        "feature_names": schema.feature_names,
+        "kinds": schema.kinds,
+        "categories": schema.categories,
+        "classes": schema.classes.tolist(),
+        "class_type": "str" if dtype.kind == "U" else dtype.name,
+        "class_order": schema.class_order,
+        "target": schema.target,
+        "named": schema.named,
+        "unknown": schema.unknown,
+    }
+
+
+def _distinct_values(values: Any, allowed: tuple[type, ...] = (str, bool, int, float)) -> bool:
+    is_plain = isinstance(values, list) and all(type(value) in allowed for value in values)
+    return is_plain and len(set(values)) == len(values)
+
+
+def _rebuild(saved: dict[str, Any]) -> Schema:
+    names, kinds, categories = saved["feature_names"], saved["kinds"], saved["categories"]
+    classes, order = saved["classes"], saved["class_order"]
+    if not (
+        _distinct_values(names, (str,))
+        and _distinct_values(classes)
+        and _distinct_values(order, (int,))
+        and 0 < len(names) == len(kinds) == len(categories)
+        and all(
+            _distinct_values(known) if kind == "nominal" else kind in KINDS and known is None
+            for kind, known in zip(kinds, categories, strict=True)
+        )
+        and sorted(order) == list(range(len(classes)))
+        and isinstance(saved["target"], str | None)
+        and saved["unknown"] in ("missing", "error")
+    ):
+        raise ValueError("the schema is inconsistent")
+    return Schema(
+        tuple(names),
+        tuple(kinds),
+        tuple(None if known is None else tuple(known) for known in categories),
+        np.array(classes, _CLASS_TYPES[saved["class_type"]]),
+        tuple(order),
+        saved["target"],
+        bool(saved["named"]),
+        saved["unknown"],
+    )

@@ -1,0 +1,90 @@
+"""A tree's smallest form, about 10 bytes a node: what forests keep and files hold."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._core.tree import KIND_CUT, KIND_LEAF, KIND_MULTIWAY, NODE, FlatTree
+from .._util import Array
+from ..data.schema import Schema
+
+
+class Compact(NamedTuple):
+    """Nodes breadth first, which leaves children and offsets to be worked out."""
+
+    kind: Array  # of each node
+    size: Array  # of each node but a threshold: a leaf's classes, a nominal test's categories
+    feature: Array  # these three for each test
+    missing: Array
+    saw_missing: Array
+    cut: Array  # these two for each threshold
+    gap: Array
+    members: Array
+    count_classes: Array
+    count_weights: Array
+
+
+def _narrow(numbers: Array) -> Array:
+    """The same numbers in the smallest integer type that holds them, if one does."""
+    if not len(numbers):
+        return numbers.astype(np.int8)
+    largest = max(float(numbers.max()), -float(numbers.min()))
+    for dtype in (np.int8, np.int16, np.int32):
+        if largest < 2 ** (8 * np.dtype(dtype).itemsize - 1):
+            narrow = numbers.astype(dtype)
+            return narrow if numbers.dtype.kind != "f" or (narrow == numbers).all() else numbers
+    return numbers
+
+
+def compact(tree: FlatTree) -> Compact:
+    nodes = tree.nodes
+    kind = nodes["kind"].astype(np.int8)
+    tests, cuts = np.flatnonzero(kind != KIND_LEAF), np.flatnonzero(kind == KIND_CUT)
+    return Compact(
+        kind,
+        _narrow(nodes["size"][np.flatnonzero(kind != KIND_CUT)]),
+        _narrow(nodes["feature"][tests]),
+        _narrow(nodes["missing"][tests]),
+        nodes["saw_missing"][tests].astype(np.int8),
+        nodes["cut"][cuts],
+        _narrow(nodes["gap"][cuts]),
+        _narrow(tree.members),
+        _narrow(tree.count_classes),
+        _narrow(tree.count_weights),
+    )
+
+
+def expand(tree: Compact, schema: Schema) -> FlatTree:
+    """The form that kernels take. Raises ValueError unless the arrays make a valid tree."""
+    nodes = np.zeros(len(tree.kind), NODE)
+    nodes["kind"] = tree.kind
+    is_test, is_cut = tree.kind != KIND_LEAF, tree.kind == KIND_CUT
+    for field, holders in (
+        ("size", ~is_cut),
+        ("feature", is_test),
+        ("missing", is_test),
+        ("saw_missing", is_test),
+        ("cut", is_cut),
+        ("gap", is_cut),
+    ):
+        values, places = getattr(tree, field), np.flatnonzero(holders)
+        if len(values) != len(places):
+            raise ValueError(f"the {field} array has the wrong length")
+        nodes[field][places] = values
+    size = nodes["size"]
+    n_children = nodes["n_children"] = np.where(tree.kind == KIND_MULTIWAY, size, 2 * is_test)
+    nodes["child"] = (1 + starts(n_children)) * is_test
+    nodes["start"] = np.where(is_test, starts(size * is_test), starts(size * ~is_test))
+    return FlatTree(
+        nodes,
+        tree.members.astype(np.int32),
+        tree.count_classes.astype(np.int32),
+        tree.count_weights.astype(np.float64),
+        schema._n_categories,
+        len(schema.classes),
+    )
+
+
+def starts(sizes: Array) -> Array:
+    """Where each of a series of runs begins."""
+    return np.asarray(np.cumsum(sizes, dtype=np.int64) - sizes)

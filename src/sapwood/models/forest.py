@@ -1,0 +1,111 @@
+"""A forest of trees that share one schema."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any, overload
+
+import numpy as np
+
+from .._core.packing import Packed
+from .._core.traversal import Ensemble
+from .._util import Array, counted
+from ..data.schema import Schema
+from .base import Model
+from .compact import Compact, expand
+from .tree import Tree
+
+
+class _Trees(Sequence[Tree]):
+    """Unpacks a tree when asked for it, so that the forest stays small."""
+
+    def __init__(self, schema: Schema, trees: list[Compact]) -> None:
+        self._schema, self._trees = schema, trees
+
+    def __len__(self) -> int:
+        return len(self._trees)
+
+    @overload
+    def __getitem__(self, index: int) -> Tree: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Tree]: ...
+    def __getitem__(self, index: int | slice) -> Tree | Sequence[Tree]:
+        if isinstance(index, slice):
+            return _Trees(self._schema, self._trees[index])
+        return Tree._of(self._schema, expand(self._trees[index], self._schema))
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Sequence):
+            return NotImplemented
+        return len(self) == len(other) and all(a == b for a, b in zip(self, other, strict=True))
+
+    def __repr__(self) -> str:
+        return f"<{counted(len(self), 'tree')}>"
+
+
+class Forest(Model):
+    """An immutable forest. It comes from an estimator's `model_` or from `load`."""
+
+    _trees: list[Compact]
+    _walker: Ensemble
+
+    def __init__(self) -> None:
+        raise TypeError("A Forest comes from an estimator's model_ or from load.")
+
+    @classmethod
+    def _of(
+        cls, schema: Schema, trees: list[Compact], packed: list[Packed], voting: str
+    ) -> "Forest":
+        self = cls.__new__(cls)
+        self._schema, self._trees, self._walker = schema, trees, Ensemble(packed)
+        self._hard = voting == "hard"
+        return self
+
+    @property
+    def trees(self) -> Sequence[Tree]:
+        """The trees, in the order they vote."""
+        return _Trees(self._schema, self._trees)
+
+    @property
+    def voting(self) -> str:
+        """Whether probabilities are the mean of the trees' ("soft") or vote shares ("hard")."""
+        return "hard" if self._hard else "soft"
+
+    @property
+    def n_nodes(self) -> int:
+        """The number of nodes in all the trees, empty branches included."""
+        return int(self._sizes[:, 0].sum())
+
+    def apply(self, X: Any, *, n_jobs: int | None = -1) -> Array:
+        """For each row and tree, the leaf reached, as in `Tree.apply`."""
+        matrix = self._schema.encode(X)
+        return np.column_stack([tree._leaves(matrix, n_jobs) for tree in self.trees])
+
+    def __str__(self) -> str:
+        _, leaves, depth = self._sizes.T
+        return (
+            f"Forest of {counted(len(self._trees), 'tree')}, {self.voting} voting, "
+            f"{counted(self.n_nodes, 'node')}\n"
+            f"Leaves in a tree: {leaves.mean():,.1f} on average, {leaves.min():,} to "
+            f"{leaves.max():,}\n"
+            f"Depth: {depth.mean():,.1f} on average, {depth.min():,} to {depth.max():,}"
+        )
+
+    def __repr__(self) -> str:
+        return f"<Forest: {counted(len(self._trees), 'tree')}, {self.voting} voting>"
+
+    @functools.cached_property
+    def _sizes(self) -> Array:
+        return np.array([(tree.n_nodes, tree.n_leaves, tree.depth) for tree in self.trees])
+
+    @property
+    def _ensemble(self) -> Ensemble:
+        return self._walker
+
+    def _compact_trees(self) -> list[Compact]:
+        return self._trees
+
+    def _settings(self) -> dict[str, Any]:
+        return {"type": "forest", "voting": self.voting}
+
+    def _behaviour(self) -> object:
+        return self._hard

@@ -1,0 +1,44 @@
+"""Turns saved bytes back into a model."""
+
+import os
+from pathlib import Path
+
+from .._core.packing import Packed
+from .._util import PathLike, check_choice, check_integer
+from . import archive
+from .compact import expand
+from .forest import Forest
+from .tree import Tree
+
+
+def load(path: PathLike) -> Tree | Forest:
+    """Open a model that `save` wrote.
+
+    Nothing in the file is run, and all of it is checked. Raises ValueError if it is not a model,
+    is damaged, or comes from a newer format version.
+    """
+    return from_bytes(Path(path).read_bytes(), repr(os.fspath(path)))
+
+
+# Pickles name this function, so it must stay where it is.
+def from_bytes(data: bytes, source: str = "The data") -> Tree | Forest:
+    try:
+        archive.check_envelope(data)
+    except ValueError as error:
+        raise ValueError(f"{source} {error}.") from None
+    try:
+        return _build(data)
+    except (ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:
+        raise ValueError(f"{source} is damaged: {error}.") from error
+
+
+def _build(data: bytes) -> Tree | Forest:
+    settings, schema, trees = archive.unpack(data)
+    check_choice("the model's type", settings["type"], ("tree", "forest"))
+    if settings["type"] == "forest":
+        check_choice("voting", settings["voting"], ("soft", "hard"))
+        packed = [Packed(expand(tree, schema), 0) for tree in trees]
+        return Forest._of(schema, trees, packed, settings["voting"])
+    (tree,) = trees
+    n_rows = check_integer("the row count", settings["n_rows"], 0)
+    return Tree._of(schema, expand(tree, schema), c45=bool(settings["c45"]), n_rows=n_rows)

@@ -1,0 +1,96 @@
+"""The public, read-only view of a tree's nodes."""
+
+import functools
+
+import numpy as np
+
+from .._core.totals import Totals
+from .._core.tree import KIND_CUT, KIND_LEAF, KIND_MULTIWAY, MISSING_SHARED, FlatTree
+from .._util import Array
+from .compact import starts
+
+
+def count_branches(tree: FlatTree) -> Array:
+    """Each stored node's number of children, empty branches included."""
+    nodes = tree.nodes
+    multiway = nodes["kind"] == KIND_MULTIWAY
+    return np.where(multiway, tree.n_categories[nodes["feature"]], nodes["n_children"])
+
+
+def number_nodes(tree: FlatTree) -> tuple[Array, Array]:
+    """Each stored node's public number, and its first child's. These count empty branches."""
+    nodes = tree.nodes
+    first_child = 1 + starts(count_branches(tree))
+    parent = np.repeat(np.arange(len(nodes)), nodes["n_children"])
+    branch = np.arange(1, len(nodes)) - nodes["child"][parent]
+    multiway = nodes["kind"][parent] == KIND_MULTIWAY
+    branch[multiway] = tree.members[nodes["start"][parent[multiway]] + branch[multiway]]
+    return np.concatenate([[0], first_child[parent] + branch]), first_child
+
+
+def _frozen(array: Array) -> Array:
+    array.flags.writeable = False
+    return array
+
+
+class Nodes:
+    """Arrays with an entry for each node: breadth first from the root, empty branches included.
+
+    Attributes
+    ----------
+    kind : ndarray of str
+        "leaf"; "cut", where `x <= cut` takes branch 0; "subset", where the categories in
+        `listed(node)` take branch 0 and all others branch 1; or "multiway", where a category's
+        index is its branch. An infinite cut sets known against missing, on any kind of feature.
+    feature, parent, first_child : ndarray of int
+        -1 where there is none. Branch `b` leads to node `first_child + b`.
+    n_children : ndarray of int
+    cut : ndarray of float
+        NaN unless the kind is "cut". It applies to the values of `Schema.encode`.
+    missing_branch : ndarray of int
+        The branch that a missing value takes; -1 if it is shared among all by their weight.
+    weight : ndarray of float
+        Training weight. An empty branch has none, and predicts as its parent.
+    counts : ndarray of shape (n_nodes, n_classes)
+        Training weight by class.
+    """
+
+    def __init__(self, totals: Totals) -> None:
+        self._totals = totals
+        tree = totals.tree
+        nodes, branches = tree.nodes, count_branches(tree)
+        self._numbers, first_child = number_nodes(tree)
+        self._size = 1 + int(branches.sum())
+        kind, is_test = nodes["kind"], nodes["kind"] != KIND_LEAF
+        missing = nodes["missing"].copy()
+        routed = (kind == KIND_MULTIWAY) & (missing != MISSING_SHARED)
+        missing[routed] = tree.members[nodes["start"][routed] + missing[routed]]
+        self.kind = self._spread(np.array(["leaf", "cut", "subset", "multiway"])[kind], "leaf")
+        self.feature = self._spread(np.where(is_test, nodes["feature"], -1), -1)
+        self.first_child = self._spread(np.where(is_test, first_child, -1), -1)
+        self.n_children = self._spread(branches, 0)
+        self.parent = _frozen(np.concatenate([[-1], np.repeat(self._numbers, branches)]))
+        self.cut = self._spread(np.where(kind == KIND_CUT, nodes["cut"], np.nan), np.nan)
+        self.missing_branch = self._spread(np.where(is_test, missing, -1), -1)
+        self.weight = self._spread(totals.weight(), 0)
+
+    def __len__(self) -> int:
+        return self._size
+
+    @functools.cached_property
+    def counts(self) -> Array:
+        return self._spread(self._totals.counts(np.arange(len(self._numbers))), 0)
+
+    def listed(self, node: int) -> Array:
+        """The indices of the categories that take branch 0 of a "subset" node."""
+        tree = self._totals.tree
+        stored = tree.nodes[np.searchsorted(self._numbers, node, side="right") - 1]
+        if not 0 <= node < self._size or self.kind[node] != "subset":
+            raise ValueError(f"Node {node} does not test a subset of categories.")
+        return tree.members[stored["start"] : stored["start"] + stored["size"]]
+
+    def _spread(self, values: Array, empty: object) -> Array:
+        """Values of the stored nodes, with `empty` for the empty branches."""
+        spread = np.full((self._size, *values.shape[1:]), empty, values.dtype)
+        spread[self._numbers] = values
+        return _frozen(spread)

@@ -1,0 +1,64 @@
+"""How names, values and thresholds are written for people."""
+
+import datetime as dt
+import math
+
+import numpy as np
+
+_USUAL_DIGITS = 6
+_TIME_UNITS = (("D", 86_400_000_000), ("s", 1_000_000), ("ms", 1_000), ("us", 1))
+
+
+def show(value: object) -> str:
+    """A name or category, quoted if it could be misread or could move a terminal's cursor."""
+    text = str(value)
+    clear = text and text.isprintable() and text == text.strip() and text[0] not in "'\""
+    return text if clear and not any(mark in text for mark in ",{}") else repr(text)
+
+
+def show_weight(weight: float) -> str:
+    if 0 < weight < 0.005 or weight >= 1e15:
+        return f"{weight:.2g}"
+    return f"{weight:.2f}".rstrip("0").rstrip(".")
+
+
+def _show_number(number: float) -> str:
+    return repr(number + 0.0).removesuffix(".0")
+
+
+def _round_within(number: float, error: float, least_digits: int) -> float:
+    for digits in range(least_digits, 17):
+        rounded = float(f"{number:.{digits}g}")
+        if abs(rounded - number) < error:
+            return rounded
+    return number
+
+
+def show_threshold(cut: float, gap: int, kind: str, tolerance: float) -> str:
+    """A threshold that divides the training values as `cut` does.
+
+    Those are at least `2**gap` apart. The cut lies halfway between them or, if there is a
+    `tolerance`, is that much above a training value.
+    """
+    if math.isinf(cut):
+        return str(cut)
+    if tolerance:
+        error = math.ulp(cut) + 2 * math.ulp(tolerance)
+        cut = 0.0 if abs(cut - tolerance) < error else cut - tolerance
+        # Only a value of a float32 column is likely to be exact in float32, with many digits.
+        if kind == "numeric" and abs(cut) < 2**24 and abs(float(np.float32(cut)) - cut) < error:
+            return _show_number(float(str(np.float32(cut))))
+    else:
+        error = math.ldexp(1, min(gap, 1023) - 2)
+    if kind != "numeric" and abs(cut) < 2**62:
+        return _show_time(round(cut) if tolerance else math.floor(cut), error, kind)
+    if not tolerance and abs(cut) >= 10**_USUAL_DIGITS and abs(round(cut) - cut) < error:
+        return _show_number(float(round(cut)))
+    return _show_number(_round_within(cut, error, 1 if tolerance else _USUAL_DIGITS))
+
+
+def _show_time(microseconds: int, error: float, kind: str) -> str:
+    unit, size = next(u for u in _TIME_UNITS if microseconds % u[1] < max(error, 1))
+    if kind == "datetime":
+        return str(np.datetime64(microseconds // size, unit)).replace("T", " ")  # type: ignore[call-overload]
+    return str(dt.timedelta(microseconds=microseconds // size * size))
