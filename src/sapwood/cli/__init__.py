@@ -1,0 +1,5 @@
+"""The `sapwood` command."""
+
+from ._main import main
+
+__all__ = ["main"]

@@ -1,0 +1,65 @@
+"""Options and messages that several commands share."""
+
+import argparse
+import os
+import sys
+from typing import TYPE_CHECKING, Any
+
+from .._util import Array, counted
+
+if TYPE_CHECKING:
+    from ..data.files._read import Dialect
+
+
+def say(message: str) -> None:
+    """One line on standard error, whatever text from a file the message quotes."""
+    line = "".join(c if c.isprintable() else repr(c)[1:-1] for c in message)
+    print(f"sapwood: {line}", file=sys.stderr)
+
+
+def listed(text: str) -> list[str]:
+    return [item.strip() for item in text.split(",")]
+
+
+def add_dialect(parser: argparse.ArgumentParser) -> Any:
+    group = parser.add_argument_group("reading the file")
+    group.add_argument("--encoding", default="utf-8", help="such as cp1252 (default: utf-8)")
+    group.add_argument("--separator", metavar="CHAR", help=r"between cells; \t for a tab")
+    group.add_argument(
+        "--missing-values",
+        type=listed,
+        metavar="A,B",
+        help="what marks a missing cell, besides an empty one (default: ?, NA, NaN and the like)",
+    )
+    return group
+
+
+def dialect(arguments: argparse.Namespace) -> "Dialect":
+    from ..data.files._read import Dialect
+
+    separator = "\t" if arguments.separator == r"\t" else arguments.separator
+    return Dialect(arguments.encoding, separator, arguments.missing_values)
+
+
+def check_output(output: str | None, *inputs: str | None) -> None:
+    """Refuse, before any long work, an output that cannot be written or would replace an input."""
+    if output is None:
+        return
+    if os.path.isdir(output) or not os.path.isdir(os.path.dirname(output) or "."):
+        raise ValueError(f"Cannot write {output!r}: it is a folder, or its folder does not exist.")
+    for path in inputs:
+        if path and os.path.isfile(output) and os.path.samefile(output, path):
+            raise ValueError(f"Writing {output!r} would replace the input. Choose another name.")
+
+
+def error_line(kind: str, truth: Any, predicted: Array) -> str:
+    """Over the rows that have a label."""
+    labelled = truth.notna().to_numpy()
+    n_rows = int(labelled.sum())
+    if not n_rows:
+        return f"{kind} error: unknown, as there are no rows to score"
+    n_errors = int((truth[labelled].to_numpy(object) != predicted[labelled].astype(object)).sum())
+    return (
+        f"{kind} error: {n_errors / n_rows:.2%} ({counted(n_errors, 'error')} in "
+        f"{counted(n_rows, 'row')}; accuracy {1 - n_errors / n_rows:.2%})"
+    )

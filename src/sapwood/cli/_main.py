@@ -1,0 +1,64 @@
+"""Parses the command line, and turns every failure into one line and an exit code."""
+
+import argparse
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import NoReturn
+
+from .. import __version__
+from .._core.threads import HAS_OPENMP
+from . import _predict, _show, _train
+from ._common import say
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        say(f"error: {message} (see {self.prog} --help)")
+        sys.exit(2)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="sapwood", description="Train and use decision trees and forests.")
+    build = "OpenMP" if HAS_OPENMP else "serial build, without OpenMP"
+    parser.add_argument("--version", action="version", version=f"sapwood {__version__} ({build})")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, module in (("train", _train), ("predict", _predict), ("show", _show)):
+        command = commands.add_parser(
+            name,
+            help=module.__doc__,
+            description=module.__doc__,
+            epilog=f"example: {module.EXAMPLE}",
+            allow_abbrev=False,
+        )
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", UserWarning)
+            warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+            arguments.run(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # Python flushes once more at exit, which must not fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt:
+        return 130
+    except OSError as error:
+        where = "" if error.filename is None else f": {os.fspath(error.filename)!r}"
+        say(f"error: {error.strerror or error}{where}")
+        return 1
+    except (ValueError, MemoryError) as error:
+        say(f"error: {str(error) or 'out of memory'}")
+        return 1
+    return 0

@@ -1,0 +1,56 @@
+"""Write a saved model's prediction for each row of a file, as CSV."""
+
+import argparse
+import csv
+import io
+import re
+import sys
+
+from .._util import replace_file
+from ..models.loading import load
+from ._common import add_dialect, check_output, dialect, error_line, say
+
+EXAMPLE = "sapwood predict loans.sapwood applicants.csv --probabilities"
+
+# A lone sign and a plain number are harmless.
+_FORMULA = re.compile(r"[\t\r]|\s*(?:[=@]|[+-](?!\d*\.?\d*\Z))")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a file that train -o wrote")
+    parser.add_argument("file", metavar="FILE", help="CSV, ARFF or C4.5 .test; may be gzipped")
+    parser.add_argument("-o", "--output", metavar="CSV", help="default: standard output")
+    parser.add_argument("--probabilities", action="store_true", help="add a column for each class")
+    parser.add_argument(
+        "--raw", action="store_true", help="put no ' before a class that looks like a formula"
+    )
+    add_dialect(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from ..data.files._read import read_for_model
+
+    check_output(arguments.output, arguments.file, arguments.model)
+    model = load(arguments.model)
+    X, y = read_for_model(arguments.file, model.schema, dialect(arguments))
+    probabilities = model.predict_proba(X)
+    chosen, classes = model._choose(probabilities), model.classes.tolist()
+    cells = [
+        f"'{label}" if isinstance(label, str) and _FORMULA.match(label) and not arguments.raw else label
+        for label in classes
+    ]
+    n_shown = len(classes) if arguments.probabilities else 0
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(["prediction", *(f"p({label})" for label in classes[:n_shown])])
+    writer.writerows(
+        [cells[index], *shares]
+        for index, shares in zip(chosen.tolist(), probabilities[:, :n_shown].tolist(), strict=True)
+    )
+    if arguments.output is None:
+        sys.stdout.write(text.getvalue())
+    else:
+        with replace_file(arguments.output) as file:
+            file.write(text.getvalue().encode())
+    if y is not None and y.notna().any():
+        say(error_line("This file's", y, model.classes[chosen]))

@@ -1,0 +1,75 @@
+"""C4.5's format: a .names file declares the classes and features of .data and .test files.
+
+In both, `|` starts a comment, `\\` makes the next character ordinary, commas separate values,
+and a full stop at the end of an entry is optional.
+"""
+
+import re
+from collections.abc import Iterator
+
+from ._source import TextTable
+
+_BEFORE_COMMENT = re.compile(r"(?:[^|\\]|\\.?)*")
+_ESCAPE = re.compile(r"\\(.)")
+_FULL_STOP = re.compile(r"(?<!\\)\.\s*$")
+
+
+def _entries(text: str) -> Iterator[tuple[int, str]]:
+    """Each entry and its first line. One goes on over lines that end in a comma or colon."""
+    entry, first = "", 0
+    for number, line in enumerate(text.split("\n"), 1):
+        if "|" in line and (content := _BEFORE_COMMENT.match(line)):
+            line = content.group()
+        if not entry:
+            first = number
+        entry = f"{entry} {line}".strip()
+        if entry and (entry[-1] not in ",:" or entry[-2:-1] == "\\"):
+            yield first, _FULL_STOP.sub("", entry) if entry[-1] == "." else entry
+            entry = ""
+    if entry:
+        yield first, entry
+
+
+def _tidy(value: str) -> str:
+    value = " ".join(value.split())
+    return _ESCAPE.sub(r"\1", value) if "\\" in value else value
+
+
+def _values(entry: str) -> list[str]:
+    return [_tidy(v) for v in (re.split(r"(?<!\\),", entry) if "\\" in entry else entry.split(","))]
+
+
+def read_c45(names_text: str, data_text: str) -> TextTable:
+    entries = list(_entries(names_text))
+    if len(entries) < 2:
+        raise ValueError("its .names file must list the classes and then the features")
+    names, ignored = [], set()
+    declared: dict[str, str | list[str]] = {}
+    for line, entry in entries[1:]:
+        name, *rest = re.split(r"(?<!\\):", entry, maxsplit=1)
+        if not rest:
+            raise ValueError(f"line {line} of its .names file is not 'name: values'")
+        names.append(_tidy(name))
+        values = _values(rest[0])
+        if values == ["continuous"]:
+            declared[names[-1]] = "numeric"
+        elif values == ["ignore"]:
+            ignored.add(names[-1])
+        elif re.fullmatch(r"discrete \d+", ",".join(values)):
+            declared[names[-1]] = "nominal"
+        else:
+            declared[names[-1]] = values
+    target = "class"
+    while target in names:
+        target += "_"
+    declared[target] = _values(entries[0][1])
+
+    lines, rows = [], []
+    for line, entry in _entries(data_text):
+        lines.append(line)
+        rows.append([None if value == "?" else value for value in _values(entry)])
+    table = TextTable([*names, target], rows, lines, declared)
+    if not ignored:
+        return table
+    kept = [j for j, name in enumerate(table.names) if name not in ignored]
+    return TextTable(list(declared), [[row[j] for j in kept] for row in rows], lines, declared)
