@@ -9,7 +9,7 @@ import numpy as np
 from .memory cimport reserve
 from .rules cimport LEAF, MULTIWAY, SHARED
 
-from .tree import NODE
+from . import tree as _tree
 
 
 cdef int refuse_size() except -1 with gil:
@@ -110,7 +110,7 @@ cdef class Draft:
 
     cdef FlatTree finish(self, n_categories, Py_ssize_t n_classes):
         """The nodes under the root, breadth first: the same whatever order they were made in."""
-        nodes = np.empty(self.n_nodes, NODE)
+        nodes = np.empty(self.n_nodes, _tree.NODE)
         cdef uint8_t[::1] node_bytes = nodes.view(np.uint8)
         cdef int32_t[::1] members = np.empty(self.n_members, np.int32)
         cdef int32_t[::1] classes = np.empty(self.n_counts, np.int32)

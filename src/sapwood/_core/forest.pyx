@@ -95,7 +95,9 @@ cdef class Growth:
         cdef Pile pile = grower.pile
         cdef bint is_root = job.rows is None
         with nogil:
-            grower.row_weights = &drawn[0] if self.n_draws else &self.plan.weights[0]
+            grower.row_weights = &self.plan.weights[0]
+            if self.n_draws:
+                grower.row_weights = &drawn[0]
             if self.n_draws and (is_root or self.plan.shares_rows):
                 self.draw(job.tree, &drawn[0])
             if is_root:

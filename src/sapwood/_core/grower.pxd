@@ -27,6 +27,8 @@ cdef class Plan:
     cdef bint whole, shares_rows
     cdef Rules rules
     cdef Stop stop
+    cdef uint32_t** first_rows  # for each column, as `j48_cut` needs them
+    cdef Scratch scratch
 
 
 cdef class Grower:

@@ -14,7 +14,7 @@ from .random cimport substream
 from .rules cimport CUT, J48_EPSILON, SUBSET, TIE
 from .search cimport NodeRows, Split, find_split
 from .tally cimport make_tally, tally_rows
-from .thresholds cimport gap_exponent, j48_cut, midpoint
+from .thresholds cimport find_first_rows, gap_exponent, has_close_values, j48_cut, midpoint
 from .tree cimport Node
 
 cdef enum:
@@ -48,8 +48,14 @@ cdef class Plan:
             for j in range(xlogx.shape[0]):
                 xlogx[j] = term(Entropy(NULL, 0), <double>j)
         self.xlogx = xlogx
+        self.scratch = Scratch()
+        self.first_rows = <uint32_t**>self.scratch.take(table.n_columns, sizeof(uint32_t*))
         for j in range(table.n_columns):
             row_bytes += table.columns[j].width
+            if rules.c45 and has_close_values(&table.columns[j]):
+                self.first_rows[j] = <uint32_t*>self.scratch.take(table.columns[j].n_values + 1, 4)
+                with nogil:
+                    find_first_rows(&table.columns[j], table.n_rows, self.first_rows[j])
         # Copying every column does not pay if nodes look at few of them, or all fit in cache.
         if table.n_columns <= 16 * <Py_ssize_t>rules.max_features:
             self.local_rows = max(LOCAL_BYTES // row_bytes, 64)
@@ -65,6 +71,7 @@ cdef class Grower:
         cdef Py_ssize_t j, n_bytes = 0
         self.plan, self.scratch, self.search = plan, Scratch(), Search()
         self.search.prepare(table, plan.n_classes, plan.rules, &plan.xlogx[0], &plan.stop.requested)
+        self.search.min_leaf_weight = plan.rules.min_weight_fraction_leaf * plan.total_weight
         self.pile = Pile(table, plan.whole, J48_EPSILON if plan.rules.c45 else 0)
         make_tally(&self.tally, plan.n_classes, self.scratch)
         for j in range(table.n_columns):
@@ -186,7 +193,8 @@ cdef int record(Grower grower, Draft draft, Py_ssize_t index, const Test* test,
         low, high = value_of(column, grower.pile.below), value_of(column, grower.pile.above)
         node.cut, node.gap = midpoint(low, high), gap_exponent(low, high)
         if grower.plan.rules.c45:
-            node.cut = j48_cut(column, node.cut)
+            node.cut = j48_cut(column, grower.plan.first_rows[test.feature], low, node.cut,
+                               grower.pile.codes)
     elif test.kind == SUBSET:
         node.start, node.size = draft.add_members(test.n_members), test.n_members
         memcpy(draft.members + node.start, test.members, test.n_members * sizeof(int32_t))

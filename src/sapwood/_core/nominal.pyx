@@ -80,6 +80,10 @@ cdef inline double group_impurity(criterion_t criterion, const Groups* groups, P
     return impurity_of(criterion, cell_weight + group.start, group[1].start - group.start)
 
 
+cdef inline bint is_small(const Scan* scan, Py_ssize_t n_rows, double weight) noexcept nogil:
+    return (scan.min_rows > 1 and n_rows < scan.min_rows) or weight < scan.min_leaf_weight
+
+
 cdef void score_multiway(criterion_t criterion, Scan* scan, const Sample* sample, Groups* groups,
                          weight_t* counts) noexcept nogil:
     """Offer the split with a branch for each group.
@@ -95,20 +99,21 @@ cdef void score_multiway(criterion_t criterion, Scan* scan, const Sample* sample
     for g in range(groups.n):
         cost += group_impurity(criterion, groups, g, cell_weight)
         n_heavy += scan.min_weight - group[g].weight < J48_EPSILON
-        if scan.min_rows > 1 and group[g].n_rows < scan.min_rows:
+        if is_small(scan, group[g].n_rows, group[g].weight):
             n_small += 1
             small = g
         if group[g].weight > group[joined].weight + TIE * scan.weight:
             joined = g
-    if n_heavy < 2 or n_small > 1:
-        return
-    if n_small and group[small].n_rows + sample.n_missing < scan.min_rows:
+    if n_heavy < 2 or n_small > (sample.n_missing > 0):
         return
     cdef Sides missing
     if sample.n_missing:
         scan.missing_left = True
         start_left(scan, sample, counts)
         missing = sides_of(criterion, counts, counts, sample.n_classes)
+        if n_small and is_small(scan, group[small].n_rows + sample.n_missing,
+                                group[small].weight + missing.left):
+            return
         for g in range(small, small + 1 if n_small else groups.n):
             terms = missing.left_terms
             for cell in range(group[g].start, group[g + 1].start):

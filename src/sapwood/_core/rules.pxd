@@ -31,6 +31,7 @@ cdef struct Rules:
     int32_t max_depth
     int32_t min_samples_split
     int32_t min_samples_leaf
+    double min_weight_fraction_leaf
     double min_branch_weight
     double min_impurity_decrease
     int strategy         # tests force one; it never changes the tree

@@ -37,7 +37,8 @@ cdef struct Scan:
     bint careful
     bint c45
     Py_ssize_t min_rows
-    double min_weight
+    double min_leaf_weight   # of every branch
+    double min_weight        # C4.5: of two branches
     Py_ssize_t n_rows
     double weight
     Py_ssize_t n_cuts        # admissible ones met; counted only when `careful`
@@ -54,7 +55,8 @@ cdef struct Scan:
 cdef inline bint admits(Scan* scan, Py_ssize_t left_rows, double left_weight) noexcept nogil:
     if scan.min_rows > 1 and min(left_rows, scan.n_rows - left_rows) < scan.min_rows:
         return False
-    if scan.c45 and scan.min_weight - min(left_weight, scan.weight - left_weight) >= J48_EPSILON:
+    cdef double lighter = min(left_weight, scan.weight - left_weight)
+    if lighter < scan.min_leaf_weight or (scan.c45 and scan.min_weight - lighter >= J48_EPSILON):
         return False
     scan.n_cuts += 1
     return True

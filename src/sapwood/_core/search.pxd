@@ -30,6 +30,7 @@ cdef class Search:
     cdef Entropy entropy
     cdef const volatile int* stop
     cdef Py_ssize_t n_features
+    cdef double min_leaf_weight    # in the tree being grown
     cdef Scratch scratch
     cdef Buffers buffers
     cdef Groups groups

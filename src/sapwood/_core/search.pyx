@@ -214,7 +214,10 @@ cdef void score_feature(criterion_t criterion, Search search, const NodeRows* no
         return
 
     scan.c45, scan.stop = rules.c45, search.stop
-    scan.careful = rules.c45 or rules.min_samples_leaf > 1 or weight_t is double
+    scan.careful = (rules.c45 or rules.min_samples_leaf > 1 or search.min_leaf_weight > 0
+                    or weight_t is double)
+    # Shared rows add to each branch in proportion. Rounding must not turn a cut away.
+    scan.min_leaf_weight = search.min_leaf_weight * scan.weight / tally.total - TIE * tally.total
     scan.min_rows, scan.min_weight = rules.min_samples_leaf, rules.min_branch_weight
     scan.n_rows, scan.n_cuts, scan.place = sample.n + sample.n_missing, 0, -1
     scan.slack = (J48_EPSILON if rules.c45 else TIE) * tally.total

@@ -1,6 +1,5 @@
 """How many threads to use, and how to run kernels on them so that Ctrl-C and fork both work."""
 
-import functools
 import math
 import numbers
 import os
@@ -14,7 +13,6 @@ from .threads import HAS_OPENMP, Stop, openmp_limit, parallel_for
 _QUOTA_FILES = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])
 
 
-@functools.cache
 def cpu_quota(cgroup: str = "/sys/fs/cgroup") -> int | None:
     """The CPUs that a container may use. joblib knows too, but predicting imports only NumPy."""
     for names in _QUOTA_FILES:

@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY, fabs, ilogb
 from libc.stdint cimport int16_t, uint32_t, uint64_t
 
-from .columns cimport Column, count_up_to, value_of
+from .columns cimport Column, count_up_to, gather, value_of
 from .rules cimport J48_EPSILON
 from .sorting cimport from_ordered_bits, ordered_bits
 
@@ -32,7 +32,45 @@ cdef inline double fold_tolerance(double threshold) noexcept nogil:
     return from_ordered_bits(low)
 
 
-cdef inline double j48_cut(const Column* column, double middle) noexcept nogil:
-    """C4.5 moves a midpoint down to a value that occurs in the whole training set."""
-    cdef uint32_t code = count_up_to(column, fold_tolerance(middle)) - 1
-    return fold_tolerance(value_of(column, code))
+cdef inline double j48_cut(const Column* column, const uint32_t* first_rows, double low,
+                           double middle, uint32_t* spare) noexcept nogil:
+    """C4.5 moves a midpoint down to a value that occurs in the whole training set.
+
+    J48 goes through the rows in order, moving to a value only if it is larger by more than
+    epsilon, so among nearly equal values the order of the rows decides. Only a value larger than
+    all before it can be taken: those are found from the top down, and then replayed.
+    `first_rows` gives each code's first row, and may be NULL if no values are that close.
+    """
+    cdef uint32_t top = count_up_to(column, fold_tolerance(middle)) - 1, code = top
+    cdef Py_ssize_t last = 0
+    spare[0] = top
+    while code and value_of(column, spare[last]) - value_of(column, code - 1) <= J48_EPSILON:
+        code -= 1
+        if first_rows[code] < first_rows[spare[last]]:
+            last += 1
+            spare[last] = code
+    cdef double threshold = value_of(column, spare[last])
+    while last:
+        last -= 1
+        if value_of(column, spare[last]) - threshold > J48_EPSILON:
+            threshold = value_of(column, spare[last])
+    # A value exactly epsilon above the threshold would fall on the wrong side of it.
+    threshold = fold_tolerance(threshold)
+    return threshold if threshold >= low else fold_tolerance(value_of(column, top))
+
+
+cdef inline bint has_close_values(const Column* column) noexcept nogil:
+    cdef uint32_t code
+    for code in range(1, 0 if column.nominal else column.n_values):
+        if value_of(column, code) - value_of(column, code - 1) <= J48_EPSILON:
+            return True
+    return False
+
+
+cdef inline void find_first_rows(const Column* column, uint32_t n_rows,
+                                 uint32_t* first_rows) noexcept nogil:
+    cdef uint32_t code, row = n_rows
+    while row:
+        row -= 1
+        gather(column, &row, 1, &code)
+        first_rows[code] = row

@@ -270,7 +270,8 @@ cdef class Ensemble:
             walk.n_rows = min(n_rows, end - start)
             first = <const char*>rows.buf + start * rows.strides[0]
             if rows.itemsize == 4:
-                any_missing = copy_tile(<const float*>first, rows.strides[0], rows.strides[1], &walk)
+                any_missing = copy_tile(<const float*>first, rows.strides[0], rows.strides[1],
+                                        &walk)
             else:
                 any_missing = copy_tile(<const double*>first, rows.strides[0], rows.strides[1],
                                         &walk)

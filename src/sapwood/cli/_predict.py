@@ -36,7 +36,9 @@ def run(arguments: argparse.Namespace) -> None:
     probabilities = model.predict_proba(X)
     chosen, classes = model._choose(probabilities), model.classes.tolist()
     cells = [
-        f"'{label}" if isinstance(label, str) and _FORMULA.match(label) and not arguments.raw else label
+        f"'{label}"
+        if isinstance(label, str) and _FORMULA.match(label) and not arguments.raw
+        else label
         for label in classes
     ]
     n_shown = len(classes) if arguments.probabilities else 0

@@ -30,7 +30,10 @@ _PARAMETERS: dict[str, tuple[str, dict[str, Any]]] = {
     "--trees": ("n_estimators", {"type": int, "metavar": "N", "help": "forest (default: 100)"}),
     "--voting": ("voting", {"choices": ["soft", "hard"], "help": "forest"}),
     "--seed": ("random_state", {"type": int, "metavar": "N", "default": 0, "help": "default: 0"}),
-    "--jobs": ("n_jobs", {"type": int, "metavar": "N", "default": -1, "help": "default: all cores"}),
+    "--jobs": (
+        "n_jobs",
+        {"type": int, "metavar": "N", "default": -1, "help": "default: all cores"},
+    ),
 }
 _FEWEST_NUMBERED_ROWS = 20
 
@@ -113,7 +116,9 @@ def _read(arguments: argparse.Namespace) -> tuple[Any, Any]:
         f"{counted(int(X.isna().sum().sum()), 'missing cell')}; the target is {y.name!r}"
     )
     if numbering := [name for name in X if _numbers_rows(X[name])]:
-        warn(f"{name_some(numbering)} looks like an identifier that numbers the rows; see --ignore.")
+        warn(
+            f"{name_some(numbering)} looks like an identifier that numbers the rows; see --ignore."
+        )
     return X, y
 
 

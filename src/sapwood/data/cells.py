@@ -2,7 +2,6 @@
 
 import datetime as dt
 import decimal
-import functools
 import itertools
 import numbers
 from collections.abc import Sequence
@@ -55,9 +54,15 @@ class Cells:
         return Cells("nominal", indices, [plain(level) for level in levels.tolist()])
 
 
-@functools.cache
+_FAMILIES: dict[type, str] = {}
+
+
 def family(kind: type) -> str:
     """What values of a type are, in the words of error messages."""
+    return _FAMILIES.get(kind) or _FAMILIES.setdefault(kind, _find_family(kind))
+
+
+def _find_family(kind: type) -> str:
     if kind.__name__ in ("NoneType", "NAType", "NaTType"):
         return "missing"
     if issubclass(kind, bool | np.bool_):

@@ -25,7 +25,9 @@ def read_labels(y: Any, n_rows: int) -> tuple[Cells, str | None, np.dtype[Any] |
             "Drop those rows or label them."
         )
     if cells.kind in ("datetime", "duration"):
-        raise ValueError("Unknown label type: y holds times. Convert them to text to use as classes.")
+        raise ValueError(
+            "Unknown label type: y holds times. Convert them to text to use as classes."
+        )
     if cells.kind == "numeric" and cells.values.dtype.kind == "f":
         fractional = np.isinf(cells.values) | (cells.values != np.rint(cells.values))
         if fractional.any():
@@ -64,7 +66,7 @@ def read_weights(sample_weight: Any, n_rows: int) -> Array:
     bad = np.flatnonzero(~np.isfinite(weights) | (weights < 0))
     if len(bad):
         raise ValueError(
-            f"sample_weight[{bad[0]}] is {weights[bad[0]]}; weights must be finite and not negative."
+            f"sample_weight[{bad[0]}] is {weights[bad[0]]}; it must be finite and not negative."
         )
     return weights
 

@@ -1,6 +1,7 @@
 """The one place where user data becomes numbers, at fit and at predict."""
 
 import functools
+import itertools
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -111,7 +112,9 @@ class Schema:
             return _transposed(table.numbers if in_order else table.numbers[:, places])
         matrix = np.empty((len(places), table.n_rows))
         for j, place in enumerate(places):
-            matrix[j] = self._encode_column(j, table.cells(place) if cells is None else cells[place])
+            matrix[j] = self._encode_column(
+                j, table.cells(place) if cells is None else cells[place]
+            )
         return matrix.T
 
     def _find_columns(self, table: Table) -> list[int]:
@@ -132,7 +135,7 @@ class Schema:
         kind = self.kinds[j]
         if kind == cells.kind != "nominal":
             return cells.values
-        if kind == "nominal" and not self.categories[j] or cells.missing.all():
+        if (kind == "nominal" and not self.categories[j]) or cells.missing.all():
             return np.full(len(cells.values), np.nan)
         if kind == "nominal" and cells.kind in ("nominal", "numeric"):
             return self._encode_categories(j, cells.as_nominal())
@@ -144,7 +147,7 @@ class Schema:
     def _encode_categories(self, j: int, cells: Cells) -> Array:
         place, families = self._lookups[j]
         codes = np.array([*(place.get(level, np.nan) for level in cells.levels), np.nan])
-        unknown = [cells.levels[i] for i in np.flatnonzero(np.isnan(codes[:-1]) & _used(cells))]
+        unknown = list(itertools.compress(cells.levels, np.isnan(codes[:-1]) & _used(cells)))
         # Python takes 0 and 1 for booleans, so those have matched by now.
         found = {family(type(level)) for level in unknown}
         if not found <= families and (found, families) != ({"booleans"}, {"numbers"}):

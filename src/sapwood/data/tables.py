@@ -27,7 +27,7 @@ def open_table(X: Any) -> Table:
     if hasattr(X, "tocsr"):
         raise ValueError("X is a sparse matrix, which is not supported. Pass X.toarray().")
     if _is_other_frame_type(X) and hasattr(X, "schema"):
-        import narwhals
+        import narwhals.stable.v2 as narwhals
 
         frame = narwhals.from_native(X)
         if not isinstance(frame, narwhals.DataFrame):
@@ -43,18 +43,22 @@ def open_table(X: Any) -> Table:
             "Reshape your data: [row] for a single row, X.reshape(-1, 1) for a single feature."
         )
     numbers = array if array.dtype.kind in "fiu" else None
-    return Table(*array.shape, None, lambda j: from_array(array[:, j], f"x{j}"), numbers)
+    return Table(
+        len(array), array.shape[1], None, lambda j: from_array(array[:, j], f"x{j}"), numbers
+    )
 
 
 def open_series(y: Any) -> tuple[Cells, str | None, np.dtype[Any] | None]:
     """A column of labels, its name, and its NumPy type if it has one."""
     if _is_pandas(y, "DataFrame") and y.shape[1] == 1:
         y = y.iloc[:, 0]
+    if _is_pandas(y, "Categorical") or _is_pandas(y, "Index"):
+        y = sys.modules["pandas"].Series(y)
     if _is_pandas(y, "Series"):
         name = None if y.name is None else str(y.name)
         return _from_pandas(y, "y"), name, y.dtype if isinstance(y.dtype, np.dtype) else None
     if _is_other_frame_type(y) and not hasattr(y, "schema"):
-        import narwhals
+        import narwhals.stable.v2 as narwhals
 
         if hasattr(y, "buffers"):  # narwhals takes Arrow's chunked arrays only
             y = sys.modules["pyarrow"].chunked_array([y])
@@ -131,7 +135,7 @@ def _from_pandas(series: Any, name: str) -> Cells:
 
 
 def _from_narwhals(series: Any, name: str) -> Cells:
-    import narwhals
+    import narwhals.stable.v2 as narwhals
 
     dtype = series.dtype
     if dtype.is_integer() and series.null_count():

@@ -42,7 +42,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             results["feature_names_in_"] = np.array(schema.feature_names, object)
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
             delattr(self, name)
-        vars(self).update(results, _entropy=self.criterion != "gini")
+        self._keep(results | {"_entropy": self.criterion != "gini"})
         return self
 
     def predict(self, X: Any) -> Array:
@@ -79,9 +79,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
-    def _keep(self, arguments: dict[str, Any]) -> None:
-        """Store a constructor's arguments under their own names, as scikit-learn requires."""
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+    def _keep(self, values: dict[str, Any]) -> None:
+        """Set attributes: fitted ones, or a constructor's `locals()`, as scikit-learn requires."""
+        for name, value in values.items():
+            if name != "self":
+                setattr(self, name, value)
 
     def _dataset(self, X: Any, y: Any, sample_weight: Any) -> Dataset:
         if not isinstance(X, Dataset):
@@ -106,7 +108,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         factors = class_factors(self.class_weight, dataset, by_weight=self._balances_weight)
         return dataset._reweighted(factors[dataset._labels], self.n_jobs)
 
-    def _growth(self, dataset: Dataset, rules: dict[str, Any], n_trees: int, n_draws: int) -> Growth:
+    def _growth(
+        self, dataset: Dataset, rules: dict[str, Any], n_trees: int, n_draws: int
+    ) -> Growth:
         n_cells = max(len(dataset._labels), n_draws) * len(dataset.schema.kinds) * n_trees
         team = Team(count_threads(self.n_jobs), brief=n_cells <= _BRIEF_CELLS)
         seed = 0
@@ -114,7 +118,14 @@ class Classifier(ClassifierMixin, BaseEstimator):
             seed = int(check_random_state(self.random_state).randint(2**63, dtype=np.uint64))
         n_classes = len(dataset.schema.classes)
         return Growth(
-            dataset._columns, dataset._labels, n_classes, dataset._weights, rules, team, seed, n_draws
+            dataset._columns,
+            dataset._labels,
+            n_classes,
+            dataset._weights,
+            rules,
+            team,
+            seed,
+            n_draws,
         )
 
     def _rules(self, dataset: Dataset) -> dict[str, Any]:

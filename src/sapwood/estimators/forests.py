@@ -1,6 +1,7 @@
 """The random forest estimator."""
 
 import contextlib
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -64,6 +65,7 @@ class RandomForestClassifier(Classifier):
         max_depth: int | None = None,
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
         max_features: float | str | None = "sqrt",
         min_impurity_decrease: float = 0.0,
         bootstrap: bool = True,
@@ -149,7 +151,7 @@ class RandomForestClassifier(Classifier):
         return {"oob_score_": score, "oob_decision_function_": votes}
 
     def _trees(self) -> Iterable[Tree]:
-        return iter(self.model_.trees)
+        yield from self.model_.trees
 
 
 @contextlib.contextmanager
@@ -160,10 +162,11 @@ def _progress(n_trees: int, shown: bool) -> Iterator[Callable[[], object]]:
         return
     from tqdm import tqdm
 
+    lock = threading.Lock()
     with tqdm(total=n_trees, desc="Growing", unit="tree") as bar:
 
         def advance() -> None:
-            with bar.get_lock():
+            with lock:
                 bar.update()
 
         yield advance

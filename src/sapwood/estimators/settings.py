@@ -51,6 +51,9 @@ def growth_rules(estimator: Any, dataset: Dataset) -> dict[str, Any]:
     depth = _UNLIMITED if estimator.max_depth is None else estimator.max_depth
     max_features = _feature_count(estimator.max_features, n_features)
     least_decrease = check_number("min_impurity_decrease", estimator.min_impurity_decrease, 0)
+    least_share = check_number("min_weight_fraction_leaf", estimator.min_weight_fraction_leaf, 0)
+    if least_share > 0.5:
+        raise ValueError(f"min_weight_fraction_leaf must be at most 0.5, not {least_share}.")
     return {
         "entropy": estimator.criterion != "gini",
         "ratio": estimator.criterion == "gain_ratio",
@@ -60,8 +63,11 @@ def growth_rules(estimator: Any, dataset: Dataset) -> dict[str, Any]:
         "shuffle": max_features < n_features,
         "max_features": max_features,
         "max_depth": min(check_integer("max_depth", depth, 1), _UNLIMITED),
-        "min_samples_split": _row_count("min_samples_split", estimator.min_samples_split, 2, n_rows),
+        "min_samples_split": _row_count(
+            "min_samples_split", estimator.min_samples_split, 2, n_rows
+        ),
         "min_samples_leaf": _row_count("min_samples_leaf", estimator.min_samples_leaf, 1, n_rows),
+        "min_weight_fraction_leaf": least_share,
         "min_branch_weight": 0.0,
         "min_impurity_decrease": least_decrease,
         "strategy": STRATEGIES[STRATEGY],
@@ -85,4 +91,6 @@ def class_factors(class_weight: Any, dataset: Dataset, *, by_weight: bool) -> Ar
         raise ValueError(
             f"class_weight has {name_some(strangers)}, but the classes are {name_some(classes)}."
         )
-    return np.array([check_number(f"class_weight[{c!r}]", class_weight.get(c, 1), 0) for c in classes])
+    return np.array(
+        [check_number(f"class_weight[{c!r}]", class_weight.get(c, 1), 0) for c in classes]
+    )

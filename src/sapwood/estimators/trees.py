@@ -52,6 +52,8 @@ class DecisionTreeClassifier(_TreeClassifier):
     max_depth : int, optional
     min_samples_split, min_samples_leaf : int or float, default=2 and 1
         Counts of rows, whatever their weight, or fractions of the training set.
+    min_weight_fraction_leaf : float, default=0.0
+        The least share of the training weight in a leaf that is not empty.
     max_features : int, float, "sqrt" or "log2", optional
         How many features each node draws. By default all, and ties go to the first.
     min_impurity_decrease : float, default=0.0
@@ -85,6 +87,7 @@ class DecisionTreeClassifier(_TreeClassifier):
         max_depth: int | None = None,
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
         max_features: float | str | None = None,
         min_impurity_decrease: float = 0.0,
         class_weight: Any = None,
@@ -113,6 +116,7 @@ class ID3Classifier(_TreeClassifier):
         max_depth: int | None = None,
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
         max_features: float | str | None = None,
         min_impurity_decrease: float = 0.0,
         class_weight: Any = None,
@@ -152,6 +156,7 @@ class C45Classifier(_TreeClassifier):
         max_depth: int | None = None,
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
         max_features: float | str | None = None,
         min_impurity_decrease: float = 0.0,
         class_weight: Any = None,

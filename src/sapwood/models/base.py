@@ -72,8 +72,12 @@ class Model(abc.ABC):
     def _choose(self, scores: Array) -> Array:
         return np.asarray(scores.argmax(1))
 
-    def _probabilities(self, matrix: Array, n_jobs: int | None, in_bag: Array | None = None) -> Array:
-        return self._walk(matrix, np.empty((len(matrix), len(self._schema.classes))), n_jobs, in_bag)
+    def _probabilities(
+        self, matrix: Array, n_jobs: int | None, in_bag: Array | None = None
+    ) -> Array:
+        return self._walk(
+            matrix, np.empty((len(matrix), len(self._schema.classes))), n_jobs, in_bag
+        )
 
     def _walk(
         self, matrix: Array, out: Array, n_jobs: int | None, in_bag: Array | None = None

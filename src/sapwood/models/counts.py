@@ -54,7 +54,7 @@ def _read_nodes(tree: Any) -> list[_Node]:
         if not isinstance(written, list | tuple | np.ndarray) or not len(written):
             raise ValueError(f"A node is its counts or (counts, child, ...), not {written!r}.")
         counts, *children = [written] if isinstance(written[0], numbers.Real) else written
-        if not np.iterable(counts) or not all(isinstance(n, numbers.Real) for n in counts):
+        if {isinstance(n, numbers.Real) for n in (counts if np.iterable(counts) else ())} != {True}:
             raise ValueError("Each node must start with its class counts, as a list of numbers.")
         node = _Node(np.array(counts, float), parent.depth + 1 if parent else 0)
         if len(node.counts) != len((nodes[0] if nodes else node).counts):

@@ -42,14 +42,14 @@ def show_threshold(cut: float, gap: int, kind: str, tolerance: float) -> str:
     """
     if math.isinf(cut):
         return str(cut)
+    error = room = math.ldexp(1, min(gap, 1023) - 2)
     if tolerance:
         error = math.ulp(cut) + 2 * math.ulp(tolerance)
         cut = 0.0 if abs(cut - tolerance) < error else cut - tolerance
-        # Only a value of a float32 column is likely to be exact in float32, with many digits.
+        # A float32 0.6 is 0.6000000238418579, which nobody wrote.
         if kind == "numeric" and abs(cut) < 2**24 and abs(float(np.float32(cut)) - cut) < error:
-            return _show_number(float(str(np.float32(cut))))
-    else:
-        error = math.ldexp(1, min(gap, 1023) - 2)
+            written = float(str(np.float32(cut)))
+            cut = written if abs(written - cut) < room else cut
     if kind != "numeric" and abs(cut) < 2**62:
         return _show_time(round(cut) if tolerance else math.floor(cut), error, kind)
     if not tolerance and abs(cut) >= 10**_USUAL_DIGITS and abs(round(cut) - cut) < error:

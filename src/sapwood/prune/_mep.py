@@ -27,7 +27,9 @@ class MEP(Pruner):
         Keep the subtree on a tie.
     """
 
-    def __init__(self, m: float | None = None, priors: Any = "uniform", strict: bool = False) -> None:
+    def __init__(
+        self, m: float | None = None, priors: Any = "uniform", strict: bool = False
+    ) -> None:
         self.m = m
         self.priors = priors
         self.strict = strict
@@ -49,7 +51,7 @@ class MEP(Pruner):
             if given.keys() != set(classes):
                 raise ValueError(f"priors must have exactly the classes {name_some(classes)}.")
             given = [given[label] for label in classes]
-        if not np.iterable(given) or len(given) != len(classes):
+        if not np.iterable(given) or len(given := list(given)) != len(classes):
             raise ValueError(f"priors must give a probability for each of {len(classes)} classes.")
         priors = np.array([check_number("Each of the priors", p, 0) for p in given])
         if abs(priors.sum() - 1) > 1e-6:

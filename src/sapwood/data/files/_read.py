@@ -100,7 +100,10 @@ def read_for_model(
             raise ValueError(f"it has {len(names)} columns, and the model needs {n_features}")
         features = zip(schema.feature_names, columns, schema.kinds, schema.categories, strict=True)
         X = pd.DataFrame(
-            {name: source.convert_like(column, kind, known) for name, column, kind, known in features}
+            {
+                name: source.convert_like(column, kind, known)
+                for name, column, kind, known in features
+            }
         )
         if not target:
             return X, None

@@ -44,7 +44,9 @@ class TextColumn:
             self.indices, self.texts = np.append(merged, -1)[self.indices], distinct.tolist()
 
     def guess_kind(self, decimal_comma: bool) -> str:
-        is_number = self._matching(lambda text: _NUMBER.fullmatch(self._pointed(text, decimal_comma)))
+        is_number = self._matching(
+            lambda text: _NUMBER.fullmatch(self._pointed(text, decimal_comma))
+        )
         if is_number.all():
             return "nominal" if self._matching(_ZERO_PADDED.fullmatch).any() else "numeric"
         is_date = self._matching(lambda t: _ISO_DATE.fullmatch(t) or _LOCAL_DATE.fullmatch(t))
@@ -120,7 +122,9 @@ class TextColumn:
         for index, text in enumerate(self.texts):
             if text.lower() not in _BOOLEANS:
                 raise self._error(index, "is neither true nor false")
-        return np.asarray(np.array([*(_BOOLEANS[t.lower()] for t in self.texts), None])[self.indices])
+        return np.asarray(
+            np.array([*(_BOOLEANS[t.lower()] for t in self.texts), None])[self.indices]
+        )
 
     def categories(self, declared: list[str] | None = None) -> Any:
         levels = sorted(self.texts) if declared is None else list(dict.fromkeys(declared))

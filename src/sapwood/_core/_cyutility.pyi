@@ -1,0 +1,1 @@
+# Cython's own support code, compiled once for all the kernels.

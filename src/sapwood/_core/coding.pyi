@@ -1,0 +1,19 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from typing_extensions import disjoint_base
+
+from .columns import Columns
+from .team import Team
+
+@disjoint_base
+class Coder: ...
+
+@disjoint_base
+class Coding:
+    def code_some(self, task: int, thread: int) -> None: ...
+
+def code_columns(
+    matrix: NDArray[np.floating[Any]], n_categories: NDArray[np.int32], team: Team
+) -> Columns: ...

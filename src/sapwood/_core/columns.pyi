@@ -1,0 +1,18 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from typing_extensions import disjoint_base
+
+@disjoint_base
+class Columns:
+    n_rows: int
+    n_columns: int
+    codes: NDArray[np.uint8]
+    values: NDArray[np.floating[Any]]
+    n_values: NDArray[np.int32]
+    n_missing: NDArray[np.int32]
+    nominal: NDArray[np.bool_]
+    def decode(self, rows: NDArray[np.integer[Any]]) -> NDArray[np.floating[Any]]: ...
+    def count_used(self, j: int) -> int: ...
+    def widest_gaps(self) -> NDArray[np.float64]: ...

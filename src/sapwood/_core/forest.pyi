@@ -1,0 +1,37 @@
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from typing_extensions import disjoint_base
+
+from .columns import Columns
+from .team import Team
+from .tree import FlatTree
+
+STRATEGIES: dict[str, int]
+
+@disjoint_base
+class Job: ...
+
+@disjoint_base
+class Growth:
+    def __new__(
+        cls,
+        table: Columns,
+        labels: NDArray[np.int32],
+        n_classes: int,
+        weights: NDArray[np.float64],
+        rules: dict[str, Any],
+        team: Team,
+        seed: int = 0,
+        n_draws: int = 0,
+    ) -> Growth: ...
+    def run(
+        self,
+        n_trees: int,
+        deliver: Callable[[int, FlatTree], object],
+        in_bag: NDArray[np.uint8] | None = None,
+    ) -> None: ...
+    def score_root(self) -> dict[int, tuple[float, float, int]]: ...
+    def work(self, index: int, thread: int) -> None: ...

@@ -1,0 +1,13 @@
+import numpy as np
+from numpy.typing import NDArray
+from typing_extensions import disjoint_base
+
+from .tree import FlatTree
+
+@disjoint_base
+class Totals:
+    tree: FlatTree
+    def __new__(cls, tree: FlatTree) -> Totals: ...
+    def weight(self) -> NDArray[np.float64]: ...
+    def counts(self, nodes: NDArray[np.intp]) -> NDArray[np.float64]: ...
+    def importances(self, entropy: bool) -> NDArray[np.float64]: ...

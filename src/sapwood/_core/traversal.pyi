@@ -1,0 +1,29 @@
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from typing_extensions import disjoint_base
+
+from .packing import Packed
+from .threads import Stop
+
+@disjoint_base
+class Ensemble:
+    n_trees: int
+    tile_rows: int
+    def __new__(cls, trees: Sequence[Packed]) -> Ensemble: ...
+    def fill(
+        self,
+        matrix: NDArray[np.floating[Any]],
+        out: NDArray[np.float64] | NDArray[np.int32],
+        start: int,
+        end: int,
+        hard: bool = False,
+        in_bag: NDArray[np.uint8] | None = None,
+        stop: Stop | None = None,
+    ) -> None: ...
+
+def choose_classes(
+    scores: NDArray[np.float64], order: NDArray[np.int32], tolerance: float
+) -> NDArray[np.intp]: ...

@@ -1,0 +1,32 @@
+import numpy as np
+from numpy.typing import NDArray
+from typing_extensions import disjoint_base
+
+NODE: np.dtype[np.void]
+KIND_LEAF: int
+KIND_CUT: int
+KIND_SUBSET: int
+KIND_MULTIWAY: int
+MISSING_SHARED: int
+C45_TOLERANCE: float
+C45_LEAST_GAP: float
+
+@disjoint_base
+class FlatTree:
+    nodes: NDArray[np.void]
+    members: NDArray[np.int32]
+    count_classes: NDArray[np.int32]
+    count_weights: NDArray[np.float64]
+    n_categories: NDArray[np.int32]
+    n_nodes: int
+    n_classes: int
+    depth: int
+    def __new__(
+        cls,
+        nodes: NDArray[np.void],
+        members: NDArray[np.int32],
+        count_classes: NDArray[np.int32],
+        count_weights: NDArray[np.float64],
+        n_categories: NDArray[np.int32],
+        n_classes: int,
+    ) -> FlatTree: ...
