@@ -1,0 +1,34 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from sapwood.estimators import settings
+
+
+def require(available, reason):
+    """Skip for someone who lacks a reference, but never in CI."""
+    if not available:
+        (pytest.fail if os.environ.get("SAPWOOD_REQUIRE_REFERENCES") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def data():
+    default = Path(__file__).parents[2] / "shared" / "data"
+    folder = Path(os.environ.get("SAPWOOD_DATA", default))
+    require((folder / "reference").is_dir(), "needs the reference data sets; set SAPWOOD_DATA")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def weka_jar():
+    jar = Path(os.environ.get("WEKA_JAR", "/usr/share/java/weka.jar"))
+    require(jar.exists() and shutil.which("javac"), "needs a JDK and Weka 3.6.14; set WEKA_JAR")
+    return jar
+
+
+@pytest.fixture(params=["auto", "count", "sort", "bucket"])
+def strategy(request, monkeypatch):
+    """Forces each way of finding a split in turn."""
+    monkeypatch.setattr(settings, "STRATEGY", request.param)

@@ -1,0 +1,90 @@
+"""Small tables and trees that several test files use."""
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import load_iris
+
+from sapwood import Tree
+
+_PLAY_TENNIS = """
+    sunny hot high weak no 85 85       | sunny hot high strong no 80 90
+    overcast hot high weak yes 83 86   | rain mild high weak yes 70 96
+    rain cool normal weak yes 68 80    | rain cool normal strong no 65 70
+    overcast cool normal strong yes 64 65 | sunny mild high weak no 72 95
+    sunny cool normal weak yes 69 70   | rain mild normal weak yes 75 80
+    sunny mild normal strong yes 75 70 | overcast mild high strong yes 72 90
+    overcast hot normal weak yes 81 75 | rain mild high strong no 71 91
+"""
+
+
+def play_tennis(numeric=False):
+    """Quinlan's table, with values and classes declared in his order."""
+    columns = np.array(_PLAY_TENNIS.replace("|", " ").split()).reshape(14, 7).T
+    X = pd.DataFrame(
+        {
+            "outlook": pd.Categorical(columns[0], ["sunny", "overcast", "rain"]),
+            "temperature": pd.Categorical(columns[1], ["hot", "mild", "cool"]),
+            "humidity": pd.Categorical(columns[2], ["high", "normal"]),
+            "wind": pd.Categorical(columns[3], ["weak", "strong"]),
+        }
+    )
+    if numeric:
+        X["temperature"], X["humidity"] = columns[5].astype(float), columns[6].astype(float)
+    return X, pd.Series(pd.Categorical(columns[4], ["yes", "no"]), name="play")
+
+
+IRIS_HELD_OUT = [0, 4, 8, 13, 18, 19, 33, 41, 49, 54, 58, 63, 66, 72, 73, 76, 80, 95, 97, 105]
+IRIS_HELD_OUT += [107, 109, 116, 127, 129, 134, 138, 141, 142, 147]
+# The breadth-first numbers of the inner nodes of Iris-120.
+IRIS_NODES = {"R": 0, "S": 2, "V": 3, "B": 4, "C": 5, "D": 6, "G": 7}
+
+
+def iris_120():
+    """The Gini tree of 120 iris rows that pruning examples use, and the 30 other rows."""
+    tree = Tree.from_counts(
+        """([41,40,39] [41,0,0]
+             ([0,40,39]
+               ([0,39,3] ([0,37,1] [0,37,0] [0,0,1]) ([0,2,2] [0,0,2] [0,2,0]))
+               ([0,1,36] ([0,1,1] [0,1,0] [0,0,1]) [0,0,35])))""",
+        tests=[(3, 0.8), (3, 1.75), (2, 4.95), (3, 1.65), (3, 1.55), (2, 4.85), (0, 6.05)],
+    )
+    X, y = load_iris(return_X_y=True)
+    return tree, X[IRIS_HELD_OUT], y[IRIS_HELD_OUT]
+
+
+def random_table(seed, n_rows, missing=True, most_classes=5):
+    """Numeric and nominal columns with ties, a noisy class, and some undrawn declared values."""
+    rng = np.random.default_rng(seed)
+    n_classes = rng.integers(2, most_classes + 1)
+    signal, columns = np.zeros(n_rows), {}
+    for j in range(rng.integers(1, 7)):
+        absent = rng.random(n_rows) < (rng.choice([0, 0.1, 0.4]) if missing else 0)
+        if rng.random() < 0.55:
+            values = rng.normal(size=n_rows) * rng.choice([1, 30])
+            values = values.round(rng.choice([0, 1, 4]))
+            signal += values / (values.std() + 1) * rng.normal()
+            columns[f"f{j}"] = np.where(absent, np.nan, values)
+        else:
+            n_values = rng.choice([2, 3, 5, 12])
+            codes = rng.choice(n_values, n_rows, p=rng.dirichlet(np.ones(n_values)))
+            signal += rng.normal(size=n_values)[codes]
+            names = [f"v{k}" for k in rng.permutation(n_values)]
+            columns[f"f{j}"] = pd.Categorical.from_codes(np.where(absent, -1, codes), names)
+    signal += rng.normal(size=n_rows) * rng.choice([0.1, 0.6])
+    labels = np.digitize(signal, np.quantile(signal, np.sort(rng.random(n_classes - 1))))
+    classes = [f"c{k}" for k in rng.permutation(n_classes + rng.integers(2))]
+    return pd.DataFrame(columns), pd.Series(pd.Categorical.from_codes(labels, classes), name="y")
+
+
+def outline(tree, node=0):
+    """A small tree as nested lists: `[feature, child, ...]`, and a leaf as a tuple of counts."""
+    nodes = tree.nodes
+    if nodes.kind[node] == "leaf":
+        return tuple(nodes.counts[node].round(6).tolist())
+    children = range(nodes.first_child[node], nodes.first_child[node] + nodes.n_children[node])
+    return [tree.schema.feature_names[nodes.feature[node]], *(outline(tree, c) for c in children)]
+
+
+def lines(model):
+    """The printed tree without its summary."""
+    return str(model).split("\n\n")[0].splitlines()

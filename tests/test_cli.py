@@ -1,0 +1,134 @@
+"""The command line, as a user runs it."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from sapwood import DecisionTreeClassifier, load, read_table
+from sapwood.cli import main
+
+EXAMPLE = Path(__file__).parents[1] / "examples" / "tennis.csv"
+
+
+@pytest.fixture
+def sapwood(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        try:
+            found = main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            found = stop.code
+        out, err = capsys.readouterr()
+        assert found == status, err
+        return out, err
+
+    return run
+
+
+@pytest.mark.parametrize("model", ["c45", "id3", "cart", "forest"])
+def test_train_show_and_predict(sapwood, model):
+    trained, _ = sapwood("train", EXAMPLE, "--model", model, "-o", "m", "--test", EXAMPLE)
+    assert ("Out-of-bag error" if model == "forest" else "Training error: 0.00%") in trained
+    assert "Held-out error: 0.00% (0 errors in 14 rows" in trained
+    assert trained.startswith(sapwood("show", "m")[0])
+    assert "leaves" in sapwood("show", "m", "--tree", 0, "--max-depth", 1)[0]
+    assert sapwood("predict", "m", EXAMPLE)[0].split() == ["prediction", *read_table(EXAMPLE)[1]]
+
+
+def test_adult(sapwood, data):
+    trained, _ = sapwood("train", data / "c45/adult.data.gz", "-o", "adult.sapwood")
+    assert "564 leaves, 710 nodes" in trained
+    out, err = sapwood("predict", "adult.sapwood", data / "c45/adult.test.gz")
+    assert (out.split()[1:] != read_table(data / "c45/adult.test.gz")[1]).sum() == 2304
+    assert "2,304 errors in 16,281 rows" in err
+
+
+def test_titanic(sapwood, data):
+    command = ["train", data / "csv/titanic.csv", "--target", "Survived", "--model", "forest"]
+    out, err = sapwood(*command)
+    assert re.search(r"Out-of-bag error: .* in 891 rows; accuracy \d", out)
+    assert "'PassengerId' looks like an identifier" in err
+    assert "'Name', 'Ticket' look like identifiers" in err
+    out, err = sapwood(*command, "--ignore", "PassengerId,Name,Ticket")
+    assert "warning" not in err
+    assert float(re.search(r"accuracy ([\d.]+)", out)[1]) > 78
+
+
+def test_the_model_decides_how_a_column_is_read(sapwood):
+    Path("train.csv").write_text("zip,y\n01234,a\n12345,b\nNA,c\n5,\n")
+    Path("new.csv").write_text("extra,ZIP\nx,12345\ny,NA\n")
+    _, err = sapwood(
+        "train",
+        "train.csv",
+        "--model",
+        "id3",
+        "--missing-values",
+        "",
+        "--nominal",
+        "zip",
+        "-o",
+        "m",
+    )
+    assert "dropped 1 row with no 'y'" in err
+    assert sapwood("predict", "m", "new.csv", "--probabilities")[0].splitlines() == [
+        "prediction,p(a),p(b),p(c)", "b,0.0,1.0,0.0", "c,0.0,0.0,1.0"
+    ]  # fmt: skip
+
+
+def test_a_model_trained_on_an_array_reads_columns_by_position(sapwood):
+    DecisionTreeClassifier().fit([[0, True], [0, False]], [1, 2]).model_.save("m")
+    Path("new.csv").write_text("a,b\n0,FALSE\n0,true\n")
+    assert sapwood("predict", "m", "new.csv")[0].split() == ["prediction", "2", "1"]
+
+
+def test_classes_that_look_like_formulas_stay_text(sapwood):
+    Path("t.csv").write_text("x,y\n1,=1+1\n2,+\n3,-1\n4,-A1\n")
+    sapwood("train", "t.csv", "--model", "cart", "-o", "m")
+    sapwood("predict", "m", "t.csv", "-o", "out.csv")
+    assert Path("out.csv").read_text().split()[1:] == ["'=1+1", "+", "-1", "'-A1"]
+    assert sapwood("predict", "m", "t.csv", "--raw")[0].split()[1:] == ["=1+1", "+", "-1", "-A1"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        (["train", "absent.csv", "-o", "m"], 1, "No such file or directory: 'absent.csv'"),
+        (["train", "t.csv", "--target", "pley", "-o", "m"], 1, "the closest is 'play'"),
+        (["train", "t.csv", "--max-depth", "0", "-o", "m"], 1, "max_depth"),
+        (["train", "t.csv", "--test", "other.csv", "-o", "m"], 1, "no column 'outlook'"),
+        (["train", "t.csv", "--trees", "3"], 1, "--trees does not apply"),
+        (["train", "t.csv", "-o", "t.csv"], 1, "would replace the input"),
+        (["train", "t.csv", "-o", "nowhere/m"], 1, "folder does not exist"),
+        (["train", "t.csv", "--model", "oak"], 2, "invalid choice"),
+        (["train", "other.csv"], 1, "continuous"),
+        (["predict", "m", "other.csv", "-o", "out.csv"], 1, "no column 'outlook'"),
+        (["predict", "t.csv", "m"], 1, "'t.csv' is not a sapwood model"),
+        (["show", "m", "--tree", "1"], 1, "from 0 to 0"),
+        ([], 2, "required"),
+    ],
+)
+def test_bad_input_gets_one_line_and_changes_no_file(sapwood, arguments, status, message):
+    Path("t.csv").write_bytes(EXAMPLE.read_bytes())
+    Path("other.csv").write_text("a,b\n1,0.5\n")
+    sapwood("train", "t.csv", "-o", "m")
+    before = load("m")
+    out, err = sapwood(*arguments, status=status)
+    (line,) = [line for line in err.splitlines() if not line.startswith("sapwood: read")]
+    assert line.startswith("sapwood: error: ")
+    assert message in line
+    assert (out, load("m"), sorted(os.listdir())) == ("", before, ["m", "other.csv", "t.csv"])
+
+
+def test_the_installed_command_ends_quietly_on_a_closed_pipe(sapwood):
+    sapwood("train", EXAMPLE, "-o", "m")
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "sapwood", "show", "m"]
+    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, b"")

@@ -1,0 +1,192 @@
+"""The compiled search and traversal against the slow oracle, on seeded random tables."""
+
+import functools
+import itertools
+import math
+
+import numpy as np
+import oracle
+import pandas as pd
+import pytest
+from sklearn.tree import DecisionTreeClassifier as SklearnTree
+from tables import random_table
+
+from sapwood import C45Classifier, Dataset, DecisionTreeClassifier, RandomForestClassifier
+from sapwood.estimators import settings
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*identifier")
+
+SETTINGS = list(
+    itertools.product(
+        ["gini", "entropy", "gain_ratio"], ["best_side", "fractional"], ["binary", "multiway"]
+    )
+)
+
+
+def weights_for(seed, n_rows):
+    rng = np.random.default_rng(seed)
+    # Eighths add up exactly, so equal class shares are equal in the oracle's order too.
+    return [np.ones(n_rows), rng.integers(1, 4, n_rows), rng.integers(1, 30, n_rows) / 8][seed % 3]
+
+
+@functools.cache
+def case(seed, criterion, missing, nominal_splits):
+    X, y = random_table(seed, 20 + seed % 50)
+    parameters = {
+        "criterion": criterion,
+        "missing": missing,
+        "nominal_splits": nominal_splits,
+        "min_samples_leaf": [1, 1, 1, 3][seed % 4],
+        "min_weight_fraction_leaf": 0.06 if seed % 5 == 0 else 0,
+        "max_depth": 2 if seed % 7 == 0 else None,
+    }
+    values = np.column_stack(
+        [X[c].cat.codes.replace(-1, np.nan) if X[c].dtype == "category" else X[c] for c in X]
+    )
+    labels = [sorted(y.cat.categories).index(label) for label in y]
+    weights = weights_for(seed, len(y))
+    rows = [(v, c, w, 1) for v, c, w in zip(values.tolist(), labels, weights.tolist(), strict=True)]
+    options = oracle.Options(list(X.dtypes == "category"), len(y.cat.categories), **parameters)
+    options.total_weight = weights.sum()
+    return X, y, weights, parameters, oracle.grow(rows, options)
+
+
+def assert_same(nodes, node, expected):
+    counts, split, children = expected
+    np.testing.assert_allclose(nodes.counts[node], counts, atol=1e-9)
+    if split is None:
+        assert nodes.kind[node] == "leaf"
+        return
+    assert nodes.feature[node] == split.feature
+    first = nodes.first_child[node]
+    if isinstance(split.test, list):
+        assert nodes.kind[node] == "multiway"
+        branches = [int(category) for category in split.test]
+    elif isinstance(split.test, set):
+        branches = [0, 1] if set(nodes.listed(node)) == split.test else [1, 0]
+        assert nodes.weight[first] <= nodes.weight[first + 1] + 1e-9
+    else:
+        assert nodes.cut[node] == split.test
+        branches = [0, 1]
+    if split.missing_branch is not None:
+        assert nodes.missing_branch[node] == branches[split.missing_branch]
+    elif nodes.missing_branch[node] >= 0:
+        heaviest = nodes.weight[first : first + nodes.n_children[node]].max()
+        assert nodes.weight[first + nodes.missing_branch[node]] == pytest.approx(heaviest)
+    for branch, child in zip(branches, children, strict=True):
+        assert_same(nodes, first + branch, child)
+
+
+@pytest.mark.parametrize(("criterion", "missing", "nominal_splits"), SETTINGS)
+def test_whole_trees_equal_the_oracles(strategy, criterion, missing, nominal_splits):
+    for seed in range(36):
+        X, y, weights, parameters, expected = case(seed, criterion, missing, nominal_splits)
+        tree = DecisionTreeClassifier(**parameters).fit(X, y, weights).model_
+        assert_same(tree.nodes, 0, expected)
+
+
+@pytest.mark.parametrize(("criterion", "missing", "nominal_splits"), SETTINGS)
+def test_strategies_agree_on_larger_tables(monkeypatch, criterion, missing, nominal_splits):
+    for seed in range(6):
+        X, y = random_table(seed, 3000, most_classes=2 + 3 * (seed % 2))
+        dataset = Dataset(X, y, sample_weight=weights_for(seed, 3000) * [1, 1, 0.7][seed % 3])
+        estimator = DecisionTreeClassifier(
+            criterion=criterion,
+            missing=missing,
+            nominal_splits=nominal_splits,
+            min_samples_leaf=[1, 7][seed // 4],
+        )
+        trees = []
+        for name in ("sort", "auto", "count", "bucket"):
+            monkeypatch.setattr(settings, "STRATEGY", name)
+            trees.append(estimator.fit(dataset).model_)
+        assert trees[1:] == trees[:1] * 3
+
+
+@pytest.mark.parametrize("criterion", ["gini", "entropy"])
+@pytest.mark.parametrize("n_classes", [2, 6])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_large_nodes_split_as_in_scikit_learn(criterion, n_classes, dtype):
+    rng = np.random.default_rng(n_classes)
+    X = (rng.integers(-(2**20), 2**20, (70_000, 6)) / 2**19).astype(dtype)
+    y = np.digitize(X[:, :3].sum(1) + rng.normal(size=len(X)), np.linspace(-1, 1, n_classes - 1))
+    options = {"criterion": criterion, "max_depth": 7, "min_samples_split": 400}
+    expected = SklearnTree(**options).fit(X, y).predict_proba(X)
+    np.testing.assert_allclose(
+        DecisionTreeClassifier(**options).fit(X, y).predict_proba(X), expected
+    )
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_two_classes_get_the_best_of_all_subsets(seed):
+    rng = np.random.default_rng(seed)
+    values = rng.integers(-1, 7, 80).astype(float)
+    labels = (rng.random(80) < rng.random(8)[values.astype(int)]).astype(int)
+    rows = [([value], label, 1, 1) for value, label in zip(values, labels, strict=True)]
+    options = oracle.Options([True], 2, "gini", "best_side", "binary")
+    present = sorted(set(values))
+    least = min(
+        sum(
+            oracle.impurity([r for r in rows if (r[0][0] in s) == side], options) for side in (0, 1)
+        )
+        for size in range(1, len(present))
+        for s in itertools.combinations(present, size)
+    )
+    X = np.where(values < 0, np.nan, values)[:, None]
+    tree = DecisionTreeClassifier(max_depth=1, categorical_features=[0]).fit(X, labels).model_
+    assert sum(2 * a * b / (a + b) for a, b in tree.nodes.counts[1:]) == pytest.approx(least)
+
+
+def holed(X, seed):
+    """Other rows: each column shuffled on its own, with more values missing."""
+    rng = np.random.default_rng(seed)
+    shuffled = pd.DataFrame({c: X[c].array.take(rng.permutation(len(X))) for c in X})
+    return shuffled.mask(rng.random(X.shape) < 0.2)
+
+
+@pytest.mark.parametrize("missing", ["best_side", "fractional"])
+@pytest.mark.parametrize("nominal_splits", ["binary", "multiway"])
+@pytest.mark.parametrize("seed", range(8))
+def test_predictions_follow_the_nodes(seed, missing, nominal_splits):
+    X, y = random_table(seed, 120)
+    rows, options = holed(X, seed), {"missing": missing, "nominal_splits": nominal_splits}
+    for estimator in (DecisionTreeClassifier(**options), C45Classifier(**options)):
+        tree = estimator.fit(X, y).model_
+        expected = [oracle.predict(tree.nodes, row) for row in tree.schema.encode(rows)]
+        np.testing.assert_allclose(tree.predict_proba(rows), expected, atol=1e-12)
+        assert set(tree.nodes.kind[tree.apply(rows)]) == {"leaf"}
+
+    soft = RandomForestClassifier(5, random_state=seed, **options).fit(X, y).model_
+    hard = RandomForestClassifier(5, random_state=seed, voting="hard", **options).fit(X, y).model_
+    each = np.array([tree.predict_proba(rows) for tree in soft.trees])
+    np.testing.assert_allclose(soft.predict_proba(rows), each.mean(0), atol=1e-12)
+    votes = np.eye(len(soft.classes))[each.argmax(2)]
+    np.testing.assert_allclose(hard.predict_proba(rows), votes.mean(0), atol=1e-12)
+
+
+@pytest.mark.parametrize("nominal_splits", ["binary", "multiway"])
+def test_thousands_of_categories(nominal_splits):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.integers(3000, size=9000), rng.integers(40, size=9000)])
+    y = rng.integers(40, size=9000)
+    estimator = DecisionTreeClassifier(categorical_features=[0], nominal_splits=nominal_splits)
+    tree = estimator.fit(X, y).model_
+    rows = np.column_stack([X[:300, 0], X[300:600, 1]])
+    expected = [oracle.predict(tree.nodes, row) for row in tree.schema.encode(rows)]
+    np.testing.assert_allclose(tree.predict_proba(rows), expected)
+    leaves = tree.apply(X)
+    assert (np.bincount(leaves, minlength=tree.n_nodes) == tree.nodes.weight)[leaves].all()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("n_distinct", [1, 2, 255, 256, 257, 20_000, 65_536, 70_000])
+def test_coding_keeps_every_value(dtype, n_distinct):
+    rng = np.random.default_rng(n_distinct)
+    steps = rng.permutation(80_000) % n_distinct
+    close = 1 + steps * np.finfo(dtype).eps
+    wide = np.r_[-math.inf, math.inf, 0.0, -0.0, np.nan, rng.normal(size=n_distinct)][steps]
+    X = np.column_stack([close, -close, wide, np.r_[np.nan, steps[1:]]]).astype(dtype)
+    columns = Dataset(X, steps % 2)._columns
+    np.testing.assert_array_equal(columns.decode(np.arange(len(X))), X)
+    distinct = [np.unique(column[~np.isnan(column)]) for column in X.T]
+    np.testing.assert_array_equal(columns.values, np.concatenate(distinct))

@@ -1,0 +1,93 @@
+"""The saved format: models come back whole, and damaged files are refused."""
+
+import contextlib
+import hashlib
+import os
+import struct
+
+import numpy as np
+import pytest
+from tables import play_tennis, random_table
+
+from sapwood import C45Classifier, DecisionTreeClassifier, RandomForestClassifier, load
+from sapwood.models.loading import from_bytes
+
+LEARNERS = [
+    C45Classifier(unknown="error"),
+    DecisionTreeClassifier(nominal_splits="multiway"),
+    RandomForestClassifier(3, random_state=0),
+    RandomForestClassifier(3, voting="hard", missing="fractional", random_state=0),
+]
+
+
+def with_checksum(body):
+    return bytes(body) + hashlib.sha256(body).digest()
+
+
+@pytest.mark.parametrize("estimator", LEARNERS, ids=repr)
+@pytest.mark.parametrize("seed", range(4))
+def test_a_saved_model_comes_back(estimator, seed, tmp_path):
+    X, y = random_table(seed, 300)
+    model = estimator.fit(X, y).model_
+    model.save(tmp_path / "model")
+    other = estimator.fit(X[:99], y[:99]).model_
+    loaded = load(tmp_path / "model")
+    assert loaded == model != other
+    assert hash(loaded) == hash(model)
+    assert str(loaded) == str(model)
+    np.testing.assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
+    assert os.listdir(tmp_path) == ["model"]
+
+
+def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
+    path = tmp_path / "model"
+    path.write_text("old")
+
+    def full_disk(_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full_disk)
+    with pytest.raises(OSError, match="No space left"):
+        C45Classifier().fit(*play_tennis()).model_.save(path)
+    assert (os.listdir(tmp_path), path.read_text()) == (["model"], "old")
+
+
+def test_other_damaged_and_newer_files_are_told_apart(tmp_path):
+    saved = C45Classifier().fit(*play_tennis()).model_._to_bytes()
+    for content, message in (
+        (b"", "not a sapwood model"),
+        (b"a,b\n1,2\n", "not a sapwood model"),
+        (saved[:20], "cut short"),
+        (saved[:-1], "checksum"),
+        (saved[:-40] + b"\x7f" + saved[-39:], "checksum"),
+        (with_checksum(saved[:8] + struct.pack("<I", 2) + saved[12:-32]), "version 2.*Upgrade"),
+    ):
+        (tmp_path / "model").write_bytes(content)
+        with pytest.raises(ValueError, match=message):
+            load(tmp_path / "model")
+
+
+@pytest.mark.parametrize("estimator", LEARNERS, ids=repr)
+def test_damage_behind_a_right_checksum_is_refused_or_harmless(estimator):
+    X, y = random_table(0, 100)
+    body = estimator.fit(X, y).model_._to_bytes()[:-32]
+    rng, n_refused = np.random.default_rng(0), 0
+    for _ in range(1500):
+        damaged = bytearray(body)
+        damaged[rng.integers(8, len(body))] = rng.choice([0, 1, 2, 3, 45, 48, 57, 127, 128, 255])
+        try:
+            model = from_bytes(with_checksum(damaged))
+        except ValueError:
+            n_refused += 1
+            continue
+        with contextlib.suppress(ValueError):  # a changed name no longer matches the table
+            assert model.predict_proba(X).sum(1) == pytest.approx(1)
+        assert str(model)
+    assert n_refused > 300
+
+
+def test_models_are_immutable():
+    tree = C45Classifier().fit(*play_tennis()).model_
+    for array in (tree.classes, tree.nodes.counts, tree.nodes.feature):
+        with pytest.raises(ValueError, match="read-only"):
+            array[0] = array[1]

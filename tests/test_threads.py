@@ -1,0 +1,166 @@
+"""Threads, forks, Ctrl-C, memory and imports."""
+
+import os
+import subprocess
+import sys
+import textwrap
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from tables import random_table
+from threadpoolctl import threadpool_limits
+
+from sapwood import C45Classifier, DecisionTreeClassifier, ID3Classifier, RandomForestClassifier
+from sapwood._core.team import count_threads, cpu_quota
+from sapwood._core.threads import HAS_OPENMP
+
+pytestmark = pytest.mark.filterwarnings("ignore:sapwood was built without OpenMP")
+linux = pytest.mark.skipif(sys.platform != "linux", reason="uses fork, signals and /proc")
+
+
+def run(script, **environment):
+    prelude = "import os, sys, numpy as np, sapwood\nrng = np.random.default_rng(0)\n"
+    command = [sys.executable, "-c", prelude + textwrap.dedent(script)]
+    done = subprocess.run(
+        command, capture_output=True, text=True, timeout=120, env=os.environ | environment
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        DecisionTreeClassifier(),
+        DecisionTreeClassifier(max_features=2, random_state=0),
+        ID3Classifier(max_depth=12),
+        C45Classifier(),
+        RandomForestClassifier(20, random_state=0),
+        RandomForestClassifier(2, missing="fractional", min_samples_split=20, random_state=0),
+    ],
+    ids=repr,
+)
+@pytest.mark.parametrize("seed", [0, 4])
+def test_the_thread_count_changes_nothing(estimator, seed):
+    X, y = random_table(seed, 25_000)
+    weights = np.random.default_rng(0).uniform(0.5, 2, len(y)) if seed else None
+    one = estimator.set_params(n_jobs=1).fit(X, y, weights).model_
+    for n_jobs in (-1, 5):
+        assert estimator.set_params(n_jobs=n_jobs).fit(X, y, weights).model_ == one
+        np.testing.assert_array_equal(estimator.predict_proba(X), one.predict_proba(X, n_jobs=1))
+    np.testing.assert_array_equal(one.predict_proba(X[7:8]), one.predict_proba(X)[7:8])
+
+
+def test_many_threads_predict_from_one_model():
+    X, y = random_table(1, 2000)
+    model = RandomForestClassifier(20, missing="fractional", random_state=0).fit(X, y).model_
+    expected = model.predict_proba(X)
+    with ThreadPoolExecutor(8) as pool:
+        for found in pool.map(model.predict_proba, [X] * 24):
+            np.testing.assert_array_equal(found, expected)
+
+
+def test_one_row_starts_no_thread(monkeypatch):
+    X, y = random_table(1, 200)
+    forest = RandomForestClassifier(random_state=0).fit(X, y)
+    expected = forest.predict(X)[0]
+    monkeypatch.delattr(threading, "Thread")
+    assert forest.predict(X[:1]).tolist() == [expected]
+
+
+def test_all_cores_means_those_allowed(tmp_path):
+    with threadpool_limits(1):
+        assert count_threads(-1) == 1
+    script = "from sapwood._core.team import count_threads; print(count_threads(-1))"
+    assert run(script, OMP_NUM_THREADS="1") == "1"
+    assert count_threads(3) == (3 if HAS_OPENMP else 1)
+    for name, files, expected in (
+        ("two", {"cpu.max": "150000 100000\n"}, 2),
+        ("any", {"cpu.max": "max 100000\n"}, None),
+        ("old", {"cpu/cpu.cfs_quota_us": "300000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 3),
+    ):
+        (tmp_path / name / "cpu").mkdir(parents=True)
+        for file, text in files.items():
+            (tmp_path / name / file).write_text(text)
+        assert cpu_quota(str(tmp_path / name)) == expected
+
+
+@linux
+def test_a_forked_child_can_use_threads():
+    script = """
+        X, y = rng.random((5000, 10)), rng.integers(2, size=5000)
+        forest = sapwood.RandomForestClassifier(10, n_jobs=2, random_state=0)
+        expected = forest.fit(X, y).predict_proba(X)
+        if os.fork() == 0:
+            os._exit(int(not (forest.fit(X, y).predict_proba(X) == expected).all()))
+        print(os.wait()[1])
+    """
+    assert run(script) == "0"
+
+
+@linux
+@pytest.mark.parametrize(
+    "fit",
+    [
+        "RandomForestClassifier(10**5).fit(rng.random((60_000, 15)), rng.integers(2, size=60_000))",
+        "DecisionTreeClassifier().fit(np.arange(10**6)[:, None], np.arange(10**6) % 2)",
+    ],
+)
+def test_ctrl_c_stops_a_fit_that_would_take_hours(fit):
+    script = f"""
+        import signal, threading
+        sapwood.C45Classifier
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        timer = threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT))
+        timer.start()
+        try:
+            sapwood.{fit}
+        except KeyboardInterrupt:
+            timer.join()
+            print("stopped with", threading.active_count(), "thread")
+    """
+    assert run(script) == "stopped with 1 thread"
+
+
+@linux
+def test_running_out_of_memory_is_a_memory_error():
+    script = """
+        import resource
+        X, y = rng.random((20_000, 4)), rng.integers(50, size=20_000)
+        forest = sapwood.RandomForestClassifier(2, n_jobs=1).fit(X, y)
+        used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + 20_000_000, -1))
+        try:
+            forest.set_params(n_estimators=10_000).fit(X, y)
+        except MemoryError:
+            print("refused")
+        print(len(forest.set_params(n_estimators=1).fit(X[:99], y[:99]).model_.trees))
+    """
+    assert run(script, MALLOC_ARENA_MAX="1").split() == ["refused", "1"]
+
+
+@linux
+def test_repeated_fits_leak_nothing():
+    script = """
+        X, y = rng.random((3000, 5)), rng.integers(3, size=3000)
+        X[::5, 0] = np.nan
+        def resident_after(n_rounds):
+            for _ in range(n_rounds):
+                sapwood.RandomForestClassifier(4).fit(X, y).predict(X)
+                sapwood.C45Classifier(n_jobs=-1).fit(X, y).predict(X)
+            return int(open("/proc/self/statm").read().split()[1]) * 4096
+        before = resident_after(30)
+        print(resident_after(120) - before)
+    """
+    assert int(run(script, MALLOC_ARENA_MAX="1")) < 3_000_000
+
+
+def test_loading_and_predicting_import_only_numpy(tmp_path):
+    RandomForestClassifier().fit([["a", 1], ["b", 2]], [0, 1]).model_.save(tmp_path / "model")
+    script = f"""
+        sapwood.load({str(tmp_path / "model")!r}).predict([["a", 1]] * 1000)
+        print(*sorted({{"sklearn", "pandas", "scipy", "joblib", "narwhals"}} & set(sys.modules)))
+    """
+    assert run(script) == ""
