@@ -86,6 +86,14 @@ def test_a_model_trained_on_an_array_reads_columns_by_position(sapwood):
     assert sapwood("predict", "m", "new.csv")[0].split() == ["prediction", "2", "1"]
 
 
+def test_accents_match_however_saved_and_unseen_values_are_named(sapwood):
+    DecisionTreeClassifier().fit([["e\u0301"], ["b"], ["b"]], [1, 2, 2]).model_.save("m")
+    Path("new.csv").write_text("x\n\u00e9\ne\u0301\nB\n", "utf-8")
+    out, err = sapwood("predict", "m", "new.csv")
+    assert out.split() == ["prediction", "1", "1", "2"]
+    assert "training never saw: 'B'." in err
+
+
 def test_classes_that_look_like_formulas_stay_text(sapwood):
     Path("t.csv").write_text("x,y\n1,=1+1\n2,+\n3,-1\n4,-A1\n")
     sapwood("train", "t.csv", "--model", "cart", "-o", "m")

@@ -57,6 +57,7 @@ def cells(table):
         "Things of 2024\n\n" + CLEAN,
         CLEAN.replace("1.5,a b", " 1.5 , a b ").replace("\n,", "\nNA,"),
         CLEAN.replace("2024-01-31", "31/01/2024").replace("2024-02-01", "01/02/2024"),
+        CLEAN.replace("2024-01-31", "31 Jan 2024").replace("2024-02-01", '"February 1, 2024"'),
         CLEAN.replace("2024-01-31", "1/31/2024").replace("2024-02-01", "2/1/2024"),
         'size;name, full;day;label\n1,5;a b;31.01.2024;yes\n?;"c;d";01.02.2024;no\n3;None;;no\n',
         "size\tname, full\tday\tlabel\n1.5\ta b\t2024-01-31\tyes\n\tc;d\t2024-02-01\tno\n"

@@ -16,7 +16,7 @@ from ..schema import Schema
 from ._arff import read_arff
 from ._c45 import read_c45
 from ._csv import read_csv
-from ._source import TextTable, read_text
+from ._source import TextTable, composed, read_text
 from ._typing import TextColumn
 
 MISSING_VALUES = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null")
@@ -178,7 +178,8 @@ class _Source:
         """The column of this name or, failing that, the only one that differs just in case."""
         if name in self.cells:
             return name
-        alike = [other for other in self.cells if other.casefold() == name.strip().casefold()]
+        folded = composed(name).strip().casefold()
+        alike = [other for other in self.cells if other.casefold() == folded]
         return alike[0] if len(alike) == 1 else None
 
     def find(self, name: str) -> str:
@@ -212,6 +213,11 @@ class _Source:
             return column.booleans()
         if own := column.markers.intersection(known or ()):
             column = self._column(name, self.markers - own)
+        spelling = {composed(str(value)).strip(): str(value) for value in known or ()}
+        spelling |= {str(value): str(value) for value in known or ()}
+        if unseen := [text for text in column.texts if text not in spelling]:
+            warn(f"Column {name!r} has values that training never saw: {name_some(unseen)}.")
+        column.texts = [spelling.get(text, text) for text in column.texts]
         return column.categories()
 
     def warn_of_markers(self) -> None:

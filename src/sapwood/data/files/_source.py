@@ -2,6 +2,7 @@
 
 import collections
 import gzip
+import unicodedata
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -30,6 +31,11 @@ class TextTable:
                 raise ValueError(f"line {line} has {len(row)} values, not {len(self.names)}")
 
 
+def composed(text: str) -> str:
+    """Some systems save an accent apart from its letter, which looks the same and is not equal."""
+    return unicodedata.normalize("NFC", text)
+
+
 def read_text(path: Path, encoding: str) -> str:
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
@@ -46,4 +52,4 @@ def read_text(path: Path, encoding: str) -> str:
             f"it is not {encoding} text. If it is a text file, name its encoding, such as "
             "--encoding cp1252 or --encoding utf-16"
         )
-    return text
+    return composed(text)

@@ -17,6 +17,9 @@ _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", re.A)
 _DRESSED = re.compile(r"\(?[+\u2212-]?[$€£¥]?\s?-?\d[\d.,'\u2019\s]*[%$€£¥]?[)-]?")
 _ISO_DATE = re.compile(r"\d{4}([-/])\d\d?\1\d\d?(?:[T ]\d\d?:\d\d.*)?", re.A)
 _LOCAL_DATE = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4})( \d\d?:\d\d.*)?", re.A)
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_WORDED_DATE = re.compile(rf"(?:\d\d?[ -]{_MONTH}[ -]|{_MONTH} \d\d?,? )\d{{4}}", re.I | re.A)
+_DATES = (_ISO_DATE, _LOCAL_DATE, _WORDED_DATE)
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
 
 
@@ -49,7 +52,7 @@ class TextColumn:
         )
         if is_number.all():
             return "nominal" if self._matching(_ZERO_PADDED.fullmatch).any() else "numeric"
-        is_date = self._matching(lambda t: _ISO_DATE.fullmatch(t) or _LOCAL_DATE.fullmatch(t))
+        is_date = self._matching(lambda text: any(form.fullmatch(text) for form in _DATES))
         if is_date.all():
             return "datetime"
         counts = np.bincount(self.indices[self.indices >= 0])
@@ -94,7 +97,10 @@ class TextColumn:
         return pd.arrays.IntegerArray(integers, missing) if missing.any() else integers
 
     def dates(self) -> Any:
-        texts = self.texts
+        texts = [
+            str(pd.to_datetime(text, errors="coerce")) if _WORDED_DATE.fullmatch(text) else text
+            for text in self.texts
+        ]
         local = [match for text in texts if (match := _LOCAL_DATE.fullmatch(text))]
         if local:
             day_first = any(int(match[1]) > 12 or match[2] == "." for match in local)
