@@ -94,6 +94,21 @@ def test_accents_match_however_saved_and_unseen_values_are_named(sapwood):
     assert "training never saw: 'B'." in err
 
 
+def test_a_row_of_empty_cells_keeps_its_place(sapwood):
+    DecisionTreeClassifier().fit([[1, 0], [2, 0], [2, 0]], [1, 2, 2]).model_.save("m")
+    Path("new.csv").write_text("a,b\n1,0\n,\n\n1,0\n,\n")
+    out, err = sapwood("predict", "m", "new.csv")
+    assert out.split() == ["prediction", "1", "2", "1"]
+    assert "Kept 1 row with all cells empty, the first on line 3" in err
+
+
+def test_the_other_file_of_a_c45_pair_is_not_replaced(sapwood):
+    Path("t.names").write_text("p, q.\na: continuous.\n")
+    Path("t.data").write_text("1, p\n")
+    for given, other in (("t.names", "t.data"), ("t.data", "t.names")):
+        assert "would replace the input" in sapwood("train", given, "-o", other, status=1)[1]
+
+
 def test_classes_that_look_like_formulas_stay_text(sapwood):
     Path("t.csv").write_text("x,y\n1,=1+1\n2,+\n3,-1\n4,-A1\n")
     sapwood("train", "t.csv", "--model", "cart", "-o", "m")

@@ -75,6 +75,27 @@ def test_csv_as_people_save_it(read, content, name):
     ]
 
 
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("tags\ty\n['a','b']\tp\n", {"tags": "['a','b']", "y": "p"}),
+        ("size (w,h);y\n1,5;p\n", {"size (w,h)": 1.5, "y": "p"}),
+        ("title,y\na; 'b'; c,q\n", {"title": "a; 'b'; c", "y": "q"}),
+        ('"a;b",y\n"two\nlines",q\n', {"a;b": "two\nlines", "y": "q"}),
+        ("Report\na,y\n1,p,\n", {"a": 1, "y": "p"}),
+        ("a,y\n1700000000000000001,99999999999999999999", {"a": 17 * 10**17 + 1, "y": 10**20 - 1}),
+    ],
+)
+def test_awkward_cells(read, content, expected):
+    assert read(content).to_dict("records") == [expected]
+
+
+def test_arff_as_weka_allows_it(read):
+    header = "@relation r\n@attribute a{p,q} % 5%\n@attribute b real\n@attribute c {x,'?'}\n@data\n"
+    table = read(header + "q\t1\tx % note\np,2,'?',\n{1 7}\n{0 ?}\n", "table.arff")
+    assert cells(table) == [["q", 1, "x"], ["p", 2, "?"], ["p", 7, "x"], [None, 0, "x"]]
+
+
 def test_a_columns_kind_comes_from_all_of_it(read):
     table = read("a,zip,y\n" + "1,12345,0\n" * 30_000 + "1.5,01234,1\n")
     assert cells(table[-1:]) == [[1.5, "01234", 1]]
@@ -125,9 +146,9 @@ def test_c45(read, name):
         ("t.csv", "a,b\n", "no rows"),
         ("t.csv", "a\n1\n", "at least one other"),
         ("t.csv", "a,a\n1,2\n", "more than one column is named 'a'"),
-        ("t.csv", "a,b\n" + "1,2\n" * 200 + "1\n", "line 202 has 1 values, not 2"),
-        ("t.csv", "a,b\n" + "1,2\n" * 50 + "1,2,3\n", "line 52 has 3 values, not 2"),
-        ("t.csv", "a,b\n1,2\n1,2,3\n3,4\n", "lines differ in their number of cells"),
+        ("t.csv", "a,b\n1,2\n1\n", "line 3 has 1 values, not 2"),
+        ("t.csv", "a,b\n1,2\n1,2,3\n3,4\n", "line 3 has 3 values, not 2"),
+        ("t.csv", 'a,b\n1,"x\n2,y\n3,5" nail\n4,z\n', "line 2 opens a quote"),
         ("t.csv", 'a,b\n1,"x\n2,y\n3,z\n', "line 2 opens a quote"),
         ("t.csv", "a,b\n1,x\n2,x\n3,x\nn.a.,y\n", "line 5, column 'a': 'n.a.' is not a number"),
         ("t.csv", 'a,b\n"1,200",x\n$3,y\n', "formatted number"),
@@ -136,9 +157,11 @@ def test_c45(read, name):
         ("t.csv", "a,b\n01/02/2024,x\n", "day or its month first"),
         ("t.csv", "a,b\n2024-02-30,x\n", "not a date"),
         ("t.xlsx", "PK", "not supported"),
-        ("t.arff", "a,b\n", "no @data"),
-        ("t.arff", ARFF + "1,pink,x,a\n", "pink.* line 11"),
-        ("t.arff", ARFF + "1,50%,x,a\n", "line 11"),
+        ("t.arff", "a,b\n", "line 1 is not a whole @relation"),
+        ("t.arff", ARFF + "1,pink,x,a\n", "line 11, column 'colour': 'pink'"),
+        ("t.arff", ARFF + "1,red,'x,a\n", "line 11 has a stray '"),
+        ("t.arff", ARFF + "1,red,x,a,{2}\n", "line 11 gives its row a weight"),
+        ("t.arff", ARFF + "{9 1}\n", "line 11 has '9' for the position"),
         ("other.data", DATA, "'other.names' beside it"),
         ("table.data", DATA + "1,pink,9,a,z\n", "line 5, column 'colour': 'pink'"),
         ("table.data", DATA + "one,red,9,a,z\n", "'one' is not a number"),

@@ -71,6 +71,7 @@ def read_only(X):
         lambda X: np.repeat(X, 2, axis=1)[:, ::2],
         lambda X: X[::-1].copy()[::-1],
         lambda X: X.astype(">f8"),
+        lambda X: X.astype(X.dtype.newbyteorder("<")),
         lambda X: X.astype(np.float16),
         lambda X: X.astype(np.uint8),
         lambda X: X.astype(np.int64),
@@ -99,6 +100,10 @@ def test_masked_cells_are_missing():
         pd.DataFrame({"x": pd.Categorical(["m", "z"], ["z", "q", "m"])}),
         pl.DataFrame({"x": pl.Series(["m", "z"], dtype=pl.Enum(["z", "q", "m"]))}),
         pa.table({"x": pa.DictionaryArray.from_arrays([2, 0], ["z", "q", "m"])}),
+        pa.record_batch({"x": pa.DictionaryArray.from_arrays([2, 0], ["z", "q", "m", None])}),
+        pa.table({"x": pa.DictionaryArray.from_arrays([2, 0], ["z", "q", "m"])}).to_pandas(
+            types_mapper=pd.ArrowDtype
+        ),
     ],
 )
 def test_declared_categories_keep_their_order(X):

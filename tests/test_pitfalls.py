@@ -66,6 +66,7 @@ def test_neighbouring_floats_are_split(low):
     ("learner", "pair", "text"),
     [
         (ID3Classifier, [0.001, 0.002], "0.0015"),
+        (ID3Classifier, [1.0000004, np.inf], "1.0000004"),
         (ID3Classifier, [1e-5, 2e-5], "1.5e-05"),
         (ID3Classifier, [1_700_000_000, 1_700_000_001], "1700000000.5"),
         (ID3Classifier, [12_345_000, 12_346_002], "12345501"),
@@ -91,6 +92,7 @@ def test_printed_thresholds(learner, pair, text):
     [
         column([2**53, 2**53 + 1]),
         [[2**53], [2**53 + 1]],
+        [[float(2**70)], [2**70 + 1]],
         pd.DataFrame({"x0": pd.array([2**53, 2**53 + 1], "Int64")}),
     ],
 )

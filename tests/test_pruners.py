@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import load_breast_cancer
 from tables import IRIS_NODES, iris_120, outline, play_tennis, random_table
@@ -85,7 +86,7 @@ def test_mep_tie():
     assert MEP(strict=True).prune(tree) == tree
 
 
-@pytest.mark.parametrize("priors", [[0.2, 0.8], {1: 0.8, 0: 0.2}])
+@pytest.mark.parametrize("priors", [[0.2, 0.8], {1: 0.8, 0: 0.2}, pd.Series({1: 0.8, 0: 0.2})])
 def test_mep_priors_can_favour_the_minority_but_leaves_keep_their_class(priors):
     tree = Tree.from_counts([2, 1])
     assert MEP(10, priors).report(tree).as_leaf[0] == near(0.307692)

@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .._util import Array, counted
@@ -43,12 +44,15 @@ def dialect(arguments: argparse.Namespace) -> "Dialect":
 
 def check_output(output: str | None, *inputs: str | None) -> None:
     """Refuse, before any long work, an output that cannot be written or would replace an input."""
+    from ..data.files._read import companions
+
     if output is None:
         return
     if os.path.isdir(output) or not os.path.isdir(os.path.dirname(output) or "."):
         raise ValueError(f"Cannot write {output!r}: it is a folder, or its folder does not exist.")
-    for path in inputs:
-        if path and os.path.isfile(output) and os.path.samefile(output, path):
+    given = [Path(path) for path in inputs if path]
+    for path in given + [other for named in given for other in companions(named)]:
+        if path.is_file() and os.path.isfile(output) and path.samefile(output):
             raise ValueError(f"Writing {output!r} would replace the input. Choose another name.")
 
 

@@ -27,7 +27,7 @@ class Cells:
     values: Array
     levels: Sequence[Category] = ()
     declared: bool = False  # the levels are a categorical type's: all are kept, in their order
-    exact: Array | None = None  # the known integers, where `values` may have rounded them
+    exact: Array | None = None  # the known numbers, where `values` may have rounded them
 
     @property
     def missing(self) -> Array:
@@ -36,7 +36,9 @@ class Cells:
     def loses_integers(self) -> bool:
         """Whether float64 makes two different integers of this column equal."""
         known = self.values if self.values.dtype.kind in "iu" else self.exact
-        if known is None or not len(known) or max(known.max(), -int(known.min())) <= EXACT_INTEGERS:
+        if known is None or not len(known):
+            return False
+        if known.min() >= -EXACT_INTEGERS and known.max() <= EXACT_INTEGERS:
             return False
         distinct = np.unique(known)
         return len(np.unique(distinct.astype(float))) < len(distinct)
@@ -149,9 +151,10 @@ def _from_objects(items: list[Any], name: str) -> Cells:
         missing = np.fromiter(map(_is_missing, items), bool, len(items))
         known = list(itertools.compress(items, ~missing))
         try:
-            if all(isinstance(value, numbers.Integral) for value in known):
-                return from_integers(np.array(known, object), missing)
-            return Cells("numeric", from_integers(np.array(known, float), missing).values)
+            values = from_integers(np.array(known, float), missing).values
+            if (np.abs(values) >= EXACT_INTEGERS).any():
+                return from_integers(np.array([plain(value) for value in known], object), missing)
+            return Cells("numeric", values)
         except OverflowError:
             raise ValueError(f"Column {name!r} has a number too large for float64.") from None
     try:

@@ -101,7 +101,7 @@ class Schema:
             and X.dtype in _FLOATS
             and X.flags.aligned
         ):
-            return X
+            return X if X.dtype.byteorder == "=" else X.view(X.dtype.type)
         return self._encode(open_table(X))
 
     def _encode(self, table: Table, cells: list[Cells] | None = None) -> Array:

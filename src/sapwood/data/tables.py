@@ -29,6 +29,8 @@ def open_table(X: Any) -> Table:
     if _is_other_frame_type(X) and hasattr(X, "schema"):
         import narwhals.stable.v2 as narwhals
 
+        if type(X).__name__ == "RecordBatch":  # narwhals takes Arrow's tables only
+            X = sys.modules["pyarrow"].Table.from_batches([X])
         frame = narwhals.from_native(X)
         if not isinstance(frame, narwhals.DataFrame):
             raise ValueError("X is a lazy frame. Collect it first.")
@@ -126,6 +128,8 @@ def _from_pandas(series: Any, name: str) -> Cells:
         return from_array(series.dt.tz_convert(None).to_numpy(), name)
     if isinstance(dtype, pandas.PeriodDtype):
         return from_array(series.dt.to_timestamp().to_numpy(), name)
+    if hasattr(getattr(dtype, "pyarrow_dtype", None), "index_type"):  # an Arrow dictionary
+        return open_series(sys.modules["pyarrow"].array(series))[0]
     if dtype.kind in "iu":
         known = series.dropna().to_numpy(dtype=f"{dtype.kind}8")
         return from_integers(known, series.isna().to_numpy())
@@ -138,13 +142,15 @@ def _from_narwhals(series: Any, name: str) -> Cells:
     import narwhals.stable.v2 as narwhals
 
     dtype = series.dtype
+    if dtype in (narwhals.Int128, narwhals.UInt128):
+        return from_array(np.array(series.to_list(), object), name)
     if dtype.is_integer() and series.null_count():
         return from_integers(series.drop_nulls().to_numpy(), series.is_null().to_numpy())
     # Polars' Categorical declares nothing: its categories are shared with unrelated columns.
     if dtype == narwhals.Enum or (
         dtype == narwhals.Categorical and not series.implementation.is_polars()
     ):
-        levels = series.cat.get_categories().to_list()
+        levels = series.cat.get_categories().drop_nulls().to_list()
         place = {level: index for index, level in enumerate(levels)}
         indices = np.array([place.get(value, -1) for value in series.to_list()], np.intp)
         return from_levels(indices, levels, declared=True)

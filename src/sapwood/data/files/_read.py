@@ -89,7 +89,7 @@ def read_for_model(
 ) -> "tuple[pd.DataFrame, pd.Series[Any] | None]":
     """A model's features, each read as in training, and the labels if the file has them."""
     with _naming(path):
-        source = _Source(Path(path), dialect)
+        source = _Source(Path(path), dialect, keep_empty_rows=True)
         names, n_features = source.table.names, len(schema.kinds)
         if schema.named:
             columns = [source.find(name) for name in schema.feature_names]
@@ -126,37 +126,48 @@ def _naming(path: PathLike) -> Iterator[None]:
         raise ValueError(f"Cannot read {os.fspath(path)!r}: {error}.") from None
 
 
-def _beside(path: Path, suffix: str) -> Path:
-    """The other file of a C4.5 pair."""
+def _suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def companions(path: Path) -> list[Path]:
+    """Where the other file of a C4.5 pair may be."""
+    if _suffix(path) not in _C45_SUFFIXES:
+        return []
+    suffix = ".data" if _suffix(path) == ".names" else ".names"
     stem = path.with_suffix("") if path.suffix.lower() == ".gz" else path
-    for name in (suffix, suffix.upper(), suffix + ".gz"):
-        if stem.with_suffix(name).exists():
-            return stem.with_suffix(name)
+    return [stem.with_suffix(name) for name in (suffix, suffix.upper(), suffix + ".gz")]
+
+
+def _beside(path: Path) -> Path:
+    for companion in companions(path):
+        if companion.exists():
+            return companion
     raise ValueError(
-        f"C4.5's format needs {stem.with_suffix(suffix).name!r} beside it. If this is a table "
-        "with a header row, name it .csv"
+        f"C4.5's format needs {companions(path)[0].name!r} beside it. If this is a table with a "
+        "header row, name it .csv"
     )
 
 
-def _parse(path: Path, dialect: Dialect) -> TextTable:
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+def _parse(path: Path, dialect: Dialect, keep_empty_rows: bool) -> TextTable:
+    suffix = _suffix(path)
     if suffix in _OTHER_FORMATS:
         raise ValueError(f"{suffix} files are not supported. Save the table as CSV")
     text = read_text(path, dialect.encoding)
     if suffix == ".arff":
         return read_arff(text)
     if suffix == ".names":
-        return read_c45(text, read_text(_beside(path, ".data"), dialect.encoding))
+        return read_c45(text, read_text(_beside(path), dialect.encoding))
     if suffix in _C45_SUFFIXES:
-        return read_c45(read_text(_beside(path, ".names"), dialect.encoding), text)
-    return read_csv(text, dialect.separator)
+        return read_c45(read_text(_beside(path), dialect.encoding), text)
+    return read_csv(text, dialect.separator, keep_empty_rows=keep_empty_rows)
 
 
 class _Source:
     """A parsed file, whose columns are converted as they are asked for."""
 
-    def __init__(self, path: Path, dialect: Dialect) -> None:
-        self.table = _parse(path, dialect)
+    def __init__(self, path: Path, dialect: Dialect, *, keep_empty_rows: bool = False) -> None:
+        self.table = _parse(path, dialect, keep_empty_rows)
         if not self.table.rows:
             raise ValueError("it has no rows")
         self.cells = dict(zip(self.table.names, zip(*self.table.rows, strict=True), strict=True))
@@ -164,7 +175,7 @@ class _Source:
         markers = MISSING_VALUES if dialect.missing_values is None else dialect.missing_values
         self.markers = {"", *_names(markers)}
         self.columns = {name: self._column(name, self.markers) for name in self.cells}
-        self.decimal_comma = self.table.decimal_comma and any(
+        self.decimal_comma = self.table.separator not in (None, ",") and any(
             column.commas() for column in self.columns.values()
         )
         self.doubtful: dict[str, set[str]] = {}

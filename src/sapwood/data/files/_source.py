@@ -20,7 +20,7 @@ class TextTable:
     lines: Sequence[int]  # where each row is in the file
     # By column: "numeric", "nominal", "datetime", or the declared categories.
     declared: dict[str, str | list[str]] = field(default_factory=dict)
-    decimal_comma: bool = False  # whether a comma in a number can be its decimal mark
+    separator: str | None = None  # of CSV
 
     def __post_init__(self) -> None:
         counts = collections.Counter(self.names)
@@ -28,7 +28,10 @@ class TextTable:
             raise ValueError(f"more than one column is named {name_some(repeated)}")
         for row, line in zip(self.rows, self.lines, strict=True):
             if len(row) != len(self.names):
-                raise ValueError(f"line {line} has {len(row)} values, not {len(self.names)}")
+                between = f" (with --separator {self.separator!r})" if self.separator else ""
+                raise ValueError(
+                    f"line {line} has {len(row)} values, not {len(self.names)}{between}"
+                )
 
 
 def composed(text: str) -> str:

@@ -10,7 +10,7 @@ import pandas as pd
 from ..._util import Array
 
 _NUMBER = re.compile(r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf(?:inity)?)", re.I | re.A)
-_INTEGER = re.compile(r"[+-]?\d{1,18}", re.A)
+_INTEGER = re.compile(r"[+-]?\d{1,300}", re.A)
 _ZERO_PADDED = re.compile(r"0\d+", re.A)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", re.A)
 # A number as formatted for display: with a currency, a percent sign, or groups of digits.
@@ -92,8 +92,10 @@ class TextColumn:
             )
         if not texts or not all(map(_INTEGER.fullmatch, texts)):
             return np.array([*map(float, texts), np.nan])[self.indices]
-        integers = np.array([*map(int, texts), 0], np.int64)[self.indices]
-        missing = self.indices < 0
+        distinct = [int(text) for text in texts]
+        if max(map(abs, distinct)) >= 2**63:
+            return np.array([*distinct, None], object)[self.indices]
+        integers, missing = np.array([*distinct, 0], np.int64)[self.indices], self.indices < 0
         return pd.arrays.IntegerArray(integers, missing) if missing.any() else integers
 
     def dates(self) -> Any:
