@@ -18,8 +18,8 @@ from ..data.schema import Schema
 from ..models.tree import Tree
 from .settings import class_factors, growth_rules
 
-# In rows times features times trees: even the deepest such tree is done before Ctrl-C matters.
-_BRIEF_CELLS = 10_000
+# In cells times trees times classes squared: even the deepest tree is done before Ctrl-C matters.
+_BRIEF_WORK = 20_000
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
@@ -112,11 +112,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self, dataset: Dataset, rules: dict[str, Any], n_trees: int, n_draws: int
     ) -> Growth:
         n_cells = max(len(dataset._labels), n_draws) * len(dataset.schema.kinds) * n_trees
-        team = Team(count_threads(self.n_jobs), brief=n_cells <= _BRIEF_CELLS)
+        n_classes = len(dataset.schema.classes)
+        team = Team(count_threads(self.n_jobs), brief=n_cells * n_classes**2 <= _BRIEF_WORK)
         seed = 0
         if rules["shuffle"]:
             seed = int(check_random_state(self.random_state).randint(2**63, dtype=np.uint64))
-        n_classes = len(dataset.schema.classes)
         return Growth(
             dataset._columns,
             dataset._labels,

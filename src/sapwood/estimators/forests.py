@@ -118,7 +118,7 @@ class RandomForestClassifier(Classifier):
             return len(dataset._labels)
         if is_fraction(self.max_samples) and self.max_samples > 0:
             ratio = check_number("max_samples", self.max_samples, 0)
-            n_draws = max(int(ratio * dataset._weights.sum()), 1)
+            n_draws = max(int(min(ratio * float(dataset._weights.sum()), 1e18)), 1)
             if n_draws < 10 <= ratio * len(dataset._labels):
                 warn(
                     f"max_samples={ratio} of the total weight is only {counted(n_draws, 'row')} "

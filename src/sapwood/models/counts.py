@@ -80,6 +80,8 @@ def _give_thresholds(
     if features is None:
         positions = [feature for feature, _ in tests if not isinstance(feature, str)]
         features = [f"x{j}" for j in range(max(positions, default=0) + 1)]
+    if not all(isinstance(name, str) for name in features) or len(set(features)) < len(features):
+        raise ValueError("features must be different names, as text.")
     place: dict[int | str, int] = {name: j for j, name in enumerate(features)}
     place.update({j: j for j in range(len(features))})
     for node, (feature, cut) in zip(inner, tests, strict=True):

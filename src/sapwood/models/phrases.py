@@ -42,7 +42,8 @@ def show_threshold(cut: float, gap: int, kind: str, tolerance: float) -> str:
     """
     if math.isinf(cut):
         return str(cut)
-    error = room = math.ldexp(1, min(gap, 1023) - 2)
+    # Below an infinite value there is no halfway, and the cut is the training value itself.
+    error = room = math.ldexp(1, gap - 2) if gap < 1024 else math.ulp(cut) / 2
     if tolerance:
         error = math.ulp(cut) + 2 * math.ulp(tolerance)
         cut = 0.0 if abs(cut - tolerance) < error else cut - tolerance

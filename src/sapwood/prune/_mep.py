@@ -1,4 +1,3 @@
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -47,8 +46,8 @@ class MEP(Pruner):
             counts = tree._totals.counts(np.zeros(1, np.intp))[0]
             shares = counts if given == "training" else np.ones(len(classes))
             return np.asarray(shares / shares.sum())
-        if isinstance(given, Mapping):
-            if given.keys() != set(classes):
+        if hasattr(given, "keys"):  # a pandas Series too
+            if set(given.keys()) != set(classes):
                 raise ValueError(f"priors must have exactly the classes {name_some(classes)}.")
             given = [given[label] for label in classes]
         if not np.iterable(given) or len(given := list(given)) != len(classes):
