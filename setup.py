@@ -25,7 +25,7 @@ DIRECTIVES = {
 }
 
 # Scores must round alike on every CPU, so multiplications and additions are never fused.
-UNIX_FLAGS = ["-O3", "-ffp-contract=off", "-fno-math-errno", "-fno-wrapv", "-g0"]
+UNIX_FLAGS = ["-O3", "-ffp-contract=off", "-fno-math-errno", "-fno-wrapv"]
 MSVC_FLAGS = ["/O2", "/fp:precise"]
 
 # (compiler flags, linker flags), in the order they are tried. The second is Apple's clang.

@@ -125,4 +125,10 @@ cdef inline double right_impurity(criterion_t criterion, const Sides* sides,
 
 cdef inline double sides_cost(criterion_t criterion, const Sides* sides,
                               weight_t unit) noexcept nogil:
-    return left_impurity(criterion, sides, unit) + right_impurity(criterion, sides, unit)
+    """Neither side may be empty."""
+    cdef double right = sides.total - sides.left
+    if criterion_t is Gini and weight_t is int32_t:
+        return sides.total - ((sides.left_terms * right + sides.right_terms * sides.left)
+                              / (sides.left * right))
+    else:
+        return left_impurity(criterion, sides, unit) + right_impurity(criterion, sides, unit)

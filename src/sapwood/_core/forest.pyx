@@ -13,6 +13,7 @@ import numpy as np
 from .columns cimport Columns
 from .draft cimport Draft
 from .grower cimport Grower, Plan
+from .locality cimport Layout
 from .pile cimport Pile
 from .random cimport next_below, next_fraction, substream
 from .rules cimport AUTO, BUCKET, COUNT, SORT
@@ -64,6 +65,7 @@ cdef class Growth:
         cdef Job job
         if in_bag is not None and in_bag.shape != (n_trees, (n_rows + 7) // 8):
             raise ValueError("in_bag has the wrong shape")
+        self.plan.layout = Layout(self.plan.table, self.plan.rules.max_features, n_trees, self.team)
         self.deliver, self.in_bag, self.jobs = deliver, in_bag, []
         for tree in range(n_trees):
             job = Job()
@@ -79,9 +81,11 @@ cdef class Growth:
                 self.hand_over(tree, self.drafts.pop(tree))
         finally:
             self.growers, self.drafts, self.jobs, self.deliver = {}, {}, [], None
+            self.plan.layout = None
 
     def score_root(self):
         """For tests: see `Grower.score_root`."""
+        self.plan.layout = Layout(self.plan.table, 0, 1, self.team)
         cdef Grower grower = Grower(self.plan)
         return grower.score_root(self.load_rows(grower.pile, &self.plan.weights[0]))
 

@@ -1,7 +1,8 @@
-from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint32_t, uint64_t
 
-from .columns cimport Column, Columns
+from .columns cimport Columns
 from .draft cimport Draft
+from .locality cimport Block, Layout
 from .memory cimport Scratch
 from .pile cimport Pile, Span
 from .rules cimport Rules
@@ -22,7 +23,8 @@ cdef class Plan:
     cdef const int32_t[::1] labels
     cdef const double[::1] weights
     cdef const double[::1] xlogx
-    cdef Py_ssize_t n_classes, local_rows
+    cdef Py_ssize_t n_classes
+    cdef Layout layout
     cdef double total_weight
     cdef bint whole, shares_rows
     cdef Rules rules
@@ -40,11 +42,8 @@ cdef class Grower:
     cdef Task* frontier
     cdef Py_ssize_t n_tasks, frontier_room
     cdef const double* row_weights  # each row's whole weight in this tree, if rows can be shared
-    # Small subtrees work on a compact copy of their rows' codes.
-    cdef Column* local_columns
-    cdef uint8_t* local_codes
-    cdef uint32_t* local_origin
-    cdef Py_ssize_t local_floor     # the frontier's height below that subtree, or -1
+    cdef Block block
+    cdef Py_ssize_t local_floor     # the frontier's height below the block's subtree, or -1
 
     cdef int grow(self, Draft draft, Py_ssize_t n_rows, uint64_t seed, Py_ssize_t depth,
                   Py_ssize_t park_below, list parked) except -1

@@ -6,7 +6,7 @@ from libc.string cimport memcpy
 
 import numpy as np
 
-from .columns cimport gather, padded, store_codes, value_of
+from .columns cimport Column, value_of
 from .criteria cimport Entropy, term
 from .memory cimport reserve, weight_t
 from .pile cimport Test, divide
@@ -16,9 +16,9 @@ from .search cimport NodeRows, Split, find_split
 from .tally cimport make_tally, tally_rows
 from .thresholds cimport find_first_rows, gap_exponent, has_close_values, j48_cut, midpoint
 from .tree cimport Node
+from .vectors cimport Range
 
 cdef enum:
-    LOCAL_BYTES = 1 << 19
     FEWEST_PARKED = 1024
 
 
@@ -43,7 +43,7 @@ cdef class Plan:
         cdef double[::1] xlogx = np.empty(
             <Py_ssize_t>self.total_weight + 1 if self.whole and rules.entropy else 1
         )
-        cdef Py_ssize_t j, row_bytes = 0
+        cdef Py_ssize_t j
         with nogil:
             for j in range(xlogx.shape[0]):
                 xlogx[j] = term(Entropy(NULL, 0), <double>j)
@@ -51,16 +51,10 @@ cdef class Plan:
         self.scratch = Scratch()
         self.first_rows = <uint32_t**>self.scratch.take(table.n_columns, sizeof(uint32_t*))
         for j in range(table.n_columns):
-            row_bytes += table.columns[j].width
             if rules.c45 and has_close_values(&table.columns[j]):
                 self.first_rows[j] = <uint32_t*>self.scratch.take(table.columns[j].n_values + 1, 4)
                 with nogil:
                     find_first_rows(&table.columns[j], table.n_rows, self.first_rows[j])
-        # Copying every column does not pay if nodes look at few of them, or all fit in cache.
-        if table.n_columns <= 16 * <Py_ssize_t>rules.max_features:
-            self.local_rows = max(LOCAL_BYTES // row_bytes, 64)
-            if 2 * self.local_rows > table.n_rows:
-                self.local_rows = 0
 
 
 cdef class Grower:
@@ -68,17 +62,12 @@ cdef class Grower:
 
     def __cinit__(self, Plan plan not None):
         cdef Columns table = plan.table
-        cdef Py_ssize_t j, n_bytes = 0
         self.plan, self.scratch, self.search = plan, Scratch(), Search()
         self.search.prepare(table, plan.n_classes, plan.rules, &plan.xlogx[0], &plan.stop.requested)
         self.search.min_leaf_weight = plan.rules.min_weight_fraction_leaf * plan.total_weight
         self.pile = Pile(table, plan.whole, J48_EPSILON if plan.rules.c45 else 0)
         make_tally(&self.tally, plan.n_classes, self.scratch)
-        for j in range(table.n_columns):
-            n_bytes += padded(plan.local_rows * table.columns[j].width)
-        self.local_columns = <Column*>self.scratch.take(table.n_columns, sizeof(Column))
-        self.local_codes = <uint8_t*>self.scratch.take(n_bytes, 1)
-        self.local_origin = <uint32_t*>self.scratch.take(plan.local_rows, sizeof(uint32_t))
+        self.block = Block(plan.layout)
 
     def __dealloc__(self):
         free(self.frontier)
@@ -97,6 +86,7 @@ cdef class Grower:
                 work_through[int32_t](self, draft, park_below, parked, 1)
             else:
                 work_through[double](self, draft, park_below, parked, 1)
+            place_cuts(self, draft)
         return 0
 
     def score_root(self, Py_ssize_t n_rows):
@@ -136,24 +126,6 @@ cdef int park(Grower grower, const Task* task, Py_ssize_t end, list parked) exce
     return 0
 
 
-cdef void localise(Grower grower, uint32_t* rows, Py_ssize_t n) noexcept nogil:
-    """Copy these rows' codes into a block that stays in cache, and renumber the rows."""
-    cdef uint8_t* codes = grower.local_codes
-    cdef const Column* columns = grower.plan.table.columns
-    cdef Py_ssize_t i, j
-    for j in range(grower.search.n_features):
-        if not grower.search.is_constant[j]:
-            gather(&columns[j], rows, n, grower.pile.codes)
-            store_codes(codes, columns[j].width, grower.pile.codes, n)
-            grower.local_columns[j] = columns[j]
-            grower.local_columns[j].codes = codes
-            codes += padded(n * columns[j].width)
-    memcpy(grower.local_origin, rows, n * sizeof(uint32_t))
-    for i in range(n):
-        rows[i] = i
-    grower.local_floor = grower.n_tasks
-
-
 cdef bint may_split(Grower grower, const Task* task, const uint32_t* rows,
                     const weight_t* weights, Py_ssize_t n) noexcept nogil:
     cdef const Rules* rules = &grower.plan.rules
@@ -173,7 +145,7 @@ cdef bint may_split(Grower grower, const Task* task, const uint32_t* rows,
     # keep nodes splitting, and a tree could have many times more leaves than there are rows.
     for i in range(n):
         n_whole += weights[i] / grower.row_weights[
-            rows[i] if grower.local_floor < 0 else grower.local_origin[rows[i]]
+            rows[i] if grower.local_floor < 0 else grower.block.origin[rows[i]]
         ]
         if n_whole > rules.min_samples_split - 1e-9:
             return True
@@ -181,24 +153,40 @@ cdef bint may_split(Grower grower, const Task* task, const uint32_t* rows,
 
 
 cdef int record(Grower grower, Draft draft, Py_ssize_t index, const Test* test,
-                const Column* column, Py_ssize_t n_parts) except -1 nogil:
-    """Write the test that has just divided a node."""
+                Py_ssize_t n_parts) except -1 nogil:
+    """Write the test that has just divided a node. Its cut holds codes until `place_cuts`."""
     cdef Node* node = &draft.nodes[index]
-    cdef double low, high
     node.kind, node.feature = test.kind, test.feature
     node.saw_missing = grower.pile.n_missing > 0
-    if test.kind == CUT and test.bound == column.n_values:
-        node.cut = INFINITY
-    elif test.kind == CUT:
-        low, high = value_of(column, grower.pile.below), value_of(column, grower.pile.above)
-        node.cut, node.gap = midpoint(low, high), gap_exponent(low, high)
-        if grower.plan.rules.c45:
-            node.cut = j48_cut(column, grower.plan.first_rows[test.feature], low, node.cut,
-                               grower.pile.codes)
+    if test.kind == CUT:
+        memcpy(&node.cut, &grower.pile.around, sizeof(Range))
     elif test.kind == SUBSET:
         node.start, node.size = draft.add_members(test.n_members), test.n_members
         memcpy(draft.members + node.start, test.members, test.n_members * sizeof(int32_t))
     return draft.add_branches(index, grower.pile.parts, n_parts, test.missing)
+
+
+cdef void place_cuts(Grower grower, Draft draft) noexcept nogil:
+    """Turn codes into thresholds: all in one loop, where the values' cache misses overlap."""
+    cdef const Column* column
+    cdef Node* node
+    cdef Range codes
+    cdef double low, high
+    cdef Py_ssize_t i
+    for i in range(draft.n_nodes):
+        node = &draft.nodes[i]
+        if node.kind != CUT or grower.plan.stop.requested:
+            continue
+        column = &grower.plan.table.columns[node.feature]
+        memcpy(&codes, &node.cut, sizeof(Range))
+        if <uint32_t>codes.high == column.n_values:
+            node.cut = INFINITY
+            continue
+        low, high = value_of(column, codes.low), value_of(column, codes.high)
+        node.cut, node.gap = midpoint(low, high), gap_exponent(low, high)
+        if grower.plan.rules.c45:
+            node.cut = j48_cut(column, grower.plan.first_rows[node.feature], low, node.cut,
+                               grower.pile.codes)
 
 
 cdef int work_through(Grower grower, Draft draft, Py_ssize_t park_below, list parked,
@@ -231,10 +219,11 @@ cdef int work_through(Grower grower, Draft draft, Py_ssize_t park_below, list pa
         splits = may_split(grower, &task, node.rows, weights, node.n)
         if splits:
             grower.search.forget_constants(task.n_constants)
-            if grower.local_floor < 0 and 16 < node.n <= grower.plan.local_rows:
-                localise(grower, grower.pile.rows + start, node.n)
+            if grower.local_floor < 0 and 16 < node.n <= grower.plan.layout.block_rows:
+                grower.block.load(grower.pile.rows + start, node.n, grower.search.is_constant)
+                grower.local_floor = grower.n_tasks
             if grower.local_floor >= 0:
-                node.columns = grower.local_columns
+                node.columns = grower.block.columns
             splits = find_split(grower.search, node, weights, task.seed, &split)
         if not splits or (least_gain > 0 and split.gain + TIE * tally.total < least_gain):
             counts = draft.make_leaf(task.node, tally.classes, tally.n_classes)
@@ -243,7 +232,7 @@ cdef int work_through(Grower grower, Draft draft, Py_ssize_t park_below, list pa
             continue
         column = &node.columns[split.test.feature]
         n_parts = divide(grower.pile, start, end, column, &split.test, unit)
-        record(grower, draft, task.node, &split.test, column, n_parts)
+        record(grower, draft, task.node, &split.test, n_parts)
         for i in range(n_parts):
             push(grower, Task(grower.pile.parts[i].span, substream(task.seed, i),
                               draft.nodes[task.node].child + i, task.depth + 1,

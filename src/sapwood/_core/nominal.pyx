@@ -65,7 +65,9 @@ cdef void groups_from_keys(const Sample* sample, const weight_t* weights, const 
 cdef void make_groups(const Scan* scan, const Sample* sample, const weight_t* weights,
                       Buffers* buffers, Groups* groups, int strategy) noexcept nogil:
     cdef Py_ssize_t n_cells = (<Py_ssize_t>(sample.high - sample.low) + 1) * sample.n_classes
-    if n_cells <= buffers.table_size and (
+    if sample.table != NULL:
+        groups_from_table(sample, <const weight_t*>sample.table, buffers.bin_rows, groups)
+    elif n_cells <= buffers.table_size and (
             n_cells <= 8 * sample.n + 16 if strategy == AUTO else strategy != SORT):
         count_bins(scan, sample, weights, 0, buffers)
         groups_from_table(sample, <const weight_t*>buffers.table, buffers.bin_rows, groups)

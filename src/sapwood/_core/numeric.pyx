@@ -209,8 +209,8 @@ cdef inline int choose_shift(const Scan* scan, const Sample* sample, Py_ssize_t 
 cdef void find_cut(criterion_t criterion, Scan* scan, const Sample* sample,
                    const weight_t* weights, Buffers* buffers, int strategy) noexcept nogil:
     """Leave the best cut in `scan`, trying missing values on the right and then on the left."""
-    cdef int side, shift = choose_shift(scan, sample, buffers.table_size, strategy)
-    cdef const weight_t* table = <const weight_t*>buffers.table
+    cdef const weight_t* table = <const weight_t*>sample.table
+    cdef int side, shift = 0 if table else choose_shift(scan, sample, buffers.table_size, strategy)
     cdef weight_t* left = <weight_t*>buffers.left
     cdef const uint64_t* keys = NULL
     cdef Py_ssize_t left_rows, n_bins = 0, n_cuts = 0
@@ -218,7 +218,9 @@ cdef void find_cut(criterion_t criterion, Scan* scan, const Sample* sample,
         keys = sort_sample(sample, buffers)
     else:
         n_bins = ((sample.high - sample.low) >> shift) + 1
-        count_bins(scan, sample, weights, shift, buffers)
+        if table == NULL:
+            count_bins(scan, sample, weights, shift, buffers)
+            table = <const weight_t*>buffers.table
     for side in range(1 + (sample.n_missing > 0)):
         scan.missing_left = side
         scan.n_cuts = 0

@@ -6,29 +6,28 @@ cdef enum:
     # The low bits of `Step.test`, below the feature.
     MISSING_RIGHT = 1
     MISSING_SHARED = 2
-    NOMINAL = 4
-    FLAG_BITS = 3
+    BIT_SET = 4    # it has a bit for each key, set if that takes branch 1
+    LISTED = 8     # it has a `CategoryList`
+    FLAG_BITS = 4
 
 
-cdef struct CategoryMap:
-    # Followed by `size` listed categories or, if `is_bits`, by a bit for each of `size`.
+cdef struct CategoryList:
+    # Followed by `size` categories, ascending.
     int32_t size
-    int32_t is_bits
     int32_t missing  # these two count from the first child
     int32_t other
     int32_t multiway
 
 
-cdef union Operand:
-    double cut
-    const CategoryMap* categories
-    # A leaf's is a NaN, which no value exceeds, so a step from a leaf stays there. Its low half
-    # is the class of a pure leaf, or else the complement of the place of its first `Share`.
-    uint64_t leaf
-
-
 cdef struct Step:
-    Operand on
+    # Rows are walked as keys: 0 for a missing value, one more than a category's index, or else the
+    # `ordered_bits` of a number. A key goes right if, less MISSING_RIGHT, it exceeds `bound`; so a
+    # missing value that is to go right wraps around.
+    #
+    # Other nodes than thresholds have a high half that no key exceeds, so a step from a leaf stays
+    # there. Their low half is the class of a pure leaf, the complement of the place of another
+    # leaf's first `Share`, or the distance in words from a nominal test to its categories.
+    uint64_t bound
     int32_t child  # counted from this node; 0 at a leaf
     uint32_t test
 
@@ -52,10 +51,11 @@ cdef struct PackedTree:
     int32_t* owners       # for each step after the nodes, whose empty branches it stands for
     Py_ssize_t n_nodes
     Py_ssize_t most_open  # how many branches can be waiting while a missing value is shared
-    bint has_nominal
+    bint plain            # every test is a threshold that sends a missing value one way
 
 
 cdef class Packed:
     cdef PackedTree tree
-    cdef Py_ssize_t n_features, n_classes
+    cdef Py_ssize_t n_classes
+    cdef object n_categories
     cdef Scratch scratch

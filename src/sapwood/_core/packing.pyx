@@ -1,6 +1,9 @@
 """The layout that prediction walks: 16 bytes a node, children adjacent, leaves sparse."""
 
+from libc.string cimport memcpy, memset
+
 from .rules cimport CUT, LEAF, MULTIWAY, SHARED, SUBSET
+from .sorting cimport ordered_bits
 from .totals cimport Total, Totals
 from .tree cimport FlatTree, Node
 
@@ -10,9 +13,13 @@ cdef inline bint uses_bits(FlatTree flat, const Node* node) noexcept nogil:
 
 
 cdef inline Py_ssize_t map_words(FlatTree flat, const Node* node) noexcept nogil:
-    return sizeof(CategoryMap) // 4 + (
-        flat.categories_of[node.feature] // 32 + 1 if uses_bits(flat, node) else node.size
-    )
+    if uses_bits(flat, node):
+        return flat.categories_of[node.feature] // 32 + 1
+    return sizeof(CategoryList) // 4 + node.size
+
+
+cdef inline uint64_t box(int32_t number) noexcept nogil:
+    return 0xFFFFFFFF00000000ULL | <uint32_t>number
 
 
 cdef inline bint has_empty_branch(FlatTree flat, const Node* node) noexcept nogil:
@@ -26,9 +33,9 @@ cdef class Packed:
         cdef Py_ssize_t i, n = flat.n_nodes, n_words = 0, n_extra = 0, n_shares = 0
         cdef bint shares_missing = False, needs_totals = tolerance > 0
         cdef const Node* node
-        self.n_features, self.n_classes = len(flat.n_categories), flat.n_classes
-        if self.n_features >= 1 << (32 - FLAG_BITS):
-            raise ValueError("a model is limited to 2^29 features")
+        self.n_categories, self.n_classes = flat.n_categories, flat.n_classes
+        if len(flat.n_categories) > 1 << (32 - FLAG_BITS):
+            raise ValueError("a model is limited to 2^28 features")
         with nogil:
             for i in range(n):
                 node = &flat.node[i]
@@ -40,9 +47,11 @@ cdef class Packed:
                     n_extra += has_empty_branch(flat, node)
                     n_words += 0 if node.kind == CUT else map_words(flat, node)
         self.scratch = Scratch()
-        self.tree.n_nodes, self.tree.has_nominal = n, n_words > 0
-        self.tree.steps = <Step*>self.scratch.take(n + n_extra, sizeof(Step))
-        cdef int32_t* words = <int32_t*>self.scratch.take(n_words + n_extra, sizeof(int32_t))
+        self.tree.n_nodes, self.tree.plain = n, not (n_words or shares_missing)
+        if 4 * (n + n_extra) + n_words >= 1 << 31:
+            raise MemoryError("A tree is limited to 8 GB")
+        self.tree.steps = <Step*>self.scratch.take(4 * (n + n_extra) + n_words + n_extra, 4)
+        cdef int32_t* words = <int32_t*>(self.tree.steps + n + n_extra)
         self.tree.owners = words + n_words
         if shares_missing:
             self.tree.forks = <Fork*>self.scratch.take(n, sizeof(Fork))
@@ -89,7 +98,7 @@ cdef inline Py_ssize_t write_leaf(Step* step, const int32_t* classes, const doub
     """Return the next free place in `shares`."""
     cdef Py_ssize_t k, best = 0
     cdef double total = 0
-    step.on.leaf = 0x7FF8000000000000ULL | <uint32_t>(classes[0] if n == 1 else ~place)
+    step.bound = box(classes[0] if n == 1 else ~place)
     if n == 1:
         return place
     for k in range(n):
@@ -102,23 +111,20 @@ cdef inline Py_ssize_t write_leaf(Step* step, const int32_t* classes, const doub
     return place + n
 
 
-cdef void write_map(CategoryMap* categories, FlatTree flat, const Node* node) noexcept nogil:
-    cdef uint32_t* entries = <uint32_t*>(categories + 1)
-    cdef const int32_t* members = flat.member + node.start
-    cdef Py_ssize_t k
-    categories.is_bits, categories.multiway = uses_bits(flat, node), node.kind == MULTIWAY
-    categories.size = flat.categories_of[node.feature] if categories.is_bits else node.size
-    for k in range(node.size):
-        if categories.is_bits:
-            entries[members[k] >> 5] |= 1U << (members[k] & 31)
-        else:
-            entries[k] = members[k]
+cdef void write_bits(uint32_t* words, FlatTree flat, const Node* node,
+                     bint missing_right) noexcept nogil:
+    cdef Py_ssize_t k, key
+    memset(words, 0xFF, 4 * map_words(flat, node))
+    words[0] ^= not missing_right
+    for k in range(node.start, node.start + node.size):
+        key = flat.member[k] + 1
+        words[key >> 5] ^= <uint32_t>1 << (key & 31)
 
 
 cdef void write_steps(PackedTree* tree, FlatTree flat, Totals totals, const int32_t* sources,
                       int32_t* words) noexcept nogil:
     cdef Py_ssize_t i, k, missing, place = 0, extra = flat.n_nodes
-    cdef CategoryMap* categories
+    cdef CategoryList* categories
     cdef const Node* node
     cdef const Total* total = NULL
     cdef Step* step
@@ -144,15 +150,19 @@ cdef void write_steps(PackedTree* tree, FlatTree flat, Totals totals, const int3
             if tree.forks[node.child + missing].fraction > 0:
                 step.test |= MISSING_SHARED
         if node.kind == CUT:
-            step.on.cut = node.cut
+            step.bound = ordered_bits(node.cut) - missing
             step.test |= missing
             continue
-        categories = <CategoryMap*>words
+        step.bound = box(words - <int32_t*>step)
+        categories = <CategoryList*>words
         words += map_words(flat, node)
-        write_map(categories, flat, node)
-        categories.missing, categories.other = missing, node.kind == SUBSET
-        step.on.categories = categories
-        step.test |= NOMINAL
+        if uses_bits(flat, node):
+            write_bits(<uint32_t*>categories, flat, node, missing)
+            step.test |= BIT_SET
+            continue
+        step.test |= LISTED
+        categories[0] = CategoryList(node.size, missing, 1, node.kind == MULTIWAY)
+        memcpy(categories + 1, flat.member + node.start, 4 * node.size)
         if has_empty_branch(flat, node):
             categories.other, tree.owners[extra - flat.n_nodes] = extra - node.child, i
             place = write_leaf(&tree.steps[extra], totals.classes + total.start,

@@ -2,6 +2,7 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from .columns cimport Column
 from .memory cimport Scratch, weight_t
+from .vectors cimport Range
 
 
 cdef struct Test:
@@ -44,7 +45,7 @@ cdef class Pile:
     # What the last `divide` found.
     cdef Part* parts
     cdef Py_ssize_t n_missing
-    cdef uint32_t below, above  # the codes on either side of a CUT
+    cdef Range around  # the codes on either side of a CUT
 
     cdef int make_room(self, Py_ssize_t size) except -1 nogil
     cdef Py_ssize_t copy(self, Py_ssize_t start, Py_ssize_t end, Py_ssize_t to) except -1 nogil

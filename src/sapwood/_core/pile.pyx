@@ -4,7 +4,6 @@ Rows that miss the tested value stay once, at the front of their node's range. A
 scaled copy of them only when its turn comes, so many branches need no more memory than two.
 """
 
-from libc.stdint cimport INT32_MAX
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memmove
 
@@ -12,6 +11,7 @@ from .columns cimport Columns, gather
 from .memory cimport resize
 from .rules cimport CUT, MULTIWAY, SHARED, SUBSET
 from .sorting cimport bit_length, key_code, make_key, sort_keys
+from .vectors cimport codes_around
 
 
 cdef class Pile:
@@ -120,17 +120,6 @@ cdef void split_in_many(Pile pile, Py_ssize_t start, Py_ssize_t n, Py_ssize_t n_
     memcpy(weights, spare_weights, n * sizeof(weight_t))
 
 
-cdef inline void find_neighbours(Pile pile, Py_ssize_t n, int32_t bound) noexcept nogil:
-    cdef const int32_t* codes = <const int32_t*>pile.codes
-    cdef int32_t below = 0, above = INT32_MAX, left
-    cdef Py_ssize_t i
-    for i in range(n):
-        left = -<int32_t>(codes[i] < bound)
-        below = max(below, codes[i] & left)
-        above = min(above, (codes[i] | left) & INT32_MAX)
-    pile.below, pile.above = below, above
-
-
 cdef void bin_two_way(Pile pile, Py_ssize_t n, const Test* test, uint32_t missing) noexcept nogil:
     """Replace each code by its bin: 0 for a shared row, or else one more than its branch."""
     cdef uint32_t* codes = pile.codes
@@ -214,7 +203,7 @@ cdef Py_ssize_t divide(Pile pile, Py_ssize_t start, Py_ssize_t end, const Column
     pile.n_missing = n_missing
     cdef bint sharing = n_missing and test.missing == SHARED
     if test.kind == CUT:
-        find_neighbours(pile, n, bound)
+        pile.around = codes_around(codes, n, bound)
     if test.kind == MULTIWAY:
         n_parts = bin_multiway(pile, n, test, missing)
     elif test.kind == SUBSET or (n_missing and test.missing != 1):

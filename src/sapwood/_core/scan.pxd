@@ -12,6 +12,7 @@ from .sorting cimport bit_length, make_key, sort_keys
 cdef struct Sample:
     # The node's rows that have a value for the feature. Labels number the node's own classes.
     const Column* column
+    const void* table        # class weights for each code from `low`; if NULL, see `codes`
     const uint32_t* codes
     const int32_t* labels
     Py_ssize_t n, n_classes

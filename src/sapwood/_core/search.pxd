@@ -6,6 +6,7 @@ from .memory cimport Scratch, weight_t
 from .nominal cimport Groups
 from .pile cimport Test
 from .rules cimport Rules
+from .sampling cimport Reader
 from .scan cimport Buffers
 from .tally cimport Tally
 
@@ -35,12 +36,8 @@ cdef class Search:
     cdef Buffers buffers
     cdef Groups groups
     cdef int32_t listed_feature    # the one whose members `groups` holds
-    cdef uint32_t* codes
+    cdef Reader reader
     cdef int32_t* slots            # the rows' labels, numbered among the node's classes
-    cdef uint32_t* known_codes
-    cdef int32_t* known_labels
-    cdef void* known_weights
-    cdef void* known_counts        # by class, and then the same for the missing rows
     cdef int32_t* order            # of the features: the identity between nodes
     cdef int32_t* swaps
     cdef Split* candidates

@@ -2,12 +2,12 @@
 
 from libc.math cimport INFINITY, fabs, log2
 
-from .columns cimport gather
 from .criteria cimport Gini, criterion_t, impurity_of, term
 from .nominal cimport Group, find_subset, make_groups, score_multiway
 from .numeric cimport MOST_BUCKETS, find_cut
 from .random cimport next_below
-from .rules cimport CUT, J48_EPSILON, LEAF, MULTIWAY, SHARED, SUBSET, TIE
+from .rules cimport AUTO, CUT, J48_EPSILON, LEAF, MULTIWAY, SHARED, SUBSET, TIE
+from .sampling cimport drop_missing, read_codes, read_table
 from .scan cimport Sample, Scan, admits
 
 cdef enum:
@@ -39,12 +39,13 @@ cdef class Search:
         self.groups.cell_weight = scratch.take(n_cells, sizeof(double))
         self.groups.shares = <double*>scratch.take(n_groups, sizeof(double))
         self.groups.members = <int32_t*>scratch.take(n_groups, sizeof(int32_t))
-        self.codes = <uint32_t*>scratch.take(n, sizeof(uint32_t))
+        self.reader.codes = <uint32_t*>scratch.take(n, sizeof(uint32_t))
         self.slots = <int32_t*>scratch.take(n, sizeof(int32_t))
-        self.known_codes = <uint32_t*>scratch.take(n, sizeof(uint32_t))
-        self.known_labels = <int32_t*>scratch.take(n, sizeof(int32_t))
-        self.known_weights = scratch.take(n, sizeof(double))
-        self.known_counts = scratch.take(2 * n_classes, sizeof(double))
+        self.reader.known_codes = <uint32_t*>scratch.take(n, sizeof(uint32_t))
+        self.reader.known_labels = <int32_t*>scratch.take(n, sizeof(int32_t))
+        self.reader.known_weights = scratch.take(n, sizeof(double))
+        self.reader.known_counts = scratch.take(2 * n_classes, sizeof(double))
+        self.reader.fields = <uint64_t*>scratch.take(n, sizeof(uint64_t))
         self.order = <int32_t*>scratch.take(n_features, sizeof(int32_t))
         self.swaps = <int32_t*>scratch.take(n_features, sizeof(int32_t))
         self.candidates = <Split*>scratch.take(n_features, sizeof(Split))
@@ -69,41 +70,6 @@ cdef class Search:
         while self.n_constants > n_kept:
             self.n_constants -= 1
             self.is_constant[self.constants[self.n_constants]] = False
-
-
-cdef inline void find_range(Sample* sample) noexcept nogil:
-    cdef const int32_t* codes = <const int32_t*>sample.codes
-    cdef int32_t low = codes[0], high = codes[0]
-    cdef Py_ssize_t i
-    for i in range(sample.n):
-        low = min(low, codes[i])
-        high = max(high, codes[i])
-    sample.low, sample.high = low, high
-
-
-cdef void drop_missing(Search search, Sample* sample, const weight_t* weights) noexcept nogil:
-    """Narrow the sample to its known rows. Tally those, and after them the missing ones."""
-    cdef weight_t* counts = <weight_t*>search.known_counts
-    cdef weight_t* known_weights = <weight_t*>search.known_weights
-    cdef uint32_t* known_codes = search.known_codes
-    cdef int32_t* known_labels = search.known_labels
-    cdef const uint32_t* codes = sample.codes
-    cdef const int32_t* labels = sample.labels
-    cdef uint32_t missing = sample.column.n_values
-    cdef Py_ssize_t i, n_known = 0, n_classes = sample.n_classes
-    cdef bint absent
-    for i in range(2 * n_classes):
-        counts[i] = 0
-    for i in range(sample.n):
-        absent = codes[i] == missing
-        counts[absent * n_classes + labels[i]] += weights[i]
-        known_codes[n_known] = codes[i]
-        known_labels[n_known] = labels[i]
-        known_weights[n_known] = weights[i]
-        n_known += not absent
-    sample.codes, sample.labels, sample.n = known_codes, known_labels, n_known
-    sample.missing = counts + n_classes
-    find_range(sample)
 
 
 cdef inline double sum_of(const weight_t* counts, Py_ssize_t n) noexcept nogil:
@@ -181,26 +147,37 @@ cdef void test_nominal(criterion_t criterion, Search search, Scan* scan, const S
             split.info = two_way_terms(search, scan.left_weight, scan.weight)
 
 
+cdef inline bint counts_at_once(Search search, const Sample* sample) noexcept nogil:
+    """Whether a table of all the column's values is small beside the node."""
+    cdef Py_ssize_t n_cells = (<Py_ssize_t>sample.column.n_values + 1) * sample.n_classes
+    return (n_cells <= min(sample.n // 2 + 64, search.buffers.table_size)
+            and sample.column.width <= 2 and search.rules.min_samples_leaf == 1
+            and search.rules.strategy == AUTO)
+
+
 cdef void score_feature(criterion_t criterion, Search search, const NodeRows* node,
                         const weight_t* weights, double node_impurity, int32_t feature,
                         double to_beat, Split* split) noexcept nogil:
     """The feature's best test. Its kind is LEAF if there is none with a gain above `to_beat`."""
     cdef const Rules* rules = &search.rules
     cdef const Tally* tally = node.tally
-    cdef const weight_t* known = <const weight_t*>search.known_counts
+    cdef const weight_t* known = <const weight_t*>search.reader.known_counts
     cdef double base = node_impurity, known_weight = tally.total, gain
     cdef Sample sample
     cdef Scan scan
     split.test.kind, split.test.feature, split.info, split.n_cuts = LEAF, feature, 0, 0
     sample.column = &node.columns[feature]
-    gather(sample.column, node.rows, node.n, search.codes)
-    sample.codes, sample.labels, sample.n = search.codes, node.labels, node.n
+    sample.labels, sample.n = node.labels, node.n
     sample.n_classes, sample.total, sample.n_missing = tally.n_classes, tally.counts, 0
-    find_range(&sample)
+    if counts_at_once(search, &sample):
+        read_table(&search.reader, &sample, node.rows, weights, <weight_t*>search.buffers.table)
+    else:
+        read_codes(&search.reader, &sample, node.rows)
+        if sample.low < sample.high == sample.column.n_values:
+            drop_missing(&search.reader, &sample, weights)
+            weights = <const weight_t*>search.reader.known_weights
     scan.weight = tally.total
-    if sample.low < sample.high == sample.column.n_values:
-        drop_missing(search, &sample, weights)
-        weights = <const weight_t*>search.known_weights
+    if sample.n < node.n:
         known_weight = sum_of(known, sample.n_classes)
         if rules.fractional:
             sample.total, scan.weight = known, known_weight
@@ -319,6 +296,7 @@ cdef bint find_split(Search search, NodeRows node, const weight_t* weights, uint
                      Split* best) noexcept nogil:
     """Find the best split of a node with two classes or more, if it has one."""
     cdef Py_ssize_t i
+    search.reader.run = -1
     if node.tally.n_classes < node.tally.n_declared:
         for i in range(node.n):
             search.slots[i] = node.tally.slots[node.labels[i]]

@@ -1,36 +1,11 @@
 """Stable sorts whose branches do not depend on the data."""
 
-from libc.stdint cimport INT32_MAX, int32_t
 from libc.string cimport memset
 
+from .vectors cimport INDEX_BITS, MOST_RANKED, rank_sort
+
 cdef enum:
-    INDEX_BITS = 6
-    FEW = 1 << INDEX_BITS
-    LANES = 8
     WIDEST_DIGIT = 11
-
-
-cdef void rank_sort(const uint64_t* keys, uint64_t* out, int n) noexcept nogil:
-    """Place each key by counting the smaller ones: quadratic, but in vector instructions."""
-    cdef int32_t distinct[FEW + LANES]
-    cdef int32_t ranks[FEW]
-    cdef int32_t smaller[LANES]
-    cdef int i, lane, first = 0
-    for i in range(n):
-        distinct[i] = <int32_t>(key_code(keys[i]) << INDEX_BITS) | i
-    for lane in range(LANES):
-        distinct[n + lane] = INT32_MAX
-    while first < n:
-        for lane in range(LANES):
-            smaller[lane] = 0
-        for i in range(n):
-            for lane in range(LANES):
-                smaller[lane] += distinct[i] < distinct[first + lane]
-        for lane in range(LANES):
-            ranks[first + lane] = smaller[lane]
-        first += LANES
-    for i in range(n):
-        out[ranks[i]] = keys[i]
 
 
 cdef void insertion_sort(uint64_t* keys, Py_ssize_t n) noexcept nogil:
@@ -79,10 +54,10 @@ cdef uint64_t* sort_keys(uint64_t* keys, uint64_t* spare, Py_ssize_t n, int n_bi
     """Sort keys whose codes are below 2^n_bits. Return whichever buffer holds the result."""
     if n < 2 or n_bits == 0:
         return keys
-    if n <= FEW and n_bits + INDEX_BITS < 32:
+    if n <= MOST_RANKED and n_bits + INDEX_BITS < 32:
         rank_sort(keys, spare, n)
         return spare
-    if n <= FEW // 2:
+    if n <= MOST_RANKED // 2:
         insertion_sort(keys, n)
         return keys
     return radix_sort(keys, spare, n, n_bits)

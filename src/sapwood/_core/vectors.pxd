@@ -1,0 +1,14 @@
+from libc.stdint cimport int32_t, uint32_t, uint64_t
+
+cdef enum:
+    INDEX_BITS = 6
+    MOST_RANKED = 1 << INDEX_BITS
+
+
+cdef struct Range:
+    int32_t low, high
+
+
+cdef Range code_range(const uint32_t* codes, Py_ssize_t n) noexcept nogil
+cdef Range codes_around(const uint32_t* codes, Py_ssize_t n, int32_t bound) noexcept nogil
+cdef void rank_sort(const uint64_t* keys, uint64_t* out, int n) noexcept nogil
