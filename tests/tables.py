@@ -88,3 +88,14 @@ def outline(tree, node=0):
 def lines(model):
     """The printed tree without its summary."""
     return str(model).split("\n\n")[0].splitlines()
+
+
+def write_arff(path, X, y):
+    table = pd.concat([X, y], axis=1)
+    header = ["@relation random"]
+    for name, column in table.items():
+        nominal = column.dtype == "category"
+        kind = "{" + ",".join(column.cat.categories) + "}" if nominal else "numeric"
+        header.append(f"@attribute {name} {kind}")
+    rows = table.to_csv(header=False, index=False, na_rep="?")
+    path.write_text("\n".join([*header, "@data", rows]))

@@ -8,9 +8,8 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
-from tables import lines, random_table
+from tables import lines, random_table, write_arff
 
 from sapwood import C45Classifier, ID3Classifier, read_table
 from sapwood.prune import EBP
@@ -115,17 +114,6 @@ def test_id3_has_the_size_of_wekas(data, name):
     assert found == tuple(
         int(expected[key]) for key in ("leaves", "empty_leaves", "nodes", "train_errors")
     )
-
-
-def write_arff(path, X, y):
-    table = pd.concat([X, y], axis=1)
-    header = ["@relation random"]
-    for name, column in table.items():
-        nominal = column.dtype == "category"
-        kind = "{" + ",".join(column.cat.categories) + "}" if nominal else "numeric"
-        header.append(f"@attribute {name} {kind}")
-    rows = table.to_csv(header=False, index=False, na_rep="?")
-    Path(path).write_text("\n".join([*header, "@data", rows]))
 
 
 J48_OPTIONS = [

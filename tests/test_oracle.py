@@ -12,6 +12,7 @@ from sklearn.tree import DecisionTreeClassifier as SklearnTree
 from tables import random_table
 
 from sapwood import C45Classifier, Dataset, DecisionTreeClassifier, RandomForestClassifier
+from sapwood._core.logarithm import log2_of
 from sapwood.estimators import settings
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*identifier")
@@ -135,6 +136,12 @@ def test_two_classes_get_the_best_of_all_subsets(seed):
     X = np.where(values < 0, np.nan, values)[:, None]
     tree = DecisionTreeClassifier(max_depth=1, categorical_features=[0]).fit(X, labels).model_
     assert sum(2 * a * b / (a + b) for a, b in tree.nodes.counts[1:]) == pytest.approx(least)
+
+
+def test_the_inline_logarithm_is_as_good_as_the_c_librarys():
+    rng = np.random.default_rng(0)
+    for x in [1.0, 2.0, *rng.uniform(0.5, 2, 5000), *10 ** rng.uniform(-300, 300, 5000)]:
+        assert log2_of(x) == pytest.approx(math.log2(x), abs=2e-16, rel=4e-16)
 
 
 def holed(X, seed):

@@ -4,9 +4,9 @@
 # split's "cost" is the sum of its branches' impurities, and its "gain" what that saves. Both
 # criteria have the form f(N, sum of term(n_c)), so a sweep can move one row in constant time.
 
-from libc.math cimport log2
 from libc.stdint cimport int32_t
 
+from .logarithm cimport Anchor, quick_log2
 from .memory cimport weight_t
 
 
@@ -16,6 +16,7 @@ cdef struct Gini:
 cdef struct Entropy:
     const double* table  # n log n, for every whole weight that can occur
     double floor         # real weights up to this count as nothing
+    const Anchor* anchors
 
 ctypedef fused criterion_t:
     Gini
@@ -28,7 +29,7 @@ cdef inline double term(criterion_t criterion, weight_t weight) noexcept nogil:
     elif weight_t is int32_t:
         return criterion.table[weight]
     else:
-        return weight * log2(weight) if weight > criterion.floor else 0
+        return weight * (weight > criterion.floor) * quick_log2(criterion.anchors, weight)
 
 
 cdef inline double impurity(criterion_t criterion, weight_t total, double terms) noexcept nogil:

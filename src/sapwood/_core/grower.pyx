@@ -1,13 +1,12 @@
 """The one grower: takes nodes off a stack, and splits each or makes it a leaf."""
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, log2
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
 import numpy as np
 
 from .columns cimport Column, value_of
-from .criteria cimport Entropy, term
 from .memory cimport reserve, weight_t
 from .pile cimport Test, divide
 from .random cimport substream
@@ -46,7 +45,7 @@ cdef class Plan:
         cdef Py_ssize_t j
         with nogil:
             for j in range(xlogx.shape[0]):
-                xlogx[j] = term(Entropy(NULL, 0), <double>j)
+                xlogx[j] = j * log2(max(j, 1))
         self.xlogx = xlogx
         self.scratch = Scratch()
         self.first_rows = <uint32_t**>self.scratch.take(table.n_columns, sizeof(uint32_t*))

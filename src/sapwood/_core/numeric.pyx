@@ -12,7 +12,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from .columns cimport value_of
 from .criteria cimport (
-    Sides, left_impurity, move_left, pair_cost, right_impurity, sides_cost, sides_of,
+    Entropy, Sides, left_impurity, move_left, pair_cost, right_impurity, sides_cost, sides_of,
 )
 from .rules cimport AUTO, BUCKET, J48_GAP, SORT
 from .scan cimport admits, count_bins, offer, sort_sample, start_left
@@ -188,11 +188,14 @@ cdef void refine(criterion_t criterion, Scan* scan, const Sample* sample, const 
 
 
 cdef inline int choose_shift(const Scan* scan, const Sample* sample, Py_ssize_t table_size,
-                             int strategy) noexcept nogil:
+                             int strategy, bint takes_logs) noexcept nogil:
     """How many low bits a bucket drops: 0 means COUNT, and -1 SORT."""
     cdef Py_ssize_t span = <Py_ssize_t>(sample.high - sample.low) + 1
     cdef Py_ssize_t n = sample.n, n_classes = sample.n_classes
     cdef Py_ssize_t n_buckets = min(n // (2 * n_classes), <Py_ssize_t>MOST_BUCKETS)
+    cdef Py_ssize_t fewest = 12 if n_classes == 2 else 32
+    if takes_logs and n_classes == 2:
+        n_buckets, fewest = min(n // 12, <Py_ssize_t>(MOST_BUCKETS // 2)), 4
     cdef bint countable = span * n_classes <= table_size
     # C4.5 counts every admissible cut and takes them in order, so it never bounds.
     cdef bint boundable = not scan.c45 and MOST_BUCKETS * n_classes <= table_size
@@ -201,7 +204,7 @@ cdef inline int choose_shift(const Scan* scan, const Sample* sample, Py_ssize_t 
         if strategy == BUCKET and boundable:
             return max(n_bits - 3, 1)
         return 0 if strategy != SORT and countable else -1
-    if boundable and span > 4 * n_buckets and n_buckets >= (12 if n_classes == 2 else 32):
+    if boundable and span > 4 * n_buckets and n_buckets >= fewest:
         return n_bits - (bit_length(n_buckets) - 1)
     return 0 if countable and span * n_classes <= 3 * n + 8 else -1
 
@@ -210,7 +213,9 @@ cdef void find_cut(criterion_t criterion, Scan* scan, const Sample* sample,
                    const weight_t* weights, Buffers* buffers, int strategy) noexcept nogil:
     """Leave the best cut in `scan`, trying missing values on the right and then on the left."""
     cdef const weight_t* table = <const weight_t*>sample.table
-    cdef int side, shift = 0 if table else choose_shift(scan, sample, buffers.table_size, strategy)
+    cdef int side, shift = 0 if table else choose_shift(
+        scan, sample, buffers.table_size, strategy, criterion_t is Entropy and weight_t is double
+    )
     cdef weight_t* left = <weight_t*>buffers.left
     cdef const uint64_t* keys = NULL
     cdef Py_ssize_t left_rows, n_bins = 0, n_cuts = 0

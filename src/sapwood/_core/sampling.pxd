@@ -7,6 +7,7 @@ from libc.string cimport memset
 from .columns cimport Column, code_t, gather
 from .memory cimport weight_t
 from .scan cimport Sample
+from .tally cimport add_by_class
 from .vectors cimport Range, code_range
 
 
@@ -28,9 +29,9 @@ cdef inline void read_codes(Reader* reader, Sample* sample, const uint32_t* rows
     sample.codes, sample.low, sample.high, sample.table = reader.codes, found.low, found.high, NULL
 
 
-cdef inline void drop_missing(Reader* reader, Sample* sample,
-                              const weight_t* weights) noexcept nogil:
-    """Narrow codes to the known rows. Tally those, and after them the missing ones."""
+cdef inline void drop_missing(Reader* reader, Sample* sample, const weight_t* weights,
+                              bint placing) noexcept nogil:
+    """Narrow codes to the known rows. Tally those and, if `placing` them, the missing ones."""
     cdef weight_t* counts = <weight_t*>reader.known_counts
     cdef weight_t* known_weights = <weight_t*>reader.known_weights
     cdef uint32_t* known_codes = reader.known_codes
@@ -42,11 +43,14 @@ cdef inline void drop_missing(Reader* reader, Sample* sample,
     cdef int32_t label
     cdef weight_t weight
     memset(counts, 0, 2 * n_classes * sizeof(weight_t))
+    for i in range(sample.n if placing else 0):
+        counts[(codes[i] == missing) * n_classes + labels[i]] += weights[i]
     for i in range(sample.n):
         code, label, weight = codes[i], labels[i], weights[i]
-        counts[(code == missing) * n_classes + label] += weight
         known_codes[n_known], known_labels[n_known], known_weights[n_known] = code, label, weight
         n_known += code != missing
+    if not placing:
+        add_by_class(counts, n_classes, known_labels, known_weights, n_known)
     sample.codes, sample.labels, sample.n = known_codes, known_labels, n_known
     sample.missing, sample.high = counts + n_classes, code_range(known_codes, n_known).high
 

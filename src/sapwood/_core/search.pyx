@@ -3,6 +3,7 @@
 from libc.math cimport INFINITY, fabs, log2
 
 from .criteria cimport Gini, criterion_t, impurity_of, term
+from .logarithm cimport anchors
 from .nominal cimport Group, find_subset, make_groups, score_multiway
 from .numeric cimport MOST_BUCKETS, find_cut
 from .random cimport next_below
@@ -25,7 +26,7 @@ cdef class Search:
         cdef Py_ssize_t n_cells = min(n_groups * n_classes, n) + 1
         cdef Py_ssize_t n_bins = max(n, table.most_categories, <Py_ssize_t>MOST_BUCKETS)
         self.scratch, self.rules, self.stop, self.n_features = scratch, rules, stop, n_features
-        self.entropy = Entropy(xlogx, J48_EPSILON if rules.c45 else 0)
+        self.entropy = Entropy(xlogx, J48_EPSILON if rules.c45 else 0, anchors())
         self.buffers.keys = <uint64_t*>scratch.take(n + 1, sizeof(uint64_t))
         self.buffers.spare = <uint64_t*>scratch.take(n + 1, sizeof(uint64_t))
         self.buffers.table_size = min(n_bins * n_classes, <Py_ssize_t>MOST_CELLS)
@@ -174,7 +175,7 @@ cdef void score_feature(criterion_t criterion, Search search, const NodeRows* no
     else:
         read_codes(&search.reader, &sample, node.rows)
         if sample.low < sample.high == sample.column.n_values:
-            drop_missing(&search.reader, &sample, weights)
+            drop_missing(&search.reader, &sample, weights, not rules.fractional)
             weights = <const weight_t*>search.reader.known_weights
     scan.weight = tally.total
     if sample.n < node.n:

@@ -51,21 +51,33 @@ cdef inline void sort_labels(int32_t* labels, Py_ssize_t n, const weight_t* by_l
         labels[place] = label
 
 
+cdef inline void add_by_class(weight_t* counts, Py_ssize_t n_classes, const int32_t* labels,
+                              const weight_t* weights, Py_ssize_t n) noexcept nogil:
+    cdef weight_t second, sum0 = 0, sum1 = 0
+    cdef Py_ssize_t i
+    if n_classes != 2:
+        for i in range(n):
+            counts[labels[i]] += weights[i]
+        return
+    # Two sums in registers do not wait for each other's stores.
+    for i in range(n):
+        if weight_t is int32_t:
+            second = weights[i] & -labels[i]
+        else:
+            second = weights[i] * labels[i]
+        sum0 += weights[i] - second
+        sum1 += second
+    counts[0] += sum0
+    counts[1] += sum1
+
+
 cdef inline void add_rows(Tally* tally, const int32_t* labels, const weight_t* weights,
                           Py_ssize_t n) noexcept nogil:
     """Add rows of positive weight to a tally that `open_tally` began."""
     cdef weight_t* by_label = <weight_t*>tally.by_label
     cdef Py_ssize_t i, n_classes = tally.n_classes
-    cdef weight_t total = 0, ones = 0
-    if weight_t is int32_t and tally.n_declared == 2:
-        for i in range(n):
-            total += weights[i]
-            ones += weights[i] & -labels[i]
-        by_label[0] += total - ones
-        by_label[1] += ones
-    elif tally.n_declared <= 4 * n:
-        for i in range(n):
-            by_label[labels[i]] += weights[i]
+    if tally.n_declared <= 4 * n:
+        add_by_class(by_label, tally.n_declared, labels, weights, n)
     else:
         for i in range(n):
             tally.classes[n_classes] = labels[i]

@@ -5,6 +5,7 @@ from libc.stdlib cimport free
 import numpy as np
 
 from .criteria cimport Entropy, Gini, impurity_of
+from .logarithm cimport anchors
 from .memory cimport reserve
 from .rules cimport LEAF
 from .tally cimport Tally, add_rows, close_tally, make_tally, open_tally
@@ -78,7 +79,7 @@ cdef class Totals:
             for i in range(self.tree.n_nodes - 1, -1, -1):
                 node, counts = &self.tree.node[i], self.weights + self.of[i].start
                 if entropy:
-                    gain = impurity_of(Entropy(NULL, 0), counts, self.of[i].size)
+                    gain = impurity_of(Entropy(NULL, 0, anchors()), counts, self.of[i].size)
                 else:
                     gain = impurity_of(Gini(0), counts, self.of[i].size)
                 impurities[i] = gain

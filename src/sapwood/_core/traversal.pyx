@@ -17,7 +17,7 @@ from .memory cimport Scratch, prefetch, prefetch_once, resize
 from .packing cimport MISSING_SHARED, Packed, PackedTree, Step
 from .sorting cimport ordered_bits, value_t
 from .threads cimport Stop
-from .walking cimport N_LANES, Branch, Lanes, add_leaf, add_mixture, stride
+from .walking cimport N_LANES, Branch, Lanes, add_leaf, add_mixture, step_all
 
 cdef enum:
     TILE_CELLS = 1 << 20
@@ -47,6 +47,7 @@ cdef void find_ends(const PackedTree* trees, Py_ssize_t first, Py_ssize_t last,
     cdef Py_ssize_t t, i, n, row, n_rows = walk.n_rows, n_features = walk.n_features
     cdef const Step** ends = walk.ends
     cdef const uint8_t* bag = NULL
+    # The tile streams past the tree, and is fetched so as not to push the tree out of cache.
     cdef Py_ssize_t j, n_fetched = n_features if n_rows > 1 and n_features <= 256 else 0
     cdef Lanes lanes
     lanes.n = 0
@@ -69,9 +70,9 @@ cdef void find_ends(const PackedTree* trees, Py_ssize_t first, Py_ssize_t last,
             lanes.n = n
             while lanes.n == N_LANES or (lanes.n and i == n_rows and t == last - 1):
                 if walk.plain:
-                    stride(&lanes, True, 0)
+                    step_all(&lanes, True, 0)
                 else:
-                    stride(&lanes, False, MISSING_SHARED if walk.voting else 0)
+                    step_all(&lanes, False, MISSING_SHARED if walk.voting else 0)
             if walk.stop[0]:
                 return
         ends += n_rows
@@ -235,11 +236,13 @@ cdef class Ensemble:
     cdef bint walk_tiles(self, const Py_buffer* rows, const Py_buffer* results, Py_ssize_t start,
                          Py_ssize_t end, Walk* walk, void** block) except -1 nogil:
         # One tree gains nothing from a large tile, and a small one stays in cache.
-        cdef Py_ssize_t n_rows = min(end - start, 1024 if self.n_trees == 1 else end, self.tile_rows)
+        cdef Py_ssize_t n_rows = min(end - start, self.tile_rows, 1024 if self.n_trees < 2 else end)
         cdef Py_ssize_t n_ends = max(n_rows, <Py_ssize_t>FEWEST_ENDS)
+        cdef const int32_t* n_categories = &self.n_categories[0]
         cdef const char* first
         cdef bint in_range
-        resize(block, self.n_classes + 2 * self.most_open + n_ends + n_rows * (self.n_features + 1), 8)
+        resize(block, self.n_classes + 2 * self.most_open + n_ends
+               + n_rows * (self.n_features + 1), 8)
         walk.mixture = <double*>block[0]
         walk.waiting = <Branch*>(walk.mixture + self.n_classes)
         walk.ends = <const Step**>(walk.waiting + self.most_open)
@@ -250,9 +253,9 @@ cdef class Ensemble:
             walk.first_row, walk.n_rows = start, min(n_rows, end - start)
             first = <const char*>rows.buf + start * rows.strides[0]
             if rows.itemsize == 4:
-                in_range = make_keys(<const float*>first, rows.strides, &self.n_categories[0], walk)
+                in_range = make_keys(<const float*>first, rows.strides, n_categories, walk)
             else:
-                in_range = make_keys(<const double*>first, rows.strides, &self.n_categories[0], walk)
+                in_range = make_keys(<const double*>first, rows.strides, n_categories, walk)
             if not in_range:
                 return False
             walk_trees(self, walk, <char*>results.buf + start * results.strides[0])

@@ -9,11 +9,13 @@ from libc.stdint cimport INT32_MAX
 cdef extern from *:
     """
     #include <stdint.h>
-    #if defined(__x86_64__) && defined(__GLIBC__) && !defined(SAPWOOD_PORTABLE) && (defined(__clang__) ? __clang_major__ >= 19 : __GNUC__ >= 8)
+    #if defined(__x86_64__) && defined(__GLIBC__) && !defined(SAPWOOD_PORTABLE)
+    #if defined(__GNUC__) && !defined(__clang__)
     #define CLONED __attribute__((target_clones("avx2", "default"))) static void
     CLONED sapwood_range(int32_t const *, Py_ssize_t, int32_t *);
     CLONED sapwood_around(int32_t const *, Py_ssize_t, int32_t, int32_t *);
     CLONED sapwood_ranks(int32_t const *, int, int32_t *);
+    #endif
     #endif
     """
 

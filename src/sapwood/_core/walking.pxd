@@ -7,7 +7,8 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from .memory cimport prefetch
 from .packing cimport (
-    BIT_SET, FLAG_BITS, LISTED, MISSING_RIGHT, MISSING_SHARED, CategoryList, PackedTree, Share, Step,
+    BIT_SET, FLAG_BITS, LISTED, MISSING_RIGHT, MISSING_SHARED, CategoryList, PackedTree, Share,
+    Step,
 )
 
 cdef enum:
@@ -67,7 +68,7 @@ cdef inline const Step* advance(const Step* step, const uint64_t* row,
                    + (key - (test & MISSING_RIGHT) > step.bound))
 
 
-cdef inline void stride(Lanes* lanes, bint plain, uint32_t halt) noexcept nogil:
+cdef inline void step_all(Lanes* lanes, bint plain, uint32_t halt) noexcept nogil:
     """Take a few steps in every lane, and free those that have arrived."""
     cdef Py_ssize_t i, n = lanes.n, n_moving = 0
     cdef const Step* step

@@ -1,5 +1,6 @@
 """What one column of user data holds, whatever library it came from."""
 
+import collections
 import datetime as dt
 import decimal
 import itertools
@@ -47,6 +48,10 @@ class Cells:
         """Each distinct number as a category."""
         if self.kind == "nominal":
             return self
+        values = self.values
+        if values.dtype.kind == "i" and len(values) and 0 <= values.min() <= values.max() < 2**16:
+            used = np.bincount(values) > 0  # no need to sort the usual labels
+            return Cells("nominal", (used.cumsum() - 1)[values], np.flatnonzero(used).tolist())
         known = ~self.missing
         levels, found = np.unique(
             self.values[known] if self.exact is None else self.exact, return_inverse=True
@@ -146,8 +151,8 @@ def _is_missing(value: Any) -> bool:
 
 
 def _from_objects(items: list[Any], name: str) -> Cells:
-    types = {kind for kind in set(map(type, items)) if family(kind) != "missing"}
-    if all(family(kind) == "numbers" for kind in types):
+    starts_with_text = bool(items) and isinstance(items[0], str)
+    if not starts_with_text and set(map(family, set(map(type, items)))) <= {"numbers", "missing"}:
         missing = np.fromiter(map(_is_missing, items), bool, len(items))
         known = list(itertools.compress(items, ~missing))
         try:
@@ -157,19 +162,21 @@ def _from_objects(items: list[Any], name: str) -> Cells:
             return Cells("numeric", values)
         except OverflowError:
             raise ValueError(f"Column {name!r} has a number too large for float64.") from None
+    seen: dict[Any, int] = collections.defaultdict(itertools.count().__next__)
     try:
-        levels = [value for value in dict.fromkeys(items) if not _is_missing(value)]
+        indices = np.fromiter(map(seen.__getitem__, items), np.intp, len(items))
     except TypeError as error:
         raise TypeError(
             f"Column {name!r} has a cell that is not one value ({error}). Every cell of the "
             "argument must be a string, a number, a boolean or a date."
         ) from None
+    present = np.array([not _is_missing(value) for value in seen])
+    levels = list(itertools.compress(seen, present))
+    indices = np.where(present, present.cumsum() - 1, -1)[indices]
     examples = {family(type(value)): value for value in reversed(levels)}
     if len(examples) > 1:
         mixture = " and ".join(f"{kind} such as {value!r}" for kind, value in examples.items())
         raise ValueError(f"Column {name!r} mixes {mixture}. Convert it to one type.")
-    place = {value: index for index, value in enumerate(levels)}
-    indices = np.fromiter(map(place.get, items, itertools.repeat(-1)), np.intp, len(items))
     if examples.keys() & {"dates", "durations"}:
         moments = np.array([*map(_moment, levels), np.nan])
         return Cells("datetime" if "dates" in examples else "duration", moments[indices])

@@ -60,7 +60,9 @@ class Dataset:
         n_jobs: int | None = -1,
     ) -> None:
         table = open_table(X)
-        self.schema, matrix, labels, self._open_ended = infer_schema(table, y, categorical_features)
+        self.schema, matrix, labels, self._open_ended = infer_schema(
+            table, y, categorical_features, n_jobs
+        )
         self.n_rows, self._rows = table.n_rows, None
         self._code(matrix, labels, read_weights(sample_weight, table.n_rows), n_jobs)
         self._warn_of_identifiers()

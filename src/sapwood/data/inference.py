@@ -14,7 +14,7 @@ MOST_ROWS = 2**31 - 2
 
 
 def infer_schema(
-    table: Table, y: Any, categorical_features: Any
+    table: Table, y: Any, categorical_features: Any, n_jobs: int | None
 ) -> tuple[Schema, Array, Array, list[int]]:
     """The schema, the encoded rows, their labels, and the nominal features not declared so."""
     shape = (table.n_rows, table.n_columns)
@@ -62,7 +62,7 @@ def infer_schema(
         named=table.names is not None,
     )
     labels = np.array(indices, np.int32)[target.values]
-    return schema, schema._encode(table, columns), labels, open_ended
+    return schema, schema._encode(table, columns, n_jobs), labels, open_ended
 
 
 def _has_huge_integers(numbers: Array) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .._core.team import Team, count_threads
 from .._util import Array, name_some
 from .cells import Category, Cells, family
 from .labels import read_labels
@@ -16,7 +17,7 @@ KINDS = ("numeric", "nominal", "datetime", "duration")
 
 _FAMILY_OF_KIND = {"numeric": "numbers", "datetime": "dates", "duration": "durations"}
 _FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
-_BLOCK_CELLS = 1 << 15
+_BLOCK_CELLS, _BRIEF_CELLS, _TASK_CELLS = 1 << 16, 1 << 18, 1 << 24
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -104,12 +105,14 @@ class Schema:
             return X if X.dtype.byteorder == "=" else X.view(X.dtype.type)
         return self._encode(open_table(X))
 
-    def _encode(self, table: Table, cells: list[Cells] | None = None) -> Array:
+    def _encode(
+        self, table: Table, cells: list[Cells] | None = None, n_jobs: int | None = None
+    ) -> Array:
         """A new column-major matrix. `cells` are the table's columns, if already read."""
         places = self._find_columns(table)
         if table.numbers is not None and self._all_numeric:
             in_order = places == list(range(table.n_columns))
-            return _transposed(table.numbers if in_order else table.numbers[:, places])
+            return _transposed(table.numbers if in_order else table.numbers[:, places], n_jobs)
         matrix = np.empty((len(places), table.n_rows))
         for j, place in enumerate(places):
             matrix[j] = self._encode_column(
@@ -188,13 +191,19 @@ def _families(cells: Cells) -> set[str]:
     return {family(type(level)) for level in cells.levels}
 
 
-def _transposed(numbers: Array) -> Array:
+def _transposed(numbers: Array, n_jobs: int | None) -> Array:
     """A column-major copy in a float type that loses nothing, made a cache's worth at a time."""
     dtype = np.float32 if np.can_cast(numbers.dtype, np.float32) else np.float64
-    if numbers.flags.f_contiguous:
+    if numbers.flags.f_contiguous or numbers.size <= _BRIEF_CELLS:
         return np.array(numbers, dtype, order="F")
     matrix = np.empty(numbers.shape, dtype, order="F")
     step = max(_BLOCK_CELLS // numbers.shape[1], 64)
-    for start in range(0, len(numbers), step):
-        matrix[start : start + step] = numbers[start : start + step]
+    starts, team = range(0, len(numbers), step), Team(count_threads(n_jobs))
+    n_tasks = max(team.n_threads, numbers.size // _TASK_CELLS)
+
+    def copy(task: int, _thread: int) -> None:
+        for start in starts[task * len(starts) // n_tasks : (task + 1) * len(starts) // n_tasks]:
+            matrix[start : start + step] = numbers[start : start + step]
+
+    team.run(copy, n_tasks)
     return matrix
