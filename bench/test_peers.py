@@ -1,50 +1,86 @@
-"""Whole `fit` calls, coding included, beside scikit-learn's on the same threads."""
+"""Whole `fit` and `predict` calls, coding included, beside the peers on the same threads."""
 
 import functools
+import itertools
 
 import numpy as np
 import pytest
 import workloads
-from sklearn import ensemble, tree
+from peers import describe, make, prepare
 
-import sapwood
-
-LIBRARIES = {
-    "sapwood": (sapwood.DecisionTreeClassifier, sapwood.RandomForestClassifier),
-    "scikit-learn": (tree.DecisionTreeClassifier, ensemble.RandomForestClassifier),
-}
+TABLES = ["dense", "coarse", "flights"]
+EXACT = ["sapwood", "scikit-learn"]
+FITS = [
+    *itertools.product(TABLES, ["entropy tree", "gini tree"], EXACT),
+    *itertools.product(TABLES, ["forest"], [*EXACT, "oneDAL"]),
+    ("dense", "forest", "YDF"),
+]
+FORESTS = {}
 
 
 @functools.cache
-def table(name, library):
+def table(name, who):
     X, y, X_test, y_test = getattr(workloads, name)()
-    if library != "sapwood" and name == "flights":
-        levels = {
-            c: {v: i for i, v in enumerate(sorted(set(X[c])))} for c in X if X[c].dtype.kind == "O"
-        }
-        X, X_test = (
-            rows.assign(**{c: rows[c].map(levels[c]) for c in levels}).to_numpy(np.float32)
-            for rows in (X, X_test)
-        )
+    X, X_test = prepare(who, X, X_test)
     return X, y, X_test, y_test
 
 
-@pytest.mark.parametrize("library", LIBRARIES)
-@pytest.mark.parametrize("model", ["entropy tree", "gini tree", "forest"])
-@pytest.mark.parametrize("name", ["dense", "coarse", "flights"])
-def test_fit(benchmark, name, model, library):
-    X, y, X_test, y_test = table(name, library)
-    single, forest = LIBRARIES[library]
+@pytest.mark.parametrize(("name", "model", "who"), FITS)
+def test_fit(measure, name, model, who):
+    X, y, X_test, y_test = table(name, who)
+    estimator = make(who, model)
+    info = measure(f"{name}, {model}", who, lambda: estimator.fit(X, y))
+    info.update(describe(estimator, X_test, y_test))
     if model == "forest":
-        estimator = forest(20, n_jobs=2, random_state=0)
-    else:
-        estimator = single(criterion=model.split()[0], random_state=0)
-    benchmark.group = f"{name}, {model}"
-    benchmark.pedantic(estimator.fit, (X, y), rounds=3)
-    if library == "sapwood":
-        n_nodes = estimator.model_.n_nodes
-    else:
-        n_nodes = sum(t.tree_.node_count for t in getattr(estimator, "estimators_", [estimator]))
-    benchmark.extra_info.update(
-        library=library, accuracy=estimator.score(X_test, y_test), nodes=n_nodes
-    )
+        FORESTS[name, who] = estimator
+
+
+@pytest.mark.parametrize("who", [*EXACT, "oneDAL"])
+@pytest.mark.parametrize("name", TABLES)
+def test_predict(measure, name, who):
+    X, y, X_test, _ = table(name, who)
+    forest = FORESTS.get((name, who)) or make(who, "forest").fit(X, y)
+    measure(f"{name}, forest predicts", who, lambda: forest.predict(X_test), 15)
+
+
+@pytest.mark.parametrize("n_jobs", [2, 1])
+@pytest.mark.parametrize("model", ["entropy tree", "forest"])
+def test_threads(measure, model, n_jobs):
+    X, y, _, _ = table("dense", "sapwood")
+    estimator = make("sapwood", model, n_jobs=n_jobs)
+    measure(f"threads, dense, {model}", f"n_jobs={n_jobs}", lambda: estimator.fit(X, y), 9)
+
+
+@pytest.mark.parametrize("step", ["grow", "PEP", "MEP"])
+def test_pruning(measure, step):
+    from sapwood import prune
+
+    X, y, _, _ = table("dense", "sapwood")
+    estimator = make("sapwood", "entropy tree")
+    if step == "grow":
+        measure("pruning, dense", step, lambda: estimator.fit(X, y))
+        return
+    tree = estimator.fit(X, y).model_
+    # A new Tree each time, or the later rounds would find its node totals ready.
+    pruner = getattr(prune, step)()
+    measure("pruning, dense", step, lambda: pruner.prune(tree._with_nodes(tree._flat)), 9)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("who", EXACT)
+@pytest.mark.parametrize("model", ["entropy tree", "forest"])
+@pytest.mark.parametrize(
+    "shape",
+    ["wide", "1,000 classes", "50,000 categories", "30% missing", "30% missing, fractional",
+     "real weights", "float64", "sorted", "150 rows"],
+)  # fmt: skip
+def test_awkward(measure, shape, model, who):
+    X, y, X_test, y_test, weights = workloads.awkward(shape.removesuffix(", fractional"))
+    options = {
+        "50,000 categories": {"categorical_features": [0]},
+        "30% missing, fractional": {"missing": "fractional"},
+    }.get(shape, {})
+    estimator = make(who, model, 10, **(options if who == "sapwood" else {}))
+    rounds = 25 if len(y) < 1000 else 1
+    info = measure(f"{shape}, {model}", who, lambda: estimator.fit(X, y, weights), rounds)
+    info.update(describe(estimator, X_test, np.asarray(y_test)))

@@ -54,3 +54,32 @@ def flights():
     times = ["month", "day", "sched_dep_time", "sched_arr_time", "dep_delay"]
     X = rows[[*times, "carrier", "origin", "dest", "distance", "air_time"]]
     return hold_out(X, np.where(rows["arr_delay"] <= 15, 0, 1))
+
+
+def awkward(shape):
+    """A table of a shape that could hide a cliff, as (X, y, X_test, y_test, weights)."""
+    rng = np.random.default_rng(1)
+    if shape == "wide":
+        X = rng.standard_normal((4000, 20_000), np.float32)
+        return *hold_out(X, (X[:, :5].sum(1) > 0).astype(int), 2000), None
+    X, y, X_test, y_test = dense(150 if shape == "150 rows" else 100_000, seed=1)
+    n_rows = len(y)
+    X, y = np.vstack([X, X_test]), np.concatenate([y, y_test])
+    if shape == "1,000 classes":
+        deciles = X[:, :3].argsort(0).argsort(0) * 10 // len(X)
+        y = np.where(
+            rng.random(len(y)) < 0.1, rng.integers(1000, size=len(y)), deciles @ [1, 10, 100]
+        )
+        n_rows = 20_000  # scikit-learn keeps 8 kB for each node
+    elif shape == "50,000 categories":
+        X[:, 0] = rng.integers(50_000, size=len(X))
+    elif shape == "30% missing":
+        X[rng.random(X.shape) < 0.3] = np.nan
+    elif shape == "float64":
+        X = X + rng.normal(scale=1e-9, size=X.shape)
+    elif shape == "sorted":
+        order = X[:n_rows, 0].argsort()
+        X[:n_rows], y[:n_rows] = X[order], y[order]
+        X[:n_rows, -6:].sort(0)
+    weights = rng.uniform(0.5, 2, n_rows) if shape == "real weights" else None
+    return X[:n_rows], y[:n_rows], X[-20_000:], y[-20_000:], weights

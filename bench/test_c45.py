@@ -1,0 +1,27 @@
+"""C4.5 with pruning beside Weka's J48. Needs SAPWOOD_DATA and WEKA_JAR, as the tests do."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from sapwood import C45Classifier, read_table
+
+HERE = Path(__file__).parent
+DATA = Path(os.environ.get("SAPWOOD_DATA", HERE.parents[1] / "shared" / "data"))
+JAR = Path(os.environ.get("WEKA_JAR", "/usr/share/java/weka.jar"))
+
+
+@pytest.mark.skipif(not (DATA.is_dir() and JAR.exists()), reason="needs the data sets and Weka")
+@pytest.mark.parametrize("file", ["c45/adult.data.gz", "arff/letter.arff.gz"])
+def test_c45(measure, file, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(HERE.parent / "tests")
+    from tables import write_arff
+
+    X, y = read_table(DATA / file)
+    write_arff(tmp_path / "rows.arff", X, y)
+    name = Path(file).name.split(".")[0]
+    info = measure(f"C4.5, {name}", "sapwood", lambda: C45Classifier().fit(X, y), 9)
+    command = ["java", "-cp", JAR, HERE / "TimeJ48.java", tmp_path / "rows.arff"]
+    info["timed_elsewhere"] = {"who": "J48", "time": float(subprocess.check_output(command))}
