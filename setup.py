@@ -25,7 +25,7 @@ DIRECTIVES = {
 }
 
 # Scores must round alike on every CPU, so multiplications and additions are never fused.
-UNIX_FLAGS = ["-O3", "-ffp-contract=off", "-fno-math-errno", "-fno-wrapv"]
+UNIX_FLAGS = ["-O3", "-ffp-contract=off", "-fno-math-errno", "-fno-wrapv", "-g0"]
 MSVC_FLAGS = ["/O2", "/fp:precise"]
 
 # (compiler flags, linker flags), in the order they are tried. The second is Apple's clang.
@@ -53,6 +53,8 @@ class BuildCore(build_ext):
             print("sapwood: no OpenMP; this build will use one thread.", file=sys.stderr)
         for extension in self.extensions:
             extension.extra_compile_args = list(MSVC_FLAGS if msvc else UNIX_FLAGS)
+            if os.environ.get("SAPWOOD_PORTABLE"):
+                extension.define_macros.append(("SAPWOOD_PORTABLE", None))
             if openmp and extension.name == THREADS:
                 extension.extra_compile_args += openmp[0]
                 extension.extra_link_args = openmp[1]

@@ -118,6 +118,25 @@ def test_large_nodes_split_as_in_scikit_learn(criterion, n_classes, dtype):
     )
 
 
+@pytest.mark.parametrize("n_classes", [2, 7, 12])
+@pytest.mark.parametrize("missing", ["best_side", "fractional"])
+def test_blocks_flags_and_row_copies_change_nothing(monkeypatch, n_classes, missing):
+    """A table large enough for blocks, with codes of each width and columns of two values."""
+    rng = np.random.default_rng(n_classes)
+    n = 70_000
+    X = np.column_stack([rng.random((n, 4)), rng.integers(900, size=n), rng.random((n, 3)) < 0.2])
+    y = (X[:, 0] * n_classes + X[:, 4] / 300 + X[:, 5] + rng.random(n)).astype(int) % n_classes
+    if missing == "fractional":
+        X[::50, 4] = np.nan
+    options = {"missing": missing, "min_samples_split": 30}
+    dataset = Dataset(X, y, sample_weight=rng.integers(1, 4, n))
+    forest = RandomForestClassifier(2, bootstrap=False, max_features=None, **options)
+    found = forest.set_params(random_state=0).fit(dataset).model_.trees[0]
+    # One tree loads its blocks from the columns, and sorting reads no flags.
+    monkeypatch.setattr(settings, "STRATEGY", "sort")
+    assert found == forest.set_params(n_estimators=1).fit(dataset).model_.trees[0]
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_two_classes_get_the_best_of_all_subsets(seed):
     rng = np.random.default_rng(seed)

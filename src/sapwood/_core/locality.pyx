@@ -25,7 +25,8 @@ cdef class Layout:
         self.table, self.scratch = table, Scratch()
         for j in range(table.n_columns):
             self.row_bytes += table.columns[j].width
-        self.block_rows = max(BLOCK_BYTES // self.row_bytes, 64)
+        # In a large table, a block too big for the cache still beats rows that lie far apart.
+        self.block_rows = max(BLOCK_BYTES // self.row_bytes, 64, table.n_rows // 48)
         # Copying every column does not pay if nodes look at few of them, or all fit in cache.
         if table.n_columns > 16 * max_features or 2 * self.block_rows > table.n_rows:
             self.block_rows = 0

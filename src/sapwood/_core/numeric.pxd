@@ -3,7 +3,7 @@ from .memory cimport weight_t
 from .scan cimport Buffers, Sample, Scan
 
 cdef enum:
-    MOST_BUCKETS = 256
+    MOST_BUCKETS = 4096
 
 
 cdef void find_cut(criterion_t criterion, Scan* scan, const Sample* sample,

@@ -192,13 +192,15 @@ cdef inline int choose_shift(const Scan* scan, const Sample* sample, Py_ssize_t 
     """How many low bits a bucket drops: 0 means COUNT, and -1 SORT."""
     cdef Py_ssize_t span = <Py_ssize_t>(sample.high - sample.low) + 1
     cdef Py_ssize_t n = sample.n, n_classes = sample.n_classes
-    cdef Py_ssize_t n_buckets = min(n // (2 * n_classes), <Py_ssize_t>MOST_BUCKETS)
+    cdef Py_ssize_t n_buckets = min(n // (2 * n_classes), 256)
     cdef Py_ssize_t fewest = 12 if n_classes == 2 else 32
     if takes_logs and n_classes == 2:
-        n_buckets, fewest = min(n // 12, <Py_ssize_t>(MOST_BUCKETS // 2)), 4
+        n_buckets, fewest = min(n // 12, 128), 4
+    # Large nodes of noise have small gains, which only narrow buckets can bound.
+    n_buckets = max(n_buckets, min(n // (16 * n_classes), <Py_ssize_t>MOST_BUCKETS))
     cdef bint countable = span * n_classes <= table_size
     # C4.5 counts every admissible cut and takes them in order, so it never bounds.
-    cdef bint boundable = not scan.c45 and MOST_BUCKETS * n_classes <= table_size
+    cdef bint boundable = not scan.c45 and max(n_buckets, 8) * n_classes <= table_size
     cdef int n_bits = bit_length(sample.high - sample.low)
     if strategy != AUTO:
         if strategy == BUCKET and boundable:

@@ -24,7 +24,7 @@ cdef class Search:
         cdef Py_ssize_t n = table.n_rows, n_features = table.n_columns, feature
         cdef Py_ssize_t n_groups = min(table.most_categories, n) + 1
         cdef Py_ssize_t n_cells = min(n_groups * n_classes, n) + 1
-        cdef Py_ssize_t n_bins = max(n, table.most_categories, <Py_ssize_t>MOST_BUCKETS)
+        cdef Py_ssize_t n_bins = max(n, table.most_categories, 256)
         self.scratch, self.rules, self.stop, self.n_features = scratch, rules, stop, n_features
         self.entropy = Entropy(xlogx, J48_EPSILON if rules.c45 else 0, anchors())
         self.buffers.keys = <uint64_t*>scratch.take(n + 1, sizeof(uint64_t))
