@@ -12,13 +12,14 @@ import workloads
 
 @pytest.fixture
 def footprint(tmp_path, record):
-    def run(label, X, y, n_trees, libraries=("sapwood",)):
+    def run(label, X, y, n_trees, libraries=("sapwood",), rounds=1):
         np.save(tmp_path / "X.npy", X)
         np.save(tmp_path / "y.npy", y)
         for who in libraries:
             script = Path(__file__).with_name("footprint.py")
             command = [sys.executable, script, tmp_path, who, str(n_trees)]
-            found = json.loads(subprocess.check_output(command))
+            runs = [json.loads(subprocess.check_output(command)) for _ in range(rounds)]
+            found = sorted(runs, key=lambda run: run["time"])[rounds // 2]
             sizes = ", ".join(
                 f"{key} {found[key] / 1e6:,.1f} MB" for key in ("peak", "held", "saved")
             )
@@ -40,4 +41,4 @@ def test_100_classes(footprint):
 
 @pytest.mark.parametrize(("n_rows", "n_trees"), [(200_000, 20), (2_000_000, 20), (10_000_000, 4)])
 def test_rows(footprint, n_rows, n_trees):
-    footprint(f"dense, {n_rows:,} rows", *workloads.dense(n_rows)[:2], n_trees)
+    footprint(f"dense, {n_rows:,} rows", *workloads.dense(n_rows)[:2], n_trees, rounds=3)

@@ -104,6 +104,16 @@ def test_strategies_agree_on_larger_tables(monkeypatch, criterion, missing, nomi
         assert trees[1:] == trees[:1] * 3
 
 
+@pytest.mark.parametrize("scale", [2.0**-300, 2.0**-10, 2.0**300])
+def test_screening_real_weights_misses_no_cut(strategy, scale):
+    """Whole weights are never screened, and scaling them changes no split."""
+    for seed in range(4):
+        X, y = random_table(seed, 2000, missing=False, most_classes=2)
+        estimator, weights = DecisionTreeClassifier(criterion="entropy"), weights_for(1, 2000)
+        whole, real = (estimator.fit(X, y, w).model_.nodes for w in (weights, weights * scale))
+        np.testing.assert_array_equal(real.weight, whole.weight * scale)
+
+
 @pytest.mark.parametrize("criterion", ["gini", "entropy"])
 @pytest.mark.parametrize("n_classes", [2, 6])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

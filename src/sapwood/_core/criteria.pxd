@@ -4,6 +4,7 @@
 # split's "cost" is the sum of its branches' impurities, and its "gain" what that saves. Both
 # criteria have the form f(N, sum of term(n_c)), so a sweep can move one row in constant time.
 
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 
 from .logarithm cimport Anchor, quick_log2
@@ -74,6 +75,39 @@ cdef inline double pair_cost(criterion_t criterion, weight_t left0, weight_t lef
         return 2 * (<double>left0 * left1 * b + <double>right0 * right1 * a) / (a * b)
     else:
         return 2 * (left0 * (left1 / max(left, 1e-300)) + right0 * (right1 / max(right, 1e-300)))
+
+
+cdef struct Screen:
+    # Spares most cuts of two classes their logarithms: the gain in nats is at most Pearson's
+    # chi-square, which takes only a few multiplications.
+    double cost   # of no split, less a margin for rounding
+    double scale
+
+
+cdef inline Screen screen_of(criterion_t criterion, weight_t total0,
+                             weight_t total1) noexcept nogil:
+    cdef double total = <double>total0 + total1
+    if criterion_t is Entropy and weight_t is double:
+        # Subtraction leaves too few digits of a class that is a sliver of the node.
+        if min(total0, total1) > 1e-6 * total > 1e-60:
+            return Screen(
+                pair_cost(criterion, <double>0, <double>0, total0, total1)
+                - (1e-8 * total + 1000 * criterion.floor),
+                total / (0.693 * total0 * total1),
+            )
+    return Screen(-INFINITY, 0)
+
+
+cdef inline double screened_cost(criterion_t criterion, Screen screen, double limit, weight_t left0,
+                                 weight_t left1, weight_t total0, weight_t total1) noexcept nogil:
+    """`pair_cost`, or infinity where that is sure to be over `limit`."""
+    cdef double cross, left
+    if criterion_t is Entropy and weight_t is double:
+        cross, left = left0 * total1 - left1 * total0, left0 + left1
+        if cross * screen.scale * cross < (screen.cost - limit) * max(
+                left * (total0 + total1 - left), 0.0):
+            return INFINITY
+    return pair_cost(criterion, left0, left1, total0, total1)
 
 
 cdef struct Sides:

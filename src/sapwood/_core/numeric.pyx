@@ -12,7 +12,8 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from .columns cimport value_of
 from .criteria cimport (
-    Entropy, Sides, left_impurity, move_left, pair_cost, right_impurity, sides_cost, sides_of,
+    Entropy, Screen, Sides, left_impurity, move_left, right_impurity, screen_of, screened_cost,
+    sides_cost, sides_of,
 )
 from .rules cimport AUTO, BUCKET, J48_GAP, SORT
 from .scan cimport admits, count_bins, offer, sort_sample, start_left
@@ -39,7 +40,9 @@ cdef void sweep_rows(criterion_t criterion, Scan* scan, const Sample* sample,
     cdef uint32_t index, code, above
     cdef double cost
     cdef Sides sides
+    cdef Screen screen
     if n_classes == 2:
+        screen = screen_of(criterion, total0, total1)
         for i in range(n - 1):
             index, code, above = key_index(keys[i]), key_code(keys[i]), key_code(keys[i + 1])
             weight = weights[index] * labels[index]
@@ -48,7 +51,7 @@ cdef void sweep_rows(criterion_t criterion, Scan* scan, const Sample* sample,
             if careful and (code == above or not admits_gap(
                     scan, sample, code, above, left_rows + i + 1, left0 + left1)):
                 continue
-            cost = pair_cost(criterion, left0, left1, total0, total1)
+            cost = screened_cost(criterion, screen, scan.limit, left0, left1, total0, total1)
             if (cost < scan.limit) & (code != above):
                 offer(scan, cost, code, left0 + left1)
         left[0], left[1] = left0, left1
@@ -80,7 +83,9 @@ cdef void sweep_pair_bins(criterion_t criterion, Scan* scan, const Sample* sampl
     cdef weight_t left0 = left[0], left1 = left[1], total0 = total[0], total1 = total[1]
     cdef weight_t count0, count1
     cdef double* bounds = buffers.bounds
-    cdef double cost = pair_cost(criterion, left0, left1, total0, total1), corner = 0
+    cdef Screen screen = screen_of(criterion, total0, total1)
+    cdef double cost = screened_cost(criterion, screen, scan.limit, left0, left1, total0, total1)
+    cdef double corner = 0
     cdef bint careful = scan.careful
     for b in range(n_bins):
         count0, count1 = table[2 * b], table[2 * b + 1]
@@ -92,11 +97,14 @@ cdef void sweep_pair_bins(criterion_t criterion, Scan* scan, const Sample* sampl
             if cost < scan.limit:
                 offer(scan, cost, (<int64_t>(below + 1) << shift) - 1, left0 + left1)
         if shift:
-            corner = min(cost, pair_cost(criterion, left0 + count0, left1, total0, total1),
-                         pair_cost(criterion, left0, left1 + count1, total0, total1))
+            corner = min(
+                cost,
+                screened_cost(criterion, screen, scan.limit, left0 + count0, left1, total0, total1),
+                screened_cost(criterion, screen, scan.limit, left0, left1 + count1, total0, total1),
+            )
         left0 += count0
         left1 += count1
-        cost = pair_cost(criterion, left0, left1, total0, total1)
+        cost = screened_cost(criterion, screen, scan.limit, left0, left1, total0, total1)
         if shift:
             bounds[b] = min(corner, cost)
         if careful:

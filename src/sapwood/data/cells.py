@@ -1,6 +1,5 @@
 """What one column of user data holds, whatever library it came from."""
 
-import collections
 import datetime as dt
 import decimal
 import itertools
@@ -11,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from .._core.objects import number_objects
 from .._util import Array
 
 Category = str | bool | int | float
@@ -162,9 +162,8 @@ def _from_objects(items: list[Any], name: str) -> Cells:
             return Cells("numeric", values)
         except OverflowError:
             raise ValueError(f"Column {name!r} has a number too large for float64.") from None
-    seen: dict[Any, int] = collections.defaultdict(itertools.count().__next__)
     try:
-        indices = np.fromiter(map(seen.__getitem__, items), np.intp, len(items))
+        indices, seen = number_objects(items)
     except TypeError as error:
         raise TypeError(
             f"Column {name!r} has a cell that is not one value ({error}). Every cell of the "
@@ -172,7 +171,8 @@ def _from_objects(items: list[Any], name: str) -> Cells:
         ) from None
     present = np.array([not _is_missing(value) for value in seen])
     levels = list(itertools.compress(seen, present))
-    indices = np.where(present, present.cumsum() - 1, -1)[indices]
+    if len(levels) < len(seen):
+        indices = np.where(present, present.cumsum() - 1, -1)[indices]
     examples = {family(type(value)): value for value in reversed(levels)}
     if len(examples) > 1:
         mixture = " and ".join(f"{kind} such as {value!r}" for kind, value in examples.items())

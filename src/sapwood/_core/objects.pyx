@@ -1,0 +1,34 @@
+"""Numbers the distinct values of a column of Python objects."""
+
+from cpython.object cimport PyObject
+from libc.string cimport memset
+
+import numpy as np
+
+cdef enum:
+    SLOT_BITS = 10
+
+
+cdef struct Recent:
+    PyObject* item
+    Py_ssize_t number
+
+
+def number_objects(list items not None):
+    """Each item's number in order of first sight, and the distinct items in that order.
+
+    A column of text is mostly the same few objects over again, and those are known by address.
+    """
+    cdef Py_ssize_t[::1] numbers = np.empty(len(items), np.intp)
+    cdef Recent[1 << SLOT_BITS] recent
+    cdef Recent* slot
+    cdef dict seen = {}
+    cdef Py_ssize_t i
+    memset(recent, 0, sizeof(recent))
+    for i in range(numbers.shape[0]):
+        item = items[i]
+        slot = &recent[(<size_t><PyObject*>item * 0x9E3779B97F4A7C15ULL) >> (64 - SLOT_BITS)]
+        if slot.item != <PyObject*>item:
+            slot[0] = Recent(<PyObject*>item, seen.setdefault(item, len(seen)))
+        numbers[i] = slot.number
+    return numbers.base, list(seen)
