@@ -63,7 +63,9 @@ def test_out_of_bag_with_absent_rows_and_another_metric():
 def test_hard_and_soft_votes_can_differ():
     trees = [Tree.from_counts(counts) for counts in ([4, 6], [4, 6], [9, 1])]
     parts = [compact(tree._flat) for tree in trees], [Packed(tree._flat, 0) for tree in trees]
-    hard, soft = (Forest._of(trees[0].schema, *parts, voting) for voting in ("hard", "soft"))
+    hard, soft = (
+        Forest._of(trees[0].schema, *parts, voting, "gini") for voting in ("hard", "soft")
+    )
     assert hard.predict_proba([[0]])[0] == pytest.approx([1 / 3, 2 / 3])
     assert soft.predict_proba([[0]])[0] == pytest.approx([1.7 / 3, 1.3 / 3])
     assert (hard.predict([[0]])[0], soft.predict([[0]])[0]) == (1, 0)

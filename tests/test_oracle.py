@@ -3,13 +3,14 @@
 import functools
 import itertools
 import math
+import pickle
 
 import numpy as np
 import oracle
 import pandas as pd
 import pytest
 from sklearn.tree import DecisionTreeClassifier as SklearnTree
-from tables import random_table
+from tables import lines, random_table
 
 from sapwood import C45Classifier, Dataset, DecisionTreeClassifier, RandomForestClassifier
 from sapwood._core.logarithm import log2_of
@@ -17,11 +18,9 @@ from sapwood.estimators import settings
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*identifier")
 
-SETTINGS = list(
-    itertools.product(
-        ["gini", "entropy", "gain_ratio"], ["best_side", "fractional"], ["binary", "multiway"]
-    )
-)
+MISSING = ["best_side", "fractional", "most_common", "most_common_in_class", "separate"]
+NOMINAL_SPLITS = ["binary", "multiway", "grouped"]
+SETTINGS = list(itertools.product(["gini", "entropy", "gain_ratio"], MISSING, NOMINAL_SPLITS))
 
 
 def weights_for(seed, n_rows):
@@ -31,7 +30,7 @@ def weights_for(seed, n_rows):
 
 
 @functools.cache
-def case(seed, criterion, missing, nominal_splits):
+def case(seed, criterion, missing, nominal_splits, extra=None):
     X, y = random_table(seed, 20 + seed % 50)
     parameters = {
         "criterion": criterion,
@@ -41,18 +40,33 @@ def case(seed, criterion, missing, nominal_splits):
         "min_weight_fraction_leaf": 0.06 if seed % 5 == 0 else 0,
         "max_depth": 2 if seed % 7 == 0 else None,
     }
+    if nominal_splits == "grouped":  # the oracle merges with no regard to leaf sizes
+        parameters |= {"min_samples_leaf": 1, "min_weight_fraction_leaf": 0}
+    if extra in ("tan", "nunez"):
+        costs = np.random.default_rng(seed).uniform(0.5, 9, X.shape[1]).tolist()
+        weight = 0.6 if extra == "nunez" else 1
+        parameters |= {"feature_costs": costs, "cost_rule": extra, "cost_weight": weight}
+    elif extra:
+        parameters |= {"chi2_alpha": 0.21, "chi2_correction": extra == "corrected"}
     values = np.column_stack(
         [X[c].cat.codes.replace(-1, np.nan) if X[c].dtype == "category" else X[c] for c in X]
     )
     labels = [sorted(y.cat.categories).index(label) for label in y]
     weights = weights_for(seed, len(y))
     rows = [(v, c, w, 1) for v, c, w in zip(values.tolist(), labels, weights.tolist(), strict=True)]
-    options = oracle.Options(list(X.dtypes == "category"), len(y.cat.categories), **parameters)
-    options.total_weight = weights.sum()
+    nominal = [len(getattr(dtype, "categories", ())) for dtype in X.dtypes]
+    options = oracle.Options(nominal, len(y.cat.categories), **parameters)
+    options.total_weight, options.mean_weight = weights.sum(), weights.mean()
     return X, y, weights, parameters, oracle.grow(rows, options)
 
 
-def assert_same(nodes, node, expected):
+def branch_of(nodes, node, category):
+    if category == oracle.AS_CATEGORY:
+        return nodes.missing_branch[node]
+    return 0 if nodes.kind[node] == "cut" else nodes.branches(node)[int(category)]
+
+
+def assert_same(nodes, node, expected, missing):
     counts, split, children = expected
     np.testing.assert_allclose(nodes.counts[node], counts, atol=1e-9)
     if split is None:
@@ -62,20 +76,31 @@ def assert_same(nodes, node, expected):
     first = nodes.first_child[node]
     if isinstance(split.test, list):
         assert nodes.kind[node] == "multiway"
-        branches = [int(category) for category in split.test]
+        branches = [branch_of(nodes, node, category) for category in split.test]
+    elif isinstance(split.test, tuple):
+        assert nodes.kind[node] == "grouped"
+        branches = [branch_of(nodes, node, group[0]) for group in split.test]
+        for branch, group in zip(branches, split.test, strict=True):
+            assert {branch_of(nodes, node, category) for category in group} == {branch}
     elif isinstance(split.test, set):
-        branches = [0, 1] if set(nodes.listed(node)) == split.test else [1, 0]
-        assert nodes.weight[first] <= nodes.weight[first + 1] + 1e-9
+        (side,) = {branch_of(nodes, node, category) for category in split.test}
+        branches = [side, 1 - side]
+        assert nodes.kind[node] == "cut" or nodes.weight[first] <= nodes.weight[first + 1] + 1e-9
     else:
         assert nodes.cut[node] == split.test
         branches = [0, 1]
     if split.missing_branch is not None:
         assert nodes.missing_branch[node] == branches[split.missing_branch]
-    elif nodes.missing_branch[node] >= 0:
+    elif missing == "best_side":
         heaviest = nodes.weight[first : first + nodes.n_children[node]].max()
         assert nodes.weight[first + nodes.missing_branch[node]] == pytest.approx(heaviest)
+    elif missing == "separate":
+        last = -2 if nodes.kind[node] == "multiway" else nodes.n_children[node] - 1
+        assert nodes.kind[node] == "grouped" or nodes.missing_branch[node] == last
+    else:
+        assert nodes.missing_branch[node] == -1
     for branch, child in zip(branches, children, strict=True):
-        assert_same(nodes, first + branch, child)
+        assert_same(nodes, first + branch, child, missing)
 
 
 @pytest.mark.parametrize(("criterion", "missing", "nominal_splits"), SETTINGS)
@@ -83,7 +108,17 @@ def test_whole_trees_equal_the_oracles(strategy, criterion, missing, nominal_spl
     for seed in range(36):
         X, y, weights, parameters, expected = case(seed, criterion, missing, nominal_splits)
         tree = DecisionTreeClassifier(**parameters).fit(X, y, weights).model_
-        assert_same(tree.nodes, 0, expected)
+        assert_same(tree.nodes, 0, expected, missing)
+
+
+@pytest.mark.parametrize("extra", ["tan", "nunez", "chi2", "corrected"])
+@pytest.mark.parametrize("missing", MISSING)
+def test_costs_and_chi_square_equal_the_oracles(strategy, missing, extra):
+    for seed in range(24):
+        splits = NOMINAL_SPLITS[seed // 3 % 3]
+        X, y, weights, parameters, expected = case(seed, "entropy", missing, splits, extra)
+        tree = DecisionTreeClassifier(**parameters).fit(X, y, weights).model_
+        assert_same(tree.nodes, 0, expected, missing)
 
 
 @pytest.mark.parametrize(("criterion", "missing", "nominal_splits"), SETTINGS)
@@ -180,8 +215,8 @@ def holed(X, seed):
     return shuffled.mask(rng.random(X.shape) < 0.2)
 
 
-@pytest.mark.parametrize("missing", ["best_side", "fractional"])
-@pytest.mark.parametrize("nominal_splits", ["binary", "multiway"])
+@pytest.mark.parametrize("missing", MISSING)
+@pytest.mark.parametrize("nominal_splits", NOMINAL_SPLITS)
 @pytest.mark.parametrize("seed", range(8))
 def test_predictions_follow_the_nodes(seed, missing, nominal_splits):
     X, y = random_table(seed, 120)
@@ -190,7 +225,10 @@ def test_predictions_follow_the_nodes(seed, missing, nominal_splits):
         tree = estimator.fit(X, y).model_
         expected = [oracle.predict(tree.nodes, row) for row in tree.schema.encode(rows)]
         np.testing.assert_allclose(tree.predict_proba(rows), expected, atol=1e-12)
-        assert set(tree.nodes.kind[tree.apply(rows)]) == {"leaf"}
+        ends = tree.apply(rows)
+        assert ((tree.nodes.kind == "leaf") | (tree.nodes.missing_branch == -2))[ends].all()
+        assert pickle.loads(pickle.dumps(tree)) == tree
+        assert len(lines(tree)) == max(tree.n_nodes - 1, 1)
 
     soft = RandomForestClassifier(5, random_state=seed, **options).fit(X, y).model_
     hard = RandomForestClassifier(5, random_state=seed, voting="hard", **options).fit(X, y).model_

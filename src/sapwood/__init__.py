@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from .data.files import read_table
     from .estimators.forests import RandomForestClassifier
     from .estimators.trees import C45Classifier, DecisionTreeClassifier, ID3Classifier
+    from .prune import compare_pruners
 
 __version__ = "0.1.0"
 
@@ -26,6 +27,7 @@ __all__ = [
     "RandomForestClassifier",
     "Schema",
     "Tree",
+    "compare_pruners",
     "export",
     "load",
     "prune",
@@ -38,6 +40,7 @@ _LAZY = {
     "DecisionTreeClassifier": ".estimators.trees",
     "ID3Classifier": ".estimators.trees",
     "RandomForestClassifier": ".estimators.forests",
+    "compare_pruners": ".prune",
     "read_table": ".data.files",
 }
 

@@ -1,6 +1,8 @@
 """Small helpers that every layer uses."""
 
 import contextlib
+import contextvars
+import importlib
 import math
 import numbers
 import os
@@ -10,6 +12,7 @@ import sys
 import warnings
 from collections.abc import Collection, Iterator
 from pathlib import Path
+from types import ModuleType
 from typing import IO, Any
 
 from numpy.typing import NDArray
@@ -18,14 +21,36 @@ Array = NDArray[Any]
 PathLike = str | os.PathLike[str]
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
+_WARNED: contextvars.ContextVar[set[str] | None] = contextvars.ContextVar("warned", default=None)
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn at the line of the user's code that called into sapwood."""
+    if (warned := _WARNED.get()) is not None:
+        if message in warned:
+            return
+        warned.add(message)
     frame, level = sys._getframe(), 1
     while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
+
+
+@contextlib.contextmanager
+def each_warning_once() -> Iterator[None]:
+    """For work that fits many times, and would say the same each time."""
+    token = _WARNED.set(set())
+    try:
+        yield
+    finally:
+        _WARNED.reset(token)
+
+
+def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise ImportError(f'{purpose} needs {module}: pip install "sapwood[{extra}]"') from error
 
 
 def name_some(items: Collection[object], most: int = 5) -> str:
@@ -60,6 +85,13 @@ def check_number(name: str, value: Any, least: float) -> float:
     if not is_number or not least <= value < math.inf:
         raise ValueError(f"{name} must be a finite number of at least {least}, not {value!r}.")
     return float(value)
+
+
+def check_writable(path: PathLike) -> None:
+    if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path) or "."):
+        raise ValueError(
+            f"Cannot write {os.fspath(path)!r}: it is a folder, or its folder does not exist."
+        )
 
 
 @contextlib.contextmanager

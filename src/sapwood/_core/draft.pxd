@@ -1,6 +1,7 @@
 from libc.stdint cimport int32_t
 
-from .pile cimport Part
+from .pile cimport Part, Pile, Test
+from .rules cimport FILLED_BY_CLASS
 from .tree cimport FlatTree, Node
 
 
@@ -25,3 +26,9 @@ cdef class Draft:
     cdef int load(self, FlatTree tree) except -1
     cdef Py_ssize_t graft(self, Py_ssize_t index, Draft subtree) except -1
     cdef FlatTree finish(self, n_categories, Py_ssize_t n_classes)
+
+
+cdef inline void note_division(Node* node, Pile pile, const Test* test) noexcept nogil:
+    """Keep what the pile's last division found out about the node's rows."""
+    node.saw_missing = (FILLED_BY_CLASS if test.by_class else 1) * (pile.n_missing > 0)
+    node.n_values = pile.n_values

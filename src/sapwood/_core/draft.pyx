@@ -7,7 +7,7 @@ from libc.string cimport memcpy, memset
 import numpy as np
 
 from .memory cimport reserve
-from .rules cimport LEAF, MULTIWAY, SHARED
+from .rules cimport LEAF, MULTIWAY, NO_BRANCH, SHARED
 
 from . import tree as _tree
 
@@ -68,9 +68,10 @@ cdef class Draft:
         node.child, node.n_children, node.missing = child, n, missing
         if node.kind == MULTIWAY:
             node.start, node.size = self.add_members(n), n
+            node.missing = SHARED if missing == SHARED else NO_BRANCH
             for i in range(n):
                 self.members[node.start + i] = parts[i].category
-                if missing != SHARED and parts[i].category == missing:
+                if parts[i].category == missing:
                     node.missing = i
         return 0
 

@@ -10,6 +10,9 @@ from .team import Team
 from .tree import FlatTree
 
 STRATEGIES: dict[str, int]
+MISSING: dict[str, int]
+NOMINAL_SPLITS: dict[str, int]
+COST_RULES: dict[str | None, int]
 
 @disjoint_base
 class Job: ...

@@ -16,9 +16,18 @@ from .grower cimport Grower, Plan
 from .locality cimport Layout
 from .pile cimport Pile
 from .random cimport next_below, next_fraction, substream
-from .rules cimport AUTO, BUCKET, COUNT, SORT
+from .rules cimport (
+    AUTO, BEST_SIDE, BUCKET, COUNT, FRACTIONAL, GROUPED, MOST_COMMON, MOST_COMMON_IN_CLASS,
+    MULTIWAY, NO_COSTS, NUNEZ, SEPARATE, SORT, SUBSET, TAN,
+)
 
 STRATEGIES = {"auto": AUTO, "count": COUNT, "sort": SORT, "bucket": BUCKET}
+MISSING = {
+    "fractional": FRACTIONAL, "best_side": BEST_SIDE, "separate": SEPARATE,
+    "most_common": MOST_COMMON, "most_common_in_class": MOST_COMMON_IN_CLASS,
+}
+NOMINAL_SPLITS = {"multiway": MULTIWAY, "binary": SUBSET, "grouped": GROUPED}
+COST_RULES = {None: NO_COSTS, "tan": TAN, "nunez": NUNEZ}
 
 cdef enum:
     JOBS_PER_THREAD = 4
@@ -47,7 +56,8 @@ cdef class Growth:
 
     def __cinit__(self, Columns table not None, labels, Py_ssize_t n_classes, weights, rules, team,
                   uint64_t seed=0, Py_ssize_t n_draws=0):
-        self.plan = Plan(table, labels, n_classes, weights, n_draws, rules, team.stop)
+        self.plan = Plan(table, labels, n_classes, weights, n_draws, rules, rules["charges"],
+                         team.stop)
         self.team, self.seed, self.n_draws = team, seed, n_draws
         self.n_categories = np.where(table.nominal, table.n_values, -1).astype(np.int32)
         self.growers, self.drafts = {}, {}

@@ -22,10 +22,10 @@ cdef class Plan:
     cdef Columns table
     cdef const int32_t[::1] labels
     cdef const double[::1] weights
-    cdef const double[::1] xlogx
+    cdef const double[::1] xlogx, charges
     cdef Py_ssize_t n_classes
     cdef Layout layout
-    cdef double total_weight
+    cdef double total_weight, row_weight  # of a tree, and of a usual row in it
     cdef bint whole, shares_rows
     cdef Rules rules
     cdef Stop stop

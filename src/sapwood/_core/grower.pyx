@@ -7,11 +7,13 @@ from libc.string cimport memcpy
 import numpy as np
 
 from .columns cimport Column, value_of
+from .draft cimport note_division
 from .memory cimport reserve, weight_t
 from .pile cimport Test, divide
 from .random cimport substream
-from .rules cimport CUT, J48_EPSILON, SUBSET, TIE
-from .search cimport NodeRows, Split, find_split
+from .ranking cimport Split
+from .rules cimport CUT, FRACTIONAL, GROUPED, J48_EPSILON, MOST_COMMON_IN_CLASS, SUBSET, TIE
+from .search cimport NodeRows, find_split
 from .tally cimport make_tally, tally_rows
 from .thresholds cimport find_first_rows, gap_exponent, has_close_values, j48_cut, midpoint
 from .tree cimport Node
@@ -25,15 +27,18 @@ cdef class Plan:
     """What all the threads of one fit share. With `n_draws`, trees take bootstrap samples."""
 
     def __cinit__(self, Columns table not None, labels, Py_ssize_t n_classes, weights,
-                  Py_ssize_t n_draws, Rules rules, Stop stop not None):
+                  Py_ssize_t n_draws, Rules rules, charges, Stop stop not None):
         self.table, self.labels, self.weights = table, labels, weights
-        self.n_classes, self.rules, self.stop = n_classes, rules, stop
+        self.n_classes, self.rules, self.charges, self.stop = n_classes, rules, charges, stop
         if not len(labels) == len(weights) == table.n_rows:
             raise ValueError("there must be a label and a weight for each row")
+        if len(charges) != table.n_columns:
+            raise ValueError("there must be a charge for each column")
         if labels.min() < 0 or labels.max() >= n_classes or not weights.min() > 0:
             raise ValueError("a label or weight is out of range")
         self.total_weight = n_draws or weights.sum()
-        self.shares_rows = rules.fractional and table.n_missing.any()
+        self.row_weight = 1 if n_draws or rules.c45 else self.total_weight / table.n_rows
+        self.shares_rows = rules.missing == FRACTIONAL and table.n_missing.any()
         self.whole = (
             not self.shares_rows
             and self.total_weight <= min(4 * table.n_rows + (1 << 16), (1 << 31) - 2)
@@ -64,7 +69,11 @@ cdef class Grower:
         self.plan, self.scratch, self.search = plan, Scratch(), Search()
         self.search.prepare(table, plan.n_classes, plan.rules, &plan.xlogx[0], &plan.stop.requested)
         self.search.min_leaf_weight = plan.rules.min_weight_fraction_leaf * plan.total_weight
+        self.search.ranking.charges, self.search.grouping.unit = &plan.charges[0], plan.row_weight
         self.pile = Pile(table, plan.whole, J48_EPSILON if plan.rules.c45 else 0)
+        self.pile.counts_values = plan.rules.counts_values
+        if plan.rules.missing == MOST_COMMON_IN_CLASS:
+            self.pile.allow_fills(table.n_rows, plan.n_classes)
         make_tally(&self.tally, plan.n_classes, self.scratch)
         self.block = Block(plan.layout)
 
@@ -156,10 +165,10 @@ cdef int record(Grower grower, Draft draft, Py_ssize_t index, const Test* test,
     """Write the test that has just divided a node. Its cut holds codes until `place_cuts`."""
     cdef Node* node = &draft.nodes[index]
     node.kind, node.feature = test.kind, test.feature
-    node.saw_missing = grower.pile.n_missing > 0
+    note_division(node, grower.pile, test)
     if test.kind == CUT:
         memcpy(&node.cut, &grower.pile.around, sizeof(Range))
-    elif test.kind == SUBSET:
+    elif test.kind in (SUBSET, GROUPED):
         node.start, node.size = draft.add_members(test.n_members), test.n_members
         memcpy(draft.members + node.start, test.members, test.n_members * sizeof(int32_t))
     return draft.add_branches(index, grower.pile.parts, n_parts, test.missing)

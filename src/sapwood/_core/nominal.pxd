@@ -2,6 +2,7 @@ from libc.stdint cimport int32_t
 
 from .criteria cimport criterion_t
 from .memory cimport weight_t
+from .rules cimport TIE
 from .scan cimport Buffers, Sample, Scan
 
 
@@ -21,6 +22,18 @@ cdef struct Groups:
     int32_t* members      # the lighter side of the best two-way split, ascending
     Py_ssize_t n_members
     bint listed_left      # whether that was the left side of the scan
+
+
+cdef inline bint is_small(const Scan* scan, Py_ssize_t n_rows, double weight) noexcept nogil:
+    return (scan.min_rows > 1 and n_rows < scan.min_rows) or weight < scan.min_leaf_weight
+
+
+cdef inline Py_ssize_t heaviest_group(const Scan* scan, const Groups* groups) noexcept nogil:
+    cdef Py_ssize_t g, heaviest = 0
+    for g in range(groups.n):
+        if groups.group[g].weight > groups.group[heaviest].weight + TIE * scan.weight:
+            heaviest = g
+    return heaviest
 
 
 cdef void make_groups(const Scan* scan, const Sample* sample, const weight_t* weights,

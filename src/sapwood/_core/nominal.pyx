@@ -8,7 +8,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
 from .criteria cimport Sides, impurity, impurity_of, move_left, sides_cost, sides_of, term
-from .rules cimport AUTO, J48_EPSILON, SORT, TIE
+from .rules cimport AUTO, J48_EPSILON, SORT
 from .scan cimport admits, count_bins, offer, sort_sample, start_left
 from .sorting cimport key_code, key_index, sort_values
 from .tally cimport sort_labels
@@ -82,10 +82,6 @@ cdef inline double group_impurity(criterion_t criterion, const Groups* groups, P
     return impurity_of(criterion, cell_weight + group.start, group[1].start - group.start)
 
 
-cdef inline bint is_small(const Scan* scan, Py_ssize_t n_rows, double weight) noexcept nogil:
-    return (scan.min_rows > 1 and n_rows < scan.min_rows) or weight < scan.min_leaf_weight
-
-
 cdef void score_multiway(criterion_t criterion, Scan* scan, const Sample* sample, Groups* groups,
                          weight_t* counts) noexcept nogil:
     """Offer the split with a branch for each group.
@@ -94,7 +90,8 @@ cdef void score_multiway(criterion_t criterion, Scan* scan, const Sample* sample
     heaviest if there are none. Their weight is added to that group's.
     """
     cdef const weight_t* cell_weight = <const weight_t*>groups.cell_weight
-    cdef Py_ssize_t g, cell, n_small = 0, n_heavy = 0, small = 0, joined = 0
+    cdef Py_ssize_t g, cell, n_small = 0, n_heavy = 0, small = 0
+    cdef Py_ssize_t joined = heaviest_group(scan, groups)
     cdef double cost = 0, extra, least = INFINITY, terms
     cdef Group* group = groups.group
     cdef weight_t count
@@ -104,8 +101,6 @@ cdef void score_multiway(criterion_t criterion, Scan* scan, const Sample* sample
         if is_small(scan, group[g].n_rows, group[g].weight):
             n_small += 1
             small = g
-        if group[g].weight > group[joined].weight + TIE * scan.weight:
-            joined = g
     if n_heavy < 2 or n_small > (sample.n_missing > 0):
         return
     cdef Sides missing
@@ -181,7 +176,7 @@ cdef void find_subset(criterion_t criterion, Scan* scan, const Sample* sample, G
             return
         first_place = <int64_t>label * groups.n
         order_groups(groups, cell_weight, label, buffers)
-        for side in range(1 + (sample.n_missing > 0)):
+        for side in range(scan.n_sides):
             scan.missing_left = side
             left_rows = start_left(scan, sample, left)
             sides = sides_of(criterion, left, total, n_classes)

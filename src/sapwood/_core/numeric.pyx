@@ -207,8 +207,7 @@ cdef inline int choose_shift(const Scan* scan, const Sample* sample, Py_ssize_t 
     # Large nodes of noise have small gains, which only narrow buckets can bound.
     n_buckets = max(n_buckets, min(n // (16 * n_classes), <Py_ssize_t>MOST_BUCKETS))
     cdef bint countable = span * n_classes <= table_size
-    # C4.5 counts every admissible cut and takes them in order, so it never bounds.
-    cdef bint boundable = not scan.c45 and max(n_buckets, 8) * n_classes <= table_size
+    cdef bint boundable = not scan.counts_cuts and max(n_buckets, 8) * n_classes <= table_size
     cdef int n_bits = bit_length(sample.high - sample.low)
     if strategy != AUTO:
         if strategy == BUCKET and boundable:
@@ -221,7 +220,7 @@ cdef inline int choose_shift(const Scan* scan, const Sample* sample, Py_ssize_t 
 
 cdef void find_cut(criterion_t criterion, Scan* scan, const Sample* sample,
                    const weight_t* weights, Buffers* buffers, int strategy) noexcept nogil:
-    """Leave the best cut in `scan`, trying missing values on the right and then on the left."""
+    """Leave the best cut in `scan`, trying missing values on the right first."""
     cdef const weight_t* table = <const weight_t*>sample.table
     cdef int side, shift = 0 if table else choose_shift(
         scan, sample, buffers.table_size, strategy, criterion_t is Entropy and weight_t is double
@@ -236,7 +235,7 @@ cdef void find_cut(criterion_t criterion, Scan* scan, const Sample* sample,
         if table == NULL:
             count_bins(scan, sample, weights, shift, buffers)
             table = <const weight_t*>buffers.table
-    for side in range(1 + (sample.n_missing > 0)):
+    for side in range(scan.n_sides):
         scan.missing_left = side
         scan.n_cuts = 0
         if shift < 0:

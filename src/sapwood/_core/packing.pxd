@@ -12,11 +12,11 @@ cdef enum:
 
 
 cdef struct CategoryList:
-    # Followed by `size` categories, ascending.
+    # Followed by `size` categories, ascending, and if it is GROUPED by their branches.
     int32_t size
     int32_t missing  # these two count from the first child
     int32_t other
-    int32_t multiway
+    int32_t kind
 
 
 cdef struct Step:

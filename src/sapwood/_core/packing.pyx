@@ -2,10 +2,10 @@
 
 from libc.string cimport memcpy, memset
 
-from .rules cimport CUT, LEAF, MULTIWAY, SHARED, SUBSET
+from .rules cimport CUT, GROUPED, LEAF, MULTIWAY, NO_BRANCH, SHARED, SUBSET
 from .sorting cimport ordered_bits
 from .totals cimport Total, Totals
-from .tree cimport FlatTree, Node
+from .tree cimport FlatTree, Node, has_missing_branch
 
 
 cdef inline bint uses_bits(FlatTree flat, const Node* node) noexcept nogil:
@@ -23,7 +23,10 @@ cdef inline uint64_t box(int32_t number) noexcept nogil:
 
 
 cdef inline bint has_empty_branch(FlatTree flat, const Node* node) noexcept nogil:
-    return node.kind == MULTIWAY and node.size < flat.categories_of[node.feature]
+    return node.kind == MULTIWAY and (
+        node.size - has_missing_branch(flat, node) < flat.categories_of[node.feature]
+        or node.missing == NO_BRANCH
+    )
 
 
 cdef class Packed:
@@ -161,10 +164,13 @@ cdef void write_steps(PackedTree* tree, FlatTree flat, Totals totals, const int3
             step.test |= BIT_SET
             continue
         step.test |= LISTED
-        categories[0] = CategoryList(node.size, missing, 1, node.kind == MULTIWAY)
+        categories[0] = CategoryList(node.size // (1 + (node.kind == GROUPED)), missing,
+                                     node.n_children - 1, node.kind)
         memcpy(categories + 1, flat.member + node.start, 4 * node.size)
         if has_empty_branch(flat, node):
             categories.other, tree.owners[extra - flat.n_nodes] = extra - node.child, i
             place = write_leaf(&tree.steps[extra], totals.classes + total.start,
                                totals.weights + total.start, total.size, tree.shares, place)
             extra += 1
+        if missing == NO_BRANCH:
+            categories.missing = categories.other

@@ -5,18 +5,19 @@ scaled copy of them only when its turn comes, so many branches need no more memo
 """
 
 from libc.stdlib cimport free
-from libc.string cimport memcpy, memmove
+from libc.string cimport memcpy, memmove, memset
 
 from .columns cimport Columns, gather
+from .filling cimport fill_missing, make_filler
 from .memory cimport resize
-from .rules cimport CUT, MULTIWAY, SHARED, SUBSET
+from .rules cimport SHARED, SUBSET
 from .sorting cimport bit_length, key_code, make_key, sort_keys
 from .vectors cimport codes_around
 
 
 cdef class Pile:
     def __cinit__(self, Columns table not None, bint whole, double least_share):
-        cdef Py_ssize_t n = table.n_rows, n_parts = max(table.most_categories, 2) + 2
+        cdef Py_ssize_t n = table.n_rows, n_parts = max(table.most_categories, 2) + 3
         self.weight_size = sizeof(int32_t) if whole else sizeof(double)
         self.least_share = least_share
         self.scratch = Scratch()
@@ -28,12 +29,18 @@ cdef class Pile:
         self.keys = <uint64_t*>self.scratch.take(2 * n_parts, sizeof(uint64_t))
         self.ends = <Py_ssize_t*>self.scratch.take(n_parts, sizeof(Py_ssize_t))
         self.parts = <Part*>self.scratch.take(n_parts, sizeof(Part))
+        self.seen = <uint64_t*>self.scratch.take(max(n, n_parts) // 64 + 1, sizeof(uint64_t))
         self.make_room(n + 1)
 
     def __dealloc__(self):
         free(self.rows)
         free(self.labels)
         free(self.weights)
+
+    cdef int allow_fills(self, Py_ssize_t n_rows, Py_ssize_t n_classes) except -1:
+        """Prepare for tests that are `by_class`."""
+        self.n_classes = n_classes
+        return make_filler(&self.filler, n_rows, n_classes, self.scratch)
 
     cdef int make_room(self, Py_ssize_t size) except -1 nogil:
         if size > self.capacity:
@@ -147,8 +154,8 @@ cdef Py_ssize_t bin_multiway(Pile pile, Py_ssize_t n, const Test* test,
     cdef uint32_t* bin_of = pile.branch_of
     cdef uint64_t* keys = pile.keys
     cdef Py_ssize_t i, n_parts = 0
-    bin_of[missing] = 1
-    if test.missing != SHARED:
+    bin_of[missing] = <uint32_t>test.missing != missing
+    if test.missing != SHARED and bin_of[missing]:
         keys[0], bin_of[test.missing], n_parts = make_key(test.missing, 0), 1, 1
     for i in range(n):
         if not bin_of[codes[i]]:
@@ -166,6 +173,38 @@ cdef Py_ssize_t bin_multiway(Pile pile, Py_ssize_t n, const Test* test,
         bin_of[pile.parts[i].category] = 0
     bin_of[missing] = 0
     return n_parts
+
+
+cdef Py_ssize_t bin_grouped(Pile pile, Py_ssize_t n, const Test* test,
+                            uint32_t missing) noexcept nogil:
+    """The same for groups of categories."""
+    cdef uint32_t* before_last = pile.branch_of
+    cdef Py_ssize_t i, n_listed = test.n_members // 2, n_parts = test.members[2 * n_listed]
+    for i in range(n_listed):
+        before_last[test.members[i]] = n_parts - 1 - test.members[n_listed + i]
+    before_last[missing] = n_parts - 1 - test.missing
+    for i in range(n):
+        pile.codes[i] = n_parts - before_last[pile.codes[i]]
+    for i in range(n_listed):
+        before_last[test.members[i]] = 0
+    before_last[missing] = 0
+    return n_parts
+
+
+cdef Py_ssize_t count_distinct(const uint32_t* codes, Py_ssize_t n, uint32_t greatest,
+                               uint64_t* seen) noexcept nogil:
+    cdef Py_ssize_t i, n_distinct = 0
+    cdef uint64_t word, bit
+    for i in range(n):
+        word, bit = seen[codes[i] >> 6], 1ULL << (codes[i] & 63)
+        n_distinct += (word & bit) == 0
+        seen[codes[i] >> 6] = word | bit
+    if greatest >> 6 < n:
+        memset(seen, 0, ((greatest >> 6) + 1) * sizeof(uint64_t))
+    else:
+        for i in range(n):
+            seen[codes[i] >> 6] = 0
+    return n_distinct
 
 
 cdef void share_out(Pile pile, Py_ssize_t start, Py_ssize_t n_parts) noexcept nogil:
@@ -200,16 +239,23 @@ cdef Py_ssize_t divide(Pile pile, Py_ssize_t start, Py_ssize_t end, const Column
     if column.has_missing:
         for i in range(n):
             n_missing += codes[i] == missing
-    pile.n_missing = n_missing
+    pile.n_missing, pile.n_values = n_missing, 0
+    if pile.counts_values and test.kind != MULTIWAY:
+        pile.n_values = count_distinct(codes, n, missing, pile.seen) - (n_missing > 0)
+    if n_missing and test.by_class:
+        fill_missing(&pile.filler, column, pile.codes, pile.labels + start, weights, n,
+                     pile.n_classes, True)
     cdef bint sharing = n_missing and test.missing == SHARED
     if test.kind == CUT:
         pile.around = codes_around(codes, n, bound)
     if test.kind == MULTIWAY:
         n_parts = bin_multiway(pile, n, test, missing)
+    elif test.kind == GROUPED:
+        n_parts = bin_grouped(pile, n, test, missing)
     elif test.kind == SUBSET or (n_missing and test.missing != 1):
         bin_two_way(pile, n, test, missing)
         bound = 2
-    if test.kind != MULTIWAY and not sharing:
+    if test.kind in (CUT, SUBSET) and not sharing:
         middle = start + split_in_two(pile, start, n, bound, weights)
         pile.parts[0].span = Span(start, middle, 0, 0, 0)
         pile.parts[1].span = Span(middle, end, 0, 0, 0)

@@ -4,27 +4,19 @@ A pruner returns its estimates, one row for each kind and one column for each no
 decisions. `cut_back` then builds the smaller tree.
 """
 
-from libc.math cimport INFINITY, sqrt
-from libc.stdint cimport uint8_t
+from libc.math cimport INFINITY, M_LN2, lgamma, log2, sqrt
+from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memcpy
 
 import numpy as np
 
 from .draft cimport Draft
 from .pessimism cimport KEEP, PRUNE, RAISE, Confidence, decide, upper_errors
-from .rules cimport LEAF, TIE
+from .rules cimport CUT, LEAF, MULTIWAY, TIE
 from .totals cimport Total, Totals
-from .tree cimport Node
+from .tree cimport Node, over_children
 
 DECISIONS = {KEEP: "keep", PRUNE: "prune", RAISE: "raise"}
-
-
-cdef inline double over_children(const Node* node, const double* values) noexcept nogil:
-    cdef double total = 0
-    cdef Py_ssize_t k
-    for k in range(node.child, node.child + node.n_children):
-        total += values[k]
-    return total
 
 
 cdef inline bint leaf_wins(double as_leaf, double as_subtree, bint strict) noexcept nogil:
@@ -108,6 +100,50 @@ def error_based(Totals totals not None, Confidence confidence):
             if node.kind != LEAF:
                 decisions[i] = decide(out[0, i], out[1, i], INFINITY)
             kept[i] = out[0, i] if decisions[i] == PRUNE else out[1, i]
+    return out.base, decisions.base
+
+
+cdef inline double label_bits(Totals totals, const Total* total) noexcept nogil:
+    """The length of the Krichevsky-Trofimov code of a node's labels."""
+    cdef double half = totals.tree.n_classes / 2.0
+    cdef double nats = lgamma(total.weight + half) - lgamma(half)
+    cdef Py_ssize_t k
+    for k in range(total.start, total.start + total.size):
+        nats -= lgamma(totals.weights[k] + 0.5) - lgamma(0.5)
+    return nats / M_LN2
+
+
+cdef inline double test_bits(Totals totals, const Node* node, Py_ssize_t n_values) noexcept nogil:
+    cdef Py_ssize_t k, n_groups = 0
+    if node.kind == MULTIWAY:
+        return 0
+    if node.kind == CUT:
+        return log2(max(n_values - 1, 1))
+    for k in range(node.child, node.child + node.n_children):
+        n_groups += totals.of[k].weight > 0
+    return n_values * log2(max(n_groups, 1))
+
+
+def description_length(Totals totals not None, const int32_t[::1] n_values not None):
+    """MDL. The estimates are bits: as a leaf, and as the subtree pruned so far."""
+    cdef Py_ssize_t i, n = totals.tree.n_nodes
+    if n_values.shape[0] != n:
+        raise ValueError("there must be a number of values for each node")
+    cdef double[:, ::1] out = np.zeros((2, n))
+    cdef double[::1] kept = np.empty(n)
+    cdef uint8_t[::1] decisions = np.zeros(n, np.uint8)
+    cdef double node_bits = 1 + log2(len(totals.tree.n_categories))
+    cdef const Node* node
+    with nogil:
+        for i in range(n - 1, -1, -1):
+            node = &totals.tree.node[i]
+            if totals.of[i].weight > 0:
+                out[0, i] = out[1, i] = 1 + label_bits(totals, &totals.of[i])
+            if node.kind != LEAF:
+                out[1, i] = (node_bits + test_bits(totals, node, n_values[i])
+                             + over_children(node, &kept[0]))
+                decisions[i] = leaf_wins(out[0, i], out[1, i], False)
+            kept[i] = min(out[0, i], out[1, i])
     return out.base, decisions.base
 
 

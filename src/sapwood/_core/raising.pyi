@@ -14,7 +14,8 @@ class Raising:
         table: Columns,
         labels: NDArray[np.int32],
         weights: NDArray[np.float64],
-        confidence: dict[str, float],
+        confidence: dict[str, float] | None,
+        least_share: float,
         stop: Stop,
     ) -> Raising: ...
     def run(self, task: int, thread: int) -> None: ...

@@ -1,7 +1,8 @@
 """Error-based pruning with subtree raising, which sends the training rows down the tree again.
 
 A visit to a node counts its rows, divides them, visits its children, and then decides. Raising
-replaces the node's test by its heaviest child's and starts that visit over.
+replaces the node's test by its heaviest child's and starts that visit over. Without a confidence,
+nothing is decided, and the tree is only counted anew.
 """
 
 from libc.math cimport INFINITY, NAN
@@ -12,13 +13,14 @@ from libc.string cimport memcpy
 import numpy as np
 
 from .columns cimport Columns, count_up_to
-from .draft cimport Draft
+from .draft cimport Draft, note_division
 from .memory cimport Scratch, reserve
 from .pessimism cimport KEEP, PRUNE, RAISE, Confidence, Decision, decide, upper_errors
 from .pile cimport Pile, Span, Test, divide
-from .rules cimport CUT, J48_EPSILON, LEAF, MULTIWAY, SHARED
+from .rules cimport CUT, FILLED_BY_CLASS, J48_EPSILON, LEAF, MULTIWAY, NO_BRANCH, SHARED
 from .tally cimport Tally, add_rows, close_tally, make_tally, open_tally, tally_rows
 from .threads cimport Stop
+from .thresholds cimport narrowed_gap
 from .tree cimport FlatTree, Node
 
 
@@ -46,7 +48,8 @@ cdef class Raising:
     cdef Stop stop
     cdef Tally tally
     cdef Confidence confidence
-    cdef bint shares_rows
+    cdef bint prunes
+    cdef bint rows_interact  # where a row goes can depend on the others at its node
     cdef Visit* visits
     cdef Score* scores
     cdef Py_ssize_t n_visits, visit_room, score_room
@@ -55,7 +58,7 @@ cdef class Raising:
 
     def __cinit__(self, FlatTree tree not None, Columns table not None,
                   const int32_t[::1] labels not None, const double[::1] weights not None,
-                  Confidence confidence, Stop stop not None):
+                  confidence, double least_share, Stop stop not None):
         cdef Py_ssize_t i, n = table.n_rows
         if not np.array_equal(np.where(table.nominal, table.n_values, -1), tree.n_categories):
             raise ValueError("the rows were not coded by the tree's schema")
@@ -63,8 +66,9 @@ cdef class Raising:
             raise ValueError("there must be a label and a weight for each row")
         if np.min(labels) < 0 or np.max(labels) >= tree.n_classes or not np.min(weights) > 0:
             raise ValueError("a label or weight is out of range")
-        self.table, self.tree, self.confidence, self.stop = table, tree, confidence, stop
-        self.draft, self.scratch, self.pile = Draft(), Scratch(), Pile(table, False, J48_EPSILON)
+        self.table, self.tree, self.stop, self.prunes = table, tree, stop, confidence is not None
+        self.confidence = confidence or {"level": 0.5, "z": 0}
+        self.draft, self.scratch, self.pile = Draft(), Scratch(), Pile(table, False, least_share)
         self.estimates = np.full((3, tree.n_nodes), np.nan)
         self.decisions = np.zeros(tree.n_nodes, np.uint8)
         self.draft.load(tree)
@@ -73,7 +77,10 @@ cdef class Raising:
         for i in range(tree.n_nodes):
             self.scores[i].origin = i
             if tree.node[i].kind != LEAF and tree.node[i].missing == SHARED:
-                self.shares_rows |= table.columns[tree.node[i].feature].has_missing
+                self.rows_interact |= table.columns[tree.node[i].feature].has_missing
+        if (tree.nodes["saw_missing"] == FILLED_BY_CLASS).any():
+            self.rows_interact = True
+            self.pile.allow_fills(n, tree.n_classes)
         for i in range(n):
             self.pile.rows[i], self.pile.labels[i] = i, labels[i]
             (<double*>self.pile.weights)[i] = weights[i]
@@ -119,9 +126,11 @@ cdef class Raising:
                           Test* test) noexcept nogil:
         """Divide rows by a node's test. Return the number of parts."""
         test[0] = Test(node.feature, node.kind, 0, self.draft.members + node.start, node.size,
-                       node.missing)
+                       node.missing, node.saw_missing == FILLED_BY_CLASS)
         if node.kind == CUT:
             test.bound = count_up_to(&self.table.columns[node.feature], node.cut)
+        elif node.missing == NO_BRANCH:
+            test.missing = self.table.columns[node.feature].n_values
         elif node.kind == MULTIWAY and node.missing != SHARED:
             test.missing = test.members[node.missing]
         return divide(self.pile, start, end, &self.table.columns[node.feature], test, <double>1)
@@ -160,7 +169,9 @@ cdef class Raising:
             start, end = top, self.pile.unfold(&visit.span, top)
             top = end
         if node.kind != LEAF and start < end:
+            self.pile.counts_values = True
             n_parts = self.route(&node, start, end, &test)
+            self.pile.counts_values = False
         if n_parts == 0:
             self.scores[index].errors = self.count(start, end)
             self.scores[index].weight = self.tally.total
@@ -175,8 +186,13 @@ cdef class Raising:
                 self.scores[new].origin = -1 if old < 0 else self.scores[old].origin
                 if old >= 0:
                     self.draft.nodes[new] = self.draft.nodes[old]
-        self.draft.nodes[index].saw_missing = self.pile.n_missing > 0
-        self.push(Visit(Span(start, end, 0, 0, 0), index, top, True))
+        note_division(&self.draft.nodes[index], self.pile, &test)
+        if self.prunes:
+            self.push(Visit(Span(start, end, 0, 0, 0), index, top, True))
+        elif node.kind == CUT and self.pile.least_share == 0:
+            self.draft.nodes[index].gap = narrowed_gap(
+                &self.table.columns[node.feature], self.pile.around, node.cut, node.gap
+            )
         for i in range(n_parts):
             self.push(Visit(self.pile.parts[i].span, self.draft.nodes[index].child + i, top, False))
         return 0
@@ -212,10 +228,10 @@ cdef class Raising:
     cdef double errors_if_raised(self, const Visit* parent, Py_ssize_t child) except? -1 nogil:
         """The estimated errors of a child's subtree, were all its parent's rows sent through it.
 
-        Unless rows are shared, the child's own rows would stay where they are, so only its
+        Unless rows interact, the child's own rows would stay where they are, so only its
         siblings' are sent and added to the counts. That keeps deep trees from taking cubic time.
         """
-        cdef bint adding = not self.shares_rows
+        cdef bint adding = not self.rows_interact
         cdef Py_ssize_t i, start, end, floor = self.n_visits
         cdef double errors = self.scores[child].errors if adding else 0
         cdef Visit visit

@@ -20,12 +20,30 @@ cdef enum Strategy:
     BUCKET
 
 
+cdef enum Missing:
+    FRACTIONAL
+    BEST_SIDE
+    SEPARATE
+    MOST_COMMON
+    MOST_COMMON_IN_CLASS
+
+
+cdef enum CostRule:
+    NO_COSTS
+    TAN
+    NUNEZ
+
+
 cdef struct Rules:
     bint entropy         # or Gini
     bint ratio           # rank features by gain ratio
     bint c45             # J48's admissible cuts, penalty and tolerances
-    bint fractional      # share missing values among the branches, or send them to the best side
-    bint multiway        # a branch for each category, or two sets of them
+    int missing
+    int nominal_kind     # SUBSET, MULTIWAY or GROUPED
+    int cost_rule
+    double chi2_alpha    # 0 for no test
+    bint chi2_correction
+    bint counts_values   # note how many values each test chose from, for MDL
     bint shuffle         # visit the features in random order
     int32_t max_features
     int32_t max_depth
@@ -42,7 +60,12 @@ cdef enum Kind:
     CUT       # `x <= cut` takes branch 0. An infinite cut sets known against missing.
     SUBSET    # the listed categories take branch 0, all others branch 1
     MULTIWAY  # the i-th listed category takes branch i; the others' branches are empty
+    GROUPED   # lists categories, their branches, and the number of branches; others take the last
 
 
 cdef enum:
-    SHARED = -1  # in place of the branch that a missing value takes
+    # In place of the branch that a missing value takes:
+    SHARED = -1
+    NO_BRANCH = -2  # it is a category of a MULTIWAY test, and its branch is empty
+    # In place of True in a node's `saw_missing`:
+    FILLED_BY_CLASS = 2

@@ -19,7 +19,7 @@ cdef struct Sample:
     uint32_t low, high       # the least and greatest code
     const void* total        # class weights of all the rows that a split divides
     const void* missing      # class weights of the rows that it must place besides these
-    Py_ssize_t n_missing     # their number: 0 unless missing values go to the best side
+    Py_ssize_t n_missing     # their number: 0 if they are shared, filled or a category
 
 
 cdef struct Buffers:
@@ -37,12 +37,14 @@ cdef struct Scan:
     # What makes a cut admissible. Unless `careful`, every cut is.
     bint careful
     bint c45
+    bint counts_cuts         # every admissible cut must be met, so none is bounded away
     Py_ssize_t min_rows
     double min_leaf_weight   # of every branch
     double min_weight        # C4.5: of two branches
     Py_ssize_t n_rows
     double weight
     Py_ssize_t n_cuts        # admissible ones met; counted only when `careful`
+    int n_sides              # to try missing values on: the right one, or both
     bint missing_left        # the side being tried for missing values
     # A cut must cost less than `limit` to matter, and less than `ceiling` to beat other features.
     double limit, ceiling, slack

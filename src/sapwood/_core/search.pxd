@@ -2,20 +2,15 @@ from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 
 from .columns cimport Column, Columns
 from .criteria cimport Entropy
+from .filling cimport Filler
+from .grouping cimport Grouping
 from .memory cimport Scratch, weight_t
 from .nominal cimport Groups
-from .pile cimport Test
+from .ranking cimport Ranking, Split
 from .rules cimport Rules
 from .sampling cimport Reader
 from .scan cimport Buffers
 from .tally cimport Tally
-
-
-cdef struct Split:
-    Test test
-    double gain        # weighted, as in criteria.pxd; for C4.5, less its penalty
-    double info        # the node's weight times the split information; only for gain ratio
-    Py_ssize_t n_cuts  # admissible thresholds; only for C4.5
 
 
 cdef struct NodeRows:
@@ -35,14 +30,16 @@ cdef class Search:
     cdef Scratch scratch
     cdef Buffers buffers
     cdef Groups groups
-    cdef int32_t listed_feature    # the one whose members `groups` holds
+    cdef Grouping grouping
+    cdef int32_t listed_feature    # the one whose members those two hold
+    cdef Filler filler
     cdef Reader reader
     cdef int32_t* slots            # the rows' labels, numbered among the node's classes
     cdef int32_t* order            # of the features: the identity between nodes
     cdef int32_t* swaps
     cdef Split* candidates
     cdef Py_ssize_t n_candidates
-    cdef uint8_t* averaged         # whether a feature counts toward the average gain
+    cdef Ranking ranking
     # Features that cannot split the node, nor any below it, in the order found.
     cdef uint8_t* is_constant
     cdef int32_t* constants

@@ -6,6 +6,7 @@ from libc.stdint cimport int16_t, uint32_t, uint64_t
 from .columns cimport Column, count_up_to, gather, value_of
 from .rules cimport J48_EPSILON
 from .sorting cimport from_ordered_bits, ordered_bits
+from .vectors cimport Range
 
 
 cdef inline double midpoint(double low, double high) noexcept nogil:
@@ -18,6 +19,16 @@ cdef inline double midpoint(double low, double high) noexcept nogil:
 
 cdef inline int16_t gap_exponent(double low, double high) noexcept nogil:
     return min(ilogb(high - low), 1024)
+
+
+cdef inline int16_t narrowed_gap(const Column* column, Range around, double cut,
+                                 int16_t gap) noexcept nogil:
+    """The gap to print a cut by, once more rows have come to lie around it."""
+    if cut == INFINITY or <uint32_t>around.high >= column.n_values:
+        return gap
+    cdef double room = min(fabs(cut - value_of(column, around.low)),
+                           value_of(column, around.high) - cut)
+    return min(gap, gap_exponent(0, room) + 1) if room > 0 else -1074
 
 
 cdef inline double fold_tolerance(double threshold) noexcept nogil:

@@ -9,11 +9,21 @@ from .logarithm cimport anchors
 from .memory cimport reserve
 from .rules cimport LEAF
 from .tally cimport Tally, add_rows, close_tally, make_tally, open_tally
-from .tree cimport Node
+from .tree cimport Node, over_children
 
 
 cdef class Totals:
-    def __cinit__(self, FlatTree tree not None):
+    """Of the training rows, or else of `own`: a CSR table of the rows that end at each node."""
+
+    def __cinit__(self, FlatTree tree not None, own=None):
+        cdef const int32_t[::1] own_starts = None, own_classes = None
+        cdef const double[::1] own_weights = None
+        if own is not None:
+            own.check_format()
+            if own.shape != (tree.n_nodes, tree.n_classes) or not (own.data > 0).all():
+                raise ValueError("the counts do not fit the tree")
+            own_starts, own_classes = own.indptr.astype(np.int32), own.indices.astype(np.int32)
+            own_weights = own.data
         cdef Tally tally
         cdef const Node* node
         cdef const Total* child
@@ -25,7 +35,10 @@ cdef class Totals:
             for i in range(tree.n_nodes - 1, -1, -1):
                 node = &tree.node[i]
                 open_tally(&tally)
-                if node.kind == LEAF:
+                if own_starts is not None:
+                    k = own_starts[i]
+                    add_rows(&tally, &own_classes[k], &own_weights[k], own_starts[i + 1] - k)
+                elif node.kind == LEAF:
                     add_rows(&tally, tree.count_class + node.start, tree.count_weight + node.start,
                              node.size)
                 for k in range(node.n_children):
@@ -67,24 +80,34 @@ cdef class Totals:
                 counts[i, self.classes[k]] = self.weights[k]
         return counts.base
 
-    def importances(self, bint entropy):
+    def costs(self, measure):
+        """Each node's training "errors" as a leaf, or its weighted "gini" or "entropy"."""
+        cdef int chosen = ("errors", "gini", "entropy").index(measure)
+        cdef double[::1] costs = np.empty(self.tree.n_nodes)
+        cdef const double* counts
+        cdef Py_ssize_t i
+        with nogil:
+            for i in range(self.tree.n_nodes):
+                counts = self.weights + self.of[i].start
+                if chosen == 0:
+                    costs[i] = self.of[i].errors
+                elif chosen == 1:
+                    costs[i] = impurity_of(Gini(0), counts, self.of[i].size)
+                else:
+                    costs[i] = impurity_of(Entropy(NULL, 0, anchors()), counts, self.of[i].size)
+        return costs.base
+
+    def importances(self, measure):
         """For each feature, the weighted impurity that its tests remove."""
         cdef double[::1] gains = np.zeros(len(self.tree.n_categories))
-        cdef double[::1] impurities = np.empty(self.tree.n_nodes)
-        cdef const double* counts
+        cdef const double[::1] impurities = self.costs(measure)
         cdef const Node* node
-        cdef Py_ssize_t i, k
+        cdef Py_ssize_t i
         cdef double gain
         with nogil:
             for i in range(self.tree.n_nodes - 1, -1, -1):
-                node, counts = &self.tree.node[i], self.weights + self.of[i].start
-                if entropy:
-                    gain = impurity_of(Entropy(NULL, 0, anchors()), counts, self.of[i].size)
-                else:
-                    gain = impurity_of(Gini(0), counts, self.of[i].size)
-                impurities[i] = gain
-                for k in range(node.n_children):
-                    gain -= impurities[node.child + k]
+                node = &self.tree.node[i]
+                gain = impurities[i] - over_children(node, &impurities[0])
                 if node.kind != LEAF and gain > 1e-12 * self.of[i].weight:
                     gains[node.feature] += gain
         return gains.base

@@ -7,17 +7,16 @@ probabilities independent of its batch and of the thread count.
 
 from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
 from libc.math cimport NAN
-from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memset
 
 import numpy as np
 
-from .memory cimport Scratch, prefetch, prefetch_once, resize
-from .packing cimport MISSING_SHARED, Packed, PackedTree, Step
+from .memory cimport prefetch, prefetch_once, resize
+from .packing cimport MISSING_SHARED, Packed
 from .sorting cimport ordered_bits, value_t
 from .threads cimport Stop
-from .walking cimport N_LANES, Branch, Lanes, add_leaf, add_mixture, step_all
+from .walking cimport N_LANES, Lanes, add_leaf, add_mixture, node_of, step_all
 
 cdef enum:
     TILE_CELLS = 1 << 20
@@ -25,21 +24,6 @@ cdef enum:
     FEWEST_ENDS = 1024
 
 cdef int NEVER = 0
-
-
-cdef struct Walk:
-    # What one call asks for, and its buffers.
-    bint voting, hard
-    const uint8_t* in_bag
-    Py_ssize_t bag_size
-    const volatile int* stop
-    Py_ssize_t first_row, n_rows, n_features, n_classes
-    bint plain
-    uint64_t* tile     # the rows as keys
-    const Step** ends  # by tree and row; NULL where a tree is to leave the row out
-    Branch* waiting
-    double* mixture
-    int32_t* n_votes
 
 
 cdef void find_ends(const PackedTree* trees, Py_ssize_t first, Py_ssize_t last,
@@ -127,8 +111,10 @@ cdef void walk_trees(Ensemble ensemble, Walk* walk, void* out) noexcept nogil:
             if walk.voting:
                 add_votes(&trees[t], walk.ends + (t - first) * n_rows, walk, sums)
             else:
-                name_ends(&trees[t], walk.ends + (t - first) * n_rows, n_rows, <int32_t*>out + t,
-                          n_trees)
+                for i in range(n_rows):
+                    (<int32_t*>out)[i * n_trees + t] = node_of(
+                        &trees[t], walk.ends[(t - first) * n_rows + i]
+                    )
         first = last
     if walk.voting and (n_trees > 1 or walk.in_bag != NULL):
         for i in range(n_rows):
@@ -158,16 +144,16 @@ cdef bint make_keys(const value_t* first, const Py_ssize_t* strides, const int32
     return True
 
 
+cdef inline bint read_tile(const Py_buffer* rows, const int32_t* n_categories,
+                           Walk* walk) noexcept nogil:
+    cdef const char* first = <const char*>rows.buf + walk.first_row * rows.strides[0]
+    if rows.itemsize == 4:
+        return make_keys(<const float*>first, rows.strides, n_categories, walk)
+    return make_keys(<const double*>first, rows.strides, n_categories, walk)
+
+
 cdef class Ensemble:
     """Packed trees of one schema. Any number of threads may use it at once."""
-
-    cdef PackedTree* trees
-    cdef readonly Py_ssize_t n_trees, tile_rows
-    cdef const int32_t[::1] n_categories
-    cdef Py_ssize_t n_features, n_classes, most_open
-    cdef bint plain
-    cdef tuple packed
-    cdef Scratch scratch
 
     def __cinit__(self, trees):
         cdef Packed tree = <Packed?>trees[0]
@@ -233,43 +219,50 @@ cdef class Ensemble:
                 and results.shape[1] == width and results.strides[1] == results.itemsize
                 and results.strides[0] == width * results.itemsize)
 
+    cdef void lay_out(self, Walk* walk, Py_ssize_t n_rows, void* block) noexcept nogil:
+        walk.mixture = <double*>block
+        walk.waiting = <Branch*>(walk.mixture + self.n_classes)
+        walk.ends = <const Step**>(walk.waiting + self.most_open + 1)
+        walk.tile = <uint64_t*>(walk.ends + max(n_rows, <Py_ssize_t>FEWEST_ENDS))
+        walk.n_votes = <int32_t*>(walk.tile + n_rows * self.n_features)
+        walk.n_features, walk.n_classes, walk.plain = self.n_features, self.n_classes, self.plain
+
     cdef bint walk_tiles(self, const Py_buffer* rows, const Py_buffer* results, Py_ssize_t start,
                          Py_ssize_t end, Walk* walk, void** block) except -1 nogil:
         # One tree gains nothing from a large tile, and a small one stays in cache.
         cdef Py_ssize_t n_rows = min(end - start, self.tile_rows, 1024 if self.n_trees < 2 else end)
-        cdef Py_ssize_t n_ends = max(n_rows, <Py_ssize_t>FEWEST_ENDS)
-        cdef const int32_t* n_categories = &self.n_categories[0]
-        cdef const char* first
-        cdef bint in_range
-        resize(block, self.n_classes + 2 * self.most_open + n_ends
-               + n_rows * (self.n_features + 1), 8)
-        walk.mixture = <double*>block[0]
-        walk.waiting = <Branch*>(walk.mixture + self.n_classes)
-        walk.ends = <const Step**>(walk.waiting + self.most_open)
-        walk.tile = <uint64_t*>(walk.ends + n_ends)
-        walk.n_votes = <int32_t*>(walk.tile + n_rows * self.n_features)
-        walk.n_features, walk.n_classes, walk.plain = self.n_features, self.n_classes, self.plain
+        resize(block, words_for(self, n_rows), 8)
+        self.lay_out(walk, n_rows, block[0])
         while start < end and not walk.stop[0]:
             walk.first_row, walk.n_rows = start, min(n_rows, end - start)
-            first = <const char*>rows.buf + start * rows.strides[0]
-            if rows.itemsize == 4:
-                in_range = make_keys(<const float*>first, rows.strides, n_categories, walk)
-            else:
-                in_range = make_keys(<const double*>first, rows.strides, n_categories, walk)
-            if not in_range:
+            if not read_tile(rows, &self.n_categories[0], walk):
                 return False
             walk_trees(self, walk, <char*>results.buf + start * results.strides[0])
             start += walk.n_rows
         return True
 
+    cdef Scratch start_walk(self, matrix, Walk* walk):
+        """Make a whole matrix one tile, for `find_ends`. Return what keeps its memory."""
+        cdef Scratch scratch = Scratch()
+        cdef Py_buffer rows
+        cdef bint in_range
+        if matrix.shape[1:] != (self.n_features,) or matrix.dtype not in (np.float32, np.float64):
+            raise ValueError("the rows have the wrong shape or type")
+        memset(walk, 0, sizeof(Walk))
+        walk.voting, walk.stop, walk.n_rows = True, &NEVER, len(matrix)
+        self.lay_out(walk, walk.n_rows, scratch.take(words_for(self, walk.n_rows), 8))
+        PyObject_GetBuffer(matrix, &rows, PyBUF_RECORDS_RO)
+        with nogil:
+            in_range = read_tile(&rows, &self.n_categories[0], walk)
+        PyBuffer_Release(&rows)
+        if not in_range:
+            raise ValueError("a category is out of range")
+        return scratch
 
-cdef void name_ends(const PackedTree* tree, const Step** ends, Py_ssize_t n, int32_t* out,
-                    Py_ssize_t stride) noexcept nogil:
-    """Write each end's node: for an empty branch, which is not stored, its parent."""
-    cdef Py_ssize_t i, index
-    for i in range(n):
-        index = ends[i] - tree.steps
-        out[i * stride] = index if index < tree.n_nodes else tree.owners[index - tree.n_nodes]
+
+cdef inline Py_ssize_t words_for(Ensemble ensemble, Py_ssize_t n_rows) noexcept nogil:
+    return (ensemble.n_classes + 2 * (ensemble.most_open + 1) + max(n_rows, <Py_ssize_t>FEWEST_ENDS)
+            + n_rows * (ensemble.n_features + 1))
 
 
 def choose_classes(const double[:, ::1] scores not None, const int32_t[::1] order not None,

@@ -5,12 +5,12 @@ cdef struct Node:
     double cut
     int32_t feature
     int32_t child, n_children  # children are adjacent
-    int32_t missing            # the branch that a missing value takes, or SHARED
+    int32_t missing            # the branch that a missing value takes, SHARED or NO_BRANCH
     int32_t start, size        # a leaf's class counts, or a nominal test's categories
     int16_t gap                # the training values around the cut are at least 2^gap apart
     uint8_t kind
     uint8_t saw_missing
-    int32_t padding
+    int32_t n_values           # distinct known ones at the node; 0 if multiway or not counted
 
 
 cdef class FlatTree:
@@ -21,3 +21,16 @@ cdef class FlatTree:
     cdef const int32_t* count_class
     cdef const double* count_weight
     cdef const int32_t* categories_of
+
+
+cdef inline bint has_missing_branch(FlatTree tree, const Node* node) noexcept nogil:
+    """Whether a multiway test lists the missing value, as one past the last category."""
+    return tree.member[node.start + node.size - 1] == tree.categories_of[node.feature]
+
+
+cdef inline double over_children(const Node* node, const double* values) noexcept nogil:
+    cdef double total = 0
+    cdef Py_ssize_t k
+    for k in range(node.child, node.child + node.n_children):
+        total += values[k]
+    return total

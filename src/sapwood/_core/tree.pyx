@@ -4,15 +4,17 @@ from libc.math cimport INFINITY
 
 import numpy as np
 
-from .rules cimport CUT, J48_EPSILON, J48_GAP, LEAF, MULTIWAY, SHARED, SUBSET
+from .rules cimport (
+    CUT, GROUPED, J48_EPSILON, J48_GAP, LEAF, MULTIWAY, NO_BRANCH, SHARED, SUBSET,
+)
 
 NODE = np.dtype([
     ("cut", "f8"), ("feature", "i4"), ("child", "i4"), ("n_children", "i4"), ("missing", "i4"),
     ("start", "i4"), ("size", "i4"), ("gap", "i2"), ("kind", "u1"), ("saw_missing", "u1"),
-    ("padding", "i4"),
+    ("n_values", "i4"),
 ])
-KIND_LEAF, KIND_CUT, KIND_SUBSET, KIND_MULTIWAY = LEAF, CUT, SUBSET, MULTIWAY
-MISSING_SHARED = SHARED
+KIND_LEAF, KIND_CUT, KIND_SUBSET, KIND_MULTIWAY, KIND_GROUPED = LEAF, CUT, SUBSET, MULTIWAY, GROUPED
+MISSING_SHARED, MISSING_NO_BRANCH = SHARED, NO_BRANCH
 C45_TOLERANCE, C45_LEAST_GAP = J48_EPSILON, J48_GAP
 
 
@@ -55,6 +57,25 @@ cdef bint ascends_below(const int32_t* numbers, Py_ssize_t n, Py_ssize_t bound) 
     return previous < bound
 
 
+cdef bint is_sound_test(FlatTree tree, const Node* node) noexcept nogil:
+    cdef const int32_t* members = tree.member + node.start
+    cdef Py_ssize_t i, n_listed = node.size // 2, n_categories = tree.categories_of[node.feature]
+    if node.kind == CUT:
+        return (node.n_children == 2 and node.size == 0
+                and (node.cut == node.cut if n_categories < 0 else node.cut == INFINITY))
+    if node.kind == SUBSET:
+        return node.n_children == 2 and ascends_below(members, node.size, n_categories)
+    if node.kind == MULTIWAY:
+        return (node.n_children == node.size and ascends_below(members, node.size, n_categories + 1)
+                and (node.missing == node.size - 1 or not has_missing_branch(tree, node)))
+    for i in range(n_listed, 2 * n_listed):
+        if not 0 <= members[i] < node.n_children:
+            return False
+    return (node.size % 2 and members[2 * n_listed] == node.n_children
+            and node.n_children - 2 <= n_categories
+            and ascends_below(members, n_listed, n_categories))
+
+
 cdef const char* find_fault(FlatTree tree, Py_ssize_t n_features, Py_ssize_t n_members,
                             Py_ssize_t n_counts) noexcept nogil:
     """Say what is wrong with the tree, or return NULL. Also measure its depth."""
@@ -76,26 +97,20 @@ cdef const char* find_fault(FlatTree tree, Py_ssize_t n_features, Py_ssize_t n_m
                     tree.count_class + node.start, node.size, tree.n_classes):
                 return "a leaf's classes are out of range or order"
             continue
-        if node.kind > MULTIWAY or not 0 <= node.feature < n_features:
+        if node.kind > GROUPED or not 0 <= node.feature < n_features or node.n_values < 0:
             return "a test's kind or feature is out of range"
-        if node.n_children < 1 or node.n_children != (node.size if node.kind == MULTIWAY else 2):
-            return "a test has the wrong number of branches"
+        if node.n_children < 1:
+            return "a test has no branches"
         if node.child != next_child or next_child + node.n_children > tree.n_nodes:
             return "a child is out of range or order"
         next_child += node.n_children
-        if not SHARED <= node.missing < node.n_children:
+        if not (NO_BRANCH if node.kind == MULTIWAY else SHARED) <= node.missing < node.n_children:
             return "missing values take a branch that does not exist"
         if node.start != next_member or node.size < 0 or next_member + node.size > n_members:
             return "a test's categories are out of range"
         next_member += node.size
-        if node.kind == CUT:
-            if node.size or node.cut != node.cut:
-                return "a threshold is malformed"
-            if tree.categories_of[node.feature] >= 0 and node.cut != INFINITY:
-                return "a nominal feature has a threshold"
-        elif not ascends_below(tree.member + node.start, node.size,
-                               tree.categories_of[node.feature]):
-            return "a test's categories are out of range or order"
+        if not is_sound_test(tree, node):
+            return "a test's threshold, categories or branches do not fit it"
     for i in range(n_counts):
         weight += tree.count_weight[i]
         if not tree.count_weight[i] > 0:

@@ -10,6 +10,7 @@ from .packing cimport (
     BIT_SET, FLAG_BITS, LISTED, MISSING_RIGHT, MISSING_SHARED, CategoryList, PackedTree, Share,
     Step,
 )
+from .rules cimport GROUPED, MULTIWAY
 
 cdef enum:
     N_LANES = 64
@@ -41,7 +42,9 @@ cdef inline Py_ssize_t listed_branch(const Step* step, uint64_t key) noexcept no
         low += half if entries[low + half] <= category else 0
         size -= half
     if size and entries[low] == category:
-        return low if categories.multiway else 0
+        if categories.kind == GROUPED:
+            return entries[categories.size + low]
+        return low if categories.kind == MULTIWAY else 0
     return categories.other
 
 
@@ -106,24 +109,41 @@ cdef inline void add_leaf(const PackedTree* tree, const Step* leaf, double weigh
         share += 1
 
 
-cdef inline void add_mixture(const PackedTree* tree, const Step* step, const uint64_t* row,
-                             Branch* waiting, double* out) noexcept nogil:
-    """Add the leaves under a test whose value is missing, each by its share of training weight."""
-    cdef Py_ssize_t k, child, n_waiting = 1
+cdef inline Branch next_leaf(const PackedTree* tree, const uint64_t* row, Branch* waiting,
+                             Py_ssize_t* n_waiting) noexcept nogil:
+    """Take a waiting branch on to a leaf, sharing a missing value by training weight."""
+    cdef Py_ssize_t k, child, n = n_waiting[0]
+    cdef const Step* step
     cdef const Step* following
     cdef double weight
-    waiting[0] = Branch(step, 1)
-    while n_waiting:
-        n_waiting -= 1
-        step, following, weight = NULL, waiting[n_waiting].step, waiting[n_waiting].weight
+    while True:
+        n -= 1
+        step, following, weight = NULL, waiting[n].step, waiting[n].weight
         while following != step:
             step = following
             following = advance(step, row, MISSING_SHARED)
         if step.child == 0:
-            add_leaf(tree, step, weight, out)
-            continue
+            n_waiting[0] = n
+            return Branch(step, weight)
         child = step - tree.steps + step.child
         for k in range(child, child + tree.forks[step - tree.steps].n_children):
             if tree.forks[k].fraction > 0:
-                waiting[n_waiting] = Branch(tree.steps + k, weight * tree.forks[k].fraction)
-                n_waiting += 1
+                waiting[n] = Branch(tree.steps + k, weight * tree.forks[k].fraction)
+                n += 1
+
+
+cdef inline void add_mixture(const PackedTree* tree, const Step* step, const uint64_t* row,
+                             Branch* waiting, double* out) noexcept nogil:
+    """Add all the leaves that a row reaches from a node."""
+    cdef Py_ssize_t n_waiting = 1
+    cdef Branch leaf
+    waiting[0] = Branch(step, 1)
+    while n_waiting:
+        leaf = next_leaf(tree, row, waiting, &n_waiting)
+        add_leaf(tree, leaf.step, leaf.weight, out)
+
+
+cdef inline int32_t node_of(const PackedTree* tree, const Step* leaf) noexcept nogil:
+    """For an empty branch, which is not stored, this is its parent."""
+    cdef Py_ssize_t index = leaf - tree.steps
+    return index if index < tree.n_nodes else tree.owners[index - tree.n_nodes]

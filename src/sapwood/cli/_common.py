@@ -3,10 +3,11 @@
 import argparse
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .._util import Array, counted
+from .._util import Array, check_writable, counted
 
 if TYPE_CHECKING:
     from ..data.files._read import Dialect
@@ -48,12 +49,19 @@ def check_output(output: str | None, *inputs: str | None) -> None:
 
     if output is None:
         return
-    if os.path.isdir(output) or not os.path.isdir(os.path.dirname(output) or "."):
-        raise ValueError(f"Cannot write {output!r}: it is a folder, or its folder does not exist.")
+    check_writable(output)
     given = [Path(path) for path in inputs if path]
     for path in given + [other for named in given for other in companions(named)]:
         if path.is_file() and os.path.isfile(output) and path.samefile(output):
             raise ValueError(f"Writing {output!r} would replace the input. Choose another name.")
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> str:
+    """A table with its first column to the left, and the others to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows
+    )
 
 
 def error_line(kind: str, truth: Any, predicted: Array) -> str:

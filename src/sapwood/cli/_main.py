@@ -10,8 +10,16 @@ from typing import NoReturn
 
 from .. import __version__
 from .._core.threads import HAS_OPENMP
-from . import _predict, _show, _train
+from . import _compare, _evaluate, _predict, _show, _train
 from ._common import say
+
+_COMMANDS = {
+    "train": _train,
+    "predict": _predict,
+    "evaluate": _evaluate,
+    "compare": _compare,
+    "show": _show,
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -25,7 +33,7 @@ def _parser() -> argparse.ArgumentParser:
     build = "OpenMP" if HAS_OPENMP else "serial build, without OpenMP"
     parser.add_argument("--version", action="version", version=f"sapwood {__version__} ({build})")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, module in (("train", _train), ("predict", _predict), ("show", _show)):
+    for name, module in _COMMANDS.items():
         command = commands.add_parser(
             name,
             help=module.__doc__,
@@ -58,7 +66,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         where = "" if error.filename is None else f": {os.fspath(error.filename)!r}"
         say(f"error: {error.strerror or error}{where}")
         return 1
-    except (ValueError, MemoryError) as error:
+    except (ValueError, MemoryError, ImportError) as error:
         say(f"error: {str(error) or 'out of memory'}")
         return 1
     return 0

@@ -1,128 +1,95 @@
 """Train a tree or forest on a file, and print it with its error."""
 
 import argparse
+import os
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from .._util import counted, name_some, warn
+from .._util import counted, warn
+from ..data.dataset import Dataset
 from ..export import to_text
-from ._common import add_dialect, check_output, dialect, error_line, listed, say
+from ..models.costs import read_costs
+from ..models.phrases import show
+from ._common import aligned, check_output, error_line
+from ._learning import add_learning, given_options, make_estimator, set_pruner
+from ._reading import FILE_HELP, add_reading, read_held_out, read_training
 
 EXAMPLE = "sapwood train loans.csv --target repaid --pruner pep -o loans.sapwood"
 
-_MODELS = {
-    "c45": "C45Classifier",
-    "id3": "ID3Classifier",
-    "cart": "DecisionTreeClassifier",
-    "forest": "RandomForestClassifier",
-}
-# Each option that sets an estimator's parameter: the parameter, and how to parse it.
-_PARAMETERS: dict[str, tuple[str, dict[str, Any]]] = {
-    "--pruner": ("pruner", {"choices": ["none", "ebp", "pep", "mep"], "help": "c45's is ebp"}),
-    "--criterion": ("criterion", {"choices": ["gini", "entropy", "gain_ratio"]}),
-    "--missing": ("missing", {"choices": ["fractional", "best_side"]}),
-    "--nominal-splits": ("nominal_splits", {"choices": ["multiway", "binary"]}),
-    "--max-depth": ("max_depth", {"type": int, "metavar": "N"}),
-    "--min-samples-leaf": ("min_samples_leaf", {"type": int, "metavar": "N"}),
-    "--min-branch-weight": ("min_branch_weight", {"type": float, "metavar": "M", "help": "c45"}),
-    "--trees": ("n_estimators", {"type": int, "metavar": "N", "help": "forest (default: 100)"}),
-    "--voting": ("voting", {"choices": ["soft", "hard"], "help": "forest"}),
-    "--seed": ("random_state", {"type": int, "metavar": "N", "default": 0, "help": "default: 0"}),
-    "--jobs": (
-        "n_jobs",
-        {"type": int, "metavar": "N", "default": -1, "help": "default: all cores"},
-    ),
-}
-_FEWEST_NUMBERED_ROWS = 20
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="CSV, ARFF or C4.5 .data; may be gzipped")
-    parser.add_argument("--target", metavar="COL", help="the column to predict (default: the last)")
-    parser.add_argument("--model", choices=_MODELS, default="c45", help="default: c45")
+    parser.add_argument("file", metavar="FILE", help=FILE_HELP)
     parser.add_argument("-o", "--output", metavar="MODEL", help="save the model here")
     parser.add_argument("--test", metavar="FILE", help="also give the error on these other rows")
-    learning = parser.add_argument_group("learning")
-    for option, (parameter, how) in _PARAMETERS.items():
-        learning.add_argument(option, dest=parameter, **how)
-    reading = add_dialect(parser)
-    for option, effect in (
-        ("--ignore", "leave these columns out"),
-        ("--nominal", "read these columns as categories"),
-        ("--numeric", "read these columns as numbers"),
-    ):
-        reading.add_argument(
-            option, type=listed, action="extend", default=[], metavar="A,B", help=effect
-        )
+    parser.add_argument(
+        "--validation", metavar="FILE", help="other rows for rep or ccp to prune by"
+    )
+    parser.add_argument(
+        "--oob-importance", action="store_true", help="list a forest's features by importance"
+    )
+    add_learning(parser)
+    add_reading(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ..data.files._read import read_for_model
-
-    check_output(arguments.output, arguments.file, arguments.test)
-    estimator = _estimator(arguments)
-    X, y = _read(arguments)
-    model = estimator.fit(X, y).model_
-    if arguments.model == "forest":
+    check_output(arguments.output, arguments.file, arguments.test, arguments.validation)
+    estimator, is_forest = make_estimator(arguments), arguments.learner == "forest"
+    _check_combination(arguments, is_forest)
+    if is_forest:
+        estimator.set_params(
+            oob_score=True, oob_importance=arguments.oob_importance, verbose=sys.stderr.isatty()
+        )
+    X, y = read_training(arguments.file, arguments)
+    set_pruner(estimator, arguments, y)
+    dataset, validation = Dataset(X, y, n_jobs=estimator.n_jobs), {}
+    if arguments.validation:
+        rows = read_held_out(arguments.validation, dataset.schema, arguments)
+        validation = dict(zip(("X_val", "y_val"), rows, strict=True))
+    test = arguments.test and read_held_out(arguments.test, dataset.schema, arguments)
+    model = estimator.fit(dataset, **validation).model_
+    lines = [to_text(model), *_findings(estimator, X)]
+    if is_forest:
         votes = estimator.oob_decision_function_
         scored = y.where(~np.isnan(votes[:, 0]))
-        errors = [error_line("Out-of-bag", scored, model.classes[votes.argmax(1)])]
+        lines.append(error_line("Out-of-bag", scored, model.classes[votes.argmax(1)]))
     else:
-        errors = [error_line("Training", y, estimator.predict(X))]
-    if arguments.test:
-        X_test, y_test = read_for_model(arguments.test, model.schema, dialect(arguments))
-        if y_test is None:
-            raise ValueError(f"{arguments.test!r} has no usable column {y.name!r} to score by.")
-        errors.append(error_line("Held-out", y_test, estimator.predict(X_test)))
+        lines.append(error_line("Training", y, estimator.predict(X)))
+    if test:
+        lines.append(error_line("Held-out", test[1], estimator.predict(test[0])))
     if arguments.output is not None:
         model.save(arguments.output)
-    print(to_text(model), *errors, sep="\n")
+    print(*lines, sep="\n")
 
 
-def _estimator(arguments: argparse.Namespace) -> Any:
-    import sapwood
-
-    estimator = getattr(sapwood, _MODELS[arguments.model])()
-    if arguments.model == "forest":
-        estimator.set_params(oob_score=True, verbose=sys.stderr.isatty())
-    for option, (parameter, _) in _PARAMETERS.items():
-        value = getattr(arguments, parameter)
-        if value is None:
-            continue
-        if parameter not in estimator.get_params():
-            raise ValueError(f"{option} does not apply to --model {arguments.model}.")
-        estimator.set_params(**{parameter: None if value == "none" else value})
-    return estimator
+def _check_combination(arguments: argparse.Namespace, is_forest: bool) -> None:
+    if arguments.oob_importance and not is_forest:
+        raise ValueError("--oob-importance needs --model forest.")
+    if not arguments.validation:
+        return
+    if arguments.pruner not in ("rep", "ccp"):
+        raise ValueError("--validation needs --pruner rep or ccp.")
+    for option in ("--validation-fraction", "--alpha", "--alpha-folds"):
+        if option in given_options(arguments):
+            raise ValueError(f"{option} is for pruning without --validation.")
+    if arguments.test and os.path.samefile(arguments.test, arguments.validation):
+        warn("The same rows prune and test the tree, so the held-out error is too low.")
 
 
-def _read(arguments: argparse.Namespace) -> tuple[Any, Any]:
-    from ..data.files import read_table
-
-    X, y = read_table(
-        arguments.file,
-        arguments.target,
-        ignore=arguments.ignore,
-        nominal=arguments.nominal,
-        numeric=arguments.numeric,
-        **vars(dialect(arguments)),
-    )
-    if n_unlabelled := int(y.isna().sum()):
-        say(f"dropped {counted(n_unlabelled, 'row')} with no {y.name!r}")
-        X, y = X[y.notna()], y.dropna()
-    say(
-        f"read {counted(len(X), 'row')} of {counted(X.shape[1], 'feature')}, with "
-        f"{counted(int(X.isna().sum().sum()), 'missing cell')}; the target is {y.name!r}"
-    )
-    if numbering := [name for name in X if _numbers_rows(X[name])]:
-        warn(
-            f"{name_some(numbering)} looks like an identifier that numbers the rows; see --ignore."
-        )
-    return X, y
-
-
-def _numbers_rows(column: Any) -> bool:
-    if column.dtype.kind != "i" or len(column) < _FEWEST_NUMBERED_ROWS or column.hasnans:
-        return False
-    return bool(int(column.max()) - int(column.min()) < 1.05 * len(column) and column.is_unique)
+def _findings(estimator: Any, X: Any) -> Iterator[str]:
+    schema = estimator.model_.schema
+    if hasattr(estimator, "window_size_"):
+        rounds = counted(estimator.window_rounds_, "round")
+        yield f"Window: {counted(estimator.window_size_, 'row')} after {rounds}"
+    if hasattr(estimator, "pruner_alpha_"):
+        yield f"Alpha: {estimator.pruner_alpha_:.12g}"
+    if estimator.feature_costs is not None:
+        paid, total = estimator.expected_cost(X), read_costs(estimator.feature_costs, schema).sum()
+        yield f"Expected cost of a row: {paid.mean():,.6g}, against {total:,.6g} for every feature"
+    if hasattr(estimator, "oob_importances_"):
+        losses = estimator.oob_importances_
+        ranked = np.argsort(-losses, kind="stable").tolist()
+        rows = [(show(schema.feature_names[j]), f"{losses[j]:.2%}") for j in ranked]
+        yield f"\n{aligned([('Feature', 'Accuracy lost when shuffled'), *rows])}\n"

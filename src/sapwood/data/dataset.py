@@ -2,7 +2,7 @@
 
 import copy
 import dataclasses
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,14 @@ from .tables import open_table
 _BRIEF_CELLS = 200_000
 # A nominal column looks like an identifier from this many values a row, in this many rows.
 _IDENTIFIER_SHARE, _IDENTIFIER_ROWS = 0.75, 10
+
+
+class Rows(NamedTuple):
+    """Labelled rows to score a model on. The matrix is as `Schema.encode` gives it."""
+
+    matrix: Array
+    labels: Array
+    weights: Array
 
 
 class Dataset:
@@ -91,13 +99,17 @@ class Dataset:
         self._columns = code_columns(matrix, self.schema._n_categories, team)
         self._labels, self._weights = labels, weights
 
-    def _drop_unused_categories(self, matrix: Array) -> None:
-        """Forget the values that only absent rows had, unless a categorical type declared them."""
+    def _drop_unused_categories(self, matrix: Array, *followers: Array) -> None:
+        """Forget the values that `matrix` lacks, unless declared, and renumber the others."""
         categories = list(self.schema.categories)
         for j in self._open_ended:
-            known, before = ~np.isnan(matrix[:, j]), categories[j] or ()
-            used, matrix[known, j] = np.unique(matrix[known, j], return_inverse=True)
-            categories[j] = tuple(before[int(index)] for index in used)
+            before = categories[j] or ()
+            used = np.unique(matrix[~np.isnan(matrix[:, j]), j]).astype(np.intp)
+            renumbered = np.full(len(before) + 1, np.nan)
+            renumbered[used] = np.arange(len(used))
+            for rows in (matrix, *followers):
+                rows[:, j] = renumbered[np.nan_to_num(rows[:, j], nan=-1).astype(np.intp)]
+            categories[j] = tuple(before[index] for index in used.tolist())
         self.schema = dataclasses.replace(self.schema, categories=tuple(categories))
 
     def _reweighted(self, factors: Array, n_jobs: int | None) -> "Dataset":
@@ -114,6 +126,25 @@ class Dataset:
             return self
         factors = read_weights(sample_weight, self.n_rows)
         return self._reweighted(factors if self._rows is None else factors[self._rows], n_jobs)
+
+    def _take(self, rows: Array) -> Rows:
+        """Here and below, `rows` are numbered among those present."""
+        return Rows(self._columns.decode(rows), self._labels[rows], self._weights[rows])
+
+    def _subset(self, rows: Array, n_jobs: int | None) -> "Dataset":
+        """Some of the rows, under the same schema."""
+        other = copy.copy(self)
+        other.n_rows, other._rows = len(rows), None
+        other._code(*self._take(rows), n_jobs)
+        return other
+
+    def _split(self, train: Array, test: Array, n_jobs: int | None) -> tuple["Dataset", Rows]:
+        """A training set that knows nothing of the test rows, and those as its models read them."""
+        other, seen, unseen = copy.copy(self), self._take(train), self._take(test)
+        other.n_rows, other._rows = len(train), None
+        other._drop_unused_categories(seen.matrix, unseen.matrix)
+        other._code(*seen, n_jobs)
+        return other, unseen
 
     def _matrix(self) -> Array:
         """The present rows, as `Schema.encode` gives them."""

@@ -169,11 +169,12 @@ class Schema:
             f"{' and '.join(sorted(trained))} in training."
         )
 
-    def _encode_labels(self, y: Any, n_rows: int) -> Array:
+    def _encode_labels(self, y: Any, n_rows: int, *, allow_unknown: bool = False) -> Array:
+        """Indices into `classes`; -1 for another class, if allowed."""
         cells = read_labels(y, n_rows)[0]
         place = {label: index for index, label in enumerate(self.classes.tolist())}
         labels = np.array([place.get(level, -1) for level in cells.levels], np.int32)[cells.values]
-        if (labels < 0).any():
+        if (labels < 0).all() if allow_unknown else (labels < 0).any():
             stranger = cells.levels[cells.values[labels.argmin()]]
             raise ValueError(f"y has the class {stranger!r}, which the model does not know.")
         return np.asarray(labels)

@@ -1,7 +1,5 @@
 """What the estimators share: reading the training data, and predicting through `model_`."""
 
-import dataclasses
-from collections.abc import Iterable
 from typing import Any, ClassVar, NoReturn, Self
 
 import numpy as np
@@ -14,8 +12,6 @@ from .._core.forest import Growth
 from .._core.team import Team, count_threads
 from .._util import Array, check_choice, warn
 from ..data.dataset import Dataset
-from ..data.schema import Schema
-from ..models.tree import Tree
 from .settings import class_factors, growth_rules
 
 # In cells times trees times classes squared: even the deepest tree is done before Ctrl-C matters.
@@ -26,24 +22,6 @@ class Classifier(ClassifierMixin, BaseEstimator):
     _criteria: ClassVar[tuple[str, ...]] = ("gini", "entropy", "gain_ratio")
     # scikit-learn's forests balance the classes' weight, and its trees their rows.
     _balances_weight: ClassVar[bool] = False
-
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Train on a table and its labels, or on a `Dataset`. A failed fit changes nothing."""
-        check_choice("unknown", self.unknown, ("missing", "error"))
-        dataset = self._dataset(X, y, sample_weight)
-        schema = dataclasses.replace(dataset.schema, unknown=self.unknown)
-        results = self._train(dataset, schema, self._rules(dataset))
-        results |= {
-            "classes_": schema.classes.copy(),
-            "n_classes_": len(schema.classes),
-            "n_features_in_": len(schema.kinds),
-        }
-        if schema.named:
-            results["feature_names_in_"] = np.array(schema.feature_names, object)
-        for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
-            delattr(self, name)
-        self._keep(results | {"_entropy": self.criterion != "gini"})
-        return self
 
     def predict(self, X: Any) -> Array:
         """Each row's class."""
@@ -60,11 +38,18 @@ class Classifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         return np.asarray(self.model_.apply(X, n_jobs=self.n_jobs))
 
+    def expected_cost(self, X: Any, feature_costs: Any = None) -> Array:
+        """What it costs to classify each row: by these costs, or else by the estimator's own."""
+        check_is_fitted(self)
+        costs = self.feature_costs if feature_costs is None else feature_costs
+        return np.asarray(self.model_.expected_cost(X, costs))
+
     @property
     def feature_importances_(self) -> Array:
         """Each feature's share of the impurity removed. It favours many-valued features."""
         check_is_fitted(self)
-        shares = (_normalised(tree._totals.importances(self._entropy)) for tree in self._trees())
+        trees = self.model_._members()
+        shares = (_normalised(tree._totals.importances(tree._impurity)) for tree in trees)
         return _normalised(sum(shares, np.zeros(self.n_features_in_)))
 
     @property
@@ -85,7 +70,27 @@ class Classifier(ClassifierMixin, BaseEstimator):
             if name != "self":
                 setattr(self, name, value)
 
+    @property
+    def _impurity(self) -> str:
+        return "gini" if self.criterion == "gini" else "entropy"
+
+    def _finish(self, results: dict[str, Any]) -> Self:
+        """Replace the fitted attributes by these, which hold `model_`, and by its schema's."""
+        schema = results["model_"].schema
+        results |= {
+            "classes_": schema.classes.copy(),
+            "n_classes_": len(schema.classes),
+            "n_features_in_": len(schema.kinds),
+        }
+        if schema.named:
+            results["feature_names_in_"] = np.array(schema.feature_names, object)
+        for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
+            delattr(self, name)
+        self._keep(results)
+        return self
+
     def _dataset(self, X: Any, y: Any, sample_weight: Any) -> Dataset:
+        check_choice("unknown", self.unknown, ("missing", "error"))
         if not isinstance(X, Dataset):
             dataset = Dataset(
                 X,
@@ -103,14 +108,18 @@ class Classifier(ClassifierMixin, BaseEstimator):
             raise ValueError("A Dataset has its own y and categorical_features; give them to it.")
         else:
             dataset = X._with_sample_weight(sample_weight, self.n_jobs)
+        return dataset
+
+    def _class_factors(self, dataset: Dataset) -> Array:
+        return class_factors(self.class_weight, dataset, by_weight=self._balances_weight)
+
+    def _weigh_classes(self, dataset: Dataset) -> Dataset:
         if self.class_weight is None:
             return dataset
-        factors = class_factors(self.class_weight, dataset, by_weight=self._balances_weight)
-        return dataset._reweighted(factors[dataset._labels], self.n_jobs)
+        return dataset._reweighted(self._class_factors(dataset)[dataset._labels], self.n_jobs)
 
-    def _growth(
-        self, dataset: Dataset, rules: dict[str, Any], n_trees: int, n_draws: int
-    ) -> Growth:
+    def _growth(self, dataset: Dataset, n_trees: int, n_draws: int) -> Growth:
+        rules = self._rules(dataset)
         n_cells = max(len(dataset._labels), n_draws) * len(dataset.schema.kinds) * n_trees
         n_classes = len(dataset.schema.classes)
         team = Team(count_threads(self.n_jobs), brief=n_cells * n_classes**2 <= _BRIEF_WORK)
@@ -130,13 +139,6 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _rules(self, dataset: Dataset) -> dict[str, Any]:
         return growth_rules(self, dataset)
-
-    def _train(self, dataset: Dataset, schema: Schema, rules: dict[str, Any]) -> dict[str, Any]:
-        """The fitted attributes, `model_` among them."""
-        raise NotImplementedError
-
-    def _trees(self) -> Iterable[Tree]:
-        raise NotImplementedError
 
 
 def _is_column_vector(y: Any) -> bool:

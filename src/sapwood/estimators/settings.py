@@ -7,11 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from .._core.forest import STRATEGIES
-from .._util import Array, check_choice, check_integer, check_number, name_some
+from .._core.forest import COST_RULES, MISSING, NOMINAL_SPLITS, STRATEGIES
+from .._util import Array, check_choice, check_flag, check_integer, check_number, name_some
 from ..data.dataset import Dataset
+from ..data.schema import Schema
+from ..models.costs import read_costs
 
 _UNLIMITED = 2**31 - 1
+# Grouping takes time as the cube of the categories at a node.
+_MOST_GROUPED = 1024
 
 # Tests replace this to force each way of finding a split. It never changes the tree.
 STRATEGY = "auto"
@@ -42,11 +46,52 @@ def _feature_count(value: Any, n_features: int) -> int:
     return max(int(value * n_features), 1)
 
 
+def _check_groupable(schema: Schema) -> None:
+    if too_many := np.flatnonzero(schema._n_categories > _MOST_GROUPED).tolist():
+        raise ValueError(
+            f"nominal_splits='grouped' takes up to {_MOST_GROUPED:,} categories, and there are "
+            f"more in {name_some([schema.feature_names[j] for j in too_many])}. Use 'binary'."
+        )
+
+
+def _cost_rules(estimator: Any, schema: Schema) -> dict[str, Any]:
+    rule, weight = estimator.cost_rule, check_number("cost_weight", estimator.cost_weight, 0)
+    check_choice("cost_rule", rule, ("tan", "nunez"))
+    if weight > 1:
+        raise ValueError(f"cost_weight must be from 0 to 1, not {weight}.")
+    if estimator.feature_costs is None:
+        return {"cost_rule": COST_RULES[None], "charges": np.zeros(len(schema.kinds))}
+    costs = read_costs(estimator.feature_costs, schema)
+    if estimator.criterion == "gini":
+        raise ValueError("feature_costs are set against bits of gain. Use criterion='entropy'.")
+    if rule == "nunez":
+        return {"cost_rule": COST_RULES[rule], "charges": weight * np.log1p(costs)}
+    if free := [schema.feature_names[j] for j in np.flatnonzero(costs == 0).tolist()]:
+        raise ValueError(
+            f"cost_rule='tan' divides by the cost, which is 0 for {name_some(free)}. "
+            "cost_rule='nunez' allows that."
+        )
+    if weight != 1:
+        raise ValueError("cost_weight is the exponent of cost_rule='nunez'; 'tan' has none.")
+    return {"cost_rule": COST_RULES[rule], "charges": np.log(costs)}
+
+
+def _chi2_rules(estimator: Any) -> dict[str, Any]:
+    alpha, corrects = estimator.chi2_alpha, check_flag("chi2_correction", estimator.chi2_correction)
+    if alpha is None:
+        return {"chi2_alpha": 0.0, "chi2_correction": False}
+    if not 0 < check_number("chi2_alpha", alpha, 0) <= 1:
+        raise ValueError(f"chi2_alpha must be None, or above 0 and at most 1, not {alpha!r}.")
+    return {"chi2_alpha": float(alpha), "chi2_correction": corrects}
+
+
 def growth_rules(estimator: Any, dataset: Dataset) -> dict[str, Any]:
-    """The fields of the core's `Rules` struct."""
+    """The fields of the core's `Rules` struct, and the features' `charges`."""
     check_choice("criterion", estimator.criterion, estimator._criteria)
-    check_choice("missing", estimator.missing, ("fractional", "best_side"))
-    check_choice("nominal_splits", estimator.nominal_splits, ("multiway", "binary"))
+    check_choice("missing", estimator.missing, MISSING)
+    check_choice("nominal_splits", estimator.nominal_splits, NOMINAL_SPLITS)
+    if estimator.nominal_splits == "grouped":
+        _check_groupable(dataset.schema)
     n_rows, n_features = len(dataset._labels), len(dataset.schema.kinds)
     depth = _UNLIMITED if estimator.max_depth is None else estimator.max_depth
     max_features = _feature_count(estimator.max_features, n_features)
@@ -58,8 +103,9 @@ def growth_rules(estimator: Any, dataset: Dataset) -> dict[str, Any]:
         "entropy": estimator.criterion != "gini",
         "ratio": estimator.criterion == "gain_ratio",
         "c45": False,
-        "fractional": estimator.missing == "fractional",
-        "multiway": estimator.nominal_splits == "multiway",
+        "missing": MISSING[estimator.missing],
+        "nominal_kind": NOMINAL_SPLITS[estimator.nominal_splits],
+        "counts_values": True,
         "shuffle": max_features < n_features,
         "max_features": max_features,
         "max_depth": min(check_integer("max_depth", depth, 1), _UNLIMITED),
@@ -71,6 +117,8 @@ def growth_rules(estimator: Any, dataset: Dataset) -> dict[str, Any]:
         "min_branch_weight": 0.0,
         "min_impurity_decrease": least_decrease,
         "strategy": STRATEGIES[STRATEGY],
+        **_cost_rules(estimator, dataset.schema),
+        **_chi2_rules(estimator),
     }
 
 

@@ -1,45 +1,76 @@
 """The single-tree estimators: three settings of one grower."""
 
-from collections.abc import Iterable
-from typing import Any
+import dataclasses
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn.base import clone
+from sklearn.utils import Bunch
 
-from .._core import pruning
-from .._core.tree import C45_LEAST_GAP, FlatTree
-from .._util import check_choice, check_number, name_some, warn
-from ..data.dataset import Dataset
-from ..data.schema import Schema
-from ..models.tree import Tree
-from ..prune import EBP, MEP, PEP
-from ..prune._base import Pruner, warn_if_light
+from .._core.tree import C45_LEAST_GAP
+from .._util import check_number, name_some, warn
+from ..data.dataset import Dataset, Rows
+from ..prune._base import Pruner
+from ..prune._links import Links
+from ..prune._names import find_pruner
+from ..prune._rows import read_validation
 from .base import Classifier
-
-PRUNERS: dict[str, type[Pruner]] = {"ebp": EBP, "pep": PEP, "mep": MEP}
+from .training import TreeTraining
 
 
 class _TreeClassifier(Classifier):
-    def _train(self, dataset: Dataset, schema: Schema, rules: dict[str, Any]) -> dict[str, Any]:
-        pruner, n_rows = self._pruner(), len(dataset._labels)
-        if rules["c45"] or pruner is not None:
-            reader = "C4.5" if rules["c45"] else type(pruner).__name__
-            warn_if_light(float(dataset._weights.sum()), n_rows, reader)
-        grown: dict[int, FlatTree] = {}
-        self._growth(dataset, rules, 1, 0).run(1, grown.__setitem__)
-        tree = Tree._of(schema, grown[0], c45=rules["c45"], n_rows=n_rows)
-        if rules["c45"]:
-            tree = tree._with_nodes(pruning.cut_back(tree._totals, pruning.collapse(tree._totals)))
-        return {"model_": tree if pruner is None else pruner._prune(tree, dataset)}
+    _c45: ClassVar[bool] = False
 
-    def _pruner(self) -> Pruner | None:
-        if isinstance(self.pruner, Pruner):
-            self.pruner._check_parameters()
-            return self.pruner
-        check_choice("pruner, unless it is a pruner object,", self.pruner, (None, *PRUNERS))
-        return None if self.pruner is None else PRUNERS[self.pruner]()
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+    ) -> Self:
+        """Train on a table and its labels, or on a `Dataset`. A failed fit changes nothing.
 
-    def _trees(self) -> Iterable[Tree]:
-        return [self.model_]
+        `X_val` and `y_val` are other rows, for REP to prune by or for CCP to choose its alpha by.
+        """
+        pruner, given = find_pruner(self.pruner), self._dataset(X, y, sample_weight)
+        dataset = self._weigh_classes(given)
+        schema = dataclasses.replace(dataset.schema, unknown=self.unknown)
+        validation = read_validation(schema, X_val, y_val)
+        if validation is not None and (pruner is None or not pruner._validates()):
+            raise ValueError(
+                f"Validation rows are for REP, or CCP without an alpha; pruner={self.pruner!r} "
+                "would not use them."
+            )
+        if validation is not None and self.class_weight is not None:
+            validation = validation._replace(weights=self._class_factors(given)[validation.labels])
+            if not validation.weights.any():
+                raise ValueError("class_weight is 0 for every class in y_val.")
+        tree, facts = self._training(dataset, validation).fit(pruner)
+        return self._finish(facts | {"model_": tree})
+
+    def cost_complexity_pruning_path(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+        """Each distinct pruning that `ccp_alpha` can give: its `ccp_alphas` and `impurities`."""
+        unpruned = clone(self).set_params(ccp_alpha=0.0, pruner=None)
+        links = Links(unpruned.fit(X, y, sample_weight).model_._totals, self._impurity)
+        return Bunch(ccp_alphas=links.alphas, impurities=links.sums(links.alphas, links.costs))
+
+    def _training(
+        self, dataset: Dataset, validation: Rows | None = None, *, shared: bool = False
+    ) -> TreeTraining:
+        if self._c45:
+            _warn_if_too_fine(dataset)
+        return TreeTraining(self, dataset, validation, shared)
+
+
+def _warn_if_too_fine(dataset: Dataset) -> None:
+    too_fine = np.flatnonzero(dataset._columns.widest_gaps() <= C45_LEAST_GAP)
+    if names := [dataset.schema.feature_names[j] for j in too_fine.tolist()]:
+        warn(
+            f"C4.5 does not cut between values within {C45_LEAST_GAP} of each other, and all "
+            f"neighbouring values of {name_some(names)} are that close. Scale them up."
+        )
 
 
 class DecisionTreeClassifier(_TreeClassifier):
@@ -58,24 +89,48 @@ class DecisionTreeClassifier(_TreeClassifier):
         How many features each node draws. By default all, and ties go to the first.
     min_impurity_decrease : float, default=0.0
         The least gain of a split, weighted by the node's share of the training set.
+    ccp_alpha : float, default=0.0
+        Cost-complexity pruning by impurity, as in scikit-learn. It comes before `pruner`.
     class_weight : dict or "balanced", optional
-    pruner : None, "ebp", "pep", "mep" or a pruner object, default=None
-    missing : {"best_side", "fractional"}, default="best_side"
-        Send missing values down the branch that scores best, or down all in proportion.
-    nominal_splits : {"binary", "multiway"}, default="binary"
-        Two sets of categories, or a branch for each.
+    pruner : None, "pep", "mep", "ebp", "mdl", "ccp", "rep" or a pruner object, default=None
+    missing : str, default="best_side"
+        Where a missing value goes: down the branch that scores best ("best_side"); down all in
+        proportion ("fractional"); with the node's most common value or median ("most_common"),
+        in training that of the row's class ("most_common_in_class"); or as a category of its
+        own, and above any threshold ("separate").
+    nominal_splits : {"binary", "multiway", "grouped"}, default="binary"
+        Two sets of categories, a branch for each, or C4.5's value groups.
+    feature_costs : mapping by name, or sequence, optional
+        What it costs to know a feature; 1 if the mapping leaves it out. Features are then ranked
+        by `cost_rule`, which needs a criterion other than Gini.
+    cost_rule : {"tan", "nunez"}, default="tan"
+        `gain**2 / cost`, or `(2**gain - 1) / (cost + 1)**cost_weight`.
+    cost_weight : float, default=1.0
+        From 0 to 1.
+    chi2_alpha : float, optional
+        A split must pass a chi-square test at this level, such as 0.05.
+    chi2_correction : bool, default=False
+        Multiply a threshold's p-value by the number of thresholds tried.
+    window : "auto" or int, optional
+        Grow on this many rows, then add some that the tree gets wrong, until it gets none wrong.
+    window_trials : int, default=1
+        Start over this many times, and keep the tree with the lowest pessimistic error.
     unknown : {"missing", "error"}, default="missing"
         What a category that training never saw counts as.
     categorical_features : list of names, positions or booleans, optional
         Columns of numbers to treat as nominal.
     random_state : int or RandomState, optional
-        Matters only with `max_features`.
+        Matters with `max_features`, `window`, and pruners that hold rows out.
     n_jobs : int, optional
         Threads; -1 for all. The tree does not depend on it.
 
     Attributes
     ----------
     model_ : Tree
+    pruner_alpha_ : float
+        With CCP, the alpha that it used.
+    window_rounds_, window_size_ : int
+        With `window`, how many trees were grown, and the rows in the last window.
     classes_, n_classes_, n_features_in_, feature_names_in_, feature_importances_
         As in scikit-learn.
     """
@@ -90,10 +145,18 @@ class DecisionTreeClassifier(_TreeClassifier):
         min_weight_fraction_leaf: float = 0.0,
         max_features: float | str | None = None,
         min_impurity_decrease: float = 0.0,
+        ccp_alpha: float = 0.0,
         class_weight: Any = None,
         pruner: str | Pruner | None = None,
         missing: str = "best_side",
         nominal_splits: str = "binary",
+        feature_costs: Any = None,
+        cost_rule: str = "tan",
+        cost_weight: float = 1.0,
+        chi2_alpha: float | None = None,
+        chi2_correction: bool = False,
+        window: int | str | None = None,
+        window_trials: int = 1,
         unknown: str = "missing",
         categorical_features: Any = None,
         random_state: Any = None,
@@ -119,10 +182,18 @@ class ID3Classifier(_TreeClassifier):
         min_weight_fraction_leaf: float = 0.0,
         max_features: float | str | None = None,
         min_impurity_decrease: float = 0.0,
+        ccp_alpha: float = 0.0,
         class_weight: Any = None,
         pruner: str | Pruner | None = None,
         missing: str = "fractional",
         nominal_splits: str = "multiway",
+        feature_costs: Any = None,
+        cost_rule: str = "tan",
+        cost_weight: float = 1.0,
+        chi2_alpha: float | None = None,
+        chi2_correction: bool = False,
+        window: int | str | None = None,
+        window_trials: int = 1,
         unknown: str = "missing",
         categorical_features: Any = None,
         random_state: Any = None,
@@ -139,13 +210,14 @@ class C45Classifier(_TreeClassifier):
     criterion : {"gain_ratio", "entropy"}, default="gain_ratio"
     min_branch_weight : float, default=2
         C4.5's M: at least two branches of a split must have this much known weight.
-    pruner : None, "ebp", "pep", "mep" or a pruner object, default="ebp"
+    pruner : None, "pep", "mep", "ebp", "mdl", "ccp", "rep" or a pruner object, default="ebp"
         Subtrees that save no training errors are collapsed even with None.
 
     The other parameters and the attributes are `DecisionTreeClassifier`'s, but by default it uses
     a branch for each category and fractional missing values.
     """
 
+    _c45 = True
     _criteria = ("gain_ratio", "entropy")
 
     def __init__(
@@ -159,10 +231,18 @@ class C45Classifier(_TreeClassifier):
         min_weight_fraction_leaf: float = 0.0,
         max_features: float | str | None = None,
         min_impurity_decrease: float = 0.0,
+        ccp_alpha: float = 0.0,
         class_weight: Any = None,
         pruner: str | Pruner | None = "ebp",
         missing: str = "fractional",
         nominal_splits: str = "multiway",
+        feature_costs: Any = None,
+        cost_rule: str = "tan",
+        cost_weight: float = 1.0,
+        chi2_alpha: float | None = None,
+        chi2_correction: bool = False,
+        window: int | str | None = None,
+        window_trials: int = 1,
         unknown: str = "missing",
         categorical_features: Any = None,
         random_state: Any = None,
@@ -172,10 +252,4 @@ class C45Classifier(_TreeClassifier):
 
     def _rules(self, dataset: Dataset) -> dict[str, Any]:
         least_weight = check_number("min_branch_weight", self.min_branch_weight, 0)
-        too_fine = np.flatnonzero(dataset._columns.widest_gaps() <= C45_LEAST_GAP)
-        if names := [dataset.schema.feature_names[j] for j in too_fine.tolist()]:
-            warn(
-                f"C4.5 does not cut between values within {C45_LEAST_GAP} of each other, and all "
-                f"neighbouring values of {name_some(names)} are that close. Scale them up."
-            )
         return super()._rules(dataset) | {"c45": True, "min_branch_weight": least_weight}

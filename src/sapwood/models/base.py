@@ -1,7 +1,8 @@
 """What trees and forests share: prediction, equality and saving."""
 
 import abc
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,6 +12,10 @@ from .._util import Array, PathLike, replace_file
 from ..data.schema import Schema
 from . import archive
 from .compact import Compact
+from .costs import read_costs, row_costs
+
+if TYPE_CHECKING:
+    from .tree import Tree
 
 # In rows times trees: work too short to be worth a thread.
 _BRIEF_WALKS = 20_000
@@ -18,6 +23,7 @@ _BRIEF_WALKS = 20_000
 
 class Model(abc.ABC):
     _schema: Schema
+    _impurity: str  # "gini" or "entropy": what growth reduced
     _hard = False
 
     @property
@@ -36,8 +42,17 @@ class Model(abc.ABC):
 
     def predict(self, X: Any, *, n_jobs: int | None = -1) -> Array:
         """Each row's class."""
-        chosen = self._choose(self._probabilities(self._schema.encode(X), n_jobs))
-        return self._schema.classes.take(chosen)
+        return self._schema.classes.take(self._classify(self._schema.encode(X), n_jobs))
+
+    def expected_cost(self, X: Any, feature_costs: Any) -> Array:
+        """What it costs to classify each row, paying once for each feature that is tested.
+
+        `feature_costs` is a sequence, or a mapping by name in which an absent feature costs 1.
+        Where a missing value is shared among branches, so is the cost below them.
+        """
+        costs = read_costs(feature_costs, self._schema)
+        trees = ((tree._flat, tree._ensemble) for tree in self._members())
+        return row_costs(trees, self._schema.encode(X), costs)
 
     def save(self, path: PathLike) -> None:
         """Write the model for `sapwood.load`. An existing file is replaced only on success."""
@@ -57,9 +72,9 @@ class Model(abc.ABC):
             (type(self), self._schema, len(mine)) == (type(other), other._schema, len(theirs))
             and self._behaviour() == other._behaviour()
             and all(
-                np.array_equal(a, b)
+                field == "n_values" or np.array_equal(a, b)
                 for one, another in zip(mine, theirs, strict=True)
-                for a, b in zip(one, another, strict=True)
+                for field, a, b in zip(Compact._fields, one, another, strict=True)
             )
         )
 
@@ -67,7 +82,12 @@ class Model(abc.ABC):
         return hash((self._schema, self._behaviour()))
 
     def _to_bytes(self) -> bytes:
-        return archive.pack(self._settings(), self._schema, self._compact_trees())
+        settings = self._settings() | {"impurity": self._impurity}
+        return archive.pack(settings, self._schema, self._compact_trees())
+
+    def _classify(self, matrix: Array, n_jobs: int | None) -> Array:
+        """Each row's class, as an index into `classes`."""
+        return self._choose(self._probabilities(matrix, n_jobs))
 
     def _choose(self, scores: Array) -> Array:
         return np.asarray(scores.argmax(1))
@@ -100,6 +120,9 @@ class Model(abc.ABC):
     @property
     @abc.abstractmethod
     def _ensemble(self) -> Ensemble: ...
+
+    @abc.abstractmethod
+    def _members(self) -> Sequence["Tree"]: ...
 
     @abc.abstractmethod
     def _compact_trees(self) -> list[Compact]: ...

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.tree import KIND_CUT, KIND_LEAF, KIND_MULTIWAY, NODE, FlatTree
+from .._core.tree import KIND_CUT, KIND_GROUPED, KIND_LEAF, KIND_MULTIWAY, NODE, FlatTree
 from .._util import Array
 from ..data.schema import Schema
 
@@ -13,7 +13,7 @@ class Compact(NamedTuple):
     """Nodes breadth first, which leaves children and offsets to be worked out."""
 
     kind: Array  # of each node
-    size: Array  # of each node but a threshold: a leaf's classes, a nominal test's categories
+    size: Array  # of each node but a threshold: a leaf's classes, a nominal test's members
     feature: Array  # these three for each test
     missing: Array
     saw_missing: Array
@@ -22,6 +22,7 @@ class Compact(NamedTuple):
     members: Array
     count_classes: Array
     count_weights: Array
+    n_values: Array  # for each test, or for none if they were not counted
 
 
 def _narrow(numbers: Array) -> Array:
@@ -40,6 +41,7 @@ def compact(tree: FlatTree) -> Compact:
     nodes = tree.nodes
     kind = nodes["kind"].astype(np.int8)
     tests, cuts = np.flatnonzero(kind != KIND_LEAF), np.flatnonzero(kind == KIND_CUT)
+    n_values = nodes["n_values"][tests]
     return Compact(
         kind,
         _narrow(nodes["size"][np.flatnonzero(kind != KIND_CUT)]),
@@ -51,6 +53,7 @@ def compact(tree: FlatTree) -> Compact:
         _narrow(tree.members),
         _narrow(tree.count_classes),
         _narrow(tree.count_weights),
+        _narrow(n_values if n_values.any() else n_values[:0]),
     )
 
 
@@ -66,15 +69,19 @@ def expand(tree: Compact, schema: Schema) -> FlatTree:
         ("saw_missing", is_test),
         ("cut", is_cut),
         ("gap", is_cut),
+        ("n_values", is_test & (len(tree.n_values) > 0)),
     ):
         values, places = getattr(tree, field), np.flatnonzero(holders)
         if len(values) != len(places):
             raise ValueError(f"the {field} array has the wrong length")
         nodes[field][places] = values
     size = nodes["size"]
-    n_children = nodes["n_children"] = np.where(tree.kind == KIND_MULTIWAY, size, 2 * is_test)
-    nodes["child"] = (1 + starts(n_children)) * is_test
     nodes["start"] = np.where(is_test, starts(size * is_test), starts(size * ~is_test))
+    n_children = nodes["n_children"]
+    n_children[:] = np.where(tree.kind == KIND_MULTIWAY, size, 2 * is_test)
+    grouped = np.flatnonzero(tree.kind == KIND_GROUPED)
+    n_children[grouped] = tree.members[nodes["start"][grouped] + size[grouped] - 1]
+    nodes["child"] = (1 + starts(n_children)) * is_test
     return FlatTree(
         nodes,
         tree.members.astype(np.int32),

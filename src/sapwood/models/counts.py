@@ -145,4 +145,5 @@ def _as_arrays(nodes: list[_Node], has_cuts: bool, class_columns: Array) -> Comp
         np.array([branch for node in nominal for branch in range(len(node.children))]),
         np.nonzero(table)[1],
         table[table > 0],
+        np.zeros(0),
     )

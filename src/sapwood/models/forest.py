@@ -12,14 +12,15 @@ from .._util import Array, counted
 from ..data.schema import Schema
 from .base import Model
 from .compact import Compact, expand
+from .foreign import read_sklearn
 from .tree import Tree
 
 
 class _Trees(Sequence[Tree]):
     """Unpacks a tree when asked for it, so that the forest stays small."""
 
-    def __init__(self, schema: Schema, trees: list[Compact]) -> None:
-        self._schema, self._trees = schema, trees
+    def __init__(self, schema: Schema, trees: list[Compact], impurity: str) -> None:
+        self._schema, self._trees, self._impurity = schema, trees, impurity
 
     def __len__(self) -> int:
         return len(self._trees)
@@ -30,8 +31,8 @@ class _Trees(Sequence[Tree]):
     def __getitem__(self, index: slice) -> Sequence[Tree]: ...
     def __getitem__(self, index: int | slice) -> Tree | Sequence[Tree]:
         if isinstance(index, slice):
-            return _Trees(self._schema, self._trees[index])
-        return Tree._of(self._schema, expand(self._trees[index], self._schema))
+            return _Trees(self._schema, self._trees[index], self._impurity)
+        return Tree._of(self._schema, expand(self._trees[index], self._schema), self._impurity)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Sequence):
@@ -43,27 +44,37 @@ class _Trees(Sequence[Tree]):
 
 
 class Forest(Model):
-    """An immutable forest. It comes from an estimator's `model_` or from `load`."""
+    """An immutable forest. It comes from an estimator's `model_`, `load` or `from_sklearn`."""
 
     _trees: list[Compact]
     _walker: Ensemble
 
     def __init__(self) -> None:
-        raise TypeError("A Forest comes from an estimator's model_ or from load.")
+        raise TypeError("A Forest comes from an estimator's model_, load or from_sklearn.")
 
     @classmethod
     def _of(
-        cls, schema: Schema, trees: list[Compact], packed: list[Packed], voting: str
+        cls, schema: Schema, trees: list[Compact], packed: list[Packed], voting: str, impurity: str
     ) -> "Forest":
         self = cls.__new__(cls)
         self._schema, self._trees, self._walker = schema, trees, Ensemble(packed)
-        self._hard = voting == "hard"
+        self._hard, self._impurity = voting == "hard", impurity
         return self
+
+    @classmethod
+    def from_sklearn(cls, estimator: Any) -> "Forest":
+        """A fitted `RandomForestClassifier` or `ExtraTreesClassifier` of scikit-learn.
+
+        It predicts as the original does; see `Tree.from_sklearn`.
+        """
+        schema, trees, impurity = read_sklearn(estimator, forest=True)
+        packed = [Packed(expand(tree, schema), 0) for tree in trees]
+        return cls._of(schema, trees, packed, "soft", impurity)
 
     @property
     def trees(self) -> Sequence[Tree]:
         """The trees, in the order they vote."""
-        return _Trees(self._schema, self._trees)
+        return _Trees(self._schema, self._trees, self._impurity)
 
     @property
     def voting(self) -> str:
@@ -100,6 +111,9 @@ class Forest(Model):
     @property
     def _ensemble(self) -> Ensemble:
         return self._walker
+
+    def _members(self) -> Sequence[Tree]:
+        return self.trees
 
     def _compact_trees(self) -> list[Compact]:
         return self._trees

@@ -35,10 +35,14 @@ def from_bytes(data: bytes, source: str = "The data") -> Tree | Forest:
 def _build(data: bytes) -> Tree | Forest:
     settings, schema, trees = archive.unpack(data)
     check_choice("the model's type", settings["type"], ("tree", "forest"))
+    impurity = settings["impurity"]
+    check_choice("the impurity", impurity, ("gini", "entropy"))
     if settings["type"] == "forest":
         check_choice("voting", settings["voting"], ("soft", "hard"))
         packed = [Packed(expand(tree, schema), 0) for tree in trees]
-        return Forest._of(schema, trees, packed, settings["voting"])
+        return Forest._of(schema, trees, packed, settings["voting"], impurity)
     (tree,) = trees
     n_rows = check_integer("the row count", settings["n_rows"], 0)
-    return Tree._of(schema, expand(tree, schema), c45=bool(settings["c45"]), n_rows=n_rows)
+    return Tree._of(
+        schema, expand(tree, schema), impurity, c45=bool(settings["c45"]), n_rows=n_rows
+    )

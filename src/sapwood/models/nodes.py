@@ -5,16 +5,36 @@ import functools
 import numpy as np
 
 from .._core.totals import Totals
-from .._core.tree import KIND_CUT, KIND_LEAF, KIND_MULTIWAY, MISSING_SHARED, FlatTree
+from .._core.tree import KIND_CUT, KIND_GROUPED, KIND_LEAF, KIND_MULTIWAY, KIND_SUBSET, FlatTree
 from .._util import Array
 from .compact import starts
+
+_KINDS = np.array(["leaf", "cut", "subset", "multiway", "grouped"])
 
 
 def count_branches(tree: FlatTree) -> Array:
     """Each stored node's number of children, empty branches included."""
     nodes = tree.nodes
-    multiway = nodes["kind"] == KIND_MULTIWAY
-    return np.where(multiway, tree.n_categories[nodes["feature"]], nodes["n_children"])
+    branches, multiway = nodes["n_children"].copy(), np.flatnonzero(nodes["kind"] == KIND_MULTIWAY)
+    # A branch for missing values is listed as one past the last category.
+    last_listed = tree.members[nodes["start"][multiway] + nodes["size"][multiway] - 1]
+    branches[multiway] = np.maximum(tree.n_categories[nodes["feature"][multiway]], last_listed + 1)
+    return branches
+
+
+def category_branches(tree: FlatTree, index: int) -> Array:
+    """The branch that each category takes at a stored node that tests categories."""
+    node = tree.nodes[index]
+    members = tree.members[node["start"] : node["start"] + node["size"]]
+    branches = np.arange(tree.n_categories[node["feature"]])
+    if node["kind"] != KIND_MULTIWAY:
+        branches[:] = node["n_children"] - 1
+    if node["kind"] == KIND_SUBSET:
+        branches[members] = 0
+    elif node["kind"] == KIND_GROUPED:
+        listed, taken = members[:-1].reshape(2, -1)
+        branches[listed] = taken
+    return branches
 
 
 def number_nodes(tree: FlatTree) -> tuple[Array, Array]:
@@ -40,15 +60,18 @@ class Nodes:
     ----------
     kind : ndarray of str
         "leaf"; "cut", where `x <= cut` takes branch 0; "subset", where the categories in
-        `listed(node)` take branch 0 and all others branch 1; or "multiway", where a category's
-        index is its branch. An infinite cut sets known against missing, on any kind of feature.
+        `listed(node)` take branch 0 and all others branch 1; "multiway", where a category's
+        index is its branch; or "grouped", where `branches(node)` gives each category's. An infinite
+        cut sets known against missing, on any kind of feature.
     feature, parent, first_child : ndarray of int
         -1 where there is none. Branch `b` leads to node `first_child + b`.
     n_children : ndarray of int
     cut : ndarray of float
         NaN unless the kind is "cut". It applies to the values of `Schema.encode`.
     missing_branch : ndarray of int
-        The branch that a missing value takes; -1 if it is shared among all by their weight.
+        The branch that a missing value takes; -1 if it is shared among all by their weight; -2 if
+        it has none, and the row is predicted from this node's counts. A "multiway" test can have a
+        last branch for missing values alone.
     weight : ndarray of float
         Training weight. An empty branch has none, and predicts as its parent.
     counts : ndarray of shape (n_nodes, n_classes)
@@ -63,9 +86,9 @@ class Nodes:
         self._size = 1 + int(branches.sum())
         kind, is_test = nodes["kind"], nodes["kind"] != KIND_LEAF
         missing = nodes["missing"].copy()
-        routed = (kind == KIND_MULTIWAY) & (missing != MISSING_SHARED)
+        routed = (kind == KIND_MULTIWAY) & (missing >= 0)
         missing[routed] = tree.members[nodes["start"][routed] + missing[routed]]
-        self.kind = self._spread(np.array(["leaf", "cut", "subset", "multiway"])[kind], "leaf")
+        self.kind = self._spread(_KINDS[kind], "leaf")
         self.feature = self._spread(np.where(is_test, nodes["feature"], -1), -1)
         self.first_child = self._spread(np.where(is_test, first_child, -1), -1)
         self.n_children = self._spread(branches, 0)
@@ -88,6 +111,12 @@ class Nodes:
         if not 0 <= node < self._size or self.kind[node] != "subset":
             raise ValueError(f"Node {node} does not test a subset of categories.")
         return tree.members[stored["start"] : stored["start"] + stored["size"]]
+
+    def branches(self, node: int) -> Array:
+        """The branch of each category at a "subset", "multiway" or "grouped" node."""
+        if not 0 <= node < self._size or self.kind[node] in ("leaf", "cut"):
+            raise ValueError(f"Node {node} does not test categories.")
+        return category_branches(self._totals.tree, int(np.searchsorted(self._numbers, node)))
 
     def _spread(self, values: Array, empty: object) -> Array:
         """Values of the stored nodes, with `empty` for the empty branches."""

@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
 from .._core.totals import Totals
-from .._core.tree import KIND_CUT, KIND_LEAF, KIND_MULTIWAY, MISSING_SHARED
+from .._core.tree import KIND_CUT, KIND_LEAF, KIND_MULTIWAY, FlatTree
 from .._util import Array
 from ..data.cells import Category
 from ..data.schema import Schema
+from .nodes import category_branches
 from .phrases import show, show_threshold, show_weight
 
 _MOST_INDENTS = 40
@@ -23,30 +23,41 @@ def _among(name: str, categories: Sequence[Category], negated: bool = False) -> 
     return f"{name} {'not in' if negated else 'in'} {{{', '.join(map(show, categories))}}}"
 
 
-def _branches(node: Any, members: Array, schema: Schema, tolerance: float) -> list[tuple[str, int]]:
+def _sets(name: str, categories: Sequence[Category], branches: Array, n: int) -> list[str]:
+    """Each branch's categories; the last's by those it lacks, if that is shorter. "" for none."""
+    sets = [[categories[i] for i in np.flatnonzero(branches == b).tolist()] for b in range(n)]
+    conditions = [_among(name, chosen) if chosen else "" for chosen in sets[:-1]]
+    others = [category for chosen in sets[:-1] for category in chosen]
+    if others and len(sets[-1]) > max(len(others), 3):
+        return [*conditions, _among(name, others, negated=True)]
+    return [*conditions, _among(name, sets[-1]) if sets[-1] else ""]
+
+
+def _branches(
+    tree: FlatTree, index: int, schema: Schema, tolerance: float
+) -> list[tuple[str, int]]:
     """Each branch's condition and child."""
+    node = tree.nodes[index]
     feature, child = int(node["feature"]), int(node["child"])
     name, categories = show(schema.feature_names[feature]), schema.categories[feature] or ()
-    listed = members[node["start"] : node["start"] + node["size"]].tolist()
-    children = [child, child + 1]
+    children = list(range(child, child + int(node["n_children"])))
     if node["kind"] == KIND_CUT and node["cut"] == math.inf:
         return [(f"{name} is not missing", child), (f"{name} is missing", child + 1)]
     if node["kind"] == KIND_CUT:
         cut = show_threshold(float(node["cut"]), int(node["gap"]), schema.kinds[feature], tolerance)
         conditions = [f"{name} <= {cut}", f"{name} > {cut}"]
     elif node["kind"] == KIND_MULTIWAY:
-        stored = {category: child + branch for branch, category in enumerate(listed)}
+        listed = tree.members[node["start"] : node["start"] + node["size"]].tolist()
+        stored = dict(zip(listed, children, strict=True))
         conditions = [_among(name, [category]) for category in categories]
-        children = [stored.get(index, _EMPTY) for index in range(len(categories))]
+        conditions += [""] * (len(categories) in stored)
+        children = [stored.get(branch, _EMPTY) for branch in range(len(conditions))]
     else:
-        chosen = [categories[index] for index in listed]
-        conditions = [_among(name, chosen), _among(name, chosen, negated=True)]
-        if 0 < len(categories) - len(listed) <= max(len(listed), 3):
-            others = sorted(set(range(len(categories))) - set(listed))
-            conditions[1] = _among(name, [categories[index] for index in others])
-    if node["saw_missing"] and node["missing"] != MISSING_SHARED:
-        conditions[children.index(child + int(node["missing"]))] += " or missing"
-    return list(zip(conditions, children, strict=True))
+        conditions = _sets(name, categories, category_branches(tree, index), len(children))
+    if node["saw_missing"] and node["missing"] >= 0:
+        branch = children.index(child + int(node["missing"]))
+        conditions[branch] += " or missing" if conditions[branch] else ""
+    return [(text or f"{name} is missing", k) for text, k in zip(conditions, children, strict=True)]
 
 
 def tree_text(
@@ -57,7 +68,7 @@ def tree_text(
     max_depth: int | None,
 ) -> str:
     """A leaf ends in `class (weight/errors)`, and a subtree below `max_depth` in `...`."""
-    nodes, members, weights = totals.tree.nodes, totals.tree.members, totals.weight()
+    nodes, weights = totals.tree.nodes, totals.weight()
     labels = [show(label) for label in schema.classes.tolist()]
 
     def verdict(index: int, source: int) -> str:
@@ -84,6 +95,6 @@ def tree_text(
             continue
         if depth:
             lines.append(line)
-        branches = _branches(nodes[index], members, schema, tolerance)
+        branches = _branches(totals.tree, index, schema, tolerance)
         waiting += [(text, child, depth + 1, source) for text, child in reversed(branches)]
     return "\n".join(lines)

@@ -13,8 +13,9 @@ from .._core.tree import C45_TOLERANCE, KIND_LEAF, KIND_MULTIWAY, FlatTree
 from .._util import Array, counted
 from ..data.schema import Schema
 from .base import Model
-from .compact import Compact, compact
+from .compact import Compact, compact, expand
 from .counts import tree_from_counts
+from .foreign import read_sklearn
 from .nodes import Nodes, count_branches, number_nodes
 from .text import tree_text
 
@@ -27,12 +28,17 @@ class Tree(Model):
     _n_rows: int  # that it was grown on; 0 if unknown
 
     def __init__(self) -> None:
-        raise TypeError("A Tree comes from an estimator's model_, load or Tree.from_counts.")
+        raise TypeError(
+            "A Tree comes from an estimator's model_, load, from_counts or from_sklearn."
+        )
 
     @classmethod
-    def _of(cls, schema: Schema, flat: FlatTree, *, c45: bool = False, n_rows: int = 0) -> "Tree":
+    def _of(
+        cls, schema: Schema, flat: FlatTree, impurity: str, *, c45: bool = False, n_rows: int = 0
+    ) -> "Tree":
         self = cls.__new__(cls)
         self._schema, self._flat, self._c45, self._n_rows = schema, flat, c45, n_rows
+        self._impurity = impurity
         return self
 
     @classmethod
@@ -59,7 +65,18 @@ class Tree(Model):
             One for each node that is not a leaf, in the order written. Without them, nodes test
             made-up nominal features whose categories 0, 1 and so on are the branches.
         """
-        return cls._of(*tree_from_counts(counts, classes, features, tests))
+        return cls._of(*tree_from_counts(counts, classes, features, tests), "gini")
+
+    @classmethod
+    def from_sklearn(cls, estimator: Any) -> "Tree":
+        """A fitted `DecisionTreeClassifier` or `ExtraTreeClassifier` of scikit-learn.
+
+        It predicts as the original does, also for NaN. scikit-learn rounds its input to float32,
+        so each cut here is the largest number that would round to the left of the original's.
+        """
+        schema, (tree,), impurity = read_sklearn(estimator, forest=False)
+        n_rows = int(estimator.tree_.n_node_samples[0])
+        return cls._of(schema, expand(tree, schema), impurity, n_rows=n_rows)
 
     @functools.cached_property
     def n_nodes(self) -> int:
@@ -84,7 +101,8 @@ class Tree(Model):
     def apply(self, X: Any, *, n_jobs: int | None = -1) -> Array:
         """The leaf that each row reaches, as an index into `nodes`.
 
-        Where a missing value is shared among branches, this follows the heaviest.
+        Where a missing value is shared among branches, this follows the heaviest. Where it has no
+        branch, under `missing="separate"`, the row ends at the test.
         """
         return self._leaves(self._schema.encode(X), n_jobs)
 
@@ -107,12 +125,13 @@ class Tree(Model):
         numbers, first_child = self._numbering
         leaves, nodes = numbers[ends], self._flat.nodes
         empty = np.flatnonzero(nodes["kind"][ends] == KIND_MULTIWAY)
-        categories = matrix[empty, nodes["feature"][ends[empty]]].astype(np.intp)
-        leaves[empty] = first_child[ends[empty]] + categories
+        categories = matrix[empty, nodes["feature"][ends[empty]]]
+        known = ~np.isnan(categories)
+        leaves[empty[known]] = first_child[ends[empty[known]]] + categories[known].astype(np.intp)
         return np.asarray(leaves)
 
     def _with_nodes(self, flat: FlatTree) -> "Tree":
-        return Tree._of(self._schema, flat, c45=self._c45, n_rows=self._n_rows)
+        return Tree._of(self._schema, flat, self._impurity, c45=self._c45, n_rows=self._n_rows)
 
     def _choose(self, scores: Array) -> Array:
         if not self._c45:
@@ -134,6 +153,9 @@ class Tree(Model):
     @functools.cached_property
     def _ensemble(self) -> Ensemble:
         return Ensemble([Packed(self._flat, self._tolerance)])
+
+    def _members(self) -> Sequence["Tree"]:
+        return [self]
 
     def _compact_trees(self) -> list[Compact]:
         return [compact(self._flat)]

@@ -1,7 +1,7 @@
-"""What all pruners share: their two methods, and the checks of what they are given."""
+"""What all pruners share: their two methods, their part in a fit, and the checks of their input."""
 
 import dataclasses
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -9,8 +9,9 @@ from sklearn.base import BaseEstimator
 from .._core import pruning
 from .._core.tree import KIND_LEAF, FlatTree
 from .._util import Array, warn
-from ..data.dataset import Dataset
+from ..data.dataset import Dataset, Rows
 from ..models.tree import Tree
+from ._rows import read_validation
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,17 +28,48 @@ class Assessment(NamedTuple):
     unvisited: Array | None = None
 
 
+class Evidence(NamedTuple):
+    """The rows that a pruner is given."""
+
+    training: Dataset | None = None
+    validation: Rows | None = None
+
+
+class Grown(NamedTuple):
+    tree: Tree
+    facts: dict[str, Any]  # attributes for the fitted estimator
+
+
+class Training(Protocol):
+    """An estimator's fit, for a pruner that has a say in which rows the tree grows on."""
+
+    dataset: Dataset
+    validation: Rows | None
+
+    def grow(self, rows: Array | None = None) -> Grown: ...
+    def random(self) -> np.random.RandomState: ...
+
+
+def check_tree(tree: object) -> None:
+    if not isinstance(tree, Tree):
+        raise ValueError(
+            f"A pruner takes a Tree, such as an estimator's model_, not {type(tree).__name__}."
+        )
+
+
 def warn_if_light(total_weight: float, n_rows: int, reader: str) -> None:
     if total_weight < _LIGHT_MEAN_WEIGHT * n_rows:
         warn(
             f"{reader} reads weights as counts of rows, and their mean is only "
-            f"{total_weight / n_rows:.3g}, so the tree may be far too small. "
+            f"{total_weight / n_rows:.2g}, so the tree may be far too small. "
             "Scale the weights to a mean of 1."
         )
 
 
 class Pruner(BaseEstimator):
     """Its parameters are a scikit-learn estimator's, so `pruner__m` works in a grid search."""
+
+    _counts_weight: ClassVar[bool] = True  # whether the scale of the weights matters
 
     def prune(
         self,
@@ -54,7 +86,7 @@ class Pruner(BaseEstimator):
         `X`, `y` and `sample_weight` are the rows that it was grown on, and `X` may be their
         `Dataset`. `X_val` and `y_val` are other rows. A pruner ignores rows it does not need.
         """
-        return self._prune(tree, self._prepare(tree, X, y, sample_weight))
+        return self._prune(tree, self._prepare(tree, X, y, sample_weight, X_val, y_val))
 
     def report(
         self,
@@ -74,8 +106,8 @@ class Pruner(BaseEstimator):
         """
         import pandas as pd
 
-        rows = self._prepare(tree, X, y, sample_weight)
-        assessment, nodes = self._assess(tree, rows), tree.nodes
+        evidence = self._prepare(tree, X, y, sample_weight, X_val, y_val)
+        assessment, nodes = self._assess(tree, evidence), tree.nodes
         decisions = np.array(list(pruning.DECISIONS.values()), object)[assessment.decisions]
         if assessment.unvisited is not None:
             decisions[assessment.unvisited] = "not visited"
@@ -85,32 +117,42 @@ class Pruner(BaseEstimator):
         columns["decision"] = nodes._spread(decisions, "leaf")
         return pd.DataFrame(columns).rename_axis("node")
 
-    def _prune(self, tree: Tree, rows: Dataset | None) -> Tree:
-        assessment = self._assess(tree, rows)
+    def _fit(self, training: Training) -> Grown:
+        grown, evidence = training.grow(), Evidence(training.dataset, training.validation)
+        return grown._replace(tree=self._prune(grown.tree, evidence))
+
+    def _prune(self, tree: Tree, evidence: Evidence) -> Tree:
+        assessment = self._assess(tree, evidence)
         pruned = assessment.pruned or pruning.cut_back(tree._totals, assessment.decisions)
         return tree._with_nodes(pruned)
 
-    def _prepare(self, tree: Tree, X: Any, y: Any, sample_weight: Any) -> Dataset | None:
-        if not isinstance(tree, Tree):
-            raise ValueError(
-                f"A pruner takes a Tree, such as an estimator's model_, not {type(tree).__name__}."
-            )
+    def _prepare(
+        self, tree: Tree, X: Any, y: Any, sample_weight: Any, X_val: Any, y_val: Any
+    ) -> Evidence:
+        check_tree(tree)
         self._check_parameters()
-        warn_if_light(float(tree._flat.count_weights.sum()), tree._n_rows, type(self).__name__)
-        if X is None or not self._needs_rows():
-            return None
+        if self._counts_weight:
+            warn_if_light(float(tree._flat.count_weights.sum()), tree._n_rows, type(self).__name__)
+        if self._validates():
+            return Evidence(validation=read_validation(tree.schema, X_val, y_val))
+        if X is None or not self._needs_rows(tree):
+            return Evidence()
         if not isinstance(X, Dataset):
-            return Dataset._by_schema(tree.schema, X, y, sample_weight)
+            return Evidence(Dataset._by_schema(tree.schema, X, y, sample_weight))
         rows = X._with_sample_weight(sample_weight, None)
         if dataclasses.replace(rows.schema, unknown=tree.schema.unknown) != tree.schema:
             raise ValueError("The Dataset's features or classes are not those of the tree.")
-        return rows
+        return Evidence(rows)
 
-    def _needs_rows(self) -> bool:
+    def _needs_rows(self, tree: Tree) -> bool:
+        return False
+
+    def _validates(self) -> bool:
+        """Whether it prunes by validation rows."""
         return False
 
     def _check_parameters(self) -> None:
         raise NotImplementedError
 
-    def _assess(self, tree: Tree, rows: Dataset | None) -> Assessment:
+    def _assess(self, tree: Tree, evidence: Evidence) -> Assessment:
         raise NotImplementedError

@@ -1,17 +1,12 @@
 import numbers
 import statistics
 
-import numpy as np
-
 from .._core import pruning
-from .._core.raising import Raising
-from .._core.team import Team
+from .._core.tree import KIND_LEAF
 from .._util import check_flag
-from ..data.dataset import Dataset
 from ..models.tree import Tree
-from ._base import Assessment, Pruner
-
-_BRIEF_ROW_LEVELS = 50_000
+from ._base import Assessment, Evidence, Pruner
+from ._rows import check_grown_on, send_down
 
 
 class EBP(Pruner):
@@ -32,7 +27,7 @@ class EBP(Pruner):
         self.confidence = confidence
         self.subtree_raising = subtree_raising
 
-    def _needs_rows(self) -> bool:
+    def _needs_rows(self, tree: Tree) -> bool:
         return self.subtree_raising
 
     def _check_parameters(self) -> None:
@@ -42,9 +37,17 @@ class EBP(Pruner):
                 f"confidence must be above 0 and at most 0.5, not {self.confidence!r}."
             )
 
-    def _assess(self, tree: Tree, rows: Dataset | None) -> Assessment:
+    def _confidence(self) -> dict[str, float]:
         level = float(self.confidence)
-        confidence = {"level": level, "z": -statistics.NormalDist().inv_cdf(level)}
+        return {"level": level, "z": -statistics.NormalDist().inv_cdf(level)}
+
+    def _estimate(self, tree: Tree) -> float:
+        """The pessimistic number of errors of the tree as it stands."""
+        as_leaf = pruning.error_based(tree._totals, self._confidence())[0][0]
+        return float(as_leaf[tree._flat.nodes["kind"] == KIND_LEAF].sum())
+
+    def _assess(self, tree: Tree, evidence: Evidence) -> Assessment:
+        confidence, rows = self._confidence(), evidence.training
         if not self.subtree_raising:
             (as_leaf, as_subtree), decisions = pruning.error_based(tree._totals, confidence)
             return Assessment({"as_leaf": as_leaf, "as_subtree": as_subtree}, decisions)
@@ -53,19 +56,7 @@ class EBP(Pruner):
                 "Subtree raising needs the training rows: pass X and y, or use "
                 "EBP(subtree_raising=False)."
             )
-        grown_on = tree._totals.counts(np.zeros(1, np.intp))[0]
-        given = np.bincount(rows._labels, rows._weights, len(grown_on))
-        # C4.5 drops shares under a millionth, so its counts can fall a little short.
-        if not np.allclose(given, grown_on, rtol=1e-4, atol=0):
-            raise ValueError(
-                "These are not the rows that the tree was grown on: their class weights differ. "
-                "If training used sample_weight or class_weight, pass both as sample_weight."
-            )
-        team = Team(1, brief=len(rows._labels) * tree.depth <= _BRIEF_ROW_LEVELS)
-        raising = Raising(
-            tree._flat, rows._columns, rows._labels, rows._weights, confidence, team.stop
-        )
-        team.run(raising.run, 1)
-        pruned, estimates, decisions = raising.result()
+        check_grown_on(tree, rows)
+        pruned, estimates, decisions = send_down(tree, rows, confidence)
         names = ("as_leaf", "as_subtree", "as_branch")
         return Assessment(dict(zip(names, estimates, strict=True)), decisions, pruned)

@@ -4,9 +4,8 @@ import numpy as np
 
 from .._core import pruning
 from .._util import Array, check_choice, check_flag, check_number, name_some
-from ..data.dataset import Dataset
 from ..models.tree import Tree
-from ._base import Assessment, Pruner
+from ._base import Assessment, Evidence, Pruner
 
 
 class MEP(Pruner):
@@ -57,7 +56,7 @@ class MEP(Pruner):
             raise ValueError(f"priors must add up to 1, not {priors.sum():g}.")
         return priors
 
-    def _assess(self, tree: Tree, rows: Dataset | None) -> Assessment:
+    def _assess(self, tree: Tree, evidence: Evidence) -> Assessment:
         m = len(tree.classes) if self.m is None else self.m
         (static, backed_up), decisions = pruning.minimum_error(
             tree._totals, m, self._priors(tree), self.strict

@@ -1,8 +1,7 @@
 from .._core import pruning
 from .._util import check_flag
-from ..data.dataset import Dataset
 from ..models.tree import Tree
-from ._base import Assessment, Pruner
+from ._base import Assessment, Evidence, Pruner
 
 
 class PEP(Pruner):
@@ -23,7 +22,7 @@ class PEP(Pruner):
     def _check_parameters(self) -> None:
         check_flag("strict", self.strict)
 
-    def _assess(self, tree: Tree, rows: Dataset | None) -> Assessment:
+    def _assess(self, tree: Tree, evidence: Evidence) -> Assessment:
         estimates, decisions = pruning.pessimistic_error(tree._totals, self.strict)
         return Assessment(
             dict(zip(("as_leaf", "as_subtree", "standard_error"), estimates, strict=True)),

@@ -1,0 +1,19 @@
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .traversal import Ensemble
+from .tree import FlatTree
+
+def spread_rows(
+    ensemble: Ensemble, matrix: NDArray[np.floating[Any]]
+) -> Iterator[tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float64]]]: ...
+def add_tested(
+    tree: FlatTree,
+    rows: NDArray[np.int32],
+    nodes: NDArray[np.int32],
+    weights: NDArray[np.float64],
+    chances: NDArray[np.float64],
+) -> None: ...

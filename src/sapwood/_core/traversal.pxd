@@ -1,0 +1,42 @@
+from libc.stdint cimport int32_t, uint8_t, uint64_t
+
+from .memory cimport Scratch
+from .packing cimport PackedTree, Step
+from .walking cimport Branch
+
+
+cdef struct Walk:
+    # What one call asks for, and its buffers.
+    bint voting, hard
+    const uint8_t* in_bag
+    Py_ssize_t bag_size
+    const volatile int* stop
+    Py_ssize_t first_row, n_rows, n_features, n_classes
+    bint plain
+    uint64_t* tile     # the rows as keys
+    const Step** ends  # by tree and row; NULL where a tree is to leave the row out
+    Branch* waiting
+    double* mixture
+    int32_t* n_votes
+
+
+cdef class Ensemble:
+    cdef PackedTree* trees
+    cdef readonly Py_ssize_t n_trees, tile_rows
+    cdef const int32_t[::1] n_categories
+    cdef Py_ssize_t n_features, n_classes, most_open
+    cdef bint plain
+    cdef tuple packed
+    cdef Scratch scratch
+
+    cdef bint fits(self, const Py_buffer* rows, const Py_buffer* results) noexcept
+    cdef void lay_out(self, Walk* walk, Py_ssize_t n_rows, void* block) noexcept nogil
+    cdef bint walk_tiles(self, const Py_buffer* rows, const Py_buffer* results, Py_ssize_t start,
+                         Py_ssize_t end, Walk* walk, void** block) except -1 nogil
+    cdef Scratch start_walk(self, matrix, Walk* walk)
+
+
+cdef void find_ends(const PackedTree* trees, Py_ssize_t first, Py_ssize_t last,
+                    Walk* walk) noexcept nogil
+cdef Py_ssize_t vote_of(const PackedTree* tree, const Step* step, const uint64_t* row,
+                        Walk* walk) noexcept nogil

@@ -1,0 +1,14 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .totals import Totals
+from .tree import FlatTree
+
+def node_errors(
+    training: Totals, own: Any, ranks: NDArray[np.int32], tolerance: float
+) -> NDArray[np.float64]: ...
+def reduced_error(
+    tree: FlatTree, errors: NDArray[np.float64], greedy: bool
+) -> tuple[NDArray[np.float64], NDArray[np.uint8]]: ...

@@ -1,0 +1,64 @@
+"""What a forest learns from the rows that each tree did not draw.
+
+`in_bag` has a row for each tree, with a bit set for each row that it drew.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .._core.packing import Packed
+from .._core.permutation import accuracy_losses
+from .._core.team import Team, count_threads
+from .._core.traversal import Ensemble
+from .._util import Array, counted, warn
+from ..data.dataset import Dataset
+from ..models.forest import Forest
+
+
+def score_out_of_bag(
+    forest: Forest,
+    dataset: Dataset,
+    in_bag: Array,
+    metric: Callable[[Array, Array], float] | None,
+    n_jobs: int | None,
+) -> dict[str, Any]:
+    votes = forest._probabilities(dataset._matrix(), n_jobs, in_bag)
+    scored = ~np.isnan(votes[:, 0])
+    if n_unscored := int((~scored).sum()):
+        warn(
+            f"Every tree drew {counted(n_unscored, 'row')}, which the out-of-bag score "
+            "leaves out. Use more trees."
+        )
+    truth, chosen = dataset._labels[scored], votes[scored].argmax(1)
+    if not scored.any():
+        score = np.nan
+    elif metric is not None:
+        score = metric(forest.classes[truth], forest.classes[chosen])
+    else:
+        score = float(np.mean(truth == chosen))
+    if dataset._rows is not None:
+        present, votes = votes, np.full((dataset.n_rows, votes.shape[1]), np.nan)
+        votes[dataset._rows] = present
+    return {"oob_score_": score, "oob_decision_function_": votes}
+
+
+def permutation_importances(
+    trees: list[Packed], dataset: Dataset, in_bag: Array, seeds: Array, n_jobs: int | None
+) -> Array:
+    """The mean accuracy that a tree loses when a feature is shuffled among its out-of-bag rows."""
+    matrix, team = np.ascontiguousarray(dataset._matrix()), Team(count_threads(n_jobs))
+    losses: dict[int, Array] = {}
+
+    def shuffle(index: int, _thread: int) -> None:
+        drawn = np.unpackbits(in_bag[index], count=len(matrix), bitorder="little")
+        if len(rows := np.flatnonzero(drawn == 0)):
+            tree, labels = Ensemble([trees[index]]), dataset._labels[rows]
+            losses[index] = accuracy_losses(tree, matrix[rows], labels, seeds[index], team.stop)
+
+    team.run(shuffle, len(trees))
+    if not losses:
+        warn("Every tree drew every row, so there is no out-of-bag importance. Use more trees.")
+        return np.full(matrix.shape[1], np.nan)
+    return np.asarray(np.mean([losses[index] for index in sorted(losses)], 0))

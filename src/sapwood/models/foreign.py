@@ -1,0 +1,101 @@
+"""Reads the trees that scikit-learn has fitted."""
+
+from typing import Any
+
+import numpy as np
+
+from .._core.tree import KIND_CUT, KIND_LEAF
+from .._util import Array
+from ..data.cells import plain
+from ..data.labels import class_array
+from ..data.schema import Schema
+from .compact import Compact
+
+
+def read_sklearn(estimator: Any, *, forest: bool) -> tuple[Schema, list[Compact], str]:
+    """The schema, the trees, and the impurity that they were grown by."""
+    from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+    from sklearn.tree import DecisionTreeClassifier
+    from sklearn.utils.validation import check_is_fitted
+
+    allowed = (
+        (RandomForestClassifier, ExtraTreesClassifier) if forest else (DecisionTreeClassifier,)
+    )
+    if not isinstance(estimator, allowed):
+        raise ValueError(
+            f"{'Forest' if forest else 'Tree'}.from_sklearn takes scikit-learn's "
+            f"{' or '.join(kind.__name__ for kind in allowed)}, not "
+            f"{type(estimator).__module__.partition('.')[0]}'s {type(estimator).__name__}."
+        )
+    check_is_fitted(estimator)
+    if estimator.n_outputs_ != 1:
+        raise ValueError(f"The estimator has {estimator.n_outputs_} outputs; sapwood takes one.")
+    members = estimator.estimators_ if forest else [estimator]
+    impurity = "gini" if estimator.criterion == "gini" else "entropy"
+    return _schema(estimator), [_nodes(member.tree_) for member in members], impurity
+
+
+def _schema(estimator: Any) -> Schema:
+    n_features, classes = estimator.n_features_in_, estimator.classes_
+    names = getattr(estimator, "feature_names_in_", [f"x{j}" for j in range(n_features)])
+    return Schema(
+        tuple(map(str, names)),
+        ("numeric",) * n_features,
+        (None,) * n_features,
+        class_array([plain(label) for label in classes], classes.dtype),
+        tuple(range(len(classes))),
+        named=hasattr(estimator, "feature_names_in_"),
+    )
+
+
+def _nodes(tree: Any) -> Compact:
+    children = np.column_stack([tree.children_left, tree.children_right])
+    levels = [np.zeros(1, np.intp)]
+    while len(levels[-1]):
+        below = children[levels[-1]].ravel()
+        levels.append(below[below >= 0])
+    order = np.concatenate(levels)
+    is_test = children[order, 0] >= 0
+    tests, leaves = order[is_test], order[~is_test]
+    counts = _counts(tree.value[leaves, 0], tree.weighted_n_node_samples[leaves])
+    cuts, gaps = _cuts(tree.threshold[tests])
+    goes_right, n_rows = tree.missing_go_to_left[tests] == 0, tree.n_node_samples[children[tests]]
+    return Compact(
+        kind=np.where(is_test, KIND_CUT, KIND_LEAF).astype(np.int8),
+        size=np.count_nonzero(counts, 1).astype(np.int32),
+        feature=tree.feature[tests].astype(np.int32),
+        missing=goes_right.astype(np.int8),
+        # Where it saw none, scikit-learn sends missing values to the side with more rows.
+        saw_missing=(goes_right == (n_rows[:, 0] > n_rows[:, 1])).astype(np.int8),
+        cut=cuts,
+        gap=gaps.astype(np.int16),
+        members=np.zeros(0, np.int8),
+        count_classes=np.nonzero(counts)[1].astype(np.int32),
+        count_weights=counts[counts != 0],
+        n_values=np.zeros(0, np.int8),
+    )
+
+
+def _counts(shares: Array, weights: Array) -> Array:
+    """Each leaf's class weights, whole where they were, and with the same class ahead."""
+    if (shares < 0).any() or (weights < 0).any():
+        raise ValueError("The estimator was fitted with negative weights, which are not counts.")
+    counts = shares * weights[:, None]
+    whole = np.rint(counts)
+    counts = np.where(np.abs(counts - whole) <= 1e-15 * counts, whole, counts)
+    ahead = shares.argmax(1)
+    close = counts >= counts.max(1, keepdims=True) * (1 - 1e-15)
+    unclear = np.flatnonzero((close & (shares < shares.max(1, keepdims=True))).any(1))
+    counts[unclear, ahead[unclear]] *= 1 + 4e-15
+    return np.asarray(counts)
+
+
+def _cuts(thresholds: Array) -> tuple[Array, Array]:
+    """The largest float64s that round to float32s no greater, and a `gap` to print each by."""
+    finite = np.isfinite(thresholds)
+    low = np.where(finite, thresholds, 0).astype(np.float32)
+    low = np.where(low > thresholds, np.nextafter(low, np.float32(-np.inf)), low)
+    step = np.nextafter(low, np.float32(np.inf)).astype(float) - low
+    middle = low + step / 2
+    cuts = np.where(middle.astype(np.float32) == low, middle, np.nextafter(middle, -np.inf))
+    return np.where(finite, cuts, thresholds), np.frexp(step)[1] + 1

@@ -1,0 +1,133 @@
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._core import validation
+from .._util import Array, check_choice, check_flag, check_integer, check_number
+from ..data.dataset import Rows
+from ..models.nodes import count_branches
+from ..models.tree import Tree
+from ._base import Assessment, Evidence, Grown, Pruner, Training, check_tree, warn_if_light
+from ._folds import deal_folds
+from ._links import Links
+from ._rows import read_validation, validation_errors
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class CCP(Pruner):
+    """Cost-complexity pruning (Breiman, Friedman, Olshen and Stone 1984).
+
+    It finds the smallest pruning with the least training cost plus `alpha` for each leaf.
+
+    Parameters
+    ----------
+    alpha : float, optional
+        More prunes more. By default it is chosen on `X_val` and `y_val` or, as an estimator's
+        `pruner`, by cross-validation; the estimator keeps the choice in `pruner_alpha_`.
+    cv : int, default=10
+        The number of stratified folds. Each grows a tree.
+    cost : {"errors", "impurity", "gini", "entropy"}, default="errors"
+        "impurity" is the one that the tree was grown by, and gives scikit-learn's `ccp_alpha`.
+    one_se : bool, default=True
+        Choose the smallest tree within one standard error of the fewest errors, rather than the
+        smallest with the fewest.
+    """
+
+    _counts_weight = False
+
+    def __init__(
+        self, alpha: float | None = None, cv: int = 10, cost: str = "errors", one_se: bool = True
+    ) -> None:
+        self.alpha = alpha
+        self.cv = cv
+        self.cost = cost
+        self.one_se = one_se
+
+    def path(self, tree: Tree, *, X_val: Any = None, y_val: Any = None) -> "pd.DataFrame":
+        """Every pruning of `tree`, largest first.
+
+        The columns are the `alpha` from which it is the best, its `n_leaves`, its training `cost`
+        for each unit of weight and, given such rows, its `validation_errors`.
+        """
+        import pandas as pd
+
+        check_tree(tree)
+        self._check_parameters()
+        links, nodes = self._links(tree), tree._flat.nodes
+        empty_branches = count_branches(tree._flat) - nodes["n_children"]
+        columns = {
+            "alpha": links.alphas,
+            "n_leaves": links.sums(links.alphas, np.ones(len(nodes)), empty_branches).astype(int),
+            "cost": links.sums(links.alphas, links.costs),
+        }
+        if rows := read_validation(tree.schema, X_val, y_val):
+            columns["validation_errors"] = links.sums(links.alphas, *validation_errors(tree, rows))
+        return pd.DataFrame(columns)
+
+    def _check_parameters(self) -> None:
+        if self.alpha is not None and self.alpha != math.inf:
+            check_number("alpha", self.alpha, 0)
+        check_integer("cv", self.cv, 2)
+        check_choice("cost", self.cost, ("errors", "impurity", "gini", "entropy"))
+        check_flag("one_se", self.one_se)
+
+    def _validates(self) -> bool:
+        return self.alpha is None
+
+    def _links(self, tree: Tree) -> Links:
+        return Links(tree._totals, tree._impurity if self.cost == "impurity" else self.cost)
+
+    def _fit(self, training: Training) -> Grown:
+        grown = training.grow()
+        links = self._links(grown.tree)
+        if self.alpha is None and training.validation is None:
+            alpha = self._cross_validate(links.alphas, training)
+        else:
+            alpha = self._alpha(grown.tree, links, training.validation)
+        tree = grown.tree._with_nodes(links.cut(alpha))
+        return Grown(tree, grown.facts | {"pruner_alpha_": alpha})
+
+    def _cross_validate(self, alphas: Array, training: Training) -> float:
+        if len(alphas) == 1:
+            return 0.0
+        dataset, errors = training.dataset, np.zeros(len(alphas))
+        weight = float(dataset._weights.sum())
+        if self.one_se:
+            warn_if_light(weight, len(dataset._labels), "CCP's 1-SE rule")
+        between = np.append(np.sqrt(alphas[:-1] * alphas[1:]), np.inf)
+        for kept, held in deal_folds(dataset._labels, self.cv, training.random()):
+            tree = training.grow(kept).tree
+            errors += self._links(tree).sums(between, *validation_errors(tree, dataset._take(held)))
+        return self._choose(alphas, errors, weight)
+
+    def _alpha(self, tree: Tree, links: Links, rows: Rows | None) -> float:
+        if self.alpha is not None:
+            return float(self.alpha)
+        if rows is None:
+            raise ValueError(
+                "CCP needs an alpha, or X_val and y_val to choose one by. To cross-validate it has "
+                "to grow trees, so fit an estimator with pruner='ccp'."
+            )
+        errors = links.sums(links.alphas, *validation_errors(tree, rows))
+        return self._choose(links.alphas, errors, float(rows.weights.sum()))
+
+    def _choose(self, alphas: Array, errors: Array, weight: float) -> float:
+        least = min(errors.min() / weight, 1)
+        limit = least + self.one_se * math.sqrt(least * (1 - least) / weight)
+        return float(alphas[errors / weight <= limit + 1e-12][-1])
+
+    def _assess(self, tree: Tree, evidence: Evidence) -> Assessment:
+        links = self._links(tree)
+        alpha = self._alpha(tree, links, evidence.validation)
+        # From an alpha of 1 + the root's cost on, every tree is one leaf.
+        charge = min(alpha, 1 + links.costs[0]) * (tree._totals.weight() > 0)
+        costs = np.stack([links.costs + charge, (links.costs + charge) * ~links.is_test])
+        estimates = {
+            "as_leaf": costs[0],
+            "as_subtree": validation.reduced_error(tree._flat, costs, False)[0],
+            "alpha": np.where(links.is_test, links.node_alphas, 0),
+        }
+        return Assessment(estimates, links.decisions(alpha))

@@ -1,0 +1,105 @@
+"""Cross-validates the pruners side by side."""
+
+import time
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils import check_random_state
+
+from .._util import PathLike, each_warning_once
+from ._base import Pruner
+from ._chart import check_chart, draw_chart
+from ._folds import read_folds
+from ._names import PRUNERS, find_pruner
+from ._rep import REP
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def compare_pruners(
+    estimator: Any,
+    X: Any,
+    y: Any = None,
+    cv: Any = 10,
+    *,
+    pruners: Any = None,
+    sample_weight: Any = None,
+    random_state: Any = 0,
+    chart: PathLike | None = None,
+) -> "pd.DataFrame":
+    """Cross-validate a single-tree estimator with each pruner, and with none.
+
+    A fold's pruners share the trees that they can. Those that hold rows out take them from the
+    fold's training rows, so none sees the rows that score it.
+
+    Parameters
+    ----------
+    estimator : C45Classifier, ID3Classifier or DecisionTreeClassifier
+        It is not changed, and its own `pruner` is not used.
+    X, y, sample_weight
+        As for `fit`. Accuracy is weighted by `sample_weight`.
+    cv : int, scikit-learn splitter, or (train, test) pairs of row numbers, default=10
+        A number gives that many shuffled, stratified folds.
+    pruners : sequence or mapping by name, optional
+        Names or pruner objects. By default each pruner with its defaults, and greedy REP.
+    random_state : int or RandomState, default=0
+        Seeds the folds, and the estimator if it has no seed.
+    chart : path, optional
+        Draw size against accuracy in this file, such as "pruners.png". Needs matplotlib.
+
+    Returns
+    -------
+    DataFrame
+        A row for "none" and for each pruner, with the folds' mean `leaves`, `depth` and held-out
+        `accuracy`, that mean's `standard_error`, and the `seconds` that one fit would take.
+    """
+    import pandas as pd
+
+    if isinstance(estimator, type) or not hasattr(estimator, "_training"):
+        raise ValueError(
+            f"compare_pruners takes one of sapwood's single-tree estimators, not {estimator!r}."
+        )
+    contestants = name_pruners(pruners)
+    if chart is not None:
+        check_chart(chart)
+    random, estimator = check_random_state(random_state), clone(estimator)
+    dataset = estimator._dataset(X, y, sample_weight)
+    folds = read_folds(cv, dataset, random)
+    if estimator.random_state is None:
+        estimator.random_state = random.randint(2**31)
+    scores = np.empty((len(folds), len(contestants), 4))
+    with each_warning_once():
+        for fold, (train, test) in enumerate(folds):
+            seen, unseen = dataset._split(train, test, estimator.n_jobs)
+            training = estimator._training(estimator._weigh_classes(seen), shared=True)
+            for place, pruner in enumerate(contestants.values()):
+                start = time.perf_counter() + training.seconds_saved
+                tree = training.fit(pruner).tree
+                seconds = time.perf_counter() + training.seconds_saved - start
+                right = tree._classify(unseen.matrix, estimator.n_jobs) == unseen.labels
+                accuracy = np.average(right, weights=unseen.weights)
+                scores[fold, place] = tree.n_leaves, tree.depth, accuracy, seconds
+    leaves, depth, accuracy, seconds = scores.mean(0).T
+    if len(folds) > 1:
+        variance = scores[:, :, 2].var(0, ddof=1) / len(folds)
+    else:
+        variance = accuracy * (1 - accuracy) / len(folds[0][1])
+    columns = {"leaves": leaves, "depth": depth, "accuracy": accuracy}
+    columns |= {"standard_error": np.sqrt(variance), "seconds": seconds}
+    table = pd.DataFrame(columns, pd.Index(list(contestants), name="pruner"))
+    if chart is not None:
+        draw_chart(table, chart)
+    return table
+
+
+def name_pruners(given: Any) -> dict[str, Pruner | None]:
+    if given is None:
+        given = {name: name for name in PRUNERS} | {"rep_greedy": REP(greedy=True)}
+    if not isinstance(given, Mapping):
+        if isinstance(given, str) or not np.iterable(given):
+            raise ValueError(f"pruners must be a sequence or a mapping by name, not {given!r}.")
+        given = {str(pruner): pruner for pruner in given if pruner is not None}
+    return {"none": None} | {name: find_pruner(pruner) for name, pruner in given.items()}
