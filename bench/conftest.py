@@ -1,5 +1,8 @@
 """Each benchmark times sapwood and its peers in turn; the summary sets them side by side."""
 
+import os
+from pathlib import Path
+
 import pytest
 from chart import draw
 
@@ -22,6 +25,14 @@ def measure(benchmark, request):
         return benchmark.extra_info
 
     return run
+
+
+@pytest.fixture
+def data():
+    folder = Path(os.environ.get("SAPWOOD_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("needs the public data sets; set SAPWOOD_DATA")
+    return folder
 
 
 @pytest.fixture

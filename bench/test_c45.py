@@ -9,17 +9,16 @@ import pytest
 from sapwood import C45Classifier, read_table
 
 HERE = Path(__file__).parent
-DATA = Path(os.environ.get("SAPWOOD_DATA", HERE.parents[1] / "shared" / "data"))
 JAR = Path(os.environ.get("WEKA_JAR", "/usr/share/java/weka.jar"))
 
 
-@pytest.mark.skipif(not (DATA.is_dir() and JAR.exists()), reason="needs the data sets and Weka")
+@pytest.mark.skipif(not JAR.exists(), reason="needs Weka")
 @pytest.mark.parametrize("file", ["c45/adult.data.gz", "arff/letter.arff.gz"])
-def test_c45(measure, file, tmp_path, monkeypatch):
+def test_c45(measure, data, file, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(HERE.parent / "tests")
     from tables import write_arff
 
-    X, y = read_table(DATA / file)
+    X, y = read_table(data / file)
     write_arff(tmp_path / "rows.arff", X, y)
     name = Path(file).name.split(".")[0]
     info = measure(f"C4.5, {name}", "sapwood", lambda: C45Classifier().fit(X, y), 9)

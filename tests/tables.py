@@ -2,9 +2,10 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from sklearn.datasets import load_iris
 
-from sapwood import Tree
+from sapwood import Dataset, ID3Classifier, Tree
 
 _PLAY_TENNIS = """
     sunny hot high weak no 85 85       | sunny hot high strong no 80 90
@@ -74,6 +75,17 @@ def random_table(seed, n_rows, missing=True, most_classes=5):
     labels = np.digitize(signal, np.quantile(signal, np.sort(rng.random(n_classes - 1))))
     classes = [f"c{k}" for k in rng.permutation(n_classes + rng.integers(2))]
     return pd.DataFrame(columns), pd.Series(pd.Categorical.from_codes(labels, classes), name="y")
+
+
+def near(expected, digits=6):
+    return pytest.approx(expected, abs=0.51 * 10**-digits, rel=0)
+
+
+def root_scores(X, y, estimator=None):
+    """By feature name: the gain, the split information and the number of admissible cuts."""
+    estimator, dataset = estimator or ID3Classifier(criterion="gain_ratio"), Dataset(X, y)
+    scores = estimator._growth(dataset, 1, 0).score_root()
+    return {dataset.schema.feature_names[j]: score for j, score in scores.items()}
 
 
 def outline(tree, node=0):

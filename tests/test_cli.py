@@ -6,10 +6,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+from sklearn import metrics
 
-from sapwood import DecisionTreeClassifier, load, read_table
+from sapwood import C45Classifier, DecisionTreeClassifier, load, read_table
 from sapwood.cli import main
+from sapwood.prune import CCP, EBP, MEP, REP
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "tennis.csv"
 
@@ -155,3 +158,100 @@ def test_the_installed_command_ends_quietly_on_a_closed_pipe(sapwood):
     done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (done.returncode, done.stderr) == (141, b"")
+
+
+@pytest.mark.parametrize(
+    ("options", "parameters"),
+    [
+        ("--pruner rep --greedy --validation-fraction 0.2", {"pruner": REP(True, 0.2)}),
+        ("--pruner ccp --alpha-folds 3 --no-one-se", {"pruner": CCP(cv=3, one_se=False)}),
+        ("--pruner ccp --alpha 0.01 --alpha-cost impurity", {"pruner": CCP(0.01, cost="impurity")}),
+        ("--pruner mep --mep-m 9 --priors +=0.9,-=0.1", {"pruner": MEP(9, {"+": 0.9, "-": 0.1})}),
+        ("--confidence 0.01 --no-raising", {"pruner": EBP(0.01, False)}),
+        ("--pruner mdl --missing separate", {"pruner": "mdl", "missing": "separate"}),
+        (
+            "--nominal-splits grouped --ccp-alpha 0.01",
+            {"nominal_splits": "grouped", "ccp_alpha": 0.01},
+        ),
+        ("--chi2-alpha 0.01 --chi2-correction", {"chi2_alpha": 0.01, "chi2_correction": True}),
+        ("--window 30 --window-trials 2", {"window": 30, "window_trials": 2}),
+        (
+            "--feature-costs A9=90 --cost-rule nunez --cost-weight 0.8",
+            {"feature_costs": {"A9": 90}, "cost_rule": "nunez", "cost_weight": 0.8},
+        ),
+    ],
+)
+def test_train_reaches_the_options(sapwood, data, options, parameters):
+    file = data / "arff/credit-a.arff"
+    out, _ = sapwood("train", file, "-o", "m", *options.split())
+    X, y = read_table(file)
+    assert load("m") == C45Classifier(random_state=0, **parameters).fit(X, y).model_
+    assert load("m") != C45Classifier().fit(X, y).model_
+    for line, option in (("Window:", "--window"), ("Alpha:", "ccp --"), ("Expected cost", "costs")):
+        assert (line in out) == (option in options)
+
+
+def test_train_with_validation_rows_and_importances(sapwood, data):
+    train, test = data / "c45/crx.data", data / "c45/crx.test"
+    sapwood("train", train, "--pruner", "rep", "--validation", test, "-o", "m")
+    X_val, y_val = read_table(test)
+    assert (
+        load("m")
+        == C45Classifier(pruner="rep").fit(*read_table(train), X_val=X_val, y_val=y_val).model_
+    )
+    out, _ = sapwood("train", train, "--model", "forest", "--oob-importance")
+    assert re.search(r"when shuffled\nA9 +\d+\.\d+%", out)
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("train --greedy", "--greedy does not apply to --pruner ebp"),
+        ("train --model forest --window auto", "--window does not apply to --model forest"),
+        ("train --model forest --pruner pep", "--pruner does not apply"),
+        ("train --validation other.csv", "needs --pruner rep or ccp"),
+        ("train --cost-rule nunez", "needs --feature-costs"),
+        ("train --feature-costs rain=1", "'rain'"),
+        ("train --oob-importance", "needs --model forest"),
+        ("compare --cv 99", "99 folds"),
+        ("evaluate --pruner pep m", "not for a saved model"),
+    ],
+)
+def test_senseless_combinations(sapwood, command, message):
+    assert message in sapwood(*command.split(), EXAMPLE, status=1)[1]
+
+
+def test_evaluate_agrees_with_scikit_learns_metrics(sapwood, data):
+    train, test = data / "c45/hypo.data", data / "c45/hypo.test"
+    sapwood("train", train, "-o", "m")
+    out, _ = sapwood("evaluate", "m", test)
+    assert out == sapwood("evaluate", train, "--test", test)[0]
+    (X, y), model = read_table(test), load("m")
+    y, predicted, labels = y.tolist(), model.predict(X), model.classes
+    summary, matrix, figures = (part.splitlines() for part in out.split("\n\n"))
+    assert f"Accuracy: {metrics.accuracy_score(y, predicted):.2%}" in summary[0]
+    cells = [[int(n.replace(",", "")) for n in line.split()[-len(labels) :]] for line in matrix[1:]]
+    assert cells == metrics.confusion_matrix(y, predicted, labels=labels).tolist()
+    expected = metrics.precision_recall_fscore_support(
+        y, predicted, labels=labels, zero_division=np.nan
+    )
+    for line, *shares, n in zip(figures[1:], *expected, strict=True):
+        assert line.split()[-4:] == [*(f"{s:.2%}".replace("nan%", "-") for s in shares), f"{n:,}"]
+
+
+def test_evaluate_counts_an_unknown_class_as_wrong(sapwood):
+    Path("train.csv").write_text("x,y\n1,a\n2,b\n")
+    Path("test.csv").write_text("x,y\n1,a\n2,c\n2,\n")
+    out, err = sapwood("evaluate", "train.csv", "--model", "id3", "--test", "test.csv")
+    assert "(1 error in 2 rows)" in out
+    assert "dropped 1 row" in err
+
+
+def test_compare_and_cross_validation_agree(sapwood, data):
+    file = data / "arff/credit-g.arff"
+    out, _ = sapwood("compare", file, "--cv", 5, "--chart", "chart.png", "--mep-m", 40)
+    rows = {line.split()[0]: line.split()[1:] for line in out.splitlines()}
+    assert Path("chart.png").read_bytes().startswith(b"\x89PNG")
+    for options in (["none"], ["rep"], ["mep", "--mep-m", 40]):
+        scored, _ = sapwood("evaluate", file, "--cv", 5, "--pruner", *options)
+        assert scored.startswith(f"Accuracy: {rows[options[0]][2]}")

@@ -22,13 +22,23 @@ def in_a_copy(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
+def pages_with(examples):
+    pages = ["README.md", *(f"docs/{page.name}" for page in sorted(ROOT.glob("docs/*.md")))]
+    return [page for page in pages if examples(page)]
+
+
+def commands(page):
+    lines = "".join(blocks(page, "sh")).splitlines()
+    return [shlex.split(line)[1:] for line in lines if line.startswith("sapwood ")]
+
+
+@pytest.mark.parametrize("page", pages_with(lambda page: blocks(page, "python")))
 def test_python_examples(page, capsys):
     for block in blocks(page, "python"):
         exec(block, {})
-    assert "as_subtree" in capsys.readouterr().out
+    assert capsys.readouterr().out
 
 
-def test_command_examples():
-    commands = blocks("docs/cli.md", "sh")[0].splitlines()
-    assert [main(shlex.split(command)[1:]) for command in commands] == [0, 0, 0]
+@pytest.mark.parametrize("page", pages_with(commands))
+def test_command_examples(page):
+    assert {main(command) for command in commands(page)} == {0}

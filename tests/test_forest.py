@@ -113,6 +113,32 @@ def test_progress_shows_only_when_verbose(capsys):
     assert "30/30" in capsys.readouterr().err
 
 
+def test_permutation_importance_of_noise_and_a_row_number_is_near_zero():
+    rng = np.random.default_rng(0)
+    X, y = (
+        np.column_stack([rng.integers(2, size=3000), np.arange(3000)]),
+        rng.integers(2, size=3000),
+    )
+    forest = RandomForestClassifier(oob_importance=True, random_state=0).fit(X, y)
+    assert forest.feature_importances_[1] > 0.9
+    assert forest.oob_importances_ == pytest.approx([0, 0], abs=0.02)
+
+
+@pytest.mark.parametrize("missing", ["best_side", "fractional"])
+def test_permutation_importance_is_the_accuracy_lost(missing):
+    """Shuffling the one column that gives the class leaves a guess among four."""
+    rng = np.random.default_rng(0)
+    y = rng.integers(4, size=2000)
+    X = np.column_stack([np.where(y % 2, np.nan, rng.random(2000)), y, np.zeros(2000)])
+    forest = RandomForestClassifier(
+        30, max_features=None, missing=missing, oob_importance=True, random_state=0
+    )
+    X[:, 0] = rng.permutation(X[:, 0])
+    one, two = (forest.set_params(n_jobs=n).fit(X, y).oob_importances_ for n in (1, 2))
+    assert one == pytest.approx([0, 0.75, 0], abs=0.01)
+    np.testing.assert_array_equal(one, two)
+
+
 def test_out_of_bag_needs_a_bootstrap():
     with pytest.raises(ValueError, match="bootstrap=True"):
         RandomForestClassifier(bootstrap=False, oob_score=True).fit([[0], [1]], [0, 1])

@@ -15,7 +15,7 @@ from sapwood import (
     Tree,
     load,
 )
-from sapwood.prune import EBP, MEP, PEP
+from sapwood.prune import CCP, EBP, MEP, PEP, REP
 
 TREES = [DecisionTreeClassifier, ID3Classifier, C45Classifier]
 ALL = [*TREES, RandomForestClassifier]
@@ -195,8 +195,8 @@ def assert_survives(tree, path):
     tree.save(path)
     assert load(path) == tree == pickle.loads(pickle.dumps(tree))
     assert max(map(len, lines(tree))) < 250
-    for pruner in (PEP(), MEP(), EBP(subtree_raising=False)):
-        assert pruner.prune(tree).n_nodes <= tree.n_nodes
+    for pruner in (PEP(), MEP(), EBP(subtree_raising=False), CCP(), REP(), REP(greedy=True)):
+        assert pruner.prune(tree, X_val=[[9e4], [NAN]], y_val=[0, 1]).n_nodes <= tree.n_nodes
 
 
 def test_a_fitted_tree_of_2999_levels(tmp_path):

@@ -1,22 +1,19 @@
 """PEP, MEP and EBP: worked numbers, properties, and what they refuse."""
 
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import load_breast_cancer
-from tables import IRIS_NODES, iris_120, outline, play_tennis, random_table
+from tables import IRIS_NODES, iris_120, near, outline, play_tennis, random_table
 
 from sapwood import C45Classifier, Dataset, DecisionTreeClassifier, ID3Classifier, Tree
-from sapwood.prune import EBP, MEP, PEP
+from sapwood.prune import CCP, EBP, MDL, MEP, PEP, REP
 
 COUNTS_ONLY_EBP = EBP(subtree_raising=False)
-
-
-def near(expected, digits=6):
-    return pytest.approx(expected, abs=0.51 * 10**-digits, rel=0)
 
 
 def n_right(tree, X, y):
@@ -141,19 +138,54 @@ def test_ebp_raises_a_subtree():
         assert outline(pruned) == ["x0", (1, 5), (2, 1)]
 
 
-@pytest.mark.parametrize("pruner", [PEP(), MEP(m=6), EBP(), COUNTS_ONLY_EBP])
+def test_mdl_label_bits():
+    bits = [MDL().report(Tree.from_counts(counts)).as_leaf[0] - 1 for counts in ([1, 0], [9, 5])]
+    assert bits == near([1, 15.420684])
+
+
+@pytest.mark.parametrize(
+    ("times", "root", "sunny", "n_leaves"),
+    [(1, [16.4207, 20.7008], [7.4150, 8.0931], 1), (2, [30.0711, 24.3862], [12.7332, 9.0190], 5)],
+)
+def test_mdl_on_play_tennis(times, root, sunny, n_leaves):
+    tree = ID3Classifier().fit(*play_tennis(), np.full(14, times)).model_
+    bits = MDL().report(tree)[["as_leaf", "as_subtree"]].to_numpy()
+    assert [*bits[0], *bits[1]] == near(root + sunny, 4)
+    assert MDL().prune(tree).n_leaves == n_leaves
+
+
+@pytest.mark.parametrize(
+    ("options", "bits"),
+    [
+        ({}, np.log2(5)),
+        ({"categorical_features": [0]}, 6),
+        ({"categorical_features": [0], "nominal_splits": "grouped"}, 6 * np.log2(3)),
+    ],
+)
+def test_mdl_charges_for_the_values_at_the_node(options, bits):
+    X, y = np.repeat([0, 1, 2, 3, 4, 5, np.nan], 2)[:, None], np.repeat([0, 0, 1, 1, 2, 2, 2], 2)
+    tree = DecisionTreeClassifier(max_depth=1, **options).fit(X, y).model_
+    report = MDL().report(pickle.loads(pickle.dumps(tree)))
+    assert report.as_subtree[0] - report.as_leaf[1:].sum() == pytest.approx(1 + bits)
+
+
+@pytest.mark.parametrize(
+    "pruner", [PEP(), MEP(m=6), EBP(), COUNTS_ONLY_EBP, MDL(), CCP(0.01), CCP(), REP(), REP(True)]
+)
 @pytest.mark.parametrize("learner", [ID3Classifier, DecisionTreeClassifier, C45Classifier])
 def test_pruning_shrinks_a_copy_and_counts_stay_true(pruner, learner):
     n_cut = 0
     for seed in range(12):
         X, y = random_table(seed, 200, missing=learner is DecisionTreeClassifier)
+        others = {"X_val": X[150:], "y_val": y[150:]} if pruner._validates() else {}
+        X, y = X[:150], y[:150]
         grown = learner(pruner=None).fit(X, y).model_
-        before = str(grown)
-        pruned = pruner.prune(grown, X, y)
-        assert pruned == learner(pruner=pruner).fit(X, y).model_
-        assert str(grown) == before
+        before = pickle.dumps(grown)
+        pruned = pruner.prune(grown, X, y, **others)
+        assert pruned == learner(pruner=pruner).fit(X, y, **others).model_
+        assert pickle.dumps(grown) == before
         assert pruned.n_leaves <= grown.n_leaves
-        assert len(pruner.report(grown, X, y)) == grown.n_nodes
+        assert len(pruner.report(grown, X, y, **others)) == grown.n_nodes
         arrivals = np.zeros_like(pruned.nodes.counts)
         np.add.at(arrivals, (pruned.apply(X), np.searchsorted(pruned.classes, y)), 1)
         leaves = pruned.nodes.kind == "leaf"
@@ -173,6 +205,13 @@ def test_pruning_shrinks_a_copy_and_counts_stay_true(pruner, learner):
         (MEP(priors=[0.5, 0.5]), "each of 3 classes"),
         (MEP(priors=[0.5, 0.5, 0.5]), "add up to 1"),
         (MEP(priors={0: 1}), "exactly the classes"),
+        (MDL(), "Pass the training rows"),
+        (CCP(), "needs an alpha"),
+        (CCP(-1), "alpha must be"),
+        (CCP(cv=1), "at least 2"),
+        (CCP(0, cost="money"), "'errors'"),
+        (REP(), "not grown on"),
+        (REP(validation_fraction=1), "between 0 and 1"),
         (PEP(strict="no"), "True or False"),
     ],
 )

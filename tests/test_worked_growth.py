@@ -4,20 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import load_iris
-from tables import lines, outline, play_tennis
+from tables import lines, near, outline, play_tennis, root_scores
 
-from sapwood import C45Classifier, Dataset, DecisionTreeClassifier, ID3Classifier
-
-
-def near(expected):
-    return pytest.approx(expected, abs=0.51e-6, rel=0)
-
-
-def root_scores(X, y, estimator=None):
-    """By feature name: the gain, the split information and the number of admissible cuts."""
-    estimator, dataset = estimator or ID3Classifier(criterion="gain_ratio"), Dataset(X, y)
-    scores = estimator._growth(dataset, 1, 0).score_root()
-    return {dataset.schema.feature_names[j]: score for j, score in scores.items()}
+from sapwood import C45Classifier, DecisionTreeClassifier, ID3Classifier
 
 
 def column(*values):
