@@ -15,6 +15,7 @@ FITS = [
     *itertools.product(TABLES, ["forest"], [*EXACT, "oneDAL"]),
     ("dense", "forest", "YDF"),
 ]
+MISSING = ["best_side", "separate", "most_common", "most_common_in_class", "fractional"]
 FORESTS = {}
 
 
@@ -71,15 +72,15 @@ def test_pruning(measure, step):
 @pytest.mark.parametrize("model", ["entropy tree", "forest"])
 @pytest.mark.parametrize(
     "shape",
-    ["wide", "1,000 classes", "50,000 categories", "30% missing", "30% missing, fractional",
+    ["wide", "1,000 classes", "50,000 categories", *(f"30% missing: {way}" for way in MISSING),
      "real weights", "float64", "sorted", "150 rows"],
 )  # fmt: skip
 def test_awkward(measure, shape, model, who):
-    X, y, X_test, y_test, weights = workloads.awkward(shape.removesuffix(", fractional"))
-    options = {
-        "50,000 categories": {"categorical_features": [0]},
-        "30% missing, fractional": {"missing": "fractional"},
-    }.get(shape, {})
+    name, _, missing = shape.partition(": ")
+    X, y, X_test, y_test, weights = workloads.awkward(name)
+    options = {"missing": missing} if missing else {}
+    if name == "50,000 categories":
+        options = {"categorical_features": [0]}
     estimator = make(who, model, 10, **(options if who == "sapwood" else {}))
     rounds = 25 if len(y) < 1000 else 1
     info = measure(f"{shape}, {model}", who, lambda: estimator.fit(X, y, weights), rounds)

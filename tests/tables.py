@@ -1,5 +1,7 @@
 """Small tables and trees that several test files use."""
 
+import hashlib
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -111,3 +113,7 @@ def write_arff(path, X, y):
         header.append(f"@attribute {name} {kind}")
     rows = table.to_csv(header=False, index=False, na_rep="?")
     path.write_text("\n".join([*header, "@data", rows]))
+
+
+def with_checksum(body):
+    return bytes(body) + hashlib.sha256(body).digest()

@@ -33,7 +33,7 @@ def sapwood(capsys, tmp_path, monkeypatch):
     return run
 
 
-@pytest.mark.parametrize("model", ["c45", "id3", "cart", "forest"])
+@pytest.mark.parametrize("model", ["c45", "id3", "cart", "forest", "id5r"])
 def test_train_show_and_predict(sapwood, model):
     trained, _ = sapwood("train", EXAMPLE, "--model", model, "-o", "m", "--test", EXAMPLE)
     assert ("Out-of-bag error" if model == "forest" else "Training error: 0.00%") in trained
@@ -255,3 +255,28 @@ def test_compare_and_cross_validation_agree(sapwood, data):
     for options in (["none"], ["rep"], ["mep", "--mep-m", 40]):
         scored, _ = sapwood("evaluate", file, "--cv", 5, "--pruner", *options)
         assert scored.startswith(f"Accuracy: {rows[options[0]][2]}")
+
+
+def test_update_learns_and_forgets(sapwood):
+    header, *rows = EXAMPLE.read_text().splitlines()
+    Path("first.csv").write_text("\n".join([header, *rows[:2]]))
+    Path("rest.csv").write_text("\n".join([header, *rows[2:]]))
+    sapwood("train", "first.csv", "--model", "id5r", "-o", "m")
+    first = Path("m").read_bytes()
+    assert "learned 12 rows; the model now holds 14" in sapwood("update", "m", "rest.csv")[1]
+    sapwood("train", EXAMPLE, "--model", "id3", "--missing", "separate", "-o", "batch")
+    assert load("m") == load("batch")
+    sapwood("update", "m", "rest.csv", "--forget")
+    assert "Row 1 of 12 is not held" in sapwood("update", "m", "rest.csv", "--forget", status=1)[1]
+    assert Path("m").read_bytes() == first
+    assert "--model id5r" in sapwood("update", "batch", "rest.csv", status=1)[1]
+    sapwood("update", "m", "first.csv", "--forget")
+    assert "forgotten all its rows" in sapwood("show", "m", status=1)[1]
+    sapwood("update", "m", EXAMPLE)
+    assert str(load("m")) == str(load("batch"))
+
+
+def test_id5r_cross_validates_as_id3(sapwood, data):
+    file = data / "arff" / "glass.arff"  # it declares a class that no row has
+    batch = sapwood("evaluate", file, "--model", "id3", "--missing", "separate")[0]
+    assert sapwood("evaluate", file, "--model", "id5r")[0] == batch

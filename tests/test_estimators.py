@@ -13,7 +13,13 @@ from sklearn.tree import DecisionTreeClassifier as SklearnTree
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from tables import play_tennis
 
-from sapwood import C45Classifier, DecisionTreeClassifier, ID3Classifier, RandomForestClassifier
+from sapwood import (
+    C45Classifier,
+    DecisionTreeClassifier,
+    ID3Classifier,
+    ID5RClassifier,
+    RandomForestClassifier,
+)
 from sapwood.export import to_text
 from sapwood.prune import MEP
 
@@ -27,7 +33,13 @@ def expected_failures(estimator):
 
 @pytest.mark.filterwarnings("ignore:.*reads weights as counts")
 @parametrize_with_checks(
-    [C45Classifier(), ID3Classifier(), DecisionTreeClassifier(), RandomForestClassifier(10)],
+    [
+        C45Classifier(),
+        ID3Classifier(),
+        DecisionTreeClassifier(),
+        RandomForestClassifier(10),
+        ID5RClassifier(),
+    ],
     expected_failed_checks=expected_failures,
 )
 def test_scikit_learns_checks(estimator, check):

@@ -262,3 +262,8 @@ def test_no_rows_give_no_predictions():
         estimator = learner().fit(X, y)
         assert estimator.predict_proba(X[:0]).shape == (0, 2)
         assert estimator.predict(X[:0]).shape == (0,)
+
+
+def test_a_training_column_of_nones_matches_any_kind():
+    tree = ID3Classifier().fit([[None, 0], [None, 1]], ["a", "b"])
+    assert tree.predict([["text", 0]]).tolist() + tree.predict([[2.5, 1]]).tolist() == ["a", "b"]

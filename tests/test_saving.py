@@ -1,13 +1,12 @@
 """The saved format: models come back whole, and damaged files are refused."""
 
 import contextlib
-import hashlib
 import os
 import struct
 
 import numpy as np
 import pytest
-from tables import play_tennis, random_table
+from tables import play_tennis, random_table, with_checksum
 
 from sapwood import C45Classifier, DecisionTreeClassifier, RandomForestClassifier, load
 from sapwood.models.loading import from_bytes
@@ -18,10 +17,6 @@ LEARNERS = [
     RandomForestClassifier(3, random_state=0),
     RandomForestClassifier(3, voting="hard", missing="fractional", random_state=0),
 ]
-
-
-def with_checksum(body):
-    return bytes(body) + hashlib.sha256(body).digest()
 
 
 @pytest.mark.parametrize("estimator", LEARNERS, ids=repr)

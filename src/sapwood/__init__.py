@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from . import export, prune
     from .data.files import read_table
     from .estimators.forests import RandomForestClassifier
+    from .estimators.incremental import ID5RClassifier
     from .estimators.trees import C45Classifier, DecisionTreeClassifier, ID3Classifier
     from .prune import compare_pruners
 
@@ -24,6 +25,7 @@ __all__ = [
     "DecisionTreeClassifier",
     "Forest",
     "ID3Classifier",
+    "ID5RClassifier",
     "RandomForestClassifier",
     "Schema",
     "Tree",
@@ -39,6 +41,7 @@ _LAZY = {
     "C45Classifier": ".estimators.trees",
     "DecisionTreeClassifier": ".estimators.trees",
     "ID3Classifier": ".estimators.trees",
+    "ID5RClassifier": ".estimators.incremental",
     "RandomForestClassifier": ".estimators.forests",
     "compare_pruners": ".prune",
     "read_table": ".data.files",

@@ -60,11 +60,12 @@ def _of_learner(arguments: argparse.Namespace) -> _Outcome:
         return _on_rows(estimator.fit(dataset).model_, *test)
     n_folds, predicted = 10 if arguments.cv is None else arguments.cv, np.empty(len(y), np.intp)
     folds = read_folds(n_folds, dataset, np.random.RandomState(estimator.random_state))
+    classes = dataset.schema.classes
     with each_warning_once():
         for train, held in folds:
-            seen, unseen = dataset._split(train, held, estimator.n_jobs)
-            predicted[held] = estimator.fit(seen).model_._classify(unseen.matrix, estimator.n_jobs)
-    return dataset.schema.classes.tolist(), dataset._labels, predicted
+            estimator.fit(dataset._split(train, held, estimator.n_jobs)[0])
+            predicted[held] = classes.searchsorted(estimator.predict(X.iloc[held]))
+    return classes.tolist(), dataset._labels, predicted
 
 
 def _on_rows(model: Any, X: Any, y: Any) -> _Outcome:

@@ -11,6 +11,7 @@ MODELS = {
     "id3": "ID3Classifier",
     "cart": "DecisionTreeClassifier",
     "forest": "RandomForestClassifier",
+    "id5r": "ID5RClassifier",
 }
 
 
@@ -93,9 +94,9 @@ _NEEDS = {
 
 
 def add_learning(parser: argparse.ArgumentParser, *, comparing: bool = False) -> None:
-    """When `comparing`, there is no forest, and all the pruners run."""
+    """When `comparing`, there are only batch trees, and all the pruners run."""
     growth, pruning = parser.add_argument_group("growth"), parser.add_argument_group("pruning")
-    models = [name for name in MODELS if not (comparing and name == "forest")]
+    models = [name for name in MODELS if not (comparing and name not in ("c45", "id3", "cart"))]
     growth.add_argument("--model", dest="learner", choices=models, help="default: c45")
     groups = [(growth, _GROWTH), (pruning, _PRUNING)]
     if not comparing:

@@ -10,12 +10,13 @@ from typing import NoReturn
 
 from .. import __version__
 from .._core.threads import HAS_OPENMP
-from . import _compare, _evaluate, _predict, _show, _train
+from . import _compare, _evaluate, _predict, _show, _train, _update
 from ._common import say
 
 _COMMANDS = {
     "train": _train,
     "predict": _predict,
+    "update": _update,
     "evaluate": _evaluate,
     "compare": _compare,
     "show": _show,

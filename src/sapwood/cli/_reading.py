@@ -47,13 +47,15 @@ def read_training(path: str, arguments: argparse.Namespace) -> tuple[Any, Any]:
     return X, y
 
 
-def read_held_out(path: str, schema: Schema, arguments: argparse.Namespace) -> tuple[Any, Any]:
+def read_held_out(
+    path: str, schema: Schema, arguments: argparse.Namespace, *, learning: bool = False
+) -> tuple[Any, Any]:
     """The labelled rows of another file, with each column read as in training."""
     from ..data.files._read import read_for_model
 
-    X, y = read_for_model(path, schema, dialect(arguments))
+    X, y = read_for_model(path, schema, dialect(arguments), learning=learning)
     if y is None or y.isna().all():
-        raise ValueError(f"{path!r} has no usable column {schema.target or 'y'!r} to score by.")
+        raise ValueError(f"{path!r} has no usable column {schema.target or 'y'!r} of labels.")
     return _labelled(X, y, schema.target or "label")
 
 

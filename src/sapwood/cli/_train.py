@@ -60,7 +60,7 @@ def run(arguments: argparse.Namespace) -> None:
     if test:
         lines.append(error_line("Held-out", test[1], estimator.predict(test[0])))
     if arguments.output is not None:
-        model.save(arguments.output)
+        (estimator if arguments.learner == "id5r" else model).save(arguments.output)
     print(*lines, sep="\n")
 
 
@@ -69,6 +69,8 @@ def _check_combination(arguments: argparse.Namespace, is_forest: bool) -> None:
         raise ValueError("--oob-importance needs --model forest.")
     if not arguments.validation:
         return
+    if arguments.learner == "id5r":
+        raise ValueError("--validation does not apply to --model id5r.")
     if arguments.pruner not in ("rep", "ccp"):
         raise ValueError("--validation needs --pruner rep or ccp.")
     for option in ("--validation-fraction", "--alpha", "--alpha-folds"):
@@ -85,7 +87,7 @@ def _findings(estimator: Any, X: Any) -> Iterator[str]:
         yield f"Window: {counted(estimator.window_size_, 'row')} after {rounds}"
     if hasattr(estimator, "pruner_alpha_"):
         yield f"Alpha: {estimator.pruner_alpha_:.12g}"
-    if estimator.feature_costs is not None:
+    if getattr(estimator, "feature_costs", None) is not None:
         paid, total = estimator.expected_cost(X), read_costs(estimator.feature_costs, schema).sum()
         yield f"Expected cost of a row: {paid.mean():,.6g}, against {total:,.6g} for every feature"
     if hasattr(estimator, "oob_importances_"):

@@ -34,6 +34,13 @@ class Cells:
     def missing(self) -> Array:
         return np.asarray(self.values < 0 if self.kind == "nominal" else np.isnan(self.values))
 
+    @property
+    def used(self) -> Array:
+        """For each level, whether a row has it."""
+        used = np.zeros(len(self.levels) + 1, bool)
+        used[self.values] = True
+        return used[:-1]
+
     def loses_integers(self) -> bool:
         """Whether float64 makes two different integers of this column equal."""
         known = self.values if self.values.dtype.kind in "iu" else self.exact
@@ -155,6 +162,8 @@ def _from_objects(items: list[Any], name: str) -> Cells:
     if not starts_with_text and set(map(family, set(map(type, items)))) <= {"numbers", "missing"}:
         missing = np.fromiter(map(_is_missing, items), bool, len(items))
         known = list(itertools.compress(items, ~missing))
+        if not known:  # nothing says what they are, and no categories match any kind
+            return Cells("nominal", np.full(len(items), -1))
         try:
             values = from_integers(np.array(known, float), missing).values
             if (np.abs(values) >= EXACT_INTEGERS).any():

@@ -82,10 +82,17 @@ class Dataset:
     @classmethod
     def _by_schema(cls, schema: Schema, X: Any, y: Any, sample_weight: Any) -> "Dataset":
         """Rows coded as an existing model reads them."""
-        self, table = cls.__new__(cls), open_table(X)
-        self.schema, self.n_rows, self._rows, self._open_ended = schema, table.n_rows, None, []
+        table = open_table(X)
         labels = schema._encode_labels(y, table.n_rows)
-        self._code(schema._encode(table), labels, read_weights(sample_weight, table.n_rows), None)
+        weights = read_weights(sample_weight, table.n_rows)
+        return cls._of(schema, Rows(schema._coder.encode_table(table), labels, weights))
+
+    @classmethod
+    def _of(cls, schema: Schema, rows: Rows) -> "Dataset":
+        """The matrix must be column-major, and is used up."""
+        self = cls.__new__(cls)
+        self.schema, self.n_rows, self._rows, self._open_ended = schema, len(rows.labels), None, []
+        self._code(*rows, None)
         return self
 
     def _code(self, matrix: Array, labels: Array, weights: Array, n_jobs: int | None) -> None:

@@ -23,7 +23,7 @@ def infer_schema(
     if not 0 < table.n_rows <= MOST_ROWS:
         raise ValueError(f"X has {table.n_rows:,} rows; training needs 1 to {MOST_ROWS:,}.")
     names = table.names or [f"x{j}" for j in range(table.n_columns)]
-    forced = _forced_columns(categorical_features, names)
+    forced = forced_columns(categorical_features, names)
     kinds = ["numeric"] * table.n_columns
     categories: list[tuple[Category, ...] | None] = [None] * table.n_columns
     columns: list[Cells] | None = None
@@ -43,10 +43,7 @@ def infer_schema(
             elif cells.loses_integers():
                 lossy.append(names[j])
     if lossy:
-        warn(
-            f"Some integers in {name_some(lossy)} are too large for float64 to tell apart, so no "
-            "split can separate them. Subtract an offset, or make the column nominal."
-        )
+        warn_of_lossy(lossy)
 
     target, target_name, dtype = read_labels(y, table.n_rows)
     classes = sort_classes(list(target.levels))
@@ -62,7 +59,14 @@ def infer_schema(
         named=table.names is not None,
     )
     labels = np.array(indices, np.int32)[target.values]
-    return schema, schema._encode(table, columns, n_jobs), labels, open_ended
+    return schema, schema._coder.encode_table(table, columns, n_jobs), labels, open_ended
+
+
+def warn_of_lossy(names: list[str]) -> None:
+    warn(
+        f"Some integers in {name_some(names)} are too large for float64 to tell apart, so no "
+        "split can separate them. Subtract an offset, or make the column nominal."
+    )
 
 
 def _has_huge_integers(numbers: Array) -> bool:
@@ -71,7 +75,7 @@ def _has_huge_integers(numbers: Array) -> bool:
     return max(int(numbers.max()), -int(numbers.min())) > EXACT_INTEGERS
 
 
-def _forced_columns(choice: Any, names: list[str]) -> set[int]:
+def forced_columns(choice: Any, names: list[str]) -> set[int]:
     """Read `categorical_features`: names, positions or a mask."""
     if choice is None or (isinstance(choice, str) and choice == "from_dtype"):
         return set()

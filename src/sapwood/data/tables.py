@@ -2,7 +2,7 @@
 
 import collections
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,9 @@ import numpy as np
 
 from .._util import Array, name_some
 from .cells import Cells, from_array, from_integers, from_levels
+
+# Up to here, reading cell by cell is quicker than reading by column.
+_FEW_ROWS = 32
 
 
 @dataclass
@@ -48,6 +51,29 @@ def open_table(X: Any) -> Table:
     return Table(
         len(array), array.shape[1], None, lambda j: from_array(array[:, j], f"x{j}"), numbers
     )
+
+
+def few_rows(X: Any, names: Sequence[str] | None) -> list[list[Any]] | None:
+    """A short table as new lists of its cells, with a frame's in the order of `names`; or None."""
+    if type(X) is list:
+        is_few = 0 < len(X) <= _FEW_ROWS and all(type(row) in (list, tuple) for row in X)
+        return [list(row) for row in X] if is_few else None
+    if _is_pandas(X, "DataFrame") and len(X) <= _FEW_ROWS:
+        if names is None or X.columns.tolist() != list(names):
+            return None
+        X = X.to_numpy(object)
+    return _few_items(X, 2)
+
+
+def few_labels(y: Any) -> list[Any] | None:
+    if _is_pandas(y, "Series") and len(y) <= _FEW_ROWS:
+        y = y.to_numpy()
+    return y if type(y) is list else _few_items(y, 1)
+
+
+def _few_items(array: Any, ndim: int) -> list[Any] | None:
+    is_few = type(array) is np.ndarray and array.ndim == ndim and 0 < len(array) <= _FEW_ROWS
+    return list(array.tolist()) if is_few and array.dtype.kind in "fiubOU" else None
 
 
 def open_series(y: Any) -> tuple[Cells, str | None, np.dtype[Any] | None]:

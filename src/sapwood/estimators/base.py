@@ -41,7 +41,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def expected_cost(self, X: Any, feature_costs: Any = None) -> Array:
         """What it costs to classify each row: by these costs, or else by the estimator's own."""
         check_is_fitted(self)
-        costs = self.feature_costs if feature_costs is None else feature_costs
+        costs = self.get_params().get("feature_costs") if feature_costs is None else feature_costs
         return np.asarray(self.model_.expected_cost(X, costs))
 
     @property

@@ -3,28 +3,52 @@
 import hashlib
 import json
 import struct
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._util import Array
 from ..data.schema import KINDS, Schema
-from .compact import Compact
 
 MAGIC = b"\x89sapwood"
 VERSION = 1
 
 _PREFIX = struct.Struct("<8sIQ")  # magic, version, length of the header
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
-_INTEGERS = ("|i1", "<i2", "<i4")
-_REAL_FIELDS = ("cut", "count_weights")
+_TYPES = ("|i1", "<i2", "<i4", "<f8")
 _CLASS_TYPES = {"str": str, "object": object} | {
     np.dtype(code).name: np.dtype(code) for code in "?bhiqBHIQefd"
 }
 
 
-def pack(settings: dict[str, Any], schema: Schema, trees: list[Compact]) -> bytes:
+class Contents(NamedTuple):
+    settings: dict[str, Any]
+    schema: Schema
+    arrays: Mapping[str, Sequence[Array]]  # each in parts, such as one for each tree
+
+    def parts(self, name: str, *, real: bool = False) -> Sequence[Array]:
+        if not real and any(part.dtype.kind == "f" for part in self.arrays[name]):
+            raise ValueError(f"the {name} array has the wrong type")
+        return self.arrays[name]
+
+
+def narrow(numbers: Array) -> Array:
+    """The same numbers in the smallest integer type that holds them, if one does."""
+    if not len(numbers):
+        return numbers.astype(np.int8)
+    largest = max(float(numbers.max()), -float(numbers.min()))
+    for dtype in (np.int8, np.int16, np.int32):
+        if largest < 2 ** (8 * np.dtype(dtype).itemsize - 1):
+            narrowed = numbers.astype(dtype)
+            return narrowed if numbers.dtype.kind != "f" or (narrowed == numbers).all() else numbers
+    return numbers
+
+
+def pack(contents: Contents) -> bytes:
+    settings, schema, arrays = contents
     described, blocks = {}, []
-    for field, parts in zip(Compact._fields, zip(*trees, strict=True), strict=True):
+    for field, parts in arrays.items():
         joined = np.concatenate(parts)
         joined = joined.astype(joined.dtype.newbyteorder("<"), copy=False)
         described[field] = {"type": joined.dtype.str, "lengths": [len(part) for part in parts]}
@@ -48,14 +72,14 @@ def check_envelope(data: bytes) -> None:
         raise ValueError("is damaged or cut short: its checksum does not match")
 
 
-def unpack(data: bytes) -> tuple[dict[str, Any], Schema, list[Compact]]:
-    """Read what `pack` wrote, after `check_envelope`. The trees are yet to be validated."""
+def unpack(data: bytes) -> Contents:
+    """Read what `pack` wrote, after `check_envelope`. The arrays are yet to be validated."""
     offset = _PREFIX.size + _PREFIX.unpack_from(data)[2]
     header = json.loads(data[_PREFIX.size : offset])
-    columns = []
-    for field in Compact._fields:
-        dtype, lengths = header["arrays"][field]["type"], header["arrays"][field]["lengths"]
-        if dtype not in _INTEGERS and not (dtype == "<f8" and field in _REAL_FIELDS):
+    arrays = {}
+    for field, described in dict(header["arrays"]).items():
+        dtype, lengths = described["type"], described["lengths"]
+        if dtype not in _TYPES:
             raise ValueError(f"the {field} array has the wrong type")
         if not all(type(length) is int and length >= 0 for length in lengths):
             raise ValueError(f"the {field} array has the wrong length")
@@ -63,11 +87,10 @@ def unpack(data: bytes) -> tuple[dict[str, Any], Schema, list[Compact]]:
         for length in lengths:
             parts.append(np.frombuffer(data, dtype, length, offset).copy())
             offset += parts[-1].nbytes
-        columns.append(parts)
+        arrays[field] = parts
     if offset != len(data) - _CHECKSUM_SIZE:
         raise ValueError("the arrays do not fill the file")
-    trees = [Compact(*parts) for parts in zip(*columns, strict=True)]
-    return header["model"], _rebuild(header["schema"]), trees
+    return Contents(dict(header["model"]), _rebuild(header["schema"]), arrays)
 
 
 def _describe(schema: Schema) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from .._core.traversal import Ensemble
 from .._util import Array, PathLike, replace_file
 from ..data.schema import Schema
 from . import archive
-from .compact import Compact
+from .compact import Compact, by_field
 from .costs import read_costs, row_costs
 
 if TYPE_CHECKING:
@@ -82,8 +82,11 @@ class Model(abc.ABC):
         return hash((self._schema, self._behaviour()))
 
     def _to_bytes(self) -> bytes:
+        return archive.pack(self._contents())
+
+    def _contents(self) -> archive.Contents:
         settings = self._settings() | {"impurity": self._impurity}
-        return archive.pack(settings, self._schema, self._compact_trees())
+        return archive.Contents(settings, self._schema, by_field(self._compact_trees()))
 
     def _classify(self, matrix: Array, n_jobs: int | None) -> Array:
         """Each row's class, as an index into `classes`."""

@@ -7,6 +7,7 @@ import numpy as np
 from .._core.tree import KIND_CUT, KIND_GROUPED, KIND_LEAF, KIND_MULTIWAY, NODE, FlatTree
 from .._util import Array
 from ..data.schema import Schema
+from .archive import Contents, narrow
 
 
 class Compact(NamedTuple):
@@ -25,16 +26,13 @@ class Compact(NamedTuple):
     n_values: Array  # for each test, or for none if they were not counted
 
 
-def _narrow(numbers: Array) -> Array:
-    """The same numbers in the smallest integer type that holds them, if one does."""
-    if not len(numbers):
-        return numbers.astype(np.int8)
-    largest = max(float(numbers.max()), -float(numbers.min()))
-    for dtype in (np.int8, np.int16, np.int32):
-        if largest < 2 ** (8 * np.dtype(dtype).itemsize - 1):
-            narrow = numbers.astype(dtype)
-            return narrow if numbers.dtype.kind != "f" or (narrow == numbers).all() else numbers
-    return numbers
+def by_field(trees: list[Compact]) -> dict[str, list[Array]]:
+    return {field: [getattr(tree, field) for tree in trees] for field in Compact._fields}
+
+
+def by_tree(contents: Contents) -> list[Compact]:
+    fields = (contents.parts(f, real=f in ("cut", "count_weights")) for f in Compact._fields)
+    return [Compact(*parts) for parts in zip(*fields, strict=True)]
 
 
 def compact(tree: FlatTree) -> Compact:
@@ -44,16 +42,16 @@ def compact(tree: FlatTree) -> Compact:
     n_values = nodes["n_values"][tests]
     return Compact(
         kind,
-        _narrow(nodes["size"][np.flatnonzero(kind != KIND_CUT)]),
-        _narrow(nodes["feature"][tests]),
-        _narrow(nodes["missing"][tests]),
+        narrow(nodes["size"][np.flatnonzero(kind != KIND_CUT)]),
+        narrow(nodes["feature"][tests]),
+        narrow(nodes["missing"][tests]),
         nodes["saw_missing"][tests].astype(np.int8),
         nodes["cut"][cuts],
-        _narrow(nodes["gap"][cuts]),
-        _narrow(tree.members),
-        _narrow(tree.count_classes),
-        _narrow(tree.count_weights),
-        _narrow(n_values if n_values.any() else n_values[:0]),
+        narrow(nodes["gap"][cuts]),
+        narrow(tree.members),
+        narrow(tree.count_classes),
+        narrow(tree.count_weights),
+        narrow(n_values if n_values.any() else n_values[:0]),
     )
 
 

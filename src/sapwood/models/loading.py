@@ -1,18 +1,20 @@
 """Turns saved bytes back into a model."""
 
+import contextlib
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from .._core.packing import Packed
 from .._util import PathLike, check_choice, check_integer
 from . import archive
-from .compact import expand
+from .compact import by_tree, expand
 from .forest import Forest
 from .tree import Tree
 
 
 def load(path: PathLike) -> Tree | Forest:
-    """Open a model that `save` wrote.
+    """Open a model that `save` wrote. Of an `ID5RClassifier`'s file, this gives the tree.
 
     Nothing in the file is run, and all of it is checked. Raises ValueError if it is not a model,
     is damaged, or comes from a newer format version.
@@ -22,18 +24,27 @@ def load(path: PathLike) -> Tree | Forest:
 
 # Pickles name this function, so it must stay where it is.
 def from_bytes(data: bytes, source: str = "The data") -> Tree | Forest:
+    with opened(data, source) as contents:
+        if contents.settings["type"] != "empty":
+            return _build(contents)
+    raise ValueError(f"{source} holds a learner that has forgotten all its rows, so has no tree.")
+
+
+@contextlib.contextmanager
+def opened(data: bytes, source: str) -> Iterator[archive.Contents]:
+    """Whatever goes wrong while the contents are in use is blamed on the source."""
     try:
         archive.check_envelope(data)
     except ValueError as error:
         raise ValueError(f"{source} {error}.") from None
     try:
-        return _build(data)
+        yield archive.unpack(data)
     except (ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:
-        raise ValueError(f"{source} is damaged: {error}.") from error
+        raise ValueError(f"{source} is damaged: {str(error).rstrip('.')}.") from error
 
 
-def _build(data: bytes) -> Tree | Forest:
-    settings, schema, trees = archive.unpack(data)
+def _build(contents: archive.Contents) -> Tree | Forest:
+    settings, schema, trees = contents.settings, contents.schema, by_tree(contents)
     check_choice("the model's type", settings["type"], ("tree", "forest"))
     impurity = settings["impurity"]
     check_choice("the impurity", impurity, ("gini", "entropy"))

@@ -43,9 +43,10 @@ class Grown(NamedTuple):
 class Training(Protocol):
     """An estimator's fit, for a pruner that has a say in which rows the tree grows on."""
 
-    dataset: Dataset
     validation: Rows | None
 
+    @property
+    def dataset(self) -> Dataset: ...
     def grow(self, rows: Array | None = None) -> Grown: ...
     def random(self) -> np.random.RandomState: ...
 
@@ -118,7 +119,9 @@ class Pruner(BaseEstimator):
         return pd.DataFrame(columns).rename_axis("node")
 
     def _fit(self, training: Training) -> Grown:
-        grown, evidence = training.grow(), Evidence(training.dataset, training.validation)
+        grown = training.grow()
+        rows = training.dataset if self._needs_rows(grown.tree) else None
+        evidence = Evidence(rows, training.validation)
         return grown._replace(tree=self._prune(grown.tree, evidence))
 
     def _prune(self, tree: Tree, evidence: Evidence) -> Tree:

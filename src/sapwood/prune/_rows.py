@@ -53,7 +53,7 @@ def read_validation(schema: Schema, X_val: Any, y_val: Any) -> Rows | None:
         if not table.n_rows:
             raise ValueError("There are no rows.")
         labels = schema._encode_labels(y_val, table.n_rows, allow_unknown=True)
-        matrix = schema._encode(table)
+        matrix = schema._coder.encode_table(table)
     except ValueError as error:
         raise ValueError(f"In X_val and y_val: {error}") from None
     if n_strangers := int((labels < 0).sum()):

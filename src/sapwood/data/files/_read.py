@@ -85,11 +85,15 @@ def read_table(
 
 
 def read_for_model(
-    path: PathLike, schema: Schema, dialect: Dialect
+    path: PathLike, schema: Schema, dialect: Dialect, *, learning: bool = False
 ) -> "tuple[pd.DataFrame, pd.Series[Any] | None]":
-    """A model's features, each read as in training, and the labels if the file has them."""
+    """A model's features, each read as in training, and the labels if the file has them.
+
+    When `learning`, new values are expected, and a column that had none takes the kind it shows.
+    """
     with _naming(path):
-        source = _Source(Path(path), dialect, keep_empty_rows=True)
+        source = _Source(Path(path), dialect, keep_empty_rows=not learning)
+        source.learning = learning
         names, n_features = source.table.names, len(schema.kinds)
         if schema.named:
             columns = [source.find(name) for name in schema.feature_names]
@@ -179,6 +183,7 @@ class _Source:
             column.commas() for column in self.columns.values()
         )
         self.doubtful: dict[str, set[str]] = {}
+        self.learning = False
 
     def _column(self, name: str, markers: Collection[str]) -> TextColumn:
         # A format that declares its columns also has its own mark for missing values.
@@ -214,6 +219,8 @@ class _Source:
         return column.categories()
 
     def convert_like(self, name: str, kind: str, known: Collection[object] | None) -> Any:
+        if self.learning and kind == "nominal" and not known:
+            return self.convert(name, None)
         column = self.columns[name]
         families = {family(type(value)) for value in known or ()}
         if kind == "numeric" or families == {"numbers"}:
@@ -226,7 +233,9 @@ class _Source:
             column = self._column(name, self.markers - own)
         spelling = {composed(str(value)).strip(): str(value) for value in known or ()}
         spelling |= {str(value): str(value) for value in known or ()}
-        if unseen := [text for text in column.texts if text not in spelling]:
+        if not self.learning and (
+            unseen := [text for text in column.texts if text not in spelling]
+        ):
             warn(f"Column {name!r} has values that training never saw: {name_some(unseen)}.")
         column.texts = [spelling.get(text, text) for text in column.texts]
         return column.categories()

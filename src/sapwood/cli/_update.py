@@ -1,0 +1,32 @@
+"""Teach a saved id5r model the rows of a file, or make it forget them."""
+
+import argparse
+
+from .._util import counted
+from ._common import add_dialect, check_output, say
+from ._reading import FILE_HELP, read_held_out
+
+EXAMPLE = "sapwood update loans.sapwood withdrawn.csv --forget"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a file that train --model id5r -o wrote")
+    parser.add_argument("file", metavar="FILE", help=FILE_HELP)
+    parser.add_argument("--forget", action="store_true", help="remove the rows; all must be held")
+    parser.add_argument("-o", "--output", metavar="MODEL", help="default: replace MODEL")
+    add_dialect(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from ..estimators.incremental import ID5RClassifier
+
+    output = arguments.output or arguments.model
+    check_output(output, arguments.file)
+    learner = ID5RClassifier.load(arguments.model)
+    X, y = read_held_out(arguments.file, learner._stream.reading_schema(), arguments, learning=True)
+    (learner.forget if arguments.forget else learner.partial_fit)(X, y)
+    learner.save(output)
+    done = "forgot" if arguments.forget else "learned"
+    say(f"{done} {counted(len(X), 'row')}; the model now holds {learner.n_rows_:,}")
+    if learner.n_rows_:
+        print(learner.model_._size_text())

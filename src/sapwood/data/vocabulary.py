@@ -1,0 +1,179 @@
+"""The coding of a table that keeps changing, for an incremental learner.
+
+A category keeps its number for as long as a held row has it. Numbers are handed out before rows are
+taken, and `sweep` takes back those that no row has, so a failed call leaves nothing to undo here.
+"""
+
+import itertools
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._core.holding import Store
+from .._util import Array
+from .cells import Category, Cells, family
+from .coder import Coder, Lookup
+from .inference import warn_of_lossy
+from .labels import class_array, read_labels, sort_classes
+from .schema import Schema
+from .tables import few_labels, open_table
+
+
+class Batch(NamedTuple):
+    """Coded rows, each followed by its label, and what their columns said of themselves."""
+
+    rows: Array
+    columns: Sequence[Cells] = ()
+    class_type: np.dtype[Any] | None = None
+
+
+class Vocabulary(Coder):
+    """The label is numbered like one more feature. A feature with no value held takes any kind."""
+
+    def __init__(self, schema: Schema, forced: Collection[int]) -> None:
+        super().__init__(
+            schema.feature_names, schema.kinds, schema.categories, schema.named, schema.unknown
+        )
+        classes = schema.classes.tolist()
+        self.lookups.append({label: index for index, label in enumerate(classes)})
+        self.families.append({family(type(label)) for label in classes})
+        self.target, self.class_type, self.forced = schema.target, schema.classes.dtype, forced
+        self.stated_kinds = list(schema.kinds)
+        self.fixed_classes: set[Category] = set()
+        self._free: list[list[int]] = [[] for _ in self.lookups]
+        orders = [*schema.categories, [classes[index] for index in schema.class_order]]
+        # By column, the declared order. Other categories come after those, sorted.
+        self._orders = [[] if list(o or ()) == _sorted(o or ()) else list(o or ()) for o in orders]
+
+    @property
+    def nominal(self) -> bytes:
+        return bytes(kind == "nominal" for kind in self.kinds)
+
+    def read_few(self, X: Any, y: Any) -> Batch | None:
+        """None unless the rows are few and bring nothing new."""
+        rows, labels, classes = self.encode_few(X), few_labels(y), self.lookups[-1]
+        if rows is None or labels is None or len(rows) != len(labels):
+            return None
+        for row, label in zip(rows, labels, strict=True):
+            if not isinstance(label, str | int | float) or label not in classes:
+                return None
+            row.append(classes[label])
+        return Batch(np.array(rows, float))
+
+    def read(self, X: Any, y: Any) -> Batch:
+        """Code any rows, giving a number to whatever is new."""
+        table = open_table(X)
+        columns = [table.cells(place) for place in self.find_columns(table)]
+        rows = np.empty((table.n_rows, len(columns) + 1))
+        for j, cells in enumerate(columns):
+            if j in self.forced and cells.kind == "numeric":
+                cells = columns[j] = cells.as_nominal()
+            if self._is_vacant(j) and j not in self.forced and not cells.missing.all():
+                self.kinds[j] = cells.kind
+            if self.kinds[j] == "nominal" and cells.kind in ("nominal", "numeric"):
+                cells = cells.as_nominal()
+                self._admit(j, itertools.compress(cells.levels, cells.used))
+            elif self._is_vacant(j) and not cells.missing.all():
+                raise ValueError(f"Column {self.names[j]!r} holds times. Make them text.")
+            elif cells.kind == "numeric" and cells.loses_integers():
+                warn_of_lossy([self.names[j]])
+            rows[:, j] = self.encode_column(j, cells)
+        labels, _, class_type = read_labels(y, table.n_rows)
+        self.admit_classes(list(itertools.compress(labels.levels, labels.used)))
+        numbers = [self.lookups[-1].get(level, -1) for level in labels.levels]
+        rows[:, -1] = np.array(numbers, float)[labels.values]
+        return Batch(rows, [*columns, labels], class_type)
+
+    def admit_classes(self, labels: list[Category]) -> None:
+        if new := [label for label in labels if label not in self.lookups[-1]]:
+            sort_classes([*new, *itertools.islice(self.lookups[-1], 1)])
+            self._admit(-1, new)
+
+    def accept(self, batch: Batch) -> None:
+        """Take on the kinds and declared orders of rows that are now held."""
+        for j, cells in enumerate(batch.columns):
+            if cells.declared:
+                order = dict.fromkeys([*cells.levels, *self._orders[j]])
+                self._orders[j] = [level for level in order if level in self.lookups[j]]
+            if j < len(self.kinds):
+                self.stated_kinds[j] = cells.kind if self._is_vacant(j) else self.kinds[j]
+        self.all_numeric = set(self.kinds) == {"numeric"}
+        if batch.columns:
+            self.class_type = _wider(self.class_type, batch.class_type, self.lookups[-1])
+
+    def sweep(self, store: Store) -> None:
+        """Drop all that no held row has."""
+        for j, n_known in enumerate(store.n_known()):
+            if self.lookups[j]:
+                held = {number for number, count in enumerate(store.counts(j)) if count}
+                fixed = self.fixed_classes if j == len(self.kinds) else ()
+                kept = {c: k for c, k in self.lookups[j].items() if k in held or c in fixed}
+                taken = set(kept.values())
+                self._free[j] = [k for k in range(max(taken, default=0)) if k not in taken]
+                self._orders[j] = [category for category in self._orders[j] if category in kept]
+                self.families[j] = {family(type(category)) for category in kept}
+                self.lookups[j] = kept
+            if j < len(self.kinds) and not n_known:
+                self.kinds[j] = "nominal"
+        self.all_numeric = set(self.kinds) == {"numeric"}
+
+    def classes(self) -> tuple[Array, Array]:
+        """The sorted classes, and where each number stands among them."""
+        classes = sorted(self.lookups[-1])
+        array = class_array(classes, self.class_type) if classes else np.array([], self.class_type)
+        return array, _ranks(self.lookups[-1], classes)
+
+    def freeze(self, unknown: str) -> tuple[Schema, list[Array]]:
+        """The schema of the rows held and, by column, where each number stands in it."""
+        ordered = [
+            list(dict.fromkeys([*order, *_sorted(lookup)]))
+            for order, lookup in zip(self._orders, self.lookups, strict=True)
+        ]
+        kinds = [
+            self.stated_kinds[j] if self._is_vacant(j) else kind
+            for j, kind in enumerate(self.kinds)
+        ]
+        classes, class_ranks = self.classes()
+        schema = Schema(
+            tuple(self.names),
+            tuple(kinds),
+            tuple(tuple(ordered[j]) if kind == "nominal" else None for j, kind in enumerate(kinds)),
+            classes,
+            tuple(int(class_ranks[self.lookups[-1][label]]) for label in ordered[-1]),
+            self.target,
+            self.named,
+            unknown,
+        )
+        return schema, [*map(_ranks, self.lookups[:-1], ordered), class_ranks]
+
+    def _is_vacant(self, j: int) -> bool:
+        return self.kinds[j] == "nominal" and not self.lookups[j]
+
+    def _admit(self, j: int, levels: Iterable[Category]) -> None:
+        lookup, free = self.lookups[j], self._free[j]
+        new = [level for level in levels if level not in lookup]
+        found = {family(type(level)) for level in new}
+        if lookup and not found <= self.families[j]:
+            raise self._wrong_kind(j, found - self.families[j])
+        self.families[j] |= found
+        for level in dict.fromkeys(new):
+            lookup[level] = free.pop() if free else len(lookup)
+
+
+def _sorted(categories: Iterable[Category]) -> list[Category]:
+    return sorted(categories, key=lambda category: (isinstance(category, str), category))
+
+
+def _ranks(lookup: Lookup, ordered: list[Category]) -> Array:
+    ranks = np.zeros(max(lookup.values(), default=0) + 1, np.int32)
+    ranks[[lookup[category] for category in ordered]] = range(len(ordered))
+    return ranks
+
+
+def _wider(one: np.dtype[Any], other: np.dtype[Any] | None, classes: Lookup) -> np.dtype[Any]:
+    """A type for the classes that holds those of both."""
+    latest = class_array([max(classes)], other).dtype
+    if one.kind in "iuf" and latest.kind in "iuf":
+        return np.promote_types(one, latest)
+    return latest

@@ -1,0 +1,245 @@
+"""ID5R: the tree that learns and forgets row by row."""
+
+import functools
+import os
+import threading
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from sklearn.exceptions import NotFittedError
+
+from .._util import Array, PathLike, check_choice, replace_file
+from ..data.dataset import Dataset, Rows
+from ..data.inference import forced_columns
+from ..models import archive
+from ..models.loading import opened
+from ..models.tree import Tree
+from ..prune._base import Grown, Pruner
+from ..prune._names import find_pruner
+from . import resuming
+from .base import Classifier
+from .stream import Stream
+from .trees import ID3Classifier
+
+# A batch with this many rows for each one held is worth a copy of the tree, which walks faster.
+_WORTH_A_COPY = 4
+
+
+class ID5RClassifier(Classifier):
+    """An incremental tree (Utgoff 1989) that can also forget.
+
+    After any calls of `partial_fit` and `forget`, its tree is that of
+    `ID3Classifier(missing="separate")` on the rows held. It keeps those rows. A call that fails
+    changes nothing, and calls from several threads take turns.
+
+    Parameters
+    ----------
+    pruner : None, "pep", "mep", "ebp", "mdl", "ccp", "rep" or a pruner object, default=None
+        Prunes `model_`, never the working tree. Predicting then takes a new copy after each update.
+    unknown : {"missing", "error"}, default="missing"
+        What a category that no held row has counts as when predicting.
+    categorical_features : list of names, positions or booleans, optional
+        Columns of numbers to treat as nominal. It is read when the first rows arrive.
+    random_state : int or RandomState, optional
+        For pruners that hold rows out.
+    n_jobs : int, optional
+        Threads for predicting large batches.
+
+    Attributes
+    ----------
+    model_ : Tree
+        A copy of the working tree, made when first asked for after an update.
+    n_rows_ : int
+        The rows held.
+    classes_, n_classes_, n_features_in_, feature_names_in_, feature_importances_
+        As in scikit-learn, for the rows held.
+    """
+
+    def __init__(
+        self,
+        *,
+        pruner: str | Pruner | None = None,
+        unknown: str = "missing",
+        categorical_features: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep(locals())
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Start again from a table and its labels, or from a `Dataset`."""
+        with self._lock:
+            self._start(X, y, None)
+        return self
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+        """Learn one row or many. New categories and classes need no declaring.
+
+        Any `classes` given stay in `classes_` for good, whether rows have them or not.
+        """
+        with self._lock:
+            if "_stream" in vars(self):
+                self._stream.change(X, y, adding=True, classes=classes)
+            else:
+                self._start(X, y, classes)
+        return self
+
+    def forget(self, X: Any, y: Any) -> Self:
+        """Remove rows, once for each time they are given. Raises ValueError if one is not held."""
+        with self._lock:
+            self._started().change(X, y, adding=False)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """Each row's class."""
+        with self._lock:
+            return self._holding().classes.take(self._probabilities(X).argmax(1))
+
+    def predict_proba(self, X: Any) -> Array:
+        """Each row's class probabilities, in the order of `classes_`."""
+        with self._lock:
+            return self._probabilities(X)
+
+    def save(self, path: PathLike) -> None:
+        """Write the rows held, the parameters and the tree. See `load`, and `sapwood.load`."""
+        parameters = resuming.describe(self.get_params(deep=False))
+        with self._lock:
+            stream = self._started()
+            contents = self.model_._contents() if stream.core.store.total else self._no_tree()
+            data = archive.pack(resuming.with_stream(contents, stream, parameters))
+        with replace_file(path) as file:
+            file.write(data)
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """Resume from a file that `save` wrote. This takes as long as a fit."""
+        source = repr(os.fspath(path))
+        with opened(Path(path).read_bytes(), source) as contents:
+            if "learner" in contents.settings:
+                self = cls(**resuming.rebuild(contents.settings["learner"]["parameters"]))
+                self._check_parameters()
+                self._stream = resuming.read_stream(contents)
+                return self
+        raise ValueError(
+            f"{source} holds a model without its rows, so it cannot learn or forget. Save an "
+            "ID5RClassifier itself, or train with --model id5r."
+        )
+
+    @property
+    def model_(self) -> Tree:
+        with self._lock:
+            stream, pruner = self._holding(), self._check_parameters()
+            # A pruner's parameters can change in place, and its repr may leave some out.
+            key = repr((self.unknown, self.random_state, type(pruner), pruner and vars(pruner)))
+            if key not in stream.kept:
+                training = _Training(stream, self)
+                stream.kept[key] = (training.grow() if pruner is None else pruner._fit(training))[0]
+            tree: Tree = stream.kept[key]
+            return tree
+
+    @property
+    def n_rows_(self) -> int:
+        with self._lock:
+            return self._started().core.store.total
+
+    @property
+    def classes_(self) -> Array:
+        with self._lock:
+            return self._started().classes.copy()
+
+    @property
+    def n_classes_(self) -> int:
+        return len(self.classes_)
+
+    @property
+    def n_features_in_(self) -> int:
+        return self._started().core.store.n_features
+
+    @property
+    def feature_names_in_(self) -> Array:
+        with self._lock:
+            if not (words := self._started().words).named:
+                raise AttributeError("The first rows had no feature names.")
+            return np.array(words.names, object)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_stream" in vars(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self._lock:
+            state = dict(super().__getstate__())
+            del state["_turns"]
+            if "_stream" in state:
+                state["_stream"] = archive.pack(
+                    resuming.with_stream(self._no_tree(), self._stream, {})
+                )
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_stream" in state:
+            with opened(state["_stream"], "The pickle") as contents:
+                state = state | {"_stream": resuming.read_stream(contents)}
+        super().__setstate__(state)
+
+    @property
+    def _lock(self) -> Any:
+        return vars(self).get("_turns") or vars(self).setdefault("_turns", threading.RLock())
+
+    def _check_parameters(self) -> Pruner | None:
+        check_choice("unknown", self.unknown, ("missing", "error"))
+        return find_pruner(self.pruner)
+
+    def _start(self, X: Any, y: Any, classes: Any) -> None:
+        self._check_parameters()
+        dataset = self._dataset(X, y, None)
+        if (dataset._weights != 1).any():
+            raise ValueError("ID5R takes no weights. Repeat a row to make it count for more.")
+        schema, rows = dataset.schema, Rows(dataset._matrix(), dataset._labels, dataset._weights)
+        forced = forced_columns(self.categorical_features, list(schema.feature_names))
+        stream = Stream(schema, rows, forced)
+        stream.declare(classes)
+        self._stream = stream
+
+    def _started(self) -> Stream:
+        if "_stream" not in vars(self):
+            raise NotFittedError("This ID5RClassifier is not fitted yet. Call fit or partial_fit.")
+        return self._stream
+
+    def _holding(self) -> Stream:
+        if not self._started().core.store.total:
+            raise NotFittedError("This ID5RClassifier has forgotten all its rows, so has no tree.")
+        return self._stream
+
+    def _no_tree(self) -> archive.Contents:
+        return archive.Contents({"type": "empty"}, self._stream.schema(self.unknown), {})
+
+    def _probabilities(self, X: Any) -> Array:
+        stream = self._holding()
+        n_rows = len(X) if hasattr(X, "__len__") and not hasattr(X, "tocsr") else 0
+        copies = self._check_parameters() or n_rows >= _WORTH_A_COPY * stream.core.store.total
+        return stream.probabilities(X, self.unknown, self.model_ if copies else None, self.n_jobs)
+
+
+class _Training:
+    """A pruner's view of the learner. Trees on part of the rows come from the batch grower."""
+
+    validation = None
+
+    def __init__(self, stream: Stream, learner: ID5RClassifier) -> None:
+        self._stream, self._unknown = stream, learner.unknown
+        self._batch = ID3Classifier(
+            missing="separate", unknown=learner.unknown, random_state=learner.random_state
+        )
+
+    @functools.cached_property
+    def dataset(self) -> Dataset:
+        return Dataset._of(self._stream.schema(self._unknown), self._stream.rows())
+
+    def grow(self, rows: Array | None = None) -> Grown:
+        if rows is None:
+            return Grown(self._stream.tree(self._unknown), {})
+        return self._batch._training(self.dataset).grow(rows)
+
+    def random(self) -> np.random.RandomState:
+        return self._batch._training(self.dataset).random()

@@ -1,0 +1,77 @@
+"""An incremental learner's part of a saved file: its rows and its parameters."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..data.dataset import Rows
+from ..data.inference import forced_columns
+from ..models.archive import Contents, narrow
+from ..prune._names import PRUNERS
+from .stream import Stream
+
+
+def with_stream(contents: Contents, stream: Stream, parameters: dict[str, Any]) -> Contents:
+    matrix, labels, _ = stream.rows()
+    nominal = contents.schema._n_categories >= 0
+    arrays = {
+        "row_labels": [narrow(labels)],
+        "row_categories": [narrow(np.nan_to_num(matrix[:, nominal], nan=-1).ravel())],
+        "row_numbers": [matrix[:, ~nominal].ravel()],
+    }
+    learner = {
+        "parameters": parameters,
+        "nominal": sorted(stream.words.forced),
+        "classes": sorted(stream.words.fixed_classes),
+    }
+    return Contents(
+        contents.settings | {"learner": learner}, contents.schema, {**contents.arrays, **arrays}
+    )
+
+
+def read_stream(contents: Contents) -> Stream:
+    schema, learner = contents.schema, contents.settings["learner"]
+    (labels,), (categories,) = contents.parts("row_labels"), contents.parts("row_categories")
+    (values,) = contents.parts("row_numbers", real=True)
+    nominal = schema._n_categories >= 0
+    categories = categories.reshape(len(labels), np.count_nonzero(nominal))
+    values = values.reshape(len(labels), np.count_nonzero(~nominal))
+    if not (
+        ((labels >= 0) & (labels < len(schema.classes))).all()
+        and ((categories >= -1) & (categories < schema._n_categories[nominal])).all()
+    ):
+        raise ValueError("a row's category or class is out of range")
+    matrix = np.empty((len(labels), len(nominal)))
+    matrix[:, nominal], matrix[:, ~nominal] = np.where(categories < 0, np.nan, categories), values
+    forced = forced_columns(learner["nominal"], list(schema.feature_names))
+    stream = Stream(schema, Rows(matrix, labels, np.ones(len(labels))), forced)
+    stream.declare(learner["classes"])
+    return stream
+
+
+def describe(value: Any) -> Any:
+    """A parameter as JSON holds it."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, str | int | float | None):
+        return value
+    if type(value) in PRUNERS.values():
+        return {"pruner": type(value).__name__.lower(), "parameters": describe(value.get_params())}
+    if isinstance(value, Mapping):
+        return {"pairs": [[describe(key), describe(item)] for key, item in value.items()]}
+    if np.iterable(value):
+        return [describe(item) for item in value]
+    raise ValueError(
+        f"A saved file cannot hold the parameter {value!r}. Use a plain value, or pickle."
+    )
+
+
+def rebuild(value: Any) -> Any:
+    if isinstance(value, list):
+        return [rebuild(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if "pruner" in value:
+        return PRUNERS[value["pruner"]](**rebuild(value["parameters"]))
+    return {key: rebuild(item) for key, item in value["pairs"]}

@@ -1,0 +1,134 @@
+"""The rows that an incremental learner holds, with its tree: changed all or nothing."""
+
+import dataclasses
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from .._core.incremental import Incremental, NotHeld
+from .._core.snapshot import snapshot
+from .._util import Array
+from ..data.dataset import Rows
+from ..data.labels import read_labels
+from ..data.schema import Schema
+from ..data.vocabulary import Batch, Vocabulary
+from ..models.tree import Tree
+
+
+class Stream:
+    """For one thread at a time. The core's `update` is the only point at which a call counts."""
+
+    def __init__(self, schema: Schema, rows: Rows, forced: Collection[int]) -> None:
+        self.core, self._words = Incremental(len(schema.kinds)), Vocabulary(schema, forced)
+        self.kept: dict[object, Any] = {}  # what was worked out from the rows as they are now
+        self._classes: tuple[Array, Array] | None = None
+        self._unswept = True
+        self.core.update(np.column_stack(rows[:2]), self._words.nominal, True)
+
+    @property
+    def words(self) -> Vocabulary:
+        if self._unswept:
+            self._classes = None
+            self._words.sweep(self.core.store)
+            self._unswept = False
+        return self._words
+
+    @property
+    def classes(self) -> Array:
+        return self._ranked_classes()[0]
+
+    def change(self, X: Any, y: Any, *, adding: bool, classes: Any = None) -> None:
+        words = self.words
+        batch = words.read_few(X, y)
+        self._unswept = True
+        if batch is None:
+            self._classes, batch = None, words.read(X, y)
+        declared = self._admit_classes(classes)
+        self.kept = {}
+        try:
+            lost_value = self.core.update(batch.rows, words.nominal, adding)
+        except NotHeld as error:
+            raise ValueError(_not_held(batch, *error.args)) from None
+        words.fixed_classes |= declared
+        if adding and len(batch.rows):
+            words.accept(batch)
+        self._unswept = lost_value
+
+    def declare(self, classes: Any) -> None:
+        self._unswept = True
+        self._words.fixed_classes |= self._admit_classes(classes)
+
+    def probabilities(self, X: Any, unknown: str, model: Tree | None, n_jobs: int | None) -> Array:
+        """By the working tree, or by a model made from it."""
+        words = self.words
+        words.unknown = unknown
+        matrix = words.encode(X)
+        if model is not None:
+            return model._probabilities(self._renumbered(matrix.astype(float)), n_jobs)
+        classes, ranks = self._ranked_classes()
+        return self.core.probabilities(np.asarray(matrix, float), ranks, len(classes))
+
+    def schema(self, unknown: str) -> Schema:
+        return dataclasses.replace(self._frozen()[0], unknown=unknown)
+
+    def reading_schema(self) -> Schema:
+        """The schema, but a feature with no value held is nominal, which any kind matches."""
+        schema, kinds = self.schema("missing"), tuple(self.words.kinds)
+        categories = zip(kinds, schema.categories, strict=True)
+        open_ended = tuple(known or () if kind == "nominal" else None for kind, known in categories)
+        return dataclasses.replace(schema, kinds=kinds, categories=open_ended)
+
+    def tree(self, unknown: str) -> Tree:
+        schema = self.schema(unknown)
+        flat = snapshot(self.core, self._frozen()[1], schema._n_categories, len(schema.classes))
+        return Tree._of(schema, flat, "entropy", n_rows=self.core.store.total)
+
+    def rows(self) -> Rows:
+        """As the schema codes them, and sorted, so that they say nothing of their history."""
+        rows = self._renumbered(self.core.store.rows())
+        # Big-endian bytes compare alike on every machine, and NaN is then a value like any other.
+        order = rows.astype(">f8").view(f"V{8 * rows.shape[1]}")[:, 0].argsort()
+        matrix, labels = np.asfortranarray(rows[order, :-1]), rows[order, -1].astype(np.int32)
+        return Rows(matrix, labels, np.ones(len(rows)))
+
+    def _admit_classes(self, classes: Any) -> set[Any]:
+        if classes is None or not len(classes):
+            return set()
+        levels = list(read_labels(list(classes), len(classes))[0].levels)
+        if not set(levels) <= self._words.fixed_classes:
+            self._classes = None
+            self._words.admit_classes(levels)
+        return set(levels)
+
+    def _ranked_classes(self) -> tuple[Array, Array]:
+        words = self.words
+        if self._classes is None:
+            self._classes = words.classes()
+        return self._classes
+
+    def _frozen(self) -> tuple[Schema, list[Array]]:
+        if "schema" not in self.kept:
+            self.kept["schema"] = self.words.freeze("missing")
+        frozen: tuple[Schema, list[Array]] = self.kept["schema"]
+        return frozen
+
+    def _renumbered(self, rows: Array) -> Array:
+        for column, lookup, ranks in zip(
+            rows.T, self.words.lookups, self._frozen()[1], strict=False
+        ):
+            if lookup:
+                known = ~np.isnan(column)
+                column[known] = ranks[column[known].astype(np.intp)]
+        return rows
+
+
+def _not_held(batch: Batch, index: int) -> str:
+    alike = (batch.rows[:index] == batch.rows[index]) | (
+        np.isnan(batch.rows[:index]) & np.isnan(batch.rows[index])
+    )
+    problem = "is given more often than it is held" if alike.all(1).any() else "is not held"
+    return (
+        f"Row {index + 1:,} of {len(batch.rows):,} {problem}, so nothing was forgotten. Every "
+        "value and the label must be exactly as they were learned."
+    )
