@@ -15,7 +15,7 @@ N_FEATURES, N_UPDATES, N_TESTS = 20, 1000, 5000
 
 
 def table(kind, n_rows):
-    """Four values for a nominal feature. Five features decide the class; 5% of labels are flipped."""
+    """Nominal features have four values. Five features decide the class, flipped in 5%."""
     rng = np.random.default_rng(0)
     shape = (n_rows + N_UPDATES + N_TESTS, N_FEATURES)
     X = rng.integers(4, size=shape) if kind == "nominal" else 4 * rng.random(shape)
@@ -26,7 +26,9 @@ def table(kind, n_rows):
 def allocated():
     """Bytes that malloc has handed out, which unlike the resident size falls when they return."""
     mallinfo = ctypes.CDLL(None).mallinfo2
-    mallinfo.restype = type("Info", (ctypes.Structure,), {"_fields_": [("n", ctypes.c_size_t * 10)]})
+    mallinfo.restype = type(
+        "Info", (ctypes.Structure,), {"_fields_": [("n", ctypes.c_size_t * 10)]}
+    )
     info = mallinfo().n
     return info[4] + info[7]
 
@@ -73,7 +75,9 @@ def test_hoeffding_tree(record, kind):
     X, y = table(kind, 100_000)
     nominal = list(range(N_FEATURES)) if kind == "nominal" else None
     tree = pytest.importorskip("river.tree").HoeffdingTreeClassifier(nominal_attributes=nominal)
-    rows = [(dict(enumerate(row)), label) for row, label in zip(X.tolist(), y.tolist(), strict=True)]
+    rows = [
+        (dict(enumerate(row)), label) for row, label in zip(X.tolist(), y.tolist(), strict=True)
+    ]
     times = [timed(tree.learn_one, *row) for row in rows[:-N_TESTS]][-N_UPDATES:]
     accuracy = np.mean([tree.predict_one(row) == label for row, label in rows[-N_TESTS:]])
     record(

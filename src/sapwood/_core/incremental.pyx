@@ -176,7 +176,7 @@ cdef class Incremental:
             for i in range(rows.shape[0]):
                 for j in range(rows.shape[1]):
                     values[j] = rows[i, j]
-                child = self.root
+                twig = child = self.root
                 while child:
                     twig, child = child, NULL
                     if twig.n_children:

@@ -26,7 +26,7 @@ from .thresholds cimport midpoint
 
 cdef enum:
     TABLE_CELLS = 1 << 14
-    # Entering a row costs about as much as counting this many anew, and sorting one as sifting them.
+    # Entering a row costs as much as counting this many anew, and sorting one as sifting them.
     BULK_RATIO = 8
 
 
@@ -128,7 +128,8 @@ cdef int count_categories(Desk desk, Ledger* ledger, int32_t feature, Py_ssize_t
             sizeof(Cell))
     for i in range(desk.groups.n):
         for k in range(group[i].start, group[i + 1].start):
-            ledger.cells[ledger.n_cells] = Cell(feature, group[i].category, desk.groups.cell_label[k],
+            ledger.cells[ledger.n_cells] = Cell(feature, group[i].category,
+                                                desk.groups.cell_label[k],
                                                 (<int32_t*>desk.groups.cell_weight)[k])
             ledger.n_cells += 1
     return 0
@@ -327,7 +328,7 @@ cdef Py_ssize_t offer_categories(Desk desk, const Ledger* ledger, int32_t featur
 
 
 cdef int choose_test(Desk desk, Ledger* ledger, int32_t favourite, Choice* best) except -1 nogil:
-    """The node's best test. A numeric `favourite` is scored first, only to spare the others work."""
+    """The node's best test. A numeric `favourite` is scored first, to spare the others work."""
     cdef double margin = 1000 * TIE * ledger.classes.total, ceiling = INFINITY
     cdef Py_ssize_t turn, cell = 0
     cdef const Order* order
@@ -339,7 +340,7 @@ cdef int choose_test(Desk desk, Ledger* ledger, int32_t favourite, Choice* best)
         feature = favourite if turn < 0 else turn
         if feature < 0:
             continue
-        scan.limit = scan.ceiling = ceiling
+        scan.cost = scan.limit = scan.ceiling = ceiling
         scan.place, order = -1, NULL
         if desk.store.census[feature].nominal:
             if turn >= 0:

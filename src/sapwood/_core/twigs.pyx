@@ -1,4 +1,4 @@
-"""The working tree of an incremental learner. Its nodes, twigs, move and so are linked by pointer."""
+"""An incremental learner's working tree. Its nodes, twigs, move and so are linked by pointer."""
 
 cimport cython
 from libc.stdlib cimport free

@@ -94,7 +94,7 @@ class ID5RClassifier(Classifier):
     def predict(self, X: Any) -> Array:
         """Each row's class."""
         with self._lock:
-            return self._holding().classes.take(self._probabilities(X).argmax(1))
+            return np.asarray(self._holding().classes.take(self._probabilities(X).argmax(1)))
 
     def predict_proba(self, X: Any) -> Array:
         """Each row's class probabilities, in the order of `classes_`."""
@@ -184,7 +184,7 @@ class ID5RClassifier(Classifier):
 
     @property
     def _lock(self) -> Any:
-        return vars(self).get("_turns") or vars(self).setdefault("_turns", threading.RLock())
+        return vars(self).get("_turns") or self.__dict__.setdefault("_turns", threading.RLock())
 
     def _check_parameters(self) -> Pruner | None:
         check_choice("unknown", self.unknown, ("missing", "error"))
@@ -224,7 +224,7 @@ class ID5RClassifier(Classifier):
 class _Training:
     """A pruner's view of the learner. Trees on part of the rows come from the batch grower."""
 
-    validation = None
+    validation: Rows | None = None
 
     def __init__(self, stream: Stream, learner: ID5RClassifier) -> None:
         self._stream, self._unknown = stream, learner.unknown
