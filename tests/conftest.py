@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from sapwood.cli import main
 from sapwood.estimators import settings
 
 
@@ -32,3 +33,19 @@ def weka_jar():
 def strategy(request, monkeypatch):
     """Forces each way of finding a split in turn."""
     monkeypatch.setattr(settings, "STRATEGY", request.param)
+
+
+@pytest.fixture
+def sapwood(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        try:
+            found = main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            found = stop.code
+        out, err = capsys.readouterr()
+        assert found == status, err
+        return out, err
+
+    return run

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_iris
 
-from sapwood import Dataset, ID3Classifier, Tree
+from sapwood import C45Classifier, Dataset, ID3Classifier, RandomForestClassifier, Tree
 
 _PLAY_TENNIS = """
     sunny hot high weak no 85 85       | sunny hot high strong no 80 90
@@ -117,3 +117,60 @@ def write_arff(path, X, y):
 
 def with_checksum(body):
     return bytes(body) + hashlib.sha256(body).digest()
+
+
+def saved_bytes(model):
+    return model.__reduce__()[1][0]
+
+
+def with_strangers(X, seed=0):
+    """The rows, and then again with a fifth of the cells missing or of an unseen category."""
+    rng, changed = np.random.default_rng(seed), {}
+    for name, column in X.items():
+        if column.dtype.kind in "fiu":
+            changed[name] = column.astype(float).mask(rng.random(len(X)) < 0.2)
+        else:
+            column = column.astype(object).mask(rng.random(len(X)) < 0.1, None)
+            changed[name] = column.mask(rng.random(len(X)) < 0.1, "unseen")
+    changed = pd.DataFrame(changed)
+    return pd.concat([X.astype(changed.dtypes), changed], ignore_index=True)
+
+
+def random_learner(seed, missing=None):
+    """Any tree or forest, by any way of splitting and of routing missing values."""
+    rng = np.random.default_rng(seed)
+    options = {
+        "missing": missing or ["fractional", "best_side", "separate", "most_common"][seed % 4],
+        "nominal_splits": rng.choice(["multiway", "binary", "grouped"]).item(),
+        "random_state": seed,
+    }
+    if seed % 3 == 0:
+        voting = rng.choice(["soft", "hard"]).item()
+        return RandomForestClassifier(4, max_depth=4, voting=voting, **options)
+    return C45Classifier(**options) if seed % 3 == 1 else ID3Classifier(max_depth=5, **options)
+
+
+AWKWARD = [
+    "O'Hare",
+    'say "hi"',
+    "back\\slash\\",
+    "\\N \\G \\n",
+    "</svg><script>",
+    "[red]x[/red]",
+    "two\nlines",
+    "a,a",
+    "'); DROP TABLE data; --",
+    "&amp; 100% %s ? :x $1",
+    "\x1b[31mé木",
+    "=1+1",
+    "None",
+]
+
+
+def awkward_table():
+    """Each awkward text is a category, a class and a column's name, and every column matters."""
+    n = len(AWKWARD)
+    rows = np.arange(4 * n)
+    X = pd.DataFrame({name: (rows == 3 * n + k) * 1.0 for k, name in enumerate(AWKWARD)})
+    X['it\'s "text"'] = [AWKWARD[k % n] if k < 3 * n else "" for k in rows]
+    return X, pd.Series([AWKWARD[k % n] for k in rows])

@@ -11,26 +11,9 @@ import pytest
 from sklearn import metrics
 
 from sapwood import C45Classifier, DecisionTreeClassifier, load, read_table
-from sapwood.cli import main
 from sapwood.prune import CCP, EBP, MEP, REP
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "tennis.csv"
-
-
-@pytest.fixture
-def sapwood(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments, status=0):
-        try:
-            found = main([str(argument) for argument in arguments])
-        except SystemExit as stop:
-            found = stop.code
-        out, err = capsys.readouterr()
-        assert found == status, err
-        return out, err
-
-    return run
 
 
 @pytest.mark.parametrize("model", ["c45", "id3", "cart", "forest", "id5r"])

@@ -19,6 +19,7 @@ from sapwood import (
     ID3Classifier,
     ID5RClassifier,
     RandomForestClassifier,
+    RuleClassifier,
 )
 from sapwood.export import to_text
 from sapwood.prune import MEP
@@ -39,6 +40,7 @@ def expected_failures(estimator):
         DecisionTreeClassifier(),
         RandomForestClassifier(10),
         ID5RClassifier(),
+        RuleClassifier(),
     ],
     expected_failed_checks=expected_failures,
 )

@@ -6,7 +6,7 @@ import struct
 
 import numpy as np
 import pytest
-from tables import play_tennis, random_table, with_checksum
+from tables import play_tennis, random_table, saved_bytes, with_checksum
 
 from sapwood import C45Classifier, DecisionTreeClassifier, RandomForestClassifier, load
 from sapwood.models.loading import from_bytes
@@ -48,7 +48,7 @@ def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
 
 
 def test_other_damaged_and_newer_files_are_told_apart(tmp_path):
-    saved = C45Classifier().fit(*play_tennis()).model_._to_bytes()
+    saved = saved_bytes(C45Classifier().fit(*play_tennis()).model_)
     for content, message in (
         (b"", "not a sapwood model"),
         (b"a,b\n1,2\n", "not a sapwood model"),
@@ -65,7 +65,7 @@ def test_other_damaged_and_newer_files_are_told_apart(tmp_path):
 @pytest.mark.parametrize("estimator", LEARNERS, ids=repr)
 def test_damage_behind_a_right_checksum_is_refused_or_harmless(estimator):
     X, y = random_table(0, 100)
-    body = estimator.fit(X, y).model_._to_bytes()[:-32]
+    body = saved_bytes(estimator.fit(X, y).model_)[:-32]
     rng, n_refused = np.random.default_rng(0), 0
     for _ in range(1500):
         damaged = bytearray(body)

@@ -7,6 +7,7 @@ from .data.dataset import Dataset
 from .data.schema import Schema
 from .models.forest import Forest
 from .models.loading import load
+from .models.rule_list import RuleList
 from .models.tree import Tree
 
 if TYPE_CHECKING:
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from .data.files import read_table
     from .estimators.forests import RandomForestClassifier
     from .estimators.incremental import ID5RClassifier
+    from .estimators.rules import RuleClassifier
     from .estimators.trees import C45Classifier, DecisionTreeClassifier, ID3Classifier
     from .prune import compare_pruners
 
@@ -27,6 +29,8 @@ __all__ = [
     "ID3Classifier",
     "ID5RClassifier",
     "RandomForestClassifier",
+    "RuleClassifier",
+    "RuleList",
     "Schema",
     "Tree",
     "compare_pruners",
@@ -43,6 +47,7 @@ _LAZY = {
     "ID3Classifier": ".estimators.trees",
     "ID5RClassifier": ".estimators.incremental",
     "RandomForestClassifier": ".estimators.forests",
+    "RuleClassifier": ".estimators.rules",
     "compare_pruners": ".prune",
     "read_table": ".data.files",
 }

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .._util import Array, check_writable, counted
+from ..models.loading import load
+from ..models.rule_list import RuleList
 
 if TYPE_CHECKING:
     from ..data.files._read import Dialect
@@ -34,6 +36,22 @@ def add_dialect(parser: argparse.ArgumentParser) -> Any:
         help="what marks a missing cell, besides an empty one (default: ?, NA, NaN and the like)",
     )
     return group
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a file that train -o wrote")
+    parser.add_argument("--tree", type=int, metavar="N", help="only this tree of a forest, from 0")
+
+
+def chosen_model(arguments: argparse.Namespace) -> Any:
+    model = load(arguments.model)
+    if arguments.tree is None:
+        return model
+    if isinstance(model, RuleList):
+        raise ValueError("--tree is for a forest, and this model is a list of rules.")
+    if not 0 <= arguments.tree < len(trees := model._members()):
+        raise ValueError(f"--tree must be from 0 to {len(trees) - 1}.")
+    return trees[arguments.tree]
 
 
 def dialect(arguments: argparse.Namespace) -> "Dialect":

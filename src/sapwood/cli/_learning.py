@@ -4,6 +4,7 @@ import argparse
 from typing import Any
 
 from .._core.forest import MISSING, NOMINAL_SPLITS
+from .._core.shortening import ESTIMATES
 from ._common import listed
 
 MODELS = {
@@ -12,6 +13,7 @@ MODELS = {
     "cart": "DecisionTreeClassifier",
     "forest": "RandomForestClassifier",
     "id5r": "ID5RClassifier",
+    "rules": "RuleClassifier",
 }
 
 
@@ -72,12 +74,19 @@ _FOREST: _Options = {
     "--trees": ("n_estimators", _value(int, "N", "default: 100")),
     "--voting": ("voting", {"choices": ["soft", "hard"]}),
 }
+_RULES: _Options = {
+    "--method": ("method", {"choices": ["c45", "simple"], "help": "default: c45"}),
+    "--estimate": ("estimate", {"choices": list(ESTIMATES), "help": "simple: a rule's error rate"}),
+}
 _PRUNER = ["none", "pep", "mep", "ebp", "mdl", "ccp", "rep"]
 _PRUNING: _Options = {
     "--strict": ("strict", _switch(True, "pep, mep: keep the subtree on a tie")),
     "--mep-m": ("m", _value(float, "M", "mep: what the priors weigh; more prunes more")),
     "--priors": ("priors", _value(_word_or_numbers, "P", "mep: uniform, training or A=0.2,B=0.8")),
-    "--confidence": ("confidence", _value(float, "CF", "ebp: less prunes more (default: 0.25)")),
+    "--confidence": (
+        "confidence",
+        _value(float, "CF", "ebp, rules: less prunes more (default: 0.25)"),
+    ),
     "--no-raising": ("subtree_raising", _switch(False, "ebp: do not raise subtrees")),
     "--alpha": ("alpha", _value(float, "A", "ccp (default: cross-validated)")),
     "--alpha-folds": ("cv", _value(int, "N", "ccp (default: 10)")),
@@ -102,6 +111,7 @@ def add_learning(parser: argparse.ArgumentParser, *, comparing: bool = False) ->
     if not comparing:
         pruning.add_argument("--pruner", choices=_PRUNER, help="default: ebp for c45, else none")
         groups.append((parser.add_argument_group("forest"), _FOREST))
+        groups.append((parser.add_argument_group("rules"), _RULES))
     for group, options in groups:
         for option, (_, how) in options.items():
             if not (comparing and option == "--greedy"):
@@ -130,11 +140,14 @@ def make_estimator(arguments: argparse.Namespace) -> Any:
 
     given, learner = given_options(arguments), arguments.learner or "c45"
     estimator = getattr(sapwood, MODELS[learner])(random_state=0, n_jobs=-1)
+    own = _GROWTH | _FOREST | _RULES
+    if learner == "rules":
+        own["--confidence"] = _PRUNING["--confidence"]
     for option, needed in _NEEDS.items():
         if option in given and needed not in given:
             raise ValueError(f"{option} needs {needed}.")
     for option, value in given.items():
-        name = (_GROWTH | _FOREST).get(option, ("pruner",))[0]
+        name = own.get(option, ("pruner",))[0]
         if option != "--model" and name not in estimator.get_params():
             raise ValueError(f"{option} does not apply to --model {learner}.")
         if option != "--model" and name != "pruner":

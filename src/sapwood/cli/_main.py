@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from .. import __version__
 from .._core.threads import HAS_OPENMP
-from . import _compare, _evaluate, _predict, _show, _train, _update
+from . import _compare, _evaluate, _export, _predict, _show, _train, _update
 from ._common import say
 
 _COMMANDS = {
@@ -20,6 +20,7 @@ _COMMANDS = {
     "evaluate": _evaluate,
     "compare": _compare,
     "show": _show,
+    "export": _export,
 }
 
 

@@ -3,17 +3,12 @@
 import argparse
 import csv
 import io
-import re
-import sys
 
-from .._util import replace_file
 from ..models.loading import load
 from ._common import add_dialect, check_output, dialect, error_line, say
+from ._output import as_text, open_output
 
 EXAMPLE = "sapwood predict loans.sapwood applicants.csv --probabilities"
-
-# A lone sign and a plain number are harmless.
-_FORMULA = re.compile(r"[\t\r]|\s*(?:[=@]|[+-](?!\d*\.?\d*\Z))")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,12 +30,7 @@ def run(arguments: argparse.Namespace) -> None:
     X, y = read_for_model(arguments.file, model.schema, dialect(arguments))
     probabilities = model.predict_proba(X)
     chosen, classes = model._choose(probabilities), model.classes.tolist()
-    cells = [
-        f"'{label}"
-        if isinstance(label, str) and _FORMULA.match(label) and not arguments.raw
-        else label
-        for label in classes
-    ]
+    cells = classes if arguments.raw else list(map(as_text, classes))
     n_shown = len(classes) if arguments.probabilities else 0
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
@@ -49,10 +39,7 @@ def run(arguments: argparse.Namespace) -> None:
         [cells[index], *shares]
         for index, shares in zip(chosen.tolist(), probabilities[:, :n_shown].tolist(), strict=True)
     )
-    if arguments.output is None:
-        sys.stdout.write(text.getvalue())
-    else:
-        with replace_file(arguments.output) as file:
-            file.write(text.getvalue().encode())
+    with open_output(arguments.output) as file:
+        file.write(text.getvalue().encode())
     if y is not None and y.notna().any():
         say(error_line("This file's", y, model.classes[chosen]))

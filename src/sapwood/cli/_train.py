@@ -1,4 +1,4 @@
-"""Train a tree or forest on a file, and print it with its error."""
+"""Train a tree, a forest or rules on a file, and print it with its error."""
 
 import argparse
 import os
@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", metavar="MODEL", help="save the model here")
     parser.add_argument("--test", metavar="FILE", help="also give the error on these other rows")
     parser.add_argument(
-        "--validation", metavar="FILE", help="other rows for rep or ccp to prune by"
+        "--validation", metavar="FILE", help="other rows for rep, ccp or simple rules"
     )
     parser.add_argument(
         "--oob-importance", action="store_true", help="list a forest's features by importance"
@@ -71,8 +71,8 @@ def _check_combination(arguments: argparse.Namespace, is_forest: bool) -> None:
         return
     if arguments.learner == "id5r":
         raise ValueError("--validation does not apply to --model id5r.")
-    if arguments.pruner not in ("rep", "ccp"):
-        raise ValueError("--validation needs --pruner rep or ccp.")
+    if arguments.pruner not in ("rep", "ccp") and vars(arguments)["--method"] != "simple":
+        raise ValueError("--validation needs --pruner rep or ccp, or --method simple.")
     for option in ("--validation-fraction", "--alpha", "--alpha-folds"):
         if option in given_options(arguments):
             raise ValueError(f"{option} is for pruning without --validation.")
@@ -87,7 +87,7 @@ def _findings(estimator: Any, X: Any) -> Iterator[str]:
         yield f"Window: {counted(estimator.window_size_, 'row')} after {rounds}"
     if hasattr(estimator, "pruner_alpha_"):
         yield f"Alpha: {estimator.pruner_alpha_:.12g}"
-    if getattr(estimator, "feature_costs", None) is not None:
+    if getattr(estimator, "feature_costs", None) and hasattr(estimator, "expected_cost"):
         paid, total = estimator.expected_cost(X), read_costs(estimator.feature_costs, schema).sum()
         yield f"Expected cost of a row: {paid.mean():,.6g}, against {total:,.6g} for every feature"
     if hasattr(estimator, "oob_importances_"):

@@ -1,5 +1,6 @@
 """What the estimators share: reading the training data, and predicting through `model_`."""
 
+import dataclasses
 from typing import Any, ClassVar, NoReturn, Self
 
 import numpy as np
@@ -11,7 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 from .._core.forest import Growth
 from .._core.team import Team, count_threads
 from .._util import Array, check_choice, warn
-from ..data.dataset import Dataset
+from ..data.dataset import Dataset, Rows
+from ..models.explanation import Explanation
+from ..prune._rows import read_validation
 from .settings import class_factors, growth_rules
 
 # In cells times trees times classes squared: even the deepest tree is done before Ctrl-C matters.
@@ -34,27 +37,15 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return np.asarray(self.model_.predict_proba(X, n_jobs=self.n_jobs))
 
     def apply(self, X: Any) -> Array:
-        """The leaf that each row reaches (in each tree), as an index into the tree's `nodes`."""
+        """The leaf that each row reaches (in each tree) as an index into `nodes`, or its rule."""
         check_is_fitted(self)
         return np.asarray(self.model_.apply(X, n_jobs=self.n_jobs))
 
-    def expected_cost(self, X: Any, feature_costs: Any = None) -> Array:
-        """What it costs to classify each row: by these costs, or else by the estimator's own."""
+    def explain(self, row: Any) -> Explanation:
+        """Why one row gets its prediction. It may be a dict, a Series, a list or a table."""
         check_is_fitted(self)
-        costs = self.get_params().get("feature_costs") if feature_costs is None else feature_costs
-        return np.asarray(self.model_.expected_cost(X, costs))
-
-    @property
-    def feature_importances_(self) -> Array:
-        """Each feature's share of the impurity removed. It favours many-valued features."""
-        check_is_fitted(self)
-        trees = self.model_._members()
-        shares = (_normalised(tree._totals.importances(tree._impurity)) for tree in trees)
-        return _normalised(sum(shares, np.zeros(self.n_features_in_)))
-
-    @property
-    def tree_(self) -> NoReturn:
-        raise AttributeError("sapwood has no tree_. Use model_, and a tree's nodes for its arrays.")
+        explanation: Explanation = self.model_.explain(row)
+        return explanation
 
     def __sklearn_is_fitted__(self) -> bool:
         return "model_" in vars(self)
@@ -118,6 +109,17 @@ class Classifier(ClassifierMixin, BaseEstimator):
             return dataset
         return dataset._reweighted(self._class_factors(dataset)[dataset._labels], self.n_jobs)
 
+    def _validation(self, given: Dataset, X_val: Any, y_val: Any) -> Rows | None:
+        """Weighted by class as the training rows are."""
+        rows = read_validation(
+            dataclasses.replace(given.schema, unknown=self.unknown), X_val, y_val
+        )
+        if rows is not None and self.class_weight is not None:
+            rows = rows._replace(weights=self._class_factors(given)[rows.labels])
+            if not rows.weights.any():
+                raise ValueError("class_weight is 0 for every class in y_val.")
+        return rows
+
     def _growth(self, dataset: Dataset, n_trees: int, n_draws: int) -> Growth:
         rules = self._rules(dataset)
         n_cells = max(len(dataset._labels), n_draws) * len(dataset.schema.kinds) * n_trees
@@ -139,6 +141,28 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _rules(self, dataset: Dataset) -> dict[str, Any]:
         return growth_rules(self, dataset)
+
+
+class TreesClassifier(Classifier):
+    """One whose model is a tree or a forest."""
+
+    def expected_cost(self, X: Any, feature_costs: Any = None) -> Array:
+        """What it costs to classify each row: by these costs, or else by the estimator's own."""
+        check_is_fitted(self)
+        costs = self.get_params().get("feature_costs") if feature_costs is None else feature_costs
+        return np.asarray(self.model_.expected_cost(X, costs))
+
+    @property
+    def feature_importances_(self) -> Array:
+        """Each feature's share of the impurity removed. It favours many-valued features."""
+        check_is_fitted(self)
+        trees = self.model_._members()
+        shares = (_normalised(tree._totals.importances(tree._impurity)) for tree in trees)
+        return _normalised(sum(shares, np.zeros(self.n_features_in_)))
+
+    @property
+    def tree_(self) -> NoReturn:
+        raise AttributeError("sapwood has no tree_. Use model_, and a tree's nodes for its arrays.")
 
 
 def _is_column_vector(y: Any) -> bool:

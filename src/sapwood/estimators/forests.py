@@ -17,14 +17,14 @@ from ..data.dataset import Dataset
 from ..models.compact import Compact, compact
 from ..models.forest import Forest
 from ..prune._links import Links
-from .base import Classifier
+from .base import TreesClassifier
 from .out_of_bag import permutation_importances, score_out_of_bag
 from .settings import is_fraction
 
 _MOST_DRAWS = 2**31 - 2
 
 
-class RandomForestClassifier(Classifier):
+class RandomForestClassifier(TreesClassifier):
     """Breiman's random forest (2001), with scikit-learn's defaults but on all cores.
 
     Parameters

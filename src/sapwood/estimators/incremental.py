@@ -18,7 +18,7 @@ from ..models.tree import Tree
 from ..prune._base import Grown, Pruner
 from ..prune._names import find_pruner
 from . import resuming
-from .base import Classifier
+from .base import TreesClassifier
 from .stream import Stream
 from .trees import ID3Classifier
 
@@ -26,7 +26,7 @@ from .trees import ID3Classifier
 _WORTH_A_COPY = 4
 
 
-class ID5RClassifier(Classifier):
+class ID5RClassifier(TreesClassifier):
     """An incremental tree (Utgoff 1989) that can also forget.
 
     After any calls of `partial_fit` and `forget`, its tree is that of

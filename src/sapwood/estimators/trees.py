@@ -1,6 +1,5 @@
 """The single-tree estimators: three settings of one grower."""
 
-import dataclasses
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,12 +12,11 @@ from ..data.dataset import Dataset, Rows
 from ..prune._base import Pruner
 from ..prune._links import Links
 from ..prune._names import find_pruner
-from ..prune._rows import read_validation
-from .base import Classifier
+from .base import TreesClassifier
 from .training import TreeTraining
 
 
-class _TreeClassifier(Classifier):
+class _TreeClassifier(TreesClassifier):
     _c45: ClassVar[bool] = False
 
     def fit(
@@ -35,18 +33,12 @@ class _TreeClassifier(Classifier):
         `X_val` and `y_val` are other rows, for REP to prune by or for CCP to choose its alpha by.
         """
         pruner, given = find_pruner(self.pruner), self._dataset(X, y, sample_weight)
-        dataset = self._weigh_classes(given)
-        schema = dataclasses.replace(dataset.schema, unknown=self.unknown)
-        validation = read_validation(schema, X_val, y_val)
+        dataset, validation = self._weigh_classes(given), self._validation(given, X_val, y_val)
         if validation is not None and (pruner is None or not pruner._validates()):
             raise ValueError(
                 f"Validation rows are for REP, or CCP without an alpha; pruner={self.pruner!r} "
                 "would not use them."
             )
-        if validation is not None and self.class_weight is not None:
-            validation = validation._replace(weights=self._class_factors(given)[validation.labels])
-            if not validation.weights.any():
-                raise ValueError("class_weight is 0 for every class in y_val.")
         tree, facts = self._training(dataset, validation).fit(pruner)
         return self._finish(facts | {"model_": tree})
 

@@ -1,5 +1,13 @@
-"""Models in other forms."""
+"""Models in other forms. Each function takes a model or a fitted estimator.
 
+An export gives the model's own answers, or raises ValueError and says what to do instead.
+"""
+
+from ._dict import to_dict
+from ._onnx import onnx_inputs, to_onnx
+from ._picture import plot, to_dot
+from ._shap import to_shap
+from ._sql import to_sql
 from ._text import to_text
 
-__all__ = ["to_text"]
+__all__ = ["onnx_inputs", "plot", "to_dict", "to_dot", "to_onnx", "to_shap", "to_sql", "to_text"]

@@ -1,20 +1,16 @@
 from typing import Any
 
 from .._util import check_integer
-from ..models.forest import Forest
 from ..models.tree import Tree
+from ._common import find_model
 
 
 def to_text(model: Any, *, max_depth: int | None = None) -> str:
-    """A tree as indented text, or a forest's summary. Takes a model or a fitted estimator.
+    """A tree as indented text, a forest's summary, or a rule list's rules.
 
     Subtrees below `max_depth` tests are shown as their majority class, followed by `...`.
     """
-    found = getattr(model, "model_", model)
+    found = find_model(model, "to_text")
     if max_depth is not None:
         check_integer("max_depth", max_depth, 0)
-    if isinstance(found, Tree):
-        return found._text(max_depth)
-    if isinstance(found, Forest):
-        return str(found)
-    raise ValueError(f"to_text needs a model or a fitted estimator, not {model!r}.")
+    return found._text(max_depth) if isinstance(found, Tree) else str(found)

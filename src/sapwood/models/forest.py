@@ -10,10 +10,12 @@ from .._core.packing import Packed
 from .._core.traversal import Ensemble
 from .._util import Array, counted
 from ..data.schema import Schema
-from .base import Model
-from .compact import Compact, expand
+from .archive import Contents
+from .compact import Compact, by_field, expand
+from .explanation import contributions
 from .foreign import read_sklearn
 from .tree import Tree
+from .walker import Walker
 
 
 class _Trees(Sequence[Tree]):
@@ -43,7 +45,7 @@ class _Trees(Sequence[Tree]):
         return f"<{counted(len(self), 'tree')}>"
 
 
-class Forest(Model):
+class Forest(Walker):
     """An immutable forest. It comes from an estimator's `model_`, `load` or `from_sklearn`."""
 
     _trees: list[Compact]
@@ -115,11 +117,9 @@ class Forest(Model):
     def _members(self) -> Sequence[Tree]:
         return self.trees
 
-    def _compact_trees(self) -> list[Compact]:
-        return self._trees
+    def _reasons(self, matrix: Array) -> dict[str, Any]:
+        return contributions(self.trees, matrix, self._hard)
 
-    def _settings(self) -> dict[str, Any]:
-        return {"type": "forest", "voting": self.voting}
-
-    def _behaviour(self) -> object:
-        return self._hard
+    def _contents(self) -> Contents:
+        settings = {"type": "forest", "voting": self.voting, "impurity": self._impurity}
+        return Contents(settings, self._schema, by_field(self._trees))

@@ -10,10 +10,11 @@ from .._util import PathLike, check_choice, check_integer
 from . import archive
 from .compact import by_tree, expand
 from .forest import Forest
+from .rule_list import RuleList
 from .tree import Tree
 
 
-def load(path: PathLike) -> Tree | Forest:
+def load(path: PathLike) -> Tree | Forest | RuleList:
     """Open a model that `save` wrote. Of an `ID5RClassifier`'s file, this gives the tree.
 
     Nothing in the file is run, and all of it is checked. Raises ValueError if it is not a model,
@@ -23,7 +24,7 @@ def load(path: PathLike) -> Tree | Forest:
 
 
 # Pickles name this function, so it must stay where it is.
-def from_bytes(data: bytes, source: str = "The data") -> Tree | Forest:
+def from_bytes(data: bytes, source: str = "The data") -> Tree | Forest | RuleList:
     with opened(data, source) as contents:
         if contents.settings["type"] != "empty":
             return _build(contents)
@@ -43,7 +44,9 @@ def opened(data: bytes, source: str) -> Iterator[archive.Contents]:
         raise ValueError(f"{source} is damaged: {str(error).rstrip('.')}.") from error
 
 
-def _build(contents: archive.Contents) -> Tree | Forest:
+def _build(contents: archive.Contents) -> Tree | Forest | RuleList:
+    if contents.settings["type"] == "rules":
+        return RuleList._from_contents(contents)
     settings, schema, trees = contents.settings, contents.schema, by_tree(contents)
     check_choice("the model's type", settings["type"], ("tree", "forest"))
     impurity = settings["impurity"]

@@ -16,6 +16,13 @@ def show(value: object) -> str:
     return text if clear and not any(mark in text for mark in ",{}") else repr(text)
 
 
+def show_value(value: object) -> str:
+    """A cell of a row."""
+    if isinstance(value, np.datetime64):
+        return _show_time(int(value.astype(np.int64)), 0, "datetime")
+    return str(value).removesuffix(".0") if isinstance(value, np.floating) else show(value)
+
+
 def show_weight(weight: float) -> str:
     if 0 < weight < 0.005 or weight >= 1e15:
         return f"{weight:.2g}"

@@ -9,18 +9,23 @@ import numpy as np
 from .._core.packing import Packed
 from .._core.totals import Totals
 from .._core.traversal import Ensemble, choose_classes
-from .._core.tree import C45_TOLERANCE, KIND_LEAF, KIND_MULTIWAY, FlatTree
-from .._util import Array, counted
+from .._core.tree import C45_TOLERANCE, KIND_LEAF, KIND_MULTIWAY, MISSING_SHARED, FlatTree
+from .._util import Array, check_flag, counted
 from ..data.schema import Schema
-from .base import Model
-from .compact import Compact, compact, expand
+from .archive import Contents
+from .branches import EMPTY, Branch, branches
+from .compact import by_field, compact, expand
+from .conditions import Wording
 from .counts import tree_from_counts
+from .explanation import contributions, routes
 from .foreign import read_sklearn
 from .nodes import Nodes, count_branches, number_nodes
+from .rules import TreeRules, tree_rules
 from .text import tree_text
+from .walker import Walker
 
 
-class Tree(Model):
+class Tree(Walker):
     """An immutable decision tree. It comes from an estimator's `model_`, a pruner or `load`."""
 
     _flat: FlatTree
@@ -106,6 +111,19 @@ class Tree(Model):
         """
         return self._leaves(self._schema.encode(X), n_jobs)
 
+    def rules(self, *, missing: bool = True) -> TreeRules:
+        """An if-then rule for each leaf, with its conditions merged by feature.
+
+        A row satisfies exactly one, which predicts as the tree does; but none if it lacks a value
+        that the tree shares among branches. `missing=False` leaves missing values unmentioned.
+        """
+        return tree_rules(self, check_flag("missing", missing))
+
+    def _repr_svg_(self) -> str | None:
+        from ..export._picture import small_svg
+
+        return small_svg(self)
+
     def __str__(self) -> str:
         return self._text(None)
 
@@ -117,8 +135,7 @@ class Tree(Model):
         return f"{leaves}, {counted(self.n_nodes, 'node')}, depth {self.depth:,}"
 
     def _text(self, max_depth: int | None) -> str:
-        lines = tree_text(self._totals, self._schema, self._choose, self._tolerance, max_depth)
-        return f"{lines}\n\n{self._size_text()}"
+        return f"{tree_text(self, max_depth)}\n\n{self._size_text()}"
 
     def _leaves(self, matrix: Array, n_jobs: int | None) -> Array:
         ends = self._walk(matrix, np.empty((len(matrix), 1), np.int32), n_jobs)[:, 0]
@@ -157,11 +174,64 @@ class Tree(Model):
     def _members(self) -> Sequence["Tree"]:
         return [self]
 
-    def _compact_trees(self) -> list[Compact]:
-        return [compact(self._flat)]
+    def _reasons(self, matrix: Array) -> dict[str, Any]:
+        return contributions([self], matrix, False) | {"paths": routes(self, matrix), "votes": {}}
 
-    def _settings(self) -> dict[str, Any]:
-        return {"type": "tree", "c45": self._c45, "n_rows": self._n_rows}
+    def _contents(self) -> Contents:
+        settings = {"type": "tree", "c45": self._c45, "n_rows": self._n_rows}
+        arrays = by_field([compact(self._flat)])
+        return Contents(settings | {"impurity": self._impurity}, self._schema, arrays)
 
-    def _behaviour(self) -> object:
-        return self._c45
+    # From here on, arrays and indices are of the stored nodes.
+
+    def _outputs(self, nodes: Array) -> Array:
+        """The probabilities that these nodes predict, to the same bits as prediction."""
+        sources = self._sources[nodes]
+        counts = self._totals.counts(sources)
+        return np.asarray(counts / counts.cumsum(1)[:, -1:])
+
+    def _branches(self, index: int, heaviest: bool) -> list[Branch]:
+        """A test's exact branches. With `heaviest`, that one takes a shared missing value."""
+        options = branches(self._flat, index, exact=True)
+        if heaviest and self._flat.nodes["missing"][index] == MISSING_SHARED:
+            best = int(np.argmax([k != EMPTY and self._fractions[k] for _, k in options]))
+            options[best] = Branch(options[best].clause._replace(missing=True), options[best].child)
+        return options
+
+    @functools.cached_property
+    def _shares_missing(self) -> bool:
+        nodes = self._flat.nodes
+        return bool((nodes["missing"][nodes["kind"] != KIND_LEAF] == MISSING_SHARED).any())
+
+    @functools.cached_property
+    def _wording(self) -> Wording:
+        return Wording(self._schema, self._tolerance)
+
+    @functools.cached_property
+    def _weights(self) -> Array:
+        return self._totals.weight()
+
+    @functools.cached_property
+    def _parents(self) -> Array:
+        """The root is its own."""
+        n_children = self._flat.nodes["n_children"]
+        return np.concatenate([[0], np.repeat(np.arange(len(n_children)), n_children)])
+
+    @functools.cached_property
+    def _sources(self) -> Array:
+        """Whose counts each node predicts from: its own, unless it is empty."""
+        own = np.arange(len(self._parents))
+        sources = np.where(self._weights > self._tolerance, own, self._parents)
+        while (sources != sources[sources]).any():
+            sources = sources[sources]
+        return sources
+
+    @functools.cached_property
+    def _fractions(self) -> Array:
+        """The part of a shared missing value that each node gets from its parent."""
+        weights, heavy = self._weights, self._weights > self._tolerance
+        fractions = np.divide(weights, weights[self._parents], np.zeros(len(heavy)), where=heavy)
+        nodes = self._flat.nodes
+        stranded = np.bincount(self._parents[1:], heavy[1:], len(heavy)) == 0
+        fractions[nodes["child"][stranded & (nodes["kind"] != KIND_LEAF)]] = 1
+        return np.asarray(fractions)

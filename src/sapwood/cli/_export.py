@@ -1,0 +1,91 @@
+"""Write a saved model as SQL, ONNX, JSON, a picture, a table of rules, or input for SHAP."""
+
+import argparse
+import json
+import os
+import pickle
+from typing import Any
+
+from .. import export
+from ..export._dialects import DIALECTS
+from ..export._picture import render
+from ..models.loading import load
+from ._common import add_dialect, add_model, check_output, chosen_model, dialect, listed
+from ._output import as_text, open_output
+
+EXAMPLE = "sapwood export loans.sapwood -o loans.sql --table loans --dialect postgresql"
+
+_PICTURE = ("max_depth", "pruned")
+# The options that each format takes.
+_FORMATS = {
+    "sql": ("table", "dialect", "probabilities", "keep", "missing"),
+    "onnx": ("missing",),
+    "shap": ("missing", "data"),
+    "json": (),
+    "csv": (),
+    **dict.fromkeys(("dot", "svg", "png", "pdf"), _PICTURE),
+}
+_BINARY = ("onnx", "shap", "png", "pdf")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model(parser)
+    parser.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
+    parser.add_argument("--format", choices=_FORMATS, help="default: the output's suffix")
+    parser.add_argument(
+        "--missing",
+        choices=["exact", "heaviest"],
+        help="sql, onnx, shap: heaviest sends a shared missing value down that branch alone",
+    )
+    sql = parser.add_argument_group("sql")
+    sql.add_argument(
+        "--table", nargs="+", metavar="NAME", help="or schema and name (default: data)"
+    )
+    sql.add_argument("--dialect", choices=DIALECTS, help="default: sqlite")
+    sql.add_argument("--probabilities", action="store_const", const=True, help="add each class's")
+    sql.add_argument("--keep", type=listed, metavar="A,B", help="add these columns of the table")
+    pictures = parser.add_argument_group("pictures")
+    pictures.add_argument("--max-depth", type=int, metavar="N", help="default: up to 60 nodes")
+    pictures.add_argument("--pruned", metavar="MODEL", help="mark what this pruning of it cut")
+    add_dialect(parser).add_argument("--data", metavar="FILE", help="shap: the rows to code")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    check_output(arguments.output, arguments.model, arguments.pruned, arguments.data)
+    form = arguments.format or os.path.splitext(arguments.output or "")[1][1:].lower()
+    if form not in _FORMATS:
+        raise ValueError(f"Choose --format: {', '.join(_FORMATS)}.")
+    if form in _BINARY and arguments.output is None:
+        raise ValueError(f"--format {form} is not text, so it needs -o FILE.")
+    given = {name: vars(arguments)[name] for names in _FORMATS.values() for name in names}
+    given = {name: value for name, value in given.items() if value is not None}
+    if unused := sorted(given.keys() - _FORMATS[form]):
+        raise ValueError(f"--{unused[0].replace('_', '-')} does not apply to {form}.")
+    contents = _convert(chosen_model(arguments), form, given, arguments)
+    with open_output(arguments.output) as file:
+        file.write(contents.encode() if isinstance(contents, str) else contents)
+
+
+def _convert(
+    model: Any, form: str, given: dict[str, Any], arguments: argparse.Namespace
+) -> str | bytes:
+    if form == "sql":
+        return export.to_sql(model, **given) + ";\n"
+    if form == "onnx":
+        return bytes(export.to_onnx(model, **given).SerializeToString())
+    if form == "json":
+        return json.dumps(export.to_dict(model)) + "\n"
+    if form == "csv":
+        if not hasattr(model, "rules"):
+            raise ValueError("That is for one tree. Of a forest, choose one with --tree N.")
+        return str(model.rules().to_frame().map(as_text).to_csv(index=False, lineterminator="\n"))
+    if form == "shap":
+        from ..data.files._read import read_for_model
+
+        if "data" not in given:
+            raise ValueError("--format shap needs --data FILE, the rows to explain.")
+        X = read_for_model(given.pop("data"), model.schema, dialect(arguments))[0]
+        return pickle.dumps(export.to_shap(model, X, **given))
+    pruned = load(arguments.pruned) if arguments.pruned else None
+    dot = export.to_dot(model, max_depth=given.get("max_depth", "auto"), pruned=pruned)
+    return dot if form == "dot" else render(dot, form)

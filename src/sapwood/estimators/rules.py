@@ -1,0 +1,104 @@
+"""The estimator that prunes a tree's paths into a list of rules."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from .._core.shortening import ESTIMATES
+from .._util import check_choice
+from ..prune._c45_rules import c45_rules
+from ..prune._ebp import EBP
+from ..prune._rule_pruning import Judge, simple_rules
+from .base import Classifier
+from .trees import C45Classifier
+
+_OWN = ("method", "estimate", "confidence")
+
+
+class RuleClassifier(Classifier):
+    """Rule post-pruning: the paths of an unpruned C4.5 tree, each shortened, as an ordered list.
+
+    Parameters
+    ----------
+    method : {"c45", "simple"}, default="c45"
+        Quinlan's c4.5rules (1993) keeps a few rules for each class. The simple method (Mitchell
+        1997) keeps them all, ordered by estimated error.
+    estimate : {"pessimistic", "textbook", "observed"}, default="pessimistic"
+        A rule's error rate: C4.5's upper limit, the observed rate plus 1.96 standard errors, or the
+        observed rate alone, which suits validation rows. "c45" takes only the first.
+    confidence : float, default=0.25
+        Of the pessimistic limit. Above 0 and at most 0.5; less prunes more.
+    random_state : int or RandomState, default=0
+        For the search among subsets of rules, and as in `C45Classifier`.
+
+    The other parameters are `C45Classifier`'s, and shape the tree.
+
+    Attributes
+    ----------
+    model_ : RuleList
+    classes_, n_classes_, n_features_in_, feature_names_in_
+        As in scikit-learn.
+    """
+
+    def __init__(
+        self,
+        *,
+        method: str = "c45",
+        estimate: str = "pessimistic",
+        confidence: float = 0.25,
+        criterion: str = "gain_ratio",
+        min_branch_weight: float = 2,
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        max_features: float | str | None = None,
+        class_weight: Any = None,
+        missing: str = "fractional",
+        nominal_splits: str = "multiway",
+        feature_costs: Any = None,
+        cost_rule: str = "tan",
+        cost_weight: float = 1.0,
+        chi2_alpha: float | None = None,
+        chi2_correction: bool = False,
+        window: int | str | None = None,
+        window_trials: int = 1,
+        unknown: str = "missing",
+        categorical_features: Any = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep(locals())
+
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+    ) -> Self:
+        """Train on a table and its labels, or on a `Dataset`. A failed fit changes nothing.
+
+        The simple method estimates error rates on `X_val` and `y_val`, if they are given.
+        """
+        judge, given = self._judge(), self._dataset(X, y, sample_weight)
+        dataset, validation = self._weigh_classes(given), self._validation(given, X_val, y_val)
+        if validation is not None and self.method == "c45":
+            raise ValueError("Validation rows are for method='simple'; 'c45' would not use them.")
+        growth = {name: value for name, value in self.get_params().items() if name not in _OWN}
+        training = C45Classifier(**growth)._training(dataset)
+        tree, facts = training.fit(None)
+        rows = dataset._take(np.arange(len(dataset._labels)))
+        if self.method == "simple":
+            return self._finish(facts | {"model_": simple_rules(tree, rows, validation, judge)})
+        model = c45_rules(tree, dataset, rows, judge, int(training.random().randint(2**31)))
+        return self._finish(facts | {"model_": model})
+
+    def _judge(self) -> Judge:
+        check_choice("method", self.method, ("c45", "simple"))
+        check_choice("estimate", self.estimate, ESTIMATES)
+        if self.method == "c45" and self.estimate != "pessimistic":
+            raise ValueError(f"estimate={self.estimate!r} needs method='simple'.")
+        (limit := EBP(self.confidence))._check_parameters()
+        return Judge(self.estimate, limit._confidence())

@@ -1,0 +1,41 @@
+"""The checks that exports share."""
+
+from typing import Any
+
+from .._util import check_choice
+from ..models.forest import Forest
+from ..models.rule_list import RuleList
+from ..models.tree import Tree
+
+
+def find_model(given: Any, function: str) -> Tree | Forest | RuleList:
+    model = getattr(given, "model_", given)
+    if not isinstance(model, Tree | Forest | RuleList):
+        raise ValueError(f"{function} needs a model or a fitted estimator, not {given!r}.")
+    return model
+
+
+def find_trees(given: Any, function: str) -> Tree | Forest:
+    if isinstance(model := find_model(given, function), RuleList):
+        raise ValueError(f"{function} takes a tree or a forest. For rules, use to_sql or to_dict.")
+    return model
+
+
+def wants_heaviest(missing: str) -> bool:
+    check_choice("missing", missing, ("exact", "heaviest"))
+    return missing == "heaviest"
+
+
+def refuse_sharing(target: str) -> ValueError:
+    return ValueError(
+        f"This model shares a missing value among branches, which {target} cannot. Train with "
+        "missing='best_side', or export with missing='heaviest' to accept the heaviest branch."
+    )
+
+
+def check_unknown(model: Tree | Forest | RuleList, target: str) -> None:
+    if model.schema.unknown == "error" and "nominal" in model.schema.kinds:
+        raise ValueError(
+            f"This model refuses unseen categories, which {target} cannot. Train it with "
+            "unknown='missing'."
+        )

@@ -1,0 +1,45 @@
+"""Works out what a pruner did, by laying its result over the tree that it started from."""
+
+import collections
+
+from .._core.tree import KIND_LEAF
+from ..models.branches import EMPTY, branches
+from ..models.tree import Tree
+
+
+def survivors(tree: Tree, pruned: Tree) -> dict[int, int]:
+    """For each stored node of `tree` that is still there, its place in `pruned`."""
+    if not isinstance(pruned, Tree) or pruned.schema != tree.schema:
+        raise ValueError("pruned must be a tree with the same features and classes.")
+    places, waiting = {}, [(0, 0)]
+    while waiting:
+        old, new = waiting.pop()
+        if pruned._flat.nodes["kind"][new] != KIND_LEAF:
+            old = _find_test(tree, old, _test(pruned, new))
+            pairs = zip(
+                *(branches(t._flat, k, exact=True) for t, k in ((tree, old), (pruned, new))),
+                strict=False,
+            )
+            waiting += [(a.child, b.child) for a, b in pairs if EMPTY not in (a.child, b.child)]
+        places[old] = new
+    return places
+
+
+def _test(tree: Tree, index: int) -> list[object]:
+    options = branches(tree._flat, index, exact=False)
+    return [
+        (c.feature, c.high and c.high.cut, c.categories) for c, _ in options if c.categories != ()
+    ]
+
+
+def _find_test(tree: Tree, top: int, test: list[object]) -> int:
+    """The nearest at or below `top`, heavier branches first. It is lower if it was raised."""
+    nodes, waiting = tree._flat.nodes, collections.deque([top])
+    while waiting:
+        if nodes["kind"][index := waiting.popleft()] == KIND_LEAF:
+            continue
+        if _test(tree, index) == test:
+            return index
+        children = range(nodes["child"][index], nodes["child"][index] + nodes["n_children"][index])
+        waiting += sorted(children, key=lambda k: (tree._weights[k], k), reverse=True)
+    raise ValueError("pruned is not a pruning of this tree: it has a test that the tree lacks.")

@@ -1,0 +1,199 @@
+"""Why a model predicts what it does for one row."""
+
+import datetime as dt
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from .._core.paths import spread_rows
+from .._core.tree import KIND_LEAF
+from .._util import Array, counted
+from ..data.schema import Schema
+from .branches import Clause, branches
+from .conditions import Condition, Wording
+from .phrases import show, show_value
+from .rules import Rule
+
+if TYPE_CHECKING:
+    from .tree import Tree
+
+_MOST_SHOWN = 10
+
+
+class Step(NamedTuple):
+    """A condition, the row's value (None if missing or unseen), and the share that took it."""
+
+    condition: Condition
+    value: Any
+    share: float = 1.0
+
+    def __str__(self) -> str:
+        if self.value is not None:
+            return f"{self.condition} (it is {show_value(self.value)})"
+        taken = "" if self.share == 1 else f"; {self.share:.1%} goes this way"
+        return f"{self.condition} (it is missing or unseen{taken})"
+
+
+class Route(NamedTuple):
+    """One way from the root to a leaf, the part of the row that took it, and the leaf's answer."""
+
+    steps: tuple[Step, ...]
+    weight: float
+    prediction: Any
+    probabilities: dict[Any, float]
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    """What `explain` returns. It prints as text.
+
+    Attributes
+    ----------
+    prediction, probabilities
+        As `predict` and `predict_proba` give them, the latter by class.
+    paths : tuple
+        Of a tree, each path that the row took: its `steps`, `weight`, `prediction` and
+        `probabilities`. A step has a `condition`, the row's `value` and a `share`. There are
+        several where a missing value was shared. A rule list has one, through the rule that fired.
+    rule : Rule or None
+        The rule that fired; None for a rule list's default, and for other models.
+    votes : dict
+        Of a forest, how many trees chose each class.
+    baseline, contributions : dict
+        Of a tree or forest: the probabilities before any test, and by feature what its tests added
+        to them. Together they sum to `probabilities`.
+    """
+
+    prediction: Any
+    probabilities: dict[Any, float]
+    paths: tuple[Route, ...] = ()
+    rule: Rule | None = None
+    votes: dict[Any, int] = field(default_factory=dict)
+    baseline: dict[Any, float] = field(default_factory=dict)
+    contributions: dict[str, dict[Any, float]] = field(default_factory=dict)
+    _heading: str = ""
+
+    def __str__(self) -> str:
+        chance = self.probabilities[self.prediction]
+        lines = [f"Prediction: {show(self.prediction)} ({chance:.1%})", self._heading]
+        for path in self.paths:
+            if len(self.paths) > 1:
+                chance = path.probabilities[path.prediction]
+                lines.append(
+                    f"With weight {path.weight:.3g}, {show(path.prediction)} ({chance:.1%}):"
+                )
+            lines += [f"  {step}" for step in path.steps]
+        return "\n".join(filter(None, lines + (self._forest_lines() if self.votes else [])))
+
+    __repr__ = __str__
+
+    def _forest_lines(self) -> list[str]:
+        ranked = sorted(self.votes.items(), key=lambda vote: -vote[1])
+        votes = ", ".join(f"{show(label)} {n:,}" for label, n in ranked if n)
+        lines = [f"Votes: {votes}", f"  {self.baseline[self.prediction]:7.1%}  before any test"]
+        added = [(by[self.prediction], show(name)) for name, by in self.contributions.items()]
+        added = sorted((pair for pair in added if pair[0]), key=lambda pair: -abs(pair[0]))
+        if rest := added[_MOST_SHOWN:]:
+            added[_MOST_SHOWN:] = [(sum(pair[0] for pair in rest), counted(len(rest), "other"))]
+        return lines + [f"  {amount:+7.1%}  {name}" for amount, name in added]
+
+
+def encode_row(schema: Schema, row: Any) -> Array:
+    """A matrix of one row, from a mapping, a pandas Series, a sequence, or a table of one row."""
+    if isinstance(row, Mapping) or (hasattr(row, "iloc") and row.ndim == 1):
+        cells = {str(name): cell for name, cell in row.items()}
+        if not schema.named and not cells.keys() >= set(schema.feature_names):
+            return schema.encode([list(cells.values())])
+        if absent := [name for name in schema.feature_names if name not in cells]:
+            raise ValueError(f"The row lacks {absent[0]!r}. Give None for a missing value.")
+        row = [cells[name] for name in schema.feature_names]
+    if isinstance(row, np.ndarray):
+        row = row[None] if row.ndim == 1 else row
+    elif isinstance(row, list | tuple) and not (
+        row and isinstance(row[0], list | tuple | np.ndarray)
+    ):
+        row = [row]
+    if len(matrix := schema.encode(row)) != 1:
+        raise ValueError(f"explain takes one row, not {len(matrix):,}.")
+    return matrix
+
+
+def by_class(schema: Schema, values: Array) -> dict[Any, Any]:
+    return dict(zip(schema.classes.tolist(), values.tolist(), strict=True))
+
+
+def make_step(wording: Wording, clause: Clause, matrix: Array, share: float = 1.0) -> Step:
+    schema, coded = wording.schema, float(matrix[0, clause.feature])
+    kind = schema.kinds[clause.feature]
+    value: Any
+    if math.isnan(coded):
+        value = None
+    elif kind == "nominal":
+        value = (schema.categories[clause.feature] or ())[int(coded)]
+    elif kind == "datetime":
+        value = np.datetime64(round(coded), "us")
+    else:
+        value = (
+            dt.timedelta(microseconds=coded) if kind == "duration" else matrix[0, clause.feature]
+        )
+    return Step(wording.condition(clause), value, share)
+
+
+def _trails(tree: "Tree", matrix: Array) -> list[tuple[list[int], float]]:
+    """The stored nodes from the root to each place where prediction ends, and the weight there."""
+    ((_, ends, weights),) = spread_rows(tree._ensemble, matrix)
+    trails = []
+    for end, weight in zip(ends[::-1].tolist(), weights[::-1].tolist(), strict=True):
+        trail = [end]
+        while trail[-1]:
+            trail.append(int(tree._parents[trail[-1]]))
+        trails.append((trail[::-1], weight))
+    return trails
+
+
+def routes(tree: "Tree", matrix: Array) -> tuple[Route, ...]:
+    found, nodes = [], tree._flat.nodes
+    for trail, weight in _trails(tree, matrix):
+        steps = []
+        for node, child in zip(trail, [*trail[1:], None], strict=True):
+            if nodes["kind"][node] == KIND_LEAF:
+                break
+            value = float(matrix[0, nodes["feature"][node]])
+            options = branches(tree._flat, node, exact=math.isnan(value))
+            # A trail that ends at a test goes on down an empty branch.
+            clause = next(
+                c for c, k in options if (c.holds(value) if child is None else k == child)
+            )
+            share = 1.0 if child is None or clause.holds(value) else float(tree._fractions[child])
+            steps.append(make_step(tree._wording, clause, matrix, share))
+        outputs = tree._outputs(np.array(trail[-1:]))
+        answer = tree.classes.tolist()[tree._choose(outputs)[0]], by_class(tree.schema, outputs[0])
+        found.append(Route(tuple(steps), weight, *answer))
+    return tuple(found)
+
+
+def contributions(trees: Sequence["Tree"], matrix: Array, hard: bool) -> dict[str, Any]:
+    """Saabas's method: each test is credited with the change from its node to the child taken."""
+    schema = trees[0].schema
+    baseline, votes = np.zeros(len(schema.classes)), np.zeros(len(schema.classes), int)
+    added = np.zeros((len(schema.kinds), len(baseline)))
+    for tree in trees:
+        vote = tree._classify(matrix, None)[0]
+        votes[vote] += 1
+        for trail, weight in _trails(tree, matrix):
+            outputs = tree._outputs(np.array(trail))
+            if hard:
+                outputs[-1] = np.arange(len(votes)) == vote
+            baseline += weight * outputs[0]
+            np.add.at(
+                added, tree._flat.nodes["feature"][trail[:-1]], weight * np.diff(outputs, axis=0)
+            )
+    shares = (by_class(schema, row) for row in added / len(trees))
+    return {
+        "votes": by_class(schema, votes),
+        "baseline": by_class(schema, baseline / len(trees)),
+        "contributions": dict(zip(schema.feature_names, shares, strict=True)),
+    }

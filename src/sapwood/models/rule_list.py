@@ -1,0 +1,197 @@
+"""An ordered list of rules with a default class."""
+
+import functools
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._core.matching import CLAUSE, Matcher
+from .._core.team import Team, count_threads
+from .._core.tree import C45_TOLERANCE
+from .._util import Array, counted
+from ..data.schema import Schema
+from .archive import Contents, narrow
+from .base import Model
+from .branches import Bound, Clause
+from .conditions import Wording
+from .explanation import Route, by_class, make_step
+from .phrases import show
+from .rules import Rule, Rules
+
+Premise = tuple[Clause, ...]
+
+# In rows times rules.
+_BRIEF_WORK = 200_000
+
+
+def make_matcher(premises: Sequence[Premise], n_features: int) -> Matcher:
+    """The rules in the form that kernels take. A clause that several have is stored once."""
+    numbers: dict[Clause, int] = {}
+    parts = [numbers.setdefault(clause, len(numbers)) for rule in premises for clause in rule]
+    clauses, members = [], list[int]()
+    for feature, low, high, categories, missing in numbers:
+        least, most = (
+            np.nextafter(low.cut, np.inf) if low else -np.inf,
+            high.cut if high else np.inf,
+        )
+        if categories is not None:
+            least, most = (categories[0], categories[-1]) if categories else (1, 0)
+        listed = categories if categories and len(categories) <= most - least else ()
+        clauses.append((least, most, feature, len(members), len(listed), missing))
+        members += listed
+    starts = np.cumsum([0, *map(len, premises)], dtype=np.intp)
+    arrays = np.array(clauses, CLAUSE), np.array(members, np.int32), np.array(parts, np.int32)
+    return Matcher(*arrays, starts, n_features)
+
+
+def first_matches(matcher: Matcher, matrix: Array, n_jobs: int | None, after: Any = -1) -> Array:
+    """Each row's first rule after the given one, or the number of rules if it satisfies none."""
+    found = np.full(len(matrix), after, np.int32)
+    is_brief = len(matrix) * matcher.n_rules <= _BRIEF_WORK
+    team = Team(1 if is_brief else count_threads(n_jobs), brief=is_brief)
+
+    def match(part: int, _thread: int) -> None:
+        rows = slice(*(k * len(matrix) // team.n_threads for k in (part, part + 1)))
+        matcher.advance(matrix[rows], found[rows], team.stop)
+
+    team.run(match, team.n_threads)
+    return found
+
+
+class RuleList(Model):
+    """Immutable rules in order. The first that a row satisfies predicts, or else the default.
+
+    It comes from a `RuleClassifier`'s `model_`, or from `load`.
+    """
+
+    _premises: tuple[Premise, ...]
+    _figures: Array  # for each rule: coverage, confidence and estimated error
+    _shares: Array  # for each rule and then the default: probabilities, with its class the highest
+
+    def __init__(self) -> None:
+        raise TypeError("A RuleList comes from a RuleClassifier's model_, or from load.")
+
+    @classmethod
+    def _of(
+        cls, schema: Schema, premises: Sequence[Premise], figures: Array, shares: Array
+    ) -> "RuleList":
+        self = cls.__new__(cls)
+        self._schema, self._premises = schema, tuple(premises)
+        self._figures, self._shares = figures, shares
+        return self
+
+    @property
+    def default(self) -> Any:
+        """The class of a row that satisfies no rule."""
+        return self.classes.tolist()[self._shares[-1].argmax()]
+
+    @property
+    def n_rules(self) -> int:
+        return len(self._premises)
+
+    def rules(self) -> Rules:
+        """The rules in their order."""
+        return self._rules
+
+    def apply(self, X: Any, *, n_jobs: int | None = -1) -> Array:
+        """The index of the rule that fires for each row; `n_rules` for the default."""
+        return first_matches(self._matcher, self._schema.encode(X), n_jobs)
+
+    def __str__(self) -> str:
+        return str(self._rules)
+
+    def __repr__(self) -> str:
+        return f"<RuleList: {counted(self.n_rules, 'rule')}>"
+
+    @functools.cached_property
+    def _wording(self) -> Wording:
+        return Wording(self._schema, C45_TOLERANCE)
+
+    @functools.cached_property
+    def _rules(self) -> Rules:
+        labels = self.classes[self._shares[:-1].argmax(1)].tolist()
+        rows = zip(self._premises, labels, self._figures.tolist(), strict=True)
+        rules = [
+            Rule(tuple(map(self._wording.condition, premise)), label, *figures)
+            for premise, label, figures in rows
+        ]
+        return Rules(rules, f"{'Otherwise' if rules else 'Always'} {show(self.default)}")
+
+    @functools.cached_property
+    def _matcher(self) -> Matcher:
+        return make_matcher(self._premises, len(self._schema.kinds))
+
+    def _probabilities(self, matrix: Array, n_jobs: int | None) -> Array:
+        return self._shares.take(first_matches(self._matcher, matrix, n_jobs), 0)
+
+    def _reasons(self, matrix: Array) -> dict[str, Any]:
+        if (fired := int(first_matches(self._matcher, matrix, None)[0])) == self.n_rules:
+            return {"_heading": "No rule holds, so this is the default."}
+        rule = self._rules[fired]
+        steps = tuple(make_step(self._wording, clause, matrix) for clause in self._premises[fired])
+        route = Route(steps, 1.0, rule.prediction, by_class(self._schema, self._shares[fired]))
+        return {
+            "rule": rule,
+            "paths": (route,),
+            "_heading": f"Rule {fired + 1} is the first to hold:",
+        }
+
+    def _contents(self) -> Contents:
+        clauses = [clause for premise in self._premises for clause in premise]
+        bounds = [bound or Bound(np.nan, 0) for c in clauses for bound in (c.low, c.high)]
+        whole = {
+            "size": [len(premise) for premise in self._premises],
+            "feature": [clause.feature for clause in clauses],
+            "missing": [clause.missing for clause in clauses],
+            "n_members": [-1 if c.categories is None else len(c.categories) for c in clauses],
+            "members": [category for clause in clauses for category in clause.categories or ()],
+            "gap": [bound.gap for bound in bounds],
+        }
+        arrays = {name: [narrow(np.array(numbers, np.int64))] for name, numbers in whole.items()}
+        arrays["cut"] = [np.array([bound.cut for bound in bounds], float)]
+        arrays |= {"figures": [self._figures.ravel()], "probabilities": [self._shares.ravel()]}
+        return Contents({"type": "rules"}, self._schema, arrays)
+
+    @classmethod
+    def _from_contents(cls, contents: Contents) -> "RuleList":
+        schema, clauses = contents.schema, _read_clauses(contents)
+        (sizes,), (figures,) = contents.parts("size"), contents.parts("figures", real=True)
+        (shares,) = contents.parts("probabilities", real=True)
+        shares = shares.astype(float).reshape(len(sizes) + 1, len(schema.classes))
+        if (sizes < 1).any() or sizes.sum() != len(clauses):
+            raise ValueError("the conditions do not fit the rules")
+        if not (((shares >= 0) & (shares <= 1)).all() and np.allclose(shares.sum(1), 1)):
+            raise ValueError("a rule's probabilities do not add up to 1")
+        rest = iter(clauses)
+        premises = [tuple(itertools.islice(rest, size)) for size in sizes.tolist()]
+        return cls._of(schema, premises, figures.astype(float).reshape(len(sizes), 3), shares)
+
+
+def _read_clauses(contents: Contents) -> list[Clause]:
+    (cuts,), (gaps,), (members,) = (
+        contents.parts("cut", real=True),
+        *map(contents.parts, ("gap", "members")),
+    )
+    ((features,), (missing,), (sizes,)) = map(contents.parts, ("feature", "missing", "n_members"))
+    pairs = zip(cuts.astype(float).tolist(), gaps.tolist(), strict=True)
+    bounds = [Bound(cut, gap) if cut == cut else None for cut, gap in pairs]
+    clauses, rest, n_categories = [], iter(members.tolist()), contents.schema._n_categories
+    columns = features.tolist(), bounds[::2], bounds[1::2], sizes.tolist(), missing.tolist()
+    for feature, low, high, size, takes_missing in zip(*columns, strict=True):
+        listed = tuple(itertools.islice(rest, max(size, 0)))
+        if not (
+            0 <= feature < len(n_categories)
+            and listed == tuple(sorted(set(listed)))
+            and all(0 <= category < n_categories[feature] for category in listed)
+            and not ((low or high) and (size >= 0 or n_categories[feature] >= 0))
+            and not (low and low.cut == np.inf)
+        ):
+            raise ValueError("a condition does not fit its feature")
+        clauses.append(
+            Clause(feature, low, high, None if size < 0 else listed, bool(takes_missing))
+        )
+    if np.maximum(sizes, 0).sum() != len(members):
+        raise ValueError("some categories belong to no condition")
+    return clauses

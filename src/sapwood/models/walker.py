@@ -1,0 +1,66 @@
+"""What trees and forests share: taking rows through their packed trees."""
+
+import abc
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._core.team import Team, count_threads
+from .._core.traversal import Ensemble
+from .._util import Array
+from .base import Model
+from .costs import read_costs, row_costs
+
+if TYPE_CHECKING:
+    from .tree import Tree
+
+# In rows times trees: work too short to be worth a thread.
+_BRIEF_WALKS = 20_000
+
+
+class Walker(Model):
+    _impurity: str  # "gini" or "entropy": what growth reduced
+    _hard = False
+
+    def expected_cost(self, X: Any, feature_costs: Any) -> Array:
+        """What it costs to classify each row, paying once for each feature that is tested.
+
+        `feature_costs` is a sequence, or a mapping by name in which an absent feature costs 1.
+        Where a missing value is shared among branches, so is the cost below them.
+        """
+        costs = read_costs(feature_costs, self._schema)
+        trees = ((tree._flat, tree._ensemble) for tree in self._members())
+        return row_costs(trees, self._schema.encode(X), costs)
+
+    def _probabilities(
+        self, matrix: Array, n_jobs: int | None, in_bag: Array | None = None
+    ) -> Array:
+        return self._walk(
+            matrix, np.empty((len(matrix), len(self._schema.classes))), n_jobs, in_bag
+        )
+
+    def _walk(
+        self, matrix: Array, out: Array, n_jobs: int | None, in_bag: Array | None = None
+    ) -> Array:
+        ensemble, n_rows = self._ensemble, len(matrix)
+        if n_rows * ensemble.n_trees <= _BRIEF_WALKS:
+            ensemble.fill(matrix, out, 0, n_rows, self._hard, in_bag)
+            return out
+        team = Team(count_threads(n_jobs))
+        # The same number of blocks for each thread, each block at most a tile.
+        n_blocks = team.n_threads * -(-n_rows // (team.n_threads * ensemble.tile_rows))
+
+        def fill(block: int, _thread: int) -> None:
+            start, end = block * n_rows // n_blocks, (block + 1) * n_rows // n_blocks
+            ensemble.fill(matrix, out, start, end, self._hard, in_bag, team.stop)
+
+        team.run(fill, n_blocks)
+        return out
+
+    @property
+    @abc.abstractmethod
+    def _ensemble(self) -> Ensemble: ...
+
+    @abc.abstractmethod
+    def _members(self) -> Sequence["Tree"]: ...

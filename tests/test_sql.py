@@ -1,0 +1,205 @@
+"""SQL, run in real databases, gives what predict gives."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from databases import connect
+from tables import awkward_table, play_tennis, random_learner, random_table, with_strangers
+
+from sapwood import (
+    C45Classifier,
+    DecisionTreeClassifier,
+    ID3Classifier,
+    RandomForestClassifier,
+    RuleClassifier,
+    Tree,
+    read_table,
+)
+from sapwood.export import to_sql
+from sapwood.export._dialects import Dialect
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*identifier")
+
+
+@pytest.fixture(scope="module", params=["sqlite", "duckdb", "postgresql"])
+def database(request):
+    with connect(request.param) as database:
+        yield database
+
+
+def answers(database, model, X, table="data", **options):
+    database.load(X, table)
+    sql = to_sql(
+        model, table=table, dialect=database.dialect, probabilities=True, keep=["row"], **options
+    )
+    rows = sorted(database.run(sql), key=lambda row: row[-1])
+    return [row[0] for row in rows], np.array([row[1:-1] for row in rows])
+
+
+def check(database, model, X, **options):
+    classes, probabilities = answers(database, model, X, **options)
+    assert classes == model.predict(X).tolist()
+    np.testing.assert_array_equal(probabilities, model.predict_proba(X))
+
+
+@pytest.mark.parametrize("seed", range(36))
+def test_random_models(database, seed):
+    X, y = random_table(seed, 120)
+    learner = random_learner(seed).fit(X, y)
+    if learner.get_params().get("voting") == "hard" and learner.missing == "fractional":
+        with pytest.raises(ValueError, match="hard voting"):
+            to_sql(learner)
+    else:
+        check(database, learner, with_strangers(X))
+
+
+@pytest.mark.parametrize("method", ["c45", "simple"])
+@pytest.mark.parametrize("seed", range(6))
+def test_rule_lists(database, method, seed):
+    X, y = random_table(seed, 150)
+    missing = ["fractional", "best_side"][seed % 2]
+    learner = RuleClassifier(method=method, missing=missing, nominal_splits="grouped").fit(X, y)
+    check(database, learner, with_strangers(X))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_heaviest_branch_is_the_one_that_apply_follows(database, seed):
+    X, y = random_table(seed, 150)
+    tree, rows = ID3Classifier().fit(X, y).model_, with_strangers(X)
+    ends = tree.apply(rows)
+    counts = tree.nodes.counts[np.where(tree.nodes.weight[ends] > 0, ends, tree.nodes.parent[ends])]
+    found = answers(database, tree, rows, missing="heaviest")[1]
+    np.testing.assert_allclose(found, counts / counts.sum(1, keepdims=True))
+
+
+@pytest.mark.parametrize(
+    "learner",
+    [
+        C45Classifier(),
+        RandomForestClassifier(20, max_depth=8, random_state=0),
+        RuleClassifier(max_depth=6),
+    ],
+    ids=["tree", "forest", "rules"],
+)
+def test_adult(database, data, learner):
+    learner.fit(*read_table(data / "c45/adult.data.gz"))
+    X = read_table(data / "c45/adult.test.gz")[0]
+    check(database, learner, pd.concat([X[:2000], with_strangers(X[2000:2500])], ignore_index=True))
+
+
+def test_postgresql_does_not_compile_a_long_query(data):
+    X, y = read_table(data / "c45/adult.data.gz")
+    sql = to_sql(C45Classifier().fit(X, y), dialect="postgresql")
+    with connect("postgresql") as database:
+        database.load(X)
+        database.connection.execute("ANALYZE")
+        plan = database.run(f"EXPLAIN (FORMAT JSON) {sql}")[0][0][0]["Plan"]
+        assert plan["Total Cost"] < float(database.run("SHOW jit_above_cost")[0][0]) / 100
+
+
+@pytest.mark.parametrize("name", ["soybean", "crx", "hypo"])
+def test_other_real_tables(database, data, name):
+    X, y = read_table(data / f"c45/{name}.data")
+    check(database, C45Classifier().fit(X, y), with_strangers(X))
+
+
+@pytest.mark.parametrize("learner", [ID3Classifier(), DecisionTreeClassifier()])
+def test_names_and_values_stay_text(database, learner):
+    X, y = awkward_table()
+    check(database, learner.fit(X, y), X, table='x"; DROP TABLE y; --')
+    assert learner.score(X, y) == 1
+
+
+def test_literals_are_exact(database):
+    rng, dialect = np.random.default_rng(0), Dialect(database.dialect, None)
+    numbers = np.concatenate(
+        [
+            rng.normal(size=3000) * 10.0 ** rng.integers(-22, 22, 3000),
+            rng.normal(size=500) * 10.0 ** rng.integers(-320, 307, 500),
+            rng.integers(10**6, size=1500) / 1000 + 1e-6,
+            [0, 5e-324, 1.7976931348623157e308, np.inf, -np.inf],
+        ]
+    ).tolist()
+    for part in (numbers[start : start + 1000] for start in range(0, len(numbers), 1000)):
+        assert list(database.run(f"SELECT {', '.join(map(dialect.real, part))}")[0]) == part
+
+
+def test_neighbouring_numbers_infinities_and_a_deep_tree(database):
+    values = [-np.inf, -1e308, -1e-300, 0, 1, 1 + 2**-52, 1 + 2**-51, 1e308, 1.7e308, np.inf]
+    X = pd.DataFrame({"x": sorted([*values, *range(2, 1500)])})
+    tree = DecisionTreeClassifier().fit(X, np.arange(len(X)) % 2).model_
+    assert tree.depth > 1000
+    check(database, tree, pd.DataFrame({"x": [*X.x, *tree.nodes.cut]}))
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pd.Timestamp("2024-01-31 23:59:59.999990") + pd.to_timedelta(range(20), "us"),
+        pd.date_range("1969-12-31 23:59:59", periods=20, freq="100ms", tz="Asia/Kolkata"),
+        pd.to_timedelta(range(20), "h"),
+        [False, True] * 10,
+        pd.Categorical([3, 10] * 10),
+    ],
+    ids=["microseconds", "zone", "durations", "booleans", "numbers"],
+)
+def test_kinds_of_column(database, column):
+    X, y = pd.DataFrame({"x": column}), np.arange(20) % 2 == 0
+    tree = DecisionTreeClassifier().fit(X, y)
+    if database.dialect == "sqlite" and X.x.dtype.kind == "m":
+        with pytest.raises(ValueError, match="no type for the durations"):
+            to_sql(tree)
+    else:
+        check(database, tree, X.astype(int) if X.x.dtype == "category" else X)
+
+
+def test_a_leaf_many_trees_and_many_classes(database):
+    X = pd.DataFrame({"x": np.arange(260.0)})
+    check(database, DecisionTreeClassifier().fit(X, ["a"] * 260), X)
+    check(database, RandomForestClassifier(1100, max_depth=1).fit(X, X.x > 99), X)
+    check(database, RandomForestClassifier(2).fit(X, np.arange(260) // 2), X)
+
+
+def test_an_absent_column_is_an_error(database):
+    X, y = play_tennis()
+    database.load(X.drop(columns="outlook"))
+    with pytest.raises(Exception, match="outlook"):
+        database.run(to_sql(C45Classifier().fit(X, y), dialect=database.dialect))
+
+
+def test_sqlite_reads_imported_text_as_the_model_would():
+    tree = DecisionTreeClassifier().fit(
+        pd.DataFrame({"x": [0, 5, np.nan]}), ["low", "high", "none"]
+    )
+    with connect("sqlite") as database:
+        database.load(pd.DataFrame({"x": ["0", "10.5", "", "NA"]}))
+        assert database.run(to_sql(tree)) == [("low",), ("high",), ("none",), ("none",)]
+
+
+def test_the_deepest_nesting_allowed_runs_in_sqlite():
+    def complete(depth):
+        bits = (np.arange(2**depth)[:, None] >> np.arange(depth)) & 1
+        X = pd.DataFrame(bits * 1.0).add_prefix("x")
+        forest = RandomForestClassifier(2, bootstrap=False, max_features=None, random_state=0)
+        return forest.fit(X, bits.sum(1) % 2), X[:200]
+
+    with connect("sqlite") as database:
+        check(database, *complete(12))
+    with pytest.raises(ValueError, match="cannot nest CASE 13 deep"):
+        to_sql(complete(13)[0])
+
+
+def test_refusals():
+    X, y = play_tennis()
+    deep = ID3Classifier().fit(np.arange(600)[:, None], np.arange(600) % 2)
+    twins = pd.DataFrame({"a": [0, 0, 1, 1], "A": [0, 1, 0, 1]})
+    for model, options, message in [
+        (deep, {}, "too large for SQL"),
+        (C45Classifier(unknown="error").fit(X, y), {}, "unseen categories"),
+        (ID3Classifier().fit(twins, [0, 1, 1, 0]), {}, "cannot tell the names"),
+        (ID3Classifier().fit([["a\0"], ["b"]], [0, 1]), {}, "NUL"),
+        (Tree.from_counts("[1,2]"), {"dialect": "mysql"}, "dialect must be"),
+        (C45Classifier(), {}, "fitted estimator"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            to_sql(model, **options)
