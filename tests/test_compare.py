@@ -65,7 +65,7 @@ def test_a_warning_comes_once():
 def test_refusals(monkeypatch):
     X, y = play_tennis()
     for learner, options, message in (
-        (RandomForestClassifier(), {}, "single-tree"),
+        (RandomForestClassifier(), {}, "takes a C45Classifier"),
         (ID3Classifier(), {"cv": 15}, "15 folds of 14 rows"),
         (ID3Classifier(), {"cv": [([0, 1, 2], [2, 3])]}, "rows that it trains on"),
         (ID3Classifier(), {"cv": [([0, 1], [14])]}, "numbers of rows"),

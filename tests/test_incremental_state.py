@@ -3,6 +3,8 @@
 import contextlib
 import pickle
 import signal
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -134,3 +136,54 @@ def test_damaged_state_is_refused_or_harmless(saved, tmp_path):
             n_refused -= 1
             assert learner.model_.nodes.weight[0] == len(y)
     assert n_refused > 200
+
+
+@pytest.mark.parametrize("call", ["partial_fit", "forget"])
+def test_ctrl_c_just_after_the_update_undoes_it(saved, call):
+    X, y = random_table(1, 60)
+    learner = ID5RClassifier().fit(X, y)
+    before, core = saved(learner), learner._stream.core
+
+    class Interrupted:
+        store = core.store
+
+        def update(self, *arguments):
+            learner._stream.core = core
+            core.update(*arguments)
+            raise KeyboardInterrupt
+
+    learner._stream.core = Interrupted()
+    with pytest.raises(KeyboardInterrupt):
+        getattr(learner, call)(X[:9], y[:9])
+    assert saved(learner) == before
+
+
+def test_zero_and_one_are_booleans_in_any_order():
+    learner = ID5RClassifier().fit([[True]], ["a"])
+    assert learner.predict([[0]]).tolist() == ["a"]
+    assert learner.partial_fit([[0]], ["b"]).predict([[False], [1]]).tolist() == ["b", "a"]
+    assert repr(learner.model_.schema.categories) == "((False, True),)"
+
+
+def test_a_forgotten_label_leaves_no_type_behind(saved):
+    learner = ID5RClassifier().fit([[1], [2]], [0, 1])
+    before = saved(learner)
+    assert saved(learner.partial_fit([[3]], [2.0]).forget([[3]], [2.0])) == before
+
+
+def test_a_pruner_that_lacks_rows_does_not_block_saving(tmp_path):
+    with pytest.warns(UserWarning, match="not pruned"):
+        ID5RClassifier(pruner="rep").fit([[1]], [0]).save(tmp_path / "m")
+    assert ID5RClassifier.load(tmp_path / "m").n_rows_ == 1
+
+
+def test_overlapping_updates_both_count(tmp_path):
+    X = pd.DataFrame({"a": np.random.default_rng(0).random(20_000).round(6)})
+    X["y"] = np.arange(len(X)) % 2
+    ID5RClassifier().fit(X[["a"]], X.y).save(tmp_path / "m")
+    for k in range(2):
+        X[k : k + 1].to_csv(tmp_path / f"{k}.csv", index=False)
+    command = [sys.executable, "-m", "sapwood", "update", "m", "--forget"]
+    runs = [subprocess.Popen([*command, f"{k}.csv"], cwd=tmp_path) for k in range(2)]
+    assert [run.wait() for run in runs] == [0, 0]
+    assert ID5RClassifier.load(tmp_path / "m").n_rows_ == len(X) - 2

@@ -4,6 +4,7 @@ The store is the truth and the tree follows from it. So a call that fails midway
 its changes to the store; the half-changed tree is thrown away, and regrown when next needed.
 """
 
+from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t
 from libc.stdlib cimport free
 from libc.string cimport memset
@@ -148,6 +149,7 @@ cdef class Incremental:
                                     change * (self.store.held[row].copies == adding))
                     poll(self.desk, 16 + self.store.n_features)
                 repair(self)
+            PyErr_CheckSignals()
         except BaseException:
             self.root = NULL
             for i in range(n_done):

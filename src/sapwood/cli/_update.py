@@ -1,6 +1,7 @@
 """Teach a saved id5r model the rows of a file, or make it forget them."""
 
 import argparse
+import os
 
 from .._util import counted
 from ._common import add_dialect, check_output, say
@@ -18,15 +19,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from filelock import FileLock
+
     from ..estimators.incremental import ID5RClassifier
 
     output = arguments.output or arguments.model
     check_output(output, arguments.file)
-    learner = ID5RClassifier.load(arguments.model)
-    X, y = read_held_out(arguments.file, learner._stream.reading_schema(), arguments, learning=True)
-    (learner.forget if arguments.forget else learner.partial_fit)(X, y)
-    learner.save(output)
+    # Were two updates to overlap, the second to finish would undo the first.
+    with FileLock(os.path.realpath(output) + ".lock"):
+        learner = ID5RClassifier.load(arguments.model)
+        X, y = read_held_out(
+            arguments.file, learner._stream.reading_schema(), arguments, learning=True
+        )
+        (learner.forget if arguments.forget else learner.partial_fit)(X, y)
+        learner.save(output)
     done = "forgot" if arguments.forget else "learned"
     say(f"{done} {counted(len(X), 'row')}; the model now holds {learner.n_rows_:,}")
-    if learner.n_rows_:
-        print(learner.model_._size_text())

@@ -1,5 +1,6 @@
 """The one place where user data becomes numbers, at fit and at predict."""
 
+import dataclasses
 import itertools
 import math
 from collections.abc import Sequence
@@ -104,17 +105,24 @@ class Coder:
         if (kind == "nominal" and not self.lookups[j]) or cells.missing.all():
             return np.full(len(cells.values), np.nan)
         if kind == "nominal" and cells.kind in ("nominal", "numeric"):
-            return self._encode_categories(j, cells.as_nominal())
+            return self._encode_categories(j, self.as_categories(j, cells))
         found = _families(cells)
         if kind == "numeric" and found <= {"numbers", "booleans"}:
             return np.array([*cells.levels, np.nan], float)[cells.values]
         raise self._wrong_kind(j, found)
 
+    def as_categories(self, j: int, cells: Cells) -> Cells:
+        """Among booleans, 0 and 1 are booleans too."""
+        cells = cells.as_nominal()
+        if self.families[j] != {"booleans"}:
+            return cells
+        levels = [bool(level) if level in (0, 1) else level for level in cells.levels]
+        return dataclasses.replace(cells, levels=levels)
+
     def _encode_categories(self, j: int, cells: Cells) -> Array:
         place, families = self.lookups[j], self.families[j]
         codes = np.array([*(place.get(level, np.nan) for level in cells.levels), np.nan])
         unknown = list(itertools.compress(cells.levels, np.isnan(codes[:-1]) & cells.used))
-        # Python takes 0 and 1 for booleans, so those have matched by now.
         found = {family(type(level)) for level in unknown}
         if not found <= families and (found, families) != ({"booleans"}, {"numbers"}):
             raise self._wrong_kind(j, found - families)

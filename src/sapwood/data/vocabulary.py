@@ -72,7 +72,7 @@ class Vocabulary(Coder):
             if self._is_vacant(j) and j not in self.forced and not cells.missing.all():
                 self.kinds[j] = cells.kind
             if self.kinds[j] == "nominal" and cells.kind in ("nominal", "numeric"):
-                cells = cells.as_nominal()
+                cells = self.as_categories(j, cells)
                 self._admit(j, itertools.compress(cells.levels, cells.used))
             elif self._is_vacant(j) and not cells.missing.all():
                 raise ValueError(f"Column {self.names[j]!r} holds times. Make them text.")
@@ -172,8 +172,11 @@ def _ranks(lookup: Lookup, ordered: list[Category]) -> Array:
 
 
 def _wider(one: np.dtype[Any], other: np.dtype[Any] | None, classes: Lookup) -> np.dtype[Any]:
-    """A type for the classes that holds those of both."""
+    """The type that the classes had, or a wider one if the new ones need it."""
     latest = class_array([max(classes)], other).dtype
     if one.kind in "iuf" and latest.kind in "iuf":
-        return np.promote_types(one, latest)
+        numbers = np.array(list(classes))
+        with np.errstate(all="ignore"):
+            fits = (numbers.astype(one) == numbers).all()
+        return one if fits else np.promote_types(one, latest)
     return latest

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
-from .._util import Array, PathLike, check_choice, replace_file
+from .._util import Array, PathLike, check_choice, replace_file, warn
 from ..data.dataset import Dataset, Rows
 from ..data.inference import forced_columns
 from ..models import archive
@@ -50,6 +50,8 @@ class ID5RClassifier(TreesClassifier):
     ----------
     model_ : Tree
         A copy of the working tree, made when first asked for after an update.
+    pruner_alpha_ : float
+        With CCP, the alpha that it used.
     n_rows_ : int
         The rows held.
     classes_, n_classes_, n_features_in_, feature_names_in_, feature_importances_
@@ -106,7 +108,9 @@ class ID5RClassifier(TreesClassifier):
         parameters = resuming.describe(self.get_params(deep=False))
         with self._lock:
             stream = self._started()
-            contents = self.model_._contents() if stream.core.store.total else self._no_tree()
+            contents = (
+                self._tree_to_save()._contents() if stream.core.store.total else self._no_tree()
+            )
             data = archive.pack(resuming.with_stream(contents, stream, parameters))
         with replace_file(path) as file:
             file.write(data)
@@ -128,15 +132,13 @@ class ID5RClassifier(TreesClassifier):
 
     @property
     def model_(self) -> Tree:
-        with self._lock:
-            stream, pruner = self._holding(), self._check_parameters()
-            # A pruner's parameters can change in place, and its repr may leave some out.
-            key = repr((self.unknown, self.random_state, type(pruner), pruner and vars(pruner)))
-            if key not in stream.kept:
-                training = _Training(stream, self)
-                stream.kept[key] = (training.grow() if pruner is None else pruner._fit(training))[0]
-            tree: Tree = stream.kept[key]
-            return tree
+        return self._grown().tree
+
+    @property
+    def pruner_alpha_(self) -> float:
+        if "pruner_alpha_" not in (facts := self._grown().facts):
+            raise AttributeError("Only pruner='ccp' chooses an alpha.")
+        return float(facts["pruner_alpha_"])
 
     @property
     def n_rows_(self) -> int:
@@ -210,6 +212,26 @@ class ID5RClassifier(TreesClassifier):
         if not self._started().core.store.total:
             raise NotFittedError("This ID5RClassifier has forgotten all its rows, so has no tree.")
         return self._stream
+
+    def _grown(self) -> Grown:
+        with self._lock:
+            stream, pruner = self._holding(), self._check_parameters()
+            # A pruner's parameters can change in place, and its repr may leave some out.
+            key = repr((self.unknown, self.random_state, type(pruner), pruner and vars(pruner)))
+            if key not in stream.kept:
+                training = _Training(stream, self)
+                stream.kept[key] = training.grow() if pruner is None else pruner._fit(training)
+            grown: Grown = stream.kept[key]
+            return grown
+
+    def _tree_to_save(self) -> Tree:
+        """A pruner that cannot work on the rows held must not stand in the way of a deletion."""
+        self._check_parameters()
+        try:
+            return self.model_
+        except ValueError as error:
+            warn(f"The saved tree is not pruned. {error}")
+            return self._stream.tree(self.unknown)
 
     def _no_tree(self) -> archive.Contents:
         return archive.Contents({"type": "empty"}, self._stream.schema(self.unknown), {})

@@ -17,7 +17,7 @@ from ..models.tree import Tree
 
 
 class Stream:
-    """For one thread at a time. The core's `update` is the only point at which a call counts."""
+    """For one thread at a time."""
 
     def __init__(self, schema: Schema, rows: Rows, forced: Collection[int]) -> None:
         self.core, self._words = Incremental(len(schema.kinds)), Vocabulary(schema, forced)
@@ -45,14 +45,19 @@ class Stream:
         if batch is None:
             self._classes, batch = None, words.read(X, y)
         declared = self._admit_classes(classes)
-        self.kept = {}
+        self.kept, n_held, fixed = {}, self.core.store.total, words.fixed_classes
         try:
             lost_value = self.core.update(batch.rows, words.nominal, adding)
+            words.fixed_classes = fixed | declared
+            if adding and len(batch.rows):
+                words.accept(batch)
         except NotHeld as error:
             raise ValueError(_not_held(batch, *error.args)) from None
-        words.fixed_classes |= declared
-        if adding and len(batch.rows):
-            words.accept(batch)
+        except BaseException:
+            if self.core.store.total != n_held:  # Ctrl-C came just after the update
+                self.core.update(batch.rows, words.nominal, not adding)
+                words.fixed_classes = fixed
+            raise
         self._unswept = lost_value
 
     def declare(self, classes: Any) -> None:

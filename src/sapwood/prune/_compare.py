@@ -60,7 +60,8 @@ def compare_pruners(
 
     if isinstance(estimator, type) or not hasattr(estimator, "_training"):
         raise ValueError(
-            f"compare_pruners takes one of sapwood's single-tree estimators, not {estimator!r}."
+            f"compare_pruners takes a C45Classifier, ID3Classifier or DecisionTreeClassifier, "
+            f"not {estimator!r}."
         )
     contestants = name_pruners(pruners)
     if chart is not None:
@@ -102,4 +103,6 @@ def name_pruners(given: Any) -> dict[str, Pruner | None]:
         if isinstance(given, str) or not np.iterable(given):
             raise ValueError(f"pruners must be a sequence or a mapping by name, not {given!r}.")
         given = {str(pruner): pruner for pruner in given if pruner is not None}
+    if given.get("none") is not None:
+        raise ValueError("The name 'none' is the unpruned tree's. Give the pruner another.")
     return {"none": None} | {name: find_pruner(pruner) for name, pruner in given.items()}

@@ -49,6 +49,8 @@ def read_folds(cv: Any, dataset: Dataset, random: np.random.RandomState) -> list
         place[slice(None) if dataset._rows is None else dataset._rows] = np.arange(len(labels))
     try:
         folds = [(place[train], place[test]) for train, test in check_cv(cv).split(labels, labels)]
+    except ValueError as error:
+        raise ValueError(f"{error} For groups, give cv as (train, test) pairs of rows.") from None
     except IndexError as error:
         raise ValueError(f"cv must give the numbers of rows: {error}.") from None
     folds = [(train[train >= 0], test[test >= 0]) for train, test in folds]
