@@ -1,7 +1,8 @@
 """The benchmark tables. Each function returns (X_train, y_train, X_test, y_test)."""
 
 import numpy as np
-from sklearn.datasets import make_classification
+from scipy import sparse
+from sklearn.datasets import make_classification, make_friedman1
 
 N_HELD_OUT = 50_000
 
@@ -83,3 +84,28 @@ def awkward(shape):
         X[:n_rows, -6:].sort(0)
     weights = rng.uniform(0.5, 2, n_rows) if shape == "real weights" else None
     return X[:n_rows], y[:n_rows], X[-20_000:], y[-20_000:], weights
+
+
+def friedman():
+    """Regression on 28 float32 features: Friedman's first function, with noise."""
+    X, y = make_friedman1(200_000 + N_HELD_OUT, 28, noise=1, random_state=0)
+    return hold_out(X.astype(np.float32), y)
+
+
+def words(n_rows=25_000, n_words=50_000):
+    """Word counts of documents with 80 words each, by Zipf's law, in four classes."""
+    rng = np.random.default_rng(0)
+    y, chances = rng.integers(4, size=n_rows), 1 / np.arange(10, n_words + 10)
+    chances = chances * rng.lognormal(0, 0.5, (4, n_words))
+    drawn = np.empty((n_rows, 80), np.int32)
+    for label, own in enumerate(chances):
+        drawn[y == label] = rng.choice(n_words, ((y == label).sum(), 80), p=own / own.sum())
+    cells = np.arange(n_rows, dtype=np.int32).repeat(80), drawn.ravel()
+    X = sparse.csr_array((np.ones(drawn.size, np.float32), cells), (n_rows, n_words))
+    return hold_out(X, y, 5000)
+
+
+def scattered():
+    """50,000 x 500 floats, 2% of them stored."""
+    X = sparse.random_array((60_000, 500), density=0.02, format="csr", dtype=np.float32, rng=0)
+    return hold_out(X, (X @ np.random.default_rng(0).normal(size=500) ** 3 > 0).astype(int), 10_000)

@@ -7,7 +7,15 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_iris
 
-from sapwood import C45Classifier, Dataset, ID3Classifier, RandomForestClassifier, Tree
+from sapwood import (
+    C45Classifier,
+    Dataset,
+    DecisionTreeRegressor,
+    ID3Classifier,
+    RandomForestClassifier,
+    RandomForestRegressor,
+    Tree,
+)
 
 _PLAY_TENNIS = """
     sunny hot high weak no 85 85       | sunny hot high strong no 80 90
@@ -174,3 +182,18 @@ def awkward_table():
     X = pd.DataFrame({name: (rows == 3 * n + k) * 1.0 for k, name in enumerate(AWKWARD)})
     X['it\'s "text"'] = [AWKWARD[k % n] if k < 3 * n else "" for k in rows]
     return X, pd.Series([AWKWARD[k % n] for k in rows])
+
+
+def regression_table(seed, n_rows):
+    X, y = random_table(seed, n_rows)
+    return X, y.cat.codes + np.random.default_rng(seed).normal(size=n_rows)
+
+
+def regression_learner(seed, missing=None):
+    options = {
+        "missing": missing or ["fractional", "best_side", "separate", "most_common"][seed % 4],
+        "nominal_splits": ["multiway", "binary"][seed // 4 % 2],
+        "max_depth": 5,
+        "random_state": seed,
+    }
+    return DecisionTreeRegressor(**options) if seed % 3 else RandomForestRegressor(3, **options)

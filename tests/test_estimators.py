@@ -16,9 +16,11 @@ from tables import play_tennis
 from sapwood import (
     C45Classifier,
     DecisionTreeClassifier,
+    DecisionTreeRegressor,
     ID3Classifier,
     ID5RClassifier,
     RandomForestClassifier,
+    RandomForestRegressor,
     RuleClassifier,
 )
 from sapwood.export import to_text
@@ -26,10 +28,12 @@ from sapwood.prune import MEP
 
 
 def expected_failures(estimator):
-    if not isinstance(estimator, RandomForestClassifier):
+    if not isinstance(estimator, RandomForestClassifier | RandomForestRegressor):
         return {}
     reason = "a tree draws as many rows as there are, whatever their weight, as in scikit-learn"
-    return {"check_sample_weight_equivalence_on_dense_data": reason}
+    return {
+        f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")
+    }
 
 
 @pytest.mark.filterwarnings("ignore:.*reads weights as counts")
@@ -41,6 +45,8 @@ def expected_failures(estimator):
         RandomForestClassifier(10),
         ID5RClassifier(),
         RuleClassifier(),
+        DecisionTreeRegressor(),
+        RandomForestRegressor(10),
     ],
     expected_failed_checks=expected_failures,
 )

@@ -8,7 +8,15 @@ import onnx
 import onnxruntime
 import pandas as pd
 import pytest
-from tables import awkward_table, play_tennis, random_learner, random_table, with_strangers
+from tables import (
+    awkward_table,
+    play_tennis,
+    random_learner,
+    random_table,
+    regression_learner,
+    regression_table,
+    with_strangers,
+)
 
 from sapwood import (
     C45Classifier,
@@ -30,7 +38,7 @@ def by_onnx(model, X, inputs=None, **options):
     proto = to_onnx(model, **options)
     onnx.checker.check_model(proto, full_check=True)
     session = onnxruntime.InferenceSession(proto.SerializeToString())
-    return session.run(["prediction", "probabilities"], inputs or onnx_inputs(model, X))
+    return session.run(None, inputs or onnx_inputs(model, X))
 
 
 def by_shap(model, X, **options):
@@ -58,6 +66,14 @@ def test_real_tables(data, name):
     X, y = read_table(data / "c45" / name)
     check(C45Classifier(missing="best_side").fit(X, y), with_strangers(X))
     check(RandomForestClassifier(20, max_depth=8, random_state=0).fit(X, y), with_strangers(X))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_regression(seed):
+    X, y = regression_table(seed, 100)
+    learner, rows = regression_learner(seed, "best_side").fit(X, y), with_strangers(X)
+    assert by_onnx(learner, rows)[0].tolist() == learner.predict(rows).tolist()
+    np.testing.assert_allclose(by_shap(learner, rows), learner.predict(rows), atol=1e-9)
 
 
 def test_large_sets_of_categories():

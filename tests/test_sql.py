@@ -4,7 +4,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from databases import connect
-from tables import awkward_table, play_tennis, random_learner, random_table, with_strangers
+from tables import (
+    awkward_table,
+    play_tennis,
+    random_learner,
+    random_table,
+    regression_learner,
+    regression_table,
+    with_strangers,
+)
 
 from sapwood import (
     C45Classifier,
@@ -51,6 +59,15 @@ def test_random_models(database, seed):
             to_sql(learner)
     else:
         check(database, learner, with_strangers(X))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_regression(database, seed):
+    X, y = regression_table(seed, 100)
+    learner, rows = regression_learner(seed).fit(X, y), with_strangers(X)
+    database.load(rows)
+    found = database.run(to_sql(learner, dialect=database.dialect, keep=["row"]) + " ORDER BY 2")
+    assert [row[0] for row in found] == learner.predict(rows).tolist()
 
 
 @pytest.mark.parametrize("method", ["c45", "simple"])

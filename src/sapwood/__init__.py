@@ -13,10 +13,15 @@ from .models.tree import Tree
 if TYPE_CHECKING:
     from . import export, prune
     from .data.files import read_table
-    from .estimators.forests import RandomForestClassifier
+    from .estimators.forests import RandomForestClassifier, RandomForestRegressor
     from .estimators.incremental import ID5RClassifier
     from .estimators.rules import RuleClassifier
-    from .estimators.trees import C45Classifier, DecisionTreeClassifier, ID3Classifier
+    from .estimators.trees import (
+        C45Classifier,
+        DecisionTreeClassifier,
+        DecisionTreeRegressor,
+        ID3Classifier,
+    )
     from .prune import compare_pruners
 
 __version__ = "0.1.0"
@@ -25,10 +30,12 @@ __all__ = [
     "C45Classifier",
     "Dataset",
     "DecisionTreeClassifier",
+    "DecisionTreeRegressor",
     "Forest",
     "ID3Classifier",
     "ID5RClassifier",
     "RandomForestClassifier",
+    "RandomForestRegressor",
     "RuleClassifier",
     "RuleList",
     "Schema",
@@ -44,9 +51,11 @@ __all__ = [
 _LAZY = {
     "C45Classifier": ".estimators.trees",
     "DecisionTreeClassifier": ".estimators.trees",
+    "DecisionTreeRegressor": ".estimators.trees",
     "ID3Classifier": ".estimators.trees",
     "ID5RClassifier": ".estimators.incremental",
     "RandomForestClassifier": ".estimators.forests",
+    "RandomForestRegressor": ".estimators.forests",
     "RuleClassifier": ".estimators.rules",
     "compare_pruners": ".prune",
     "read_table": ".data.files",

@@ -1,6 +1,6 @@
 """Turns a matrix into `Columns`, once for all the trees that will be grown on it."""
 
-from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memmove, memset
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from .columns cimport Columns, code_width, padded, store_codes
 from .memory cimport Scratch
 from .sorting cimport bit_length, key_index, sort_values, value_t
+from .threads cimport Stop
 
 cdef enum:
     MOST_HASHED = 1 << 14
@@ -186,6 +187,48 @@ def code_columns(matrix, n_categories, team):
         n_code_bytes, n_kept = coding.close_up()
     return Columns(coding.n_rows, trim(codes, n_code_bytes), trim(values, n_kept),
                    n_values, n_missing, np.asarray(n_categories) >= 0)
+
+
+def code_stored(matrix, team):
+    """Code a CSC matrix of floats, with ascending rows in each column and no stored zeros."""
+    cdef Py_ssize_t n_rows = matrix.shape[0], n_columns = matrix.shape[1]
+    starts = matrix.indptr.astype(np.int64)
+    # One entry to spare, so that even an empty table's columns point somewhere.
+    rows, codes = np.zeros((2, matrix.nnz + 1), np.int32)
+    rows[:matrix.nnz] = matrix.indices
+    values, counts = np.empty(matrix.nnz + n_columns, matrix.dtype), np.zeros((3, n_columns), "i4")
+    coder, stop = Coder(int(np.diff(starts).max()) + 1), team.stop
+
+    def code(task, thread):
+        if values.itemsize == 4:
+            rank_stored[float](coder, matrix.data, starts, n_rows, codes, values, counts, stop)
+        else:
+            rank_stored[double](coder, matrix.data, starts, n_rows, codes, values, counts, stop)
+
+    team.run(code, 1)
+    return Columns(n_rows, codes.view(np.uint8), trim(values, counts[0].sum()), counts[0],
+                   counts[1], np.zeros(n_columns, bool), (starts, rows, counts[2]))
+
+
+cdef void rank_stored(Coder coder, const value_t[::1] cells, const int64_t[::1] starts,
+                      Py_ssize_t n_rows, int32_t[::1] codes, value_t[::1] values,
+                      int32_t[:, ::1] counts, Stop stop) noexcept:
+    """`counts` gets, by column: its values, its missing cells, and its code for zero."""
+    cdef Py_ssize_t i, j, n, at = 0
+    cdef value_t* own
+    with nogil:
+        for j in range(counts.shape[1]):
+            if stop.requested:
+                break
+            own, n = &values[at], starts[j + 1] - starts[j]
+            for i in range(n):
+                own[i] = cells[starts[j] + i]
+                counts[1, j] += own[i] != own[i]
+            own[n] = 0
+            counts[0, j] = rank_values(coder, own, n + (n < n_rows), coder.codes, own)
+            counts[2, j] = coder.codes[n] if n < n_rows else -1
+            memcpy(&codes[starts[j]], coder.codes, n * sizeof(int32_t))
+            at += counts[0, j]
 
 
 cdef trim(array, Py_ssize_t size):

@@ -16,11 +16,15 @@ cdef struct Column:
     uint8_t single      # the values are float32
     uint8_t nominal
     uint8_t has_missing
+    # A sparse column has codes, four bytes each, only for these rows, which ascend. Else NULL.
+    const int32_t* stored_rows
+    uint32_t n_stored
+    uint32_t zero       # the code of the other rows
 
 
 cdef class Columns:
     cdef readonly Py_ssize_t n_rows, n_columns
-    cdef readonly object codes, values, n_values, n_missing, nominal
+    cdef readonly object codes, values, n_values, n_missing, nominal, stored
     cdef Column* columns
     cdef Py_ssize_t most_categories
     cdef Scratch scratch
@@ -49,6 +53,17 @@ cdef inline uint32_t count_up_to(const Column* column, double cut) noexcept nogi
     return low
 
 
+cdef inline uint32_t stored_code(const Column* column, int32_t row) noexcept nogil:
+    cdef uint32_t half, low = 0, size = column.n_stored
+    while size > 1:
+        half = size >> 1
+        low += half if column.stored_rows[low + half] <= row else 0
+        size -= half
+    if size and column.stored_rows[low] == row:
+        return (<const uint32_t*>column.codes)[low]
+    return column.zero
+
+
 cdef inline void gather_from(const code_t* codes, const uint32_t* rows, Py_ssize_t n,
                              uint32_t* out) noexcept nogil:
     cdef Py_ssize_t i
@@ -58,8 +73,12 @@ cdef inline void gather_from(const code_t* codes, const uint32_t* rows, Py_ssize
 
 cdef inline void gather(const Column* column, const uint32_t* rows, Py_ssize_t n,
                         uint32_t* out) noexcept nogil:
-    """The codes of the given rows. Growth and pruning read columns only through this."""
-    if column.width == 1:
+    """The codes of the given rows."""
+    cdef Py_ssize_t i
+    if column.stored_rows != NULL:
+        for i in range(n):
+            out[i] = stored_code(column, rows[i])
+    elif column.width == 1:
         gather_from(<const uint8_t*>column.codes, rows, n, out)
     elif column.width == 2:
         gather_from(<const uint16_t*>column.codes, rows, n, out)

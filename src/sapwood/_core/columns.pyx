@@ -1,6 +1,7 @@
 """A coded table: each numeric value as its rank, each category as its index."""
 
 from libc.math cimport INFINITY, NAN
+from libc.stdint cimport int64_t
 
 import numpy as np
 
@@ -11,10 +12,16 @@ cdef class Columns:
     """Read-only columns, made by `coding.code_columns` and shared by all threads and trees.
 
     `codes` holds the columns end to end, each in the narrowest integer type. `values` holds the
-    distinct values of the numeric ones.
+    distinct values of the numeric ones. A sparse table has codes only for its `stored` cells: where
+    each column's start, their rows, and each column's code for zero.
     """
 
-    def __cinit__(self, Py_ssize_t n_rows, codes, values, n_values, n_missing, nominal):
+    def __cinit__(self, Py_ssize_t n_rows, codes, values, n_values, n_missing, nominal,
+                  stored=None):
+        cdef const int64_t[::1] starts = None
+        cdef const int32_t[::1] stored_rows = None, zeros = None
+        if stored is not None:
+            starts, stored_rows, zeros = self.stored = stored
         cdef const uint8_t[::1] code_bytes = codes
         cdef const uint8_t[::1] value_bytes = values.view(np.uint8)
         cdef const int32_t[::1] sizes = n_values, gaps = n_missing
@@ -35,7 +42,12 @@ cdef class Columns:
             column.width = code_width(column.n_values, column.has_missing)
             column.codes = &code_bytes[code_at]
             column.values = &value_bytes[value_at]
-            code_at += padded(n_rows * column.width)
+            if stored is None:
+                code_at += padded(n_rows * column.width)
+            else:
+                column.stored_rows, column.zero, column.width = &stored_rows[starts[j]], zeros[j], 4
+                column.n_stored = starts[j + 1] - starts[j]
+                code_at += 4 * <Py_ssize_t>column.n_stored
             if column.nominal:
                 self.most_categories = max(self.most_categories, sizes[j])
             else:
@@ -45,7 +57,8 @@ cdef class Columns:
 
     def __reduce__(self):
         return Columns, (
-            self.n_rows, self.codes, self.values, self.n_values, self.n_missing, self.nominal
+            self.n_rows, self.codes, self.values, self.n_values, self.n_missing, self.nominal,
+            self.stored,
         )
 
     def decode(self, rows):
@@ -61,6 +74,15 @@ cdef class Columns:
             else:
                 decode_column[double](&self.columns[j], rows, codes, matrix[j])
         return matrix.T
+
+    def decode_stored(self):
+        """A sparse table's values, their rows, and where each column's start."""
+        starts, rows, _ = self.stored
+        sizes, codes = np.diff(starts), self.codes.view(np.uint32)[:starts[len(starts) - 1]]
+        firsts = np.cumsum(self.n_values, dtype=np.int64) - self.n_values
+        values = self.values.take(np.repeat(firsts, sizes) + codes, mode="clip")
+        values[codes == np.repeat(self.n_values, sizes)] = NAN
+        return values, rows[:len(values)], starts
 
     def count_used(self, Py_ssize_t j):
         """How many of a column's values some row has."""

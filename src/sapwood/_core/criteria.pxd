@@ -79,22 +79,23 @@ cdef inline double pair_cost(criterion_t criterion, weight_t left0, weight_t lef
 
 cdef struct Screen:
     # Spares most cuts of two classes their logarithms: the gain in nats is at most Pearson's
-    # chi-square, which takes only a few multiplications.
+    # chi-square, which takes only a few multiplications. Gini's gain is a multiple of it, so there
+    # it spares the divisions.
     double cost   # of no split, less a margin for rounding
     double scale
 
 
 cdef inline Screen screen_of(criterion_t criterion, weight_t total0,
                              weight_t total1) noexcept nogil:
-    cdef double total = <double>total0 + total1
-    if criterion_t is Entropy and weight_t is double:
+    cdef double cost, total = <double>total0 + total1
+    if weight_t is double:
         # Subtraction leaves too few digits of a class that is a sliver of the node.
         if min(total0, total1) > 1e-6 * total > 1e-60:
-            return Screen(
-                pair_cost(criterion, <double>0, <double>0, total0, total1)
-                - (1e-8 * total + 1000 * criterion.floor),
-                total / (0.693 * total0 * total1),
-            )
+            cost = pair_cost(criterion, <double>0, <double>0, total0, total1) - 1e-8 * total
+            if criterion_t is Gini:
+                return Screen(cost, 2 / total)
+            else:
+                return Screen(cost - 1000 * criterion.floor, total / (0.693 * total0 * total1))
     return Screen(-INFINITY, 0)
 
 
@@ -102,7 +103,7 @@ cdef inline double screened_cost(criterion_t criterion, Screen screen, double li
                                  weight_t left1, weight_t total0, weight_t total1) noexcept nogil:
     """`pair_cost`, or infinity where that is sure to be over `limit`."""
     cdef double cross, left
-    if criterion_t is Entropy and weight_t is double:
+    if weight_t is double:
         cross, left = left0 * total1 - left1 * total0, left0 + left1
         if cross * screen.scale * cross < (screen.cost - limit) * max(
                 left * (total0 + total1 - left), 0.0):

@@ -22,7 +22,7 @@ class Growth:
     def __new__(
         cls,
         table: Columns,
-        labels: NDArray[np.int32],
+        labels: NDArray[np.int32] | NDArray[np.float64],
         n_classes: int,
         weights: NDArray[np.float64],
         rules: dict[str, Any],
@@ -34,7 +34,8 @@ class Growth:
         self,
         n_trees: int,
         deliver: Callable[[int, FlatTree], object],
-        in_bag: NDArray[np.uint8] | None = None,
+        first: int = 0,
     ) -> None: ...
+    def count_draws(self, tree: int) -> NDArray[np.float64]: ...
     def score_root(self) -> dict[int, tuple[float, float, int]]: ...
     def work(self, index: int, thread: int) -> None: ...

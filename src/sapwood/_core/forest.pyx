@@ -5,7 +5,7 @@ still keep all threads busy. A node's random stream follows from its path alone,
 is shared out never changes a tree.
 """
 
-from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 import numpy as np
@@ -50,7 +50,6 @@ cdef class Growth:
     cdef uint64_t seed
     cdef const double[::1] keep_chance
     cdef const uint32_t[::1] alias
-    cdef uint8_t[:, ::1] in_bag
     cdef dict growers, drafts
     cdef list jobs
 
@@ -61,23 +60,19 @@ cdef class Growth:
         self.team, self.seed, self.n_draws = team, seed, n_draws
         self.n_categories = np.where(table.nominal, table.n_values, -1).astype(np.int32)
         self.growers, self.drafts = {}, {}
-        self.keep_chance = self.alias = self.in_bag = None
+        self.keep_chance = self.alias = None
         if n_draws and weights.min() < weights.max():
             self.keep_chance, self.alias = alias_table(weights)
 
-    def run(self, Py_ssize_t n_trees, deliver, in_bag=None):
-        """Call `deliver(index, tree)` for each tree, from any thread and in any order.
-
-        `in_bag` gets a row for each tree, with a bit set for each row that it drew.
-        """
+    def run(self, Py_ssize_t n_trees, deliver, Py_ssize_t first=0):
+        """Call `deliver(index, tree)` for each tree from `first` on: any thread, any order."""
         cdef Py_ssize_t n_rows = self.plan.table.n_rows, n_threads = self.team.n_threads
         cdef Py_ssize_t grain = n_rows * n_trees // (JOBS_PER_THREAD * n_threads)
         cdef Job job
-        if in_bag is not None and in_bag.shape != (n_trees, (n_rows + 7) // 8):
-            raise ValueError("in_bag has the wrong shape")
-        self.plan.layout = Layout(self.plan.table, self.plan.rules.max_features, n_trees, self.team)
-        self.deliver, self.in_bag, self.jobs = deliver, in_bag, []
-        for tree in range(n_trees):
+        n_read = 0 if self.plan.rules.max_leaves else self.plan.rules.max_features  # 0: no blocks
+        self.plan.layout = Layout(self.plan.table, n_read, n_trees, self.team)
+        self.deliver, self.jobs = deliver, []
+        for tree in range(first, first + n_trees):
             job = Job()
             job.tree, job.n_rows, job.seed = tree, n_rows, substream(self.seed, tree)
             self.jobs.append(job)
@@ -93,6 +88,13 @@ cdef class Growth:
             self.growers, self.drafts, self.jobs, self.deliver = {}, {}, [], None
             self.plan.layout = None
 
+    def count_draws(self, Py_ssize_t tree):
+        """How often a tree draws each row."""
+        cdef double[::1] drawn = np.empty(self.plan.table.n_rows)
+        with nogil:
+            self.draw(tree, &drawn[0])
+        return drawn.base
+
     def score_root(self):
         """For tests: see `Grower.score_root`."""
         self.plan.layout = Layout(self.plan.table, 0, 1, self.team)
@@ -101,7 +103,7 @@ cdef class Growth:
 
     def work(self, Py_ssize_t index, int thread):
         if thread not in self.growers:
-            buffer = np.empty(self.plan.table.n_rows if self.n_draws else 0)
+            buffer = np.empty(self.plan.table.n_rows + self.plan.n_classes if self.n_draws else 0)
             self.growers[thread] = Grower(self.plan), buffer
         cdef Grower grower = self.growers[thread][0]
         cdef double[::1] drawn = self.growers[thread][1]
@@ -114,10 +116,10 @@ cdef class Growth:
                 grower.row_weights = &drawn[0]
             if self.n_draws and (is_root or self.plan.shares_rows):
                 self.draw(job.tree, &drawn[0])
+                if self.plan.rules.balances:
+                    balance(self.plan, &drawn[0], &drawn[self.plan.table.n_rows])
             if is_root:
                 job.n_rows = self.load_rows(pile, grower.row_weights)
-                if self.in_bag is not None:
-                    mark_rows(&self.in_bag[job.tree, 0], pile.rows, job.n_rows)
         if not is_root:
             memcpy(pile.rows, <char*>job.rows, len(job.rows))
             memcpy(pile.labels, <char*>job.labels, len(job.labels))
@@ -183,10 +185,17 @@ cdef class Growth:
         return n
 
 
-cdef void mark_rows(uint8_t* bits, const uint32_t* rows, Py_ssize_t n) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(n):
-        bits[rows[i] >> 3] |= 1 << (rows[i] & 7)
+cdef void balance(Plan plan, double* drawn, double* sums) noexcept nogil:
+    """Give each class that was drawn an equal part of the weight."""
+    cdef Py_ssize_t i, n_present = 0
+    memset(sums, 0, plan.n_classes * sizeof(double))
+    for i in range(plan.table.n_rows):
+        sums[plan.labels[i]] += drawn[i]
+    for i in range(plan.n_classes):
+        n_present += sums[i] > 0
+    for i in range(plan.table.n_rows):
+        if drawn[i]:
+            drawn[i] *= plan.total_weight / (n_present * sums[plan.labels[i]])
 
 
 cdef tuple alias_table(weights):

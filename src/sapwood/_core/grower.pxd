@@ -2,6 +2,7 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from .columns cimport Columns
 from .draft cimport Draft
+from .heap cimport Offer
 from .locality cimport Block, Layout
 from .memory cimport Scratch
 from .pile cimport Pile, Span
@@ -20,10 +21,11 @@ cdef struct Task:
 
 cdef class Plan:
     cdef Columns table
-    cdef const int32_t[::1] labels
+    cdef const int32_t[::1] labels  # in regression, each row's number in `targets`
+    cdef const double[::1] targets
     cdef const double[::1] weights
     cdef const double[::1] xlogx, charges
-    cdef Py_ssize_t n_classes
+    cdef Py_ssize_t n_classes       # 0 in regression
     cdef Layout layout
     cdef double total_weight, row_weight  # of a tree, and of a usual row in it
     cdef bint whole, shares_rows
@@ -40,7 +42,8 @@ cdef class Grower:
     cdef Tally tally
     cdef Scratch scratch
     cdef Task* frontier
-    cdef Py_ssize_t n_tasks, frontier_room
+    cdef Offer* offers
+    cdef Py_ssize_t n_tasks, frontier_room, n_offers, offer_room
     cdef const double* row_weights  # each row's whole weight in this tree, if rows can be shared
     cdef Block block
     cdef Py_ssize_t local_floor     # the frontier's height below the block's subtree, or -1

@@ -1,4 +1,4 @@
-"""The one grower: takes nodes off a stack, and splits each or makes it a leaf."""
+"""The one grower: takes nodes off a stack or a heap, and splits each or makes it a leaf."""
 
 from libc.math cimport INFINITY, log2
 from libc.stdlib cimport free
@@ -8,19 +8,23 @@ import numpy as np
 
 from .columns cimport Column, value_of
 from .draft cimport note_division
+from .heap cimport pop_offer, push_offer
 from .memory cimport reserve, weight_t
+from .moments cimport tally_targets, write_moments
 from .pile cimport Test, divide
 from .random cimport substream
 from .ranking cimport Split
-from .rules cimport CUT, FRACTIONAL, GROUPED, J48_EPSILON, MOST_COMMON_IN_CLASS, SUBSET, TIE
+from .rules cimport CUT, FRACTIONAL, GROUPED, J48_EPSILON, MOST_COMMON_IN_CLASS, SUBSET
 from .search cimport NodeRows, find_split
 from .tally cimport make_tally, tally_rows
 from .thresholds cimport find_first_rows, gap_exponent, has_close_values, j48_cut, midpoint
-from .tree cimport Node
+from .tree cimport N_MOMENTS, Node
 from .vectors cimport Range
 
 cdef enum:
     FEWEST_PARKED = 1024
+
+cdef int32_t[3] MOMENTS = [0, 1, 2]
 
 
 cdef class Plan:
@@ -28,19 +32,23 @@ cdef class Plan:
 
     def __cinit__(self, Columns table not None, labels, Py_ssize_t n_classes, weights,
                   Py_ssize_t n_draws, Rules rules, charges, Stop stop not None):
+        if not n_classes:
+            if rules.entropy or rules.balances or rules.missing == MOST_COMMON_IN_CLASS:
+                raise ValueError("these rules need classes")
+            self.targets, labels = labels, np.arange(len(labels), dtype=np.int32)
         self.table, self.labels, self.weights = table, labels, weights
         self.n_classes, self.rules, self.charges, self.stop = n_classes, rules, charges, stop
         if not len(labels) == len(weights) == table.n_rows:
             raise ValueError("there must be a label and a weight for each row")
         if len(charges) != table.n_columns:
             raise ValueError("there must be a charge for each column")
-        if labels.min() < 0 or labels.max() >= n_classes or not weights.min() > 0:
+        if labels.min() < 0 or labels.max() >= (n_classes or len(labels)) or not weights.min() > 0:
             raise ValueError("a label or weight is out of range")
         self.total_weight = n_draws or weights.sum()
         self.row_weight = 1 if n_draws or rules.c45 else self.total_weight / table.n_rows
         self.shares_rows = rules.missing == FRACTIONAL and table.n_missing.any()
         self.whole = (
-            not self.shares_rows
+            n_classes and not self.shares_rows and not rules.balances
             and self.total_weight <= min(4 * table.n_rows + (1 << 16), (1 << 31) - 2)
             and (n_draws > 0 or (weights == np.rint(weights)).all())
         )
@@ -67,18 +75,22 @@ cdef class Grower:
     def __cinit__(self, Plan plan not None):
         cdef Columns table = plan.table
         self.plan, self.scratch, self.search = plan, Scratch(), Search()
-        self.search.prepare(table, plan.n_classes, plan.rules, &plan.xlogx[0], &plan.stop.requested)
+        cdef Py_ssize_t n_classes = plan.n_classes or 2
+        self.search.prepare(table, n_classes, plan.rules, &plan.xlogx[0], &plan.stop.requested)
         self.search.min_leaf_weight = plan.rules.min_weight_fraction_leaf * plan.total_weight
         self.search.ranking.charges, self.search.grouping.unit = &plan.charges[0], plan.row_weight
         self.pile = Pile(table, plan.whole, J48_EPSILON if plan.rules.c45 else 0)
         self.pile.counts_values = plan.rules.counts_values
         if plan.rules.missing == MOST_COMMON_IN_CLASS:
             self.pile.allow_fills(table.n_rows, plan.n_classes)
-        make_tally(&self.tally, plan.n_classes, self.scratch)
+        make_tally(&self.tally, n_classes, self.scratch)
+        if not plan.n_classes:
+            self.tally.shares = <double*>self.scratch.take(table.n_rows, sizeof(double))
         self.block = Block(plan.layout)
 
     def __dealloc__(self):
         free(self.frontier)
+        free(self.offers)
 
     cdef int grow(self, Draft draft, Py_ssize_t n_rows, uint64_t seed, Py_ssize_t depth,
                   Py_ssize_t park_below, list parked) except -1:
@@ -88,7 +100,7 @@ cdef class Grower:
         (node, seed, depth, rows, labels, weights) for each.
         """
         with nogil:
-            self.n_tasks, self.local_floor = 0, -1
+            self.n_tasks, self.n_offers, self.local_floor = 0, 0, -1
             push(self, Task(Span(0, n_rows, 0, 0, 0), seed, draft.add_nodes(1), depth, 0))
             if self.plan.whole:
                 work_through[int32_t](self, draft, park_below, parked, 1)
@@ -197,18 +209,72 @@ cdef void place_cuts(Grower grower, Draft draft) noexcept nogil:
                                grower.pile.codes)
 
 
+cdef inline bint examine(Grower grower, const Task* task, Py_ssize_t start, Py_ssize_t end,
+                         weight_t unit, Split* split) noexcept nogil:
+    """Tally a node's rows, and find the split that it should get, if any."""
+    cdef Tally* tally = &grower.tally
+    cdef const Rules* rules = &grower.plan.rules
+    cdef const weight_t* weights = <const weight_t*>grower.pile.weights + start
+    cdef NodeRows node = NodeRows(grower.plan.table.columns, grower.pile.rows + start,
+                                  grower.pile.labels + start, tally, end - start)
+    if tally.shares != NULL:
+        tally_targets(tally, &grower.plan.targets[0], node.labels, weights, node.n)
+    else:
+        tally_rows(tally, node.labels, weights, node.n)
+    if not may_split(grower, task, node.rows, weights, node.n):
+        return False
+    grower.search.forget_constants(task.n_constants)
+    if grower.local_floor < 0 and 16 < node.n <= grower.plan.layout.block_rows:
+        grower.block.load(grower.pile.rows + start, node.n, grower.search.is_constant)
+        grower.local_floor = grower.n_tasks
+    if grower.local_floor >= 0:
+        node.columns = grower.block.columns
+    if not find_split(grower.search, node, weights, task.seed, split):
+        return False
+    return not rules.min_impurity_decrease or (
+        (split.gain + tally.slack) * tally.gain_unit
+        >= rules.min_impurity_decrease * grower.plan.total_weight
+    )
+
+
+cdef inline int write_leaf(Grower grower, Draft draft, Py_ssize_t index, Py_ssize_t start,
+                           Py_ssize_t end, weight_t unit) except -1 nogil:
+    """Of the node that was last examined."""
+    cdef const Tally* tally = &grower.tally
+    cdef Py_ssize_t i
+    if tally.shares != NULL:
+        write_moments(draft.make_leaf(index, MOMENTS, N_MOMENTS), &grower.plan.targets[0],
+                      grower.pile.labels + start, <weight_t*>grower.pile.weights + start,
+                      end - start)
+        return 0
+    cdef double* counts = draft.make_leaf(index, tally.classes, tally.n_classes)
+    for i in range(tally.n_classes):
+        counts[i] = (<const weight_t*>tally.counts)[i]
+    return 0
+
+
+cdef inline int branch_out(Grower grower, Draft draft, const Task* task, Py_ssize_t start,
+                           Py_ssize_t end, const Test* test, weight_t unit) except -1 nogil:
+    """Divide a node, write its test, and add a task for each child."""
+    cdef const Column* columns = grower.plan.table.columns
+    if grower.local_floor >= 0:
+        columns = grower.block.columns
+    cdef Py_ssize_t i, n = divide(grower.pile, start, end, &columns[test.feature], test, unit)
+    record(grower, draft, task.node, test, n)
+    for i in range(n):
+        push(grower, Task(grower.pile.parts[i].span, substream(task.seed, i),
+                          draft.nodes[task.node].child + i, task.depth + 1,
+                          grower.search.n_constants))
+    return 0
+
+
 cdef int work_through(Grower grower, Draft draft, Py_ssize_t park_below, list parked,
                       weight_t unit) except -1 nogil:
-    cdef double least_gain = grower.plan.rules.min_impurity_decrease * grower.plan.total_weight
-    cdef Tally* tally = &grower.tally
-    cdef Py_ssize_t i, start, end, n_parts
-    cdef const weight_t* weights
-    cdef const Column* column
-    cdef double* counts
-    cdef NodeRows node
+    cdef Py_ssize_t start, end
     cdef Split split
     cdef Task task
-    cdef bint splits
+    if grower.plan.rules.max_leaves:
+        return work_best_first(grower, draft, unit)
     while grower.n_tasks and not grower.plan.stop.requested:
         if grower.n_tasks <= grower.local_floor:
             grower.local_floor = -1
@@ -219,30 +285,44 @@ cdef int work_through(Grower grower, Draft draft, Py_ssize_t park_below, list pa
         end = grower.pile.unfold(&task.span, start)
         if FEWEST_PARKED <= end - start < park_below and grower.local_floor < 0:
             park(grower, &task, end, parked)
-            continue
-        node = NodeRows(grower.plan.table.columns, grower.pile.rows + start,
-                        grower.pile.labels + start, tally, end - start)
-        weights = <const weight_t*>grower.pile.weights + start
-        tally_rows(tally, node.labels, weights, node.n)
-        splits = may_split(grower, &task, node.rows, weights, node.n)
-        if splits:
-            grower.search.forget_constants(task.n_constants)
-            if grower.local_floor < 0 and 16 < node.n <= grower.plan.layout.block_rows:
-                grower.block.load(grower.pile.rows + start, node.n, grower.search.is_constant)
-                grower.local_floor = grower.n_tasks
-            if grower.local_floor >= 0:
-                node.columns = grower.block.columns
-            splits = find_split(grower.search, node, weights, task.seed, &split)
-        if not splits or (least_gain > 0 and split.gain + TIE * tally.total < least_gain):
-            counts = draft.make_leaf(task.node, tally.classes, tally.n_classes)
-            for i in range(tally.n_classes):
-                counts[i] = (<const weight_t*>tally.counts)[i]
-            continue
-        column = &node.columns[split.test.feature]
-        n_parts = divide(grower.pile, start, end, column, &split.test, unit)
-        record(grower, draft, task.node, &split.test, n_parts)
-        for i in range(n_parts):
-            push(grower, Task(grower.pile.parts[i].span, substream(task.seed, i),
-                              draft.nodes[task.node].child + i, task.depth + 1,
-                              grower.search.n_constants))
+        elif examine(grower, &task, start, end, unit, &split):
+            branch_out(grower, draft, &task, start, end, &split.test, unit)
+        else:
+            write_leaf(grower, draft, task.node, start, end, unit)
+    return 0
+
+
+cdef int work_best_first(Grower grower, Draft draft, weight_t unit) except -1 nogil:
+    """Every node becomes a leaf, and offers its split. Tasks stay, and there are no blocks."""
+    cdef Py_ssize_t i, start, end, first = 0, n = 1, n_leaves = 1, top = grower.frontier[0].span.end
+    cdef Split split
+    cdef Offer offer
+    cdef Task task
+    cdef Node leaf
+    cdef bint splits
+    while not grower.plan.stop.requested:
+        for i in range(first, first + n):
+            task = grower.frontier[i]
+            task.n_constants = 0
+            start = task.span.start if task.span.shared_start == task.span.shared_end else top
+            end = grower.pile.unfold(&task.span, start)
+            top, splits = max(top, end), examine(grower, &task, start, end, unit, &split)
+            write_leaf(grower, draft, task.node, start, end, unit)
+            if splits and n_leaves < grower.plan.rules.max_leaves:
+                leaf, offer.first_task = draft.nodes[task.node], grower.n_tasks
+                draft.nodes[task.node].size = 0
+                branch_out(grower, draft, &task, start, end, &split.test, unit)
+                offer.gain, offer.node = split.gain * grower.tally.gain_unit, task.node
+                offer.test, draft.nodes[task.node] = draft.nodes[task.node], leaf
+                reserve(<void**>&grower.offers, &grower.offer_room, grower.n_offers + 1,
+                        sizeof(Offer))
+                push_offer(grower.offers, grower.n_offers, offer)
+                grower.n_offers += 1
+        if not grower.n_offers:
+            break
+        offer, n = pop_offer(grower.offers, grower.n_offers), 0
+        grower.n_offers -= 1
+        if n_leaves + offer.test.n_children - 1 <= grower.plan.rules.max_leaves:
+            draft.nodes[offer.node], first, n = offer.test, offer.first_task, offer.test.n_children
+            n_leaves += n - 1
     return 0

@@ -121,7 +121,7 @@ cdef int count_categories(Desk desk, Ledger* ledger, int32_t feature, Py_ssize_t
     for i in range(n):
         sample.low, sample.high = min(sample.low, desk.codes[i]), max(sample.high, desk.codes[i])
     sample.table, sample.codes, sample.labels = NULL, desk.codes, desk.labels
-    sample.n, sample.n_classes = n, ledger.classes.n
+    sample.n, sample.n_classes, sample.shares = n, ledger.classes.n, NULL
     make_groups(&scan, &sample, <const int32_t*>desk.weights, &desk.buffers, &desk.groups, AUTO)
     cdef const Group* group = desk.groups.group
     reserve(<void**>&ledger.cells, &ledger.cell_room, ledger.n_cells + group[desk.groups.n].start,

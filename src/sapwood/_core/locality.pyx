@@ -28,7 +28,8 @@ cdef class Layout:
         # In a large table, a block too big for the cache still beats rows that lie far apart.
         self.block_rows = max(BLOCK_BYTES // self.row_bytes, 64, table.n_rows // 48)
         # Copying every column does not pay if nodes look at few of them, or all fit in cache.
-        if table.n_columns > 16 * max_features or 2 * self.block_rows > table.n_rows:
+        if (table.n_columns > 16 * max_features or 2 * self.block_rows > table.n_rows
+                or table.stored is not None):
             self.block_rows = 0
         elif n_trees > 1 or table.n_rows * self.row_bytes > CACHED_BYTES:
             self.by_row = <uint8_t*>self.scratch.take(table.n_rows, self.row_bytes)

@@ -9,9 +9,9 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
 from .criteria cimport Sides, impurity, impurity_of, move_left, sides_cost, sides_of, term
 from .rules cimport AUTO, J48_EPSILON, SORT
-from .scan cimport admits, count_bins, offer, sort_sample, start_left
+from .scan cimport add_row, admits, count_bins, offer, sort_sample, start_left
 from .sorting cimport key_code, key_index, sort_values
-from .tally cimport sort_labels
+from .tally cimport list_labels, sort_labels
 
 
 cdef void groups_from_table(const Sample* sample, const weight_t* table, const uint32_t* bin_rows,
@@ -48,9 +48,11 @@ cdef void groups_from_keys(const Sample* sample, const weight_t* weights, const 
         while i < sample.n and key_code(keys[i]) == code:
             index = key_index(keys[i])
             cell_label[n_cells] = sample.labels[index]
-            n_cells += counts[sample.labels[index]] == 0
-            counts[sample.labels[index]] += weights[index]
+            n_cells += sample.shares == NULL and counts[sample.labels[index]] == 0
+            add_row(counts, sample.labels, sample.shares, weights, index)
             i += 1
+        if sample.shares != NULL:
+            n_cells = start + list_labels(cell_label + start, counts, 2)
         # In class order, as from a table, so that real weights add up to the very same number.
         sort_labels(cell_label + start, n_cells - start, counts, sample.n_classes)
         for cell in range(start, n_cells):

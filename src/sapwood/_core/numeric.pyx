@@ -16,7 +16,7 @@ from .criteria cimport (
     sides_cost, sides_of,
 )
 from .rules cimport AUTO, BUCKET, J48_GAP, SORT
-from .scan cimport admits, count_bins, offer, sort_sample, start_left
+from .scan cimport add_row, admits, count_bins, offer, sort_sample, start_left
 from .sorting cimport bit_length, key_code, key_index, make_key, sort_keys
 
 
@@ -25,6 +25,8 @@ cdef inline bint admits_gap(Scan* scan, const Sample* sample, uint32_t below, ui
     if scan.c45 and not (value_of(sample.column, sample.low + below) + J48_GAP
                          < value_of(sample.column, sample.low + above)):
         return False
+    if sample.n_folded and sample.low + below >= sample.column.zero:
+        left_rows += sample.n_folded
     return admits(scan, left_rows, left_weight)
 
 
@@ -33,6 +35,7 @@ cdef void sweep_rows(criterion_t criterion, Scan* scan, const Sample* sample,
                      weight_t* left, Py_ssize_t left_rows) noexcept nogil:
     """Score the cuts between sorted rows, adding all the rows to `left` on the way."""
     cdef const int32_t* labels = sample.labels
+    cdef const double* shares = sample.shares
     cdef const weight_t* total = <const weight_t*>sample.total
     cdef weight_t weight, left0 = left[0], left1 = left[1], total0 = total[0], total1 = total[1]
     cdef Py_ssize_t i, n_classes = sample.n_classes
@@ -45,7 +48,10 @@ cdef void sweep_rows(criterion_t criterion, Scan* scan, const Sample* sample,
         screen = screen_of(criterion, total0, total1)
         for i in range(n - 1):
             index, code, above = key_index(keys[i]), key_code(keys[i]), key_code(keys[i + 1])
-            weight = weights[index] * labels[index]
+            if weight_t is double and shares != NULL:
+                weight = <weight_t>shares[index]
+            else:
+                weight = weights[index] * labels[index]
             left0 += weights[index] - weight
             left1 += weight
             if careful and (code == above or not admits_gap(
@@ -66,8 +72,7 @@ cdef void sweep_rows(criterion_t criterion, Scan* scan, const Sample* sample,
             cost = sides_cost(criterion, &sides, total0)
             if (cost < scan.limit) & (code != above):
                 offer(scan, cost, code, sides.left)
-    index = key_index(keys[n - 1])
-    left[labels[index]] += weights[index]
+    add_row(left, labels, shares, weights, key_index(keys[n - 1]))
 
 
 cdef void sweep_pair_bins(criterion_t criterion, Scan* scan, const Sample* sample,
@@ -207,7 +212,8 @@ cdef inline int choose_shift(const Scan* scan, const Sample* sample, Py_ssize_t 
     # Large nodes of noise have small gains, which only narrow buckets can bound.
     n_buckets = max(n_buckets, min(n // (16 * n_classes), <Py_ssize_t>MOST_BUCKETS))
     cdef bint countable = span * n_classes <= table_size
-    cdef bint boundable = not scan.counts_cuts and max(n_buckets, 8) * n_classes <= table_size
+    cdef bint boundable = (not scan.counts_cuts and max(n_buckets, 8) * n_classes <= table_size
+                           and not (sample.n_folded and scan.min_rows > 1))
     cdef int n_bits = bit_length(sample.high - sample.low)
     if strategy != AUTO:
         if strategy == BUCKET and boundable:

@@ -33,7 +33,7 @@ cdef struct Step:
 
 
 cdef struct Share:
-    # A leaf's are in a run, the most likely class first.
+    # A leaf's are in a run, the most likely class first. In regression it has one: its mean.
     double probability
     int32_t label
     int32_t is_last

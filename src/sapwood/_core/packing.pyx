@@ -5,7 +5,7 @@ from libc.string cimport memcpy, memset
 from .rules cimport CUT, GROUPED, LEAF, MULTIWAY, NO_BRANCH, SHARED, SUBSET
 from .sorting cimport ordered_bits
 from .totals cimport Total, Totals
-from .tree cimport FlatTree, Node, has_missing_branch
+from .tree cimport MEAN, FlatTree, Node, has_missing_branch
 
 
 cdef inline bint uses_bits(FlatTree flat, const Node* node) noexcept nogil:
@@ -29,6 +29,10 @@ cdef inline bint has_empty_branch(FlatTree flat, const Node* node) noexcept nogi
     )
 
 
+cdef inline Py_ssize_t count_shares(FlatTree flat, Py_ssize_t n_counts) noexcept nogil:
+    return 1 if not flat.n_classes else n_counts if n_counts > 1 else 0
+
+
 cdef class Packed:
     """A leaf that weighs no more than `tolerance` is empty, and predicts as its parent."""
 
@@ -36,7 +40,7 @@ cdef class Packed:
         cdef Py_ssize_t i, n = flat.n_nodes, n_words = 0, n_extra = 0, n_shares = 0
         cdef bint shares_missing = False, needs_totals = tolerance > 0
         cdef const Node* node
-        self.n_categories, self.n_classes = flat.n_categories, flat.n_classes
+        self.n_categories, self.n_classes = flat.n_categories, flat.n_classes or 1
         if len(flat.n_categories) > 1 << (32 - FLAG_BITS):
             raise ValueError("a model is limited to 2^28 features")
         with nogil:
@@ -44,7 +48,7 @@ cdef class Packed:
                 node = &flat.node[i]
                 if node.kind == LEAF:
                     needs_totals |= node.size == 0
-                    n_shares += node.size if node.size > 1 else 0
+                    n_shares += count_shares(flat, node.size)
                 else:
                     shares_missing |= node.missing == SHARED
                     n_extra += has_empty_branch(flat, node)
@@ -83,8 +87,8 @@ cdef Py_ssize_t weigh_branches(PackedTree* tree, FlatTree flat, Totals totals, d
     for i in range(flat.n_nodes):
         node, weight = &flat.node[i], totals.of[i].weight
         size = totals.of[sources[i]].size
-        if size > 1 and (node.kind == LEAF or has_empty_branch(flat, node)):
-            n_shares += size
+        if node.kind == LEAF or has_empty_branch(flat, node):
+            n_shares += count_shares(flat, size)
         for k in range(node.child, node.child + node.n_children):
             sources[k] = k if totals.of[k].weight > tolerance else sources[i]
             waiting[k] = waiting[i] + node.n_children - 1
@@ -96,14 +100,18 @@ cdef Py_ssize_t weigh_branches(PackedTree* tree, FlatTree flat, Totals totals, d
     return n_shares
 
 
-cdef inline Py_ssize_t write_leaf(Step* step, const int32_t* classes, const double* weights,
-                                  Py_ssize_t n, Share* shares, Py_ssize_t place) noexcept nogil:
+cdef inline Py_ssize_t write_leaf(FlatTree flat, Step* step, const int32_t* classes,
+                                  const double* weights, Py_ssize_t n, Share* shares,
+                                  Py_ssize_t place) noexcept nogil:
     """Return the next free place in `shares`."""
     cdef Py_ssize_t k, best = 0
     cdef double total = 0
     step.bound = box(classes[0] if n == 1 else ~place)
     if n == 1:
         return place
+    if not flat.n_classes:
+        shares[place] = Share(weights[MEAN], 0, True)
+        return place + 1
     for k in range(n):
         total += weights[k]
         best = k if weights[k] > weights[best] else best
@@ -136,12 +144,12 @@ cdef void write_steps(PackedTree* tree, FlatTree flat, Totals totals, const int3
         if sources != NULL:
             total = &totals.of[sources[i]]
         if node.kind == LEAF and sources == NULL:
-            place = write_leaf(step, flat.count_class + node.start, flat.count_weight + node.start,
-                               node.size, tree.shares, place)
+            place = write_leaf(flat, step, flat.count_class + node.start,
+                               flat.count_weight + node.start, node.size, tree.shares, place)
             continue
         if node.kind == LEAF:
-            place = write_leaf(step, totals.classes + total.start, totals.weights + total.start,
-                               total.size, tree.shares, place)
+            place = write_leaf(flat, step, totals.classes + total.start,
+                               totals.weights + total.start, total.size, tree.shares, place)
             continue
         step.child, step.test, missing = node.child - i, node.feature << FLAG_BITS, node.missing
         if missing == SHARED:
@@ -169,7 +177,7 @@ cdef void write_steps(PackedTree* tree, FlatTree flat, Totals totals, const int3
         memcpy(categories + 1, flat.member + node.start, 4 * node.size)
         if has_empty_branch(flat, node):
             categories.other, tree.owners[extra - flat.n_nodes] = extra - node.child, i
-            place = write_leaf(&tree.steps[extra], totals.classes + total.start,
+            place = write_leaf(flat, &tree.steps[extra], totals.classes + total.start,
                                totals.weights + total.start, total.size, tree.shares, place)
             extra += 1
         if missing == NO_BRANCH:

@@ -6,10 +6,11 @@ from numpy.typing import NDArray
 from .threads import Stop
 from .traversal import Ensemble
 
-def accuracy_losses(
+def added_errors(
     ensemble: Ensemble,
     matrix: NDArray[np.floating[Any]],
-    labels: NDArray[np.int32],
+    labels: NDArray[np.float64],
+    squared: bool,
     seed: int,
     stop: Stop,
 ) -> NDArray[np.float64]: ...

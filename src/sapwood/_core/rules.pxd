@@ -47,6 +47,8 @@ cdef struct Rules:
     bint shuffle         # visit the features in random order
     int32_t max_features
     int32_t max_depth
+    int32_t max_leaves   # 0 for any number; otherwise the best splits are made first
+    bint balances        # give the classes equal weight in each bootstrap sample
     int32_t min_samples_split
     int32_t min_samples_leaf
     double min_weight_fraction_leaf

@@ -6,7 +6,7 @@ from libc.string cimport memset
 
 from .columns cimport Column, code_t, gather
 from .memory cimport weight_t
-from .scan cimport Sample
+from .scan cimport Sample, add_row
 from .tally cimport add_by_class
 from .vectors cimport Range, code_range
 
@@ -16,6 +16,7 @@ cdef struct Reader:
     uint32_t* known_codes
     int32_t* known_labels
     void* known_weights
+    double* known_shares
     void* known_counts     # by class, and then the same for the missing rows
     # Each row's whole weight, shifted to its class's field of a word, so that one addition tallies
     # it. Up to `run` rows can be added before a field may overflow. -1 until made for the node.
@@ -43,8 +44,14 @@ cdef inline void drop_missing(Reader* reader, Sample* sample, const weight_t* we
     cdef int32_t label
     cdef weight_t weight
     memset(counts, 0, 2 * n_classes * sizeof(weight_t))
+    placing |= sample.shares != NULL
     for i in range(sample.n if placing else 0):
-        counts[(codes[i] == missing) * n_classes + labels[i]] += weights[i]
+        add_row(counts + (codes[i] == missing) * n_classes, labels, sample.shares, weights, i)
+    if sample.shares != NULL:
+        for i in range(sample.n):
+            reader.known_shares[n_known] = sample.shares[i]
+            n_known += codes[i] != missing
+        sample.shares, n_known = reader.known_shares, 0
     for i in range(sample.n):
         code, label, weight = codes[i], labels[i], weights[i]
         known_codes[n_known], known_labels[n_known], known_weights[n_known] = code, label, weight
@@ -93,11 +100,12 @@ cdef inline Py_ssize_t count_codes(const code_t* codes, const Sample* sample, co
                                    const weight_t* weights, weight_t* table) noexcept nogil:
     """Return the number of missing rows."""
     cdef const int32_t* labels = sample.labels
+    cdef const double* shares = sample.shares
     cdef Py_ssize_t i, code, n = sample.n, n_classes = sample.n_classes, n_missing = 0
     cdef Py_ssize_t missing = sample.column.n_values
     for i in range(n):
         code = codes[rows[i]]
-        table[code * n_classes + labels[i]] += weights[i]
+        add_row(table + code * n_classes, labels, shares, weights, i)
         n_missing += code == missing
     return n_missing
 

@@ -15,7 +15,9 @@ cdef struct Sample:
     const void* table        # class weights for each code from `low`; if NULL, see `codes`
     const uint32_t* codes
     const int32_t* labels
+    const double* shares     # in regression, where all labels are 0: see moments.pxd
     Py_ssize_t n, n_classes
+    Py_ssize_t n_folded      # rows of a sparse column's zero, beyond those that stand for them
     uint32_t low, high       # the least and greatest code
     const void* total        # class weights of all the rows that a split divides
     const void* missing      # class weights of the rows that it must place besides these
@@ -55,6 +57,15 @@ cdef struct Scan:
     const volatile int* stop
 
 
+cdef inline void add_row(weight_t* counts, const int32_t* labels, const double* shares,
+                         const weight_t* weights, Py_ssize_t i) noexcept nogil:
+    if weight_t is double and shares != NULL:
+        counts[0] += weights[i] - <weight_t>shares[i]
+        counts[1] += <weight_t>shares[i]
+    else:
+        counts[labels[i]] += weights[i]
+
+
 cdef inline bint admits(Scan* scan, Py_ssize_t left_rows, double left_weight) noexcept nogil:
     if scan.min_rows > 1 and min(left_rows, scan.n_rows - left_rows) < scan.min_rows:
         return False
@@ -92,12 +103,13 @@ cdef inline void count_bins(const Scan* scan, const Sample* sample, const weight
     cdef weight_t* table = <weight_t*>buffers.table
     cdef const uint32_t* codes = sample.codes
     cdef const int32_t* labels = sample.labels
+    cdef const double* shares = sample.shares
     cdef uint32_t low = sample.low
     cdef Py_ssize_t i, n = sample.n, n_classes = sample.n_classes
     cdef Py_ssize_t n_bins = ((sample.high - low) >> shift) + 1
     memset(table, 0, n_bins * n_classes * sizeof(weight_t))
     for i in range(n):
-        table[((codes[i] - low) >> shift) * n_classes + labels[i]] += weights[i]
+        add_row(table + ((codes[i] - low) >> shift) * n_classes, labels, shares, weights, i)
     if scan.min_rows > 1:
         memset(buffers.bin_rows, 0, n_bins * sizeof(uint32_t))
         for i in range(n):

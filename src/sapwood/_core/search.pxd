@@ -10,6 +10,7 @@ from .ranking cimport Ranking, Split
 from .rules cimport Rules
 from .sampling cimport Reader
 from .scan cimport Buffers
+from .stored cimport Stored
 from .tally cimport Tally
 
 
@@ -34,6 +35,7 @@ cdef class Search:
     cdef int32_t listed_feature    # the one whose members those two hold
     cdef Filler filler
     cdef Reader reader
+    cdef Stored stored
     cdef int32_t* slots            # the rows' labels, numbered among the node's classes
     cdef int32_t* order            # of the features: the identity between nodes
     cdef int32_t* swaps

@@ -18,6 +18,7 @@ from .rules cimport (
 from .sampling cimport drop_missing, read_codes, read_table
 from .scan cimport Sample, Scan, admits
 from .significance cimport many_way_p, two_way_p
+from .stored cimport make_stored, read_stored
 from .vectors cimport code_range
 
 cdef enum:
@@ -32,7 +33,7 @@ cdef class Search:
         cdef Scratch scratch = Scratch()
         cdef Py_ssize_t n = table.n_rows, n_features = table.n_columns, feature
         cdef Py_ssize_t n_groups = min(table.most_categories + 1, n) + 1
-        cdef Py_ssize_t n_cells = min(n_groups * n_classes, n) + 1
+        cdef Py_ssize_t n_cells = min(n_groups * n_classes, 2 * n) + 1
         cdef Py_ssize_t n_bins = max(n, table.most_categories, 256)
         self.scratch, self.rules, self.stop, self.n_features = scratch, rules, stop, n_features
         self.entropy = Entropy(xlogx, J48_EPSILON if rules.c45 else 0, anchors())
@@ -49,11 +50,12 @@ cdef class Search:
         self.groups.cell_weight = scratch.take(n_cells, sizeof(double))
         self.groups.shares = <double*>scratch.take(n_groups, sizeof(double))
         self.groups.members = <int32_t*>scratch.take(n_groups, sizeof(int32_t))
-        self.reader.codes = <uint32_t*>scratch.take(n, sizeof(uint32_t))
+        self.reader.codes = <uint32_t*>scratch.take(n + 1, sizeof(uint32_t))
         self.slots = <int32_t*>scratch.take(n, sizeof(int32_t))
         self.reader.known_codes = <uint32_t*>scratch.take(n, sizeof(uint32_t))
         self.reader.known_labels = <int32_t*>scratch.take(n, sizeof(int32_t))
         self.reader.known_weights = scratch.take(n, sizeof(double))
+        self.reader.known_shares = <double*>scratch.take(n, sizeof(double))
         self.reader.known_counts = scratch.take(2 * n_classes, sizeof(double))
         self.reader.fields = <uint64_t*>scratch.take(n, sizeof(uint64_t))
         self.order = <int32_t*>scratch.take(n_features, sizeof(int32_t))
@@ -62,6 +64,8 @@ cdef class Search:
         self.ranking.averaged = <uint8_t*>scratch.take(n_features, 1)
         self.is_constant = <uint8_t*>scratch.take(n_features, 1)
         self.constants = <int32_t*>scratch.take(n_features, sizeof(int32_t))
+        if table.stored is not None:
+            make_stored(&self.stored, n, n_classes, scratch)
         if rules.missing >= MOST_COMMON:
             make_filler(&self.filler, n, n_classes, scratch)
         if rules.nominal_kind == GROUPED:
@@ -107,7 +111,7 @@ cdef void test_numeric(criterion_t criterion, Search search, Scan* scan, const S
         side = 0.1 * known_weight / tally.n_declared
         if side - scan.min_weight >= J48_EPSILON:
             scan.min_weight = 25 if side - 25 > J48_EPSILON else side
-        if 2 * scan.min_weight - sample.n > J48_EPSILON:
+        if 2 * scan.min_weight - (sample.n + sample.n_folded) > J48_EPSILON:
             return
         scan.limit = scan.ceiling = base - scan.slack
     find_cut(criterion, scan, sample, weights, &search.buffers, search.rules.strategy)
@@ -210,7 +214,10 @@ cdef inline const weight_t* read_feature(Search search, const NodeRows* node,
         if as_category and sample.n < node.n:
             sample.n, sample.high = node.n, sample.column.n_values
         return weights
-    read_codes(reader, sample, node.rows)
+    if sample.column.stored_rows != NULL:
+        weights = read_stored(&search.stored, sample, node.rows, weights, reader.codes)
+    else:
+        read_codes(reader, sample, node.rows)
     if as_category or not sample.low < sample.high == sample.column.n_values:
         return weights
     if missing >= MOST_COMMON:
@@ -222,9 +229,10 @@ cdef inline const weight_t* read_feature(Search search, const NodeRows* node,
     return <const weight_t*>reader.known_weights
 
 
-cdef inline void start_scan(Search search, Scan* scan, const Sample* sample, double node_weight,
+cdef inline void start_scan(Search search, Scan* scan, const Sample* sample, const Tally* tally,
                             bint whole) noexcept nogil:
     cdef const Rules* rules = &search.rules
+    cdef double node_weight = tally.total
     scan.c45, scan.stop = rules.c45, search.stop
     scan.counts_cuts = rules.c45 or rules.chi2_correction
     scan.careful = (scan.counts_cuts or rules.min_samples_leaf > 1 or search.min_leaf_weight > 0
@@ -232,9 +240,9 @@ cdef inline void start_scan(Search search, Scan* scan, const Sample* sample, dou
     # Shared rows add to each branch in proportion. Rounding must not turn a cut away.
     scan.min_leaf_weight = search.min_leaf_weight * scan.weight / node_weight - TIE * node_weight
     scan.min_rows, scan.min_weight = rules.min_samples_leaf, rules.min_branch_weight
-    scan.n_rows, scan.n_cuts, scan.place = sample.n + sample.n_missing, 0, -1
+    scan.n_rows, scan.n_cuts, scan.place = sample.n + sample.n_folded + sample.n_missing, 0, -1
     scan.n_sides = 1 + (sample.n_missing > 0 and rules.missing == BEST_SIDE)
-    scan.slack = (J48_EPSILON if rules.c45 else TIE) * node_weight
+    scan.slack = J48_EPSILON * node_weight if rules.c45 else tally.slack
 
 
 cdef void score_feature(criterion_t criterion, Search search, const NodeRows* node,
@@ -251,18 +259,18 @@ cdef void score_feature(criterion_t criterion, Search search, const NodeRows* no
     cdef Scan scan
     split.test.kind, split.test.feature, split.info, split.n_cuts = LEAF, feature, 0, 0
     sample.column = &node.columns[feature]
-    sample.labels, sample.n = node.labels, node.n
+    sample.labels, sample.shares, sample.n, sample.n_folded = node.labels, tally.shares, node.n, 0
     sample.n_classes, sample.total, sample.n_missing = tally.n_classes, tally.counts, 0
     weights = read_feature(search, node, weights, &sample, &fill)
     scan.weight = tally.total
-    if sample.n < node.n:
+    if sample.n + sample.n_folded < node.n:
         known_weight = sum_of(known, sample.n_classes)
         if rules.missing == FRACTIONAL:
             sample.total, scan.weight = known, known_weight
             base = impurity_of(criterion, known, sample.n_classes)
         else:
-            sample.n_missing = node.n - sample.n
-    start_scan(search, &scan, &sample, tally.total, weight_t is int32_t)
+            sample.n_missing = node.n - sample.n - sample.n_folded
+    start_scan(search, &scan, &sample, tally, weight_t is int32_t)
     if sample.low == sample.high and scan.n_sides == 1:
         search.is_constant[feature] = True
         search.constants[search.n_constants] = feature
@@ -283,7 +291,7 @@ cdef void score_feature(criterion_t criterion, Search search, const NodeRows* no
         split.gain = 0 if split.test.kind == LEAF else base - scan.cost
         if scan.c45 and fabs(split.gain * known_weight / tally.total) < J48_EPSILON:
             split.gain = 0
-    if scan.n_sides == 2 and admits(&scan, sample.n, known_weight):
+    if scan.n_sides == 2 and admits(&scan, sample.n + sample.n_folded, known_weight):
         gain = (base - impurity_of(criterion, known, sample.n_classes)
                 - impurity_of(criterion, <const weight_t*>sample.missing, sample.n_classes))
         if gain > (to_beat if split.test.kind == LEAF else split.gain + scan.slack):
@@ -338,7 +346,7 @@ cdef bint search_features(criterion_t criterion, Search search, const NodeRows* 
         if split.test.kind != LEAF:
             n_candidates += 1
             if not needs_all:
-                to_beat = split.gain + TIE * node.tally.total
+                to_beat = split.gain + node.tally.slack
     while rules.shuffle and n_drawn:
         n_drawn -= 1
         other = search.swaps[n_drawn]
@@ -361,8 +369,10 @@ cdef bint find_split(Search search, NodeRows node, const weight_t* weights, uint
                      Split* best) noexcept nogil:
     """Find the best split of a node with two classes or more, if it has one."""
     cdef Py_ssize_t i
-    search.reader.run = -1
-    if node.tally.n_classes < node.tally.n_declared:
+    search.reader.run, search.stored.is_ready = -1, False
+    if node.tally.shares != NULL:
+        node.labels = search.slots  # which stay all 0
+    elif node.tally.n_classes < node.tally.n_declared:
         for i in range(node.n):
             search.slots[i] = node.tally.slots[node.labels[i]]
         node.labels = search.slots

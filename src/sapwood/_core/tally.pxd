@@ -3,6 +3,7 @@
 from libc.stdint cimport int32_t
 
 from .memory cimport Scratch, weight_t
+from .rules cimport TIE
 
 
 cdef struct Tally:
@@ -11,6 +12,9 @@ cdef struct Tally:
     int32_t* classes         # ascending
     void* counts             # their weights
     double total, largest
+    double slack             # weighted gains this close are tied
+    double gain_unit         # what a gain of 1 is in the user's terms
+    double* shares           # in regression, each row's weight in class 1; see moments.pxd
     void* by_label           # a weight for each declared class; all 0 between calls
     int32_t* slots           # for each present class, its place in `classes`
 
@@ -21,7 +25,7 @@ cdef inline int make_tally(Tally* tally, Py_ssize_t n_declared, Scratch scratch)
     tally.counts = scratch.take(n_declared, sizeof(double))
     tally.by_label = scratch.take(n_declared, sizeof(double))
     tally.slots = <int32_t*>scratch.take(n_declared, sizeof(int32_t))
-    tally.n_classes = 0
+    tally.n_classes, tally.gain_unit, tally.shares = 0, 1, NULL
     return 0
 
 
@@ -106,7 +110,7 @@ cdef inline void close_tally(Tally* tally, weight_t* counts) noexcept nogil:
         by_label[label] = 0
         total += counts[slot]
         largest = max(largest, counts[slot])
-    tally.total, tally.largest = total, largest
+    tally.total, tally.largest, tally.slack = total, largest, TIE * total
 
 
 cdef inline void tally_rows(Tally* tally, const int32_t* labels, const weight_t* weights,

@@ -1,4 +1,4 @@
-"""The class counts of every node, summed from the leaves."""
+"""The class counts or the moments of every node, summed from the leaves."""
 
 from libc.stdlib cimport free
 
@@ -9,7 +9,7 @@ from .logarithm cimport anchors
 from .memory cimport reserve
 from .rules cimport LEAF
 from .tally cimport Tally, add_rows, close_tally, make_tally, open_tally
-from .tree cimport Node, over_children
+from .tree cimport MEAN, N_MOMENTS, SQUARES, WEIGHT, Node, over_children
 
 
 cdef class Totals:
@@ -30,6 +30,9 @@ cdef class Totals:
         cdef Py_ssize_t i, k
         self.tree, self.scratch = tree, Scratch()
         self.of = <Total*>self.scratch.take(tree.n_nodes, sizeof(Total))
+        if not tree.n_classes:
+            add_moments(self)
+            return
         make_tally(&tally, tree.n_classes, self.scratch)
         with nogil:
             for i in range(tree.n_nodes - 1, -1, -1):
@@ -68,8 +71,8 @@ cdef class Totals:
         return weight.base
 
     def counts(self, const Py_ssize_t[::1] nodes not None):
-        """The class counts of the given nodes, a row each."""
-        cdef double[:, ::1] counts = np.zeros((nodes.shape[0], self.tree.n_classes))
+        """The class counts or moments of the given nodes, a row each."""
+        cdef double[:, ::1] counts = np.zeros((nodes.shape[0], self.tree.n_classes or N_MOMENTS))
         cdef const Total* total
         cdef Py_ssize_t i, k
         for i in range(nodes.shape[0]):
@@ -81,8 +84,11 @@ cdef class Totals:
         return counts.base
 
     def costs(self, measure):
-        """Each node's training "errors" as a leaf, or its weighted "gini" or "entropy"."""
-        cdef int chosen = ("errors", "gini", "entropy").index(measure)
+        """Each node's training "errors" as a leaf, or its weighted "gini" or "entropy".
+
+        In regression, each of them is the squared error.
+        """
+        cdef int chosen = self.tree.n_classes and ("errors", "gini", "entropy").index(measure)
         cdef double[::1] costs = np.empty(self.tree.n_nodes)
         cdef const double* counts
         cdef Py_ssize_t i
@@ -103,11 +109,37 @@ cdef class Totals:
         cdef const double[::1] impurities = self.costs(measure)
         cdef const Node* node
         cdef Py_ssize_t i
-        cdef double gain
+        cdef double gain, least
         with nogil:
             for i in range(self.tree.n_nodes - 1, -1, -1):
                 node = &self.tree.node[i]
                 gain = impurities[i] - over_children(node, &impurities[0])
-                if node.kind != LEAF and gain > 1e-12 * self.of[i].weight:
+                least = 1e-12 * (self.of[i].weight if self.tree.n_classes else impurities[i])
+                if node.kind != LEAF and gain > least:
                     gains[node.feature] += gain
         return gains.base
+
+
+cdef int add_moments(Totals totals) except -1:
+    cdef FlatTree tree = totals.tree
+    cdef Py_ssize_t i, k, size = N_MOMENTS * tree.n_nodes
+    cdef const double* part
+    cdef double* own
+    cdef double step
+    reserve(<void**>&totals.classes, &totals.class_room, size, sizeof(int32_t))
+    reserve(<void**>&totals.weights, &totals.weight_room, size, sizeof(double))
+    with nogil:
+        for i in range(tree.n_nodes - 1, -1, -1):
+            own, part = totals.weights + N_MOMENTS * i, tree.count_weight + tree.node[i].start
+            if tree.node[i].kind != LEAF:
+                part = totals.weights + N_MOMENTS * <Py_ssize_t>tree.node[i].child
+            for k in range(N_MOMENTS):
+                totals.classes[N_MOMENTS * i + k], own[k] = k, part[k]
+            for _ in range(1, tree.node[i].n_children):  # Chan, Golub and LeVeque's update
+                part += N_MOMENTS
+                step = (part[MEAN] - own[MEAN]) * (part[WEIGHT] / (own[WEIGHT] + part[WEIGHT]))
+                own[SQUARES] += part[SQUARES] + own[WEIGHT] * step * (part[MEAN] - own[MEAN])
+                own[MEAN] += step
+                own[WEIGHT] += part[WEIGHT]
+            totals.of[i] = Total(N_MOMENTS * i, N_MOMENTS, own[WEIGHT], own[SQUARES])
+    return 0

@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 from .memory cimport Scratch
 from .packing cimport PackedTree, Step
@@ -20,18 +20,27 @@ cdef struct Walk:
     int32_t* n_votes
 
 
+cdef struct Source:
+    # The rows of one call: a dense matrix, or else the three arrays of a CSR one.
+    Py_buffer cells
+    const int32_t* features
+    const int64_t* starts
+    Py_ssize_t n_rows
+
+
 cdef class Ensemble:
     cdef PackedTree* trees
     cdef readonly Py_ssize_t n_trees, tile_rows
     cdef const int32_t[::1] n_categories
     cdef Py_ssize_t n_features, n_classes, most_open
     cdef bint plain
-    cdef tuple packed
+    cdef readonly tuple packed
     cdef Scratch scratch
 
-    cdef bint fits(self, const Py_buffer* rows, const Py_buffer* results) noexcept
+    cdef int open_rows(self, matrix, Source* rows) except -1
+    cdef bint fits(self, const Source* rows, const Py_buffer* results) noexcept
     cdef void lay_out(self, Walk* walk, Py_ssize_t n_rows, void* block) noexcept nogil
-    cdef bint walk_tiles(self, const Py_buffer* rows, const Py_buffer* results, Py_ssize_t start,
+    cdef bint walk_tiles(self, const Source* rows, const Py_buffer* results, Py_ssize_t start,
                          Py_ssize_t end, Walk* walk, void** block) except -1 nogil
     cdef Scratch start_walk(self, matrix, Walk* walk)
 

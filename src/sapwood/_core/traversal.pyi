@@ -6,16 +6,18 @@ from numpy.typing import NDArray
 from typing_extensions import disjoint_base
 
 from .packing import Packed
+from .sparse_rows import SparseRows
 from .threads import Stop
 
 @disjoint_base
 class Ensemble:
     n_trees: int
     tile_rows: int
+    packed: tuple[Packed, ...]
     def __new__(cls, trees: Sequence[Packed]) -> Ensemble: ...
     def fill(
         self,
-        matrix: NDArray[np.floating[Any]],
+        matrix: NDArray[np.floating[Any]] | SparseRows,
         out: NDArray[np.float64] | NDArray[np.int32],
         start: int,
         end: int,

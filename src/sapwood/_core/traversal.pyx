@@ -18,6 +18,8 @@ from .sorting cimport ordered_bits, value_t
 from .threads cimport Stop
 from .walking cimport N_LANES, Lanes, add_leaf, add_mixture, node_of, step_all
 
+from .sparse_rows import SparseRows
+
 cdef enum:
     TILE_CELLS = 1 << 20
     MOST_TILE_ROWS = 1 << 15
@@ -122,6 +124,10 @@ cdef void walk_trees(Ensemble ensemble, Walk* walk, void* out) noexcept nogil:
                 sums[t] = sums[t] / walk.n_votes[i] if walk.n_votes[i] else NAN
 
 
+cdef inline uint64_t number_key(double value) noexcept nogil:
+    return ordered_bits(value) & (<uint64_t>(value != value) - 1)
+
+
 cdef bint make_keys(const value_t* first, const Py_ssize_t* strides, const int32_t* n_categories,
                     Walk* walk) noexcept nogil:
     """Turn rows into the tile. Return False if a category is out of range."""
@@ -134,7 +140,7 @@ cdef bint make_keys(const value_t* first, const Py_ssize_t* strides, const int32
         for j in range(n_features):
             value = (<const value_t*>(row + j * column_stride))[0]
             if n_categories[j] < 0:
-                keys[j] = ordered_bits(value) & (<uint64_t>(value != value) - 1)
+                keys[j] = number_key(value)
             elif 0 <= value < n_categories[j]:
                 keys[j] = <int32_t>value + 1
             elif value != value:
@@ -144,12 +150,31 @@ cdef bint make_keys(const value_t* first, const Py_ssize_t* strides, const int32
     return True
 
 
-cdef inline bint read_tile(const Py_buffer* rows, const int32_t* n_categories,
-                           Walk* walk) noexcept nogil:
-    cdef const char* first = <const char*>rows.buf + walk.first_row * rows.strides[0]
-    if rows.itemsize == 4:
-        return make_keys(<const float*>first, rows.strides, n_categories, walk)
-    return make_keys(<const double*>first, rows.strides, n_categories, walk)
+cdef void scatter(const Source* rows, Walk* walk, bint clearing) noexcept nogil:
+    """Write a sparse tile's stored cells over its zeros, or take them away again."""
+    cdef Py_ssize_t i, k
+    cdef double value = 0
+    for i in range(walk.n_rows):
+        for k in range(rows.starts[walk.first_row + i], rows.starts[walk.first_row + i + 1]):
+            if not clearing and rows.cells.itemsize == 4:
+                value = (<const float*>rows.cells.buf)[k]
+            elif not clearing:
+                value = (<const double*>rows.cells.buf)[k]
+            walk.tile[i * walk.n_features + rows.features[k]] = number_key(value)
+
+
+cdef inline bint read_tile(const Source* rows, const int32_t* n_categories, Walk* walk,
+                           bint is_first) noexcept nogil:
+    cdef Py_ssize_t i
+    if rows.starts != NULL:
+        for i in range(walk.n_rows * walk.n_features if is_first else 0):
+            walk.tile[i] = number_key(0)
+        scatter(rows, walk, False)
+        return True
+    cdef const char* first = <const char*>rows.cells.buf + walk.first_row * rows.cells.strides[0]
+    if rows.cells.itemsize == 4:
+        return make_keys(<const float*>first, rows.cells.strides, n_categories, walk)
+    return make_keys(<const double*>first, rows.cells.strides, n_categories, walk)
 
 
 cdef class Ensemble:
@@ -180,18 +205,19 @@ cdef class Ensemble:
         A float `out` gets the mean vote of the trees, leaving out those whose `in_bag` bit for the
         row is set. An int32 one gets the node where the row ends in each tree.
         """
-        cdef Py_buffer rows, results
+        cdef Source rows
+        cdef Py_buffer results
         cdef const uint8_t[:, ::1] bags
         cdef void* block = NULL
         cdef bint in_range
         cdef Walk walk
-        memset(&rows, 0, sizeof(Py_buffer))
+        memset(&rows, 0, sizeof(Source))
         memset(&results, 0, sizeof(Py_buffer))
         memset(&walk, 0, sizeof(Walk))
         try:
-            PyObject_GetBuffer(matrix, &rows, PyBUF_RECORDS_RO)
+            self.open_rows(matrix, &rows)
             PyObject_GetBuffer(out, &results, PyBUF_RECORDS_RO)
-            if not (self.fits(&rows, &results) and 0 <= start <= end <= rows.shape[0]):
+            if not (self.fits(&rows, &results) and 0 <= start <= end <= rows.n_rows):
                 raise ValueError("the rows or the output have the wrong shape or type")
             walk.voting, walk.hard, walk.stop = results.itemsize == 8, hard, &NEVER
             if stop is not None:
@@ -207,15 +233,30 @@ cdef class Ensemble:
                 raise ValueError("a category is out of range")
         finally:
             free(block)
-            PyBuffer_Release(&rows)
+            PyBuffer_Release(&rows.cells)
             PyBuffer_Release(&results)
 
-    cdef bint fits(self, const Py_buffer* rows, const Py_buffer* results) noexcept:
-        if rows.ndim != 2 or results.ndim != 2 or results.readonly:
+    cdef int open_rows(self, matrix, Source* rows) except -1:
+        """On success, the caller must release `cells`, and keep the matrix alive till then."""
+        cdef const int32_t[::1] features
+        cdef const int64_t[::1] starts
+        if len(matrix.shape) != 2 or matrix.shape[1] != self.n_features:
+            raise ValueError("the rows have the wrong shape")
+        if matrix.dtype.char not in "fd" or not matrix.dtype.isnative:
+            raise ValueError("the rows have the wrong type")
+        rows.n_rows, rows.starts = matrix.shape[0], NULL
+        if isinstance(matrix, SparseRows):
+            if np.max(self.n_categories) >= 0:
+                raise ValueError("sparse rows cannot hold categories")
+            features, starts, matrix = matrix.features, matrix.starts, matrix.values
+            rows.features, rows.starts = &features[0], &starts[0]
+        return PyObject_GetBuffer(matrix, &rows.cells, PyBUF_RECORDS_RO)
+
+    cdef bint fits(self, const Source* rows, const Py_buffer* results) noexcept:
+        if results.ndim != 2 or results.readonly:
             return False
         cdef Py_ssize_t width = self.n_classes if results.itemsize == 8 else self.n_trees
-        return (rows.format[0] in b"fd" and rows.shape[1] == self.n_features
-                and results.itemsize in (4, 8) and results.shape[0] == rows.shape[0]
+        return (results.itemsize in (4, 8) and results.shape[0] == rows.n_rows
                 and results.shape[1] == width and results.strides[1] == results.itemsize
                 and results.strides[0] == width * results.itemsize)
 
@@ -227,34 +268,35 @@ cdef class Ensemble:
         walk.n_votes = <int32_t*>(walk.tile + n_rows * self.n_features)
         walk.n_features, walk.n_classes, walk.plain = self.n_features, self.n_classes, self.plain
 
-    cdef bint walk_tiles(self, const Py_buffer* rows, const Py_buffer* results, Py_ssize_t start,
+    cdef bint walk_tiles(self, const Source* rows, const Py_buffer* results, Py_ssize_t start,
                          Py_ssize_t end, Walk* walk, void** block) except -1 nogil:
         # One tree gains nothing from a large tile, and a small one stays in cache.
         cdef Py_ssize_t n_rows = min(end - start, self.tile_rows, 1024 if self.n_trees < 2 else end)
+        cdef Py_ssize_t first = start
         resize(block, words_for(self, n_rows), 8)
         self.lay_out(walk, n_rows, block[0])
         while start < end and not walk.stop[0]:
             walk.first_row, walk.n_rows = start, min(n_rows, end - start)
-            if not read_tile(rows, &self.n_categories[0], walk):
+            if not read_tile(rows, &self.n_categories[0], walk, start == first):
                 return False
             walk_trees(self, walk, <char*>results.buf + start * results.strides[0])
+            if rows.starts != NULL:
+                scatter(rows, walk, True)
             start += walk.n_rows
         return True
 
     cdef Scratch start_walk(self, matrix, Walk* walk):
         """Make a whole matrix one tile, for `find_ends`. Return what keeps its memory."""
         cdef Scratch scratch = Scratch()
-        cdef Py_buffer rows
+        cdef Source rows
         cdef bint in_range
-        if matrix.shape[1:] != (self.n_features,) or matrix.dtype not in (np.float32, np.float64):
-            raise ValueError("the rows have the wrong shape or type")
         memset(walk, 0, sizeof(Walk))
         walk.voting, walk.stop, walk.n_rows = True, &NEVER, len(matrix)
         self.lay_out(walk, walk.n_rows, scratch.take(words_for(self, walk.n_rows), 8))
-        PyObject_GetBuffer(matrix, &rows, PyBUF_RECORDS_RO)
+        self.open_rows(matrix, &rows)
         with nogil:
-            in_range = read_tile(&rows, &self.n_categories[0], walk)
-        PyBuffer_Release(&rows)
+            in_range = read_tile(&rows, &self.n_categories[0], walk, True)
+        PyBuffer_Release(&rows.cells)
         if not in_range:
             raise ValueError("a category is out of range")
         return scratch

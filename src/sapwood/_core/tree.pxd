@@ -13,6 +13,14 @@ cdef struct Node:
     int32_t n_values           # distinct known ones at the node; 0 if multiway or not counted
 
 
+cdef enum:
+    # A regression tree has no classes. Its leaves have these three "counts" instead.
+    WEIGHT
+    MEAN
+    SQUARES  # the weighted squared error about the mean
+    N_MOMENTS
+
+
 cdef class FlatTree:
     cdef readonly object nodes, members, count_classes, count_weights, n_categories
     cdef readonly Py_ssize_t n_nodes, n_classes, depth

@@ -1,6 +1,6 @@
 """A finished tree as flat arrays, checked so that kernels can trust every index in it."""
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, fabs
 
 import numpy as np
 
@@ -93,8 +93,10 @@ cdef const char* find_fault(FlatTree tree, Py_ssize_t n_features, Py_ssize_t n_m
             if node.n_children or node.start != next_count or node.size < 0:
                 return "a leaf is malformed"
             next_count += node.size
-            if next_count > n_counts or not ascends_below(
-                    tree.count_class + node.start, node.size, tree.n_classes):
+            if next_count > n_counts or not (tree.n_classes or node.size == N_MOMENTS):
+                return "a leaf has the wrong number of counts"
+            if not ascends_below(tree.count_class + node.start, node.size,
+                                 tree.n_classes or N_MOMENTS):
                 return "a leaf's classes are out of range or order"
             continue
         if node.kind > GROUPED or not 0 <= node.feature < n_features or node.n_values < 0:
@@ -112,6 +114,11 @@ cdef const char* find_fault(FlatTree tree, Py_ssize_t n_features, Py_ssize_t n_m
         if not is_sound_test(tree, node):
             return "a test's threshold, categories or branches do not fit it"
     for i in range(n_counts):
+        if not tree.n_classes and tree.count_class[i] != WEIGHT:
+            if not (fabs(tree.count_weight[i]) < INFINITY
+                    and (tree.count_class[i] == MEAN or tree.count_weight[i] >= 0)):
+                return "a leaf's mean or squared error is out of range"
+            continue
         weight += tree.count_weight[i]
         if not tree.count_weight[i] > 0:
             return "a class count is not positive"

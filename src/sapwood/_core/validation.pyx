@@ -6,7 +6,7 @@ import numpy as np
 
 from .rules cimport LEAF, TIE
 from .totals cimport Total, Totals
-from .tree cimport FlatTree, Node, over_children
+from .tree cimport MEAN, FlatTree, Node, over_children
 
 
 cdef inline int32_t majority(Totals totals, const Total* total, const int32_t* ranks,
@@ -51,6 +51,29 @@ def node_errors(Totals training not None, own, const int32_t[::1] ranks not None
             for k in range(starts[i], starts[i + 1]):
                 errors[1, i] += weights[k] * (classes[k] != chosen[i])
     return errors.base
+
+
+def squared_errors(Totals training not None, const double[:, ::1] own not None):
+    """`node_errors` for regression.
+
+    For the rows that end at each node, `own` has three rows: their weight, and the sums of their
+    residuals and squared residuals about its mean.
+    """
+    cdef FlatTree tree = training.tree
+    if tree.n_classes or own.shape[0] != 3 or own.shape[1] != tree.n_nodes:
+        raise ValueError("the sums do not fit the tree")
+    cdef double[:, ::1] sums = np.array(own)
+    cdef Py_ssize_t i, k
+    cdef double shift
+    with nogil:
+        for i in range(tree.n_nodes - 1, -1, -1):
+            for k in range(tree.node[i].child, tree.node[i].child + tree.node[i].n_children):
+                shift = (training.weights[training.of[k].start + MEAN]
+                         - training.weights[training.of[i].start + MEAN])
+                sums[0, i] += sums[0, k]
+                sums[1, i] += sums[1, k] + sums[0, k] * shift
+                sums[2, i] += max(sums[2, k] + (2 * sums[1, k] + sums[0, k] * shift) * shift, 0)
+    return np.stack([sums[2], own[2]])
 
 
 def reduced_error(FlatTree tree not None, const double[:, ::1] errors not None, bint greedy):

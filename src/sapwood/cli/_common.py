@@ -7,7 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from .._util import Array, check_writable, counted
+from ..data.schema import Schema
 from ..models.loading import load
 from ..models.rule_list import RuleList
 
@@ -82,14 +85,19 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
     )
 
 
-def error_line(kind: str, truth: Any, predicted: Array) -> str:
+def error_line(kind: str, truth: Any, predicted: Array, schema: Schema) -> str:
     """Over the rows that have a label."""
     labelled = truth.notna().to_numpy()
-    n_rows = int(labelled.sum())
-    if not n_rows:
+    if not (n_rows := int(labelled.sum())):
         return f"{kind} error: unknown, as there are no rows to score"
-    n_errors = int((truth[labelled].to_numpy(object) != predicted[labelled].astype(object)).sum())
+    truth, predicted, rows = truth[labelled], predicted[labelled], counted(n_rows, "row")
+    if schema._regression:
+        truth = truth.to_numpy(float)
+        squared = float(np.mean((truth - predicted) ** 2))
+        fit = f"; R squared {1 - squared / truth.var():.4f}" if truth.var() else ""
+        return f"{kind} error: {squared**0.5:.6g} (root mean square over {rows}{fit})"
+    n_errors = int((truth.to_numpy(object) != predicted.astype(object)).sum())
     return (
         f"{kind} error: {n_errors / n_rows:.2%} ({counted(n_errors, 'error')} in "
-        f"{counted(n_rows, 'row')}; accuracy {1 - n_errors / n_rows:.2%})"
+        f"{rows}; accuracy {1 - n_errors / n_rows:.2%})"
     )

@@ -8,16 +8,17 @@ import numpy as np
 
 from .._util import Array, counted, each_warning_once
 from ..data.dataset import Dataset
+from ..data.schema import Schema
 from ..models.loading import load
 from ..models.phrases import show
-from ._common import aligned
+from ._common import aligned, error_line
 from ._learning import add_learning, given_options, make_estimator, set_pruner
 from ._reading import add_reading, read_held_out, read_training
 
 EXAMPLE = "sapwood evaluate loans.sapwood new.csv, or sapwood evaluate loans.csv --cv 10"
 
-# The classes, and each row's true and predicted one as an index into them.
-_Outcome = tuple[list[Any], Array, Array]
+# With each row's true and predicted answer.
+_Outcome = tuple[Schema, Any, Array]
 _MOST_MATRIX_CLASSES = 100
 
 
@@ -35,12 +36,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if len(arguments.files) > 2:
         raise ValueError("evaluate takes MODEL FILE, or just FILE.")
-    outcome = _of_saved(arguments) if len(arguments.files) == 2 else _of_learner(arguments)
-    print(*_report(*outcome), sep="\n\n")
+    schema, y, predicted = (_of_saved if len(arguments.files) == 2 else _of_learner)(arguments)
+    if schema._regression:
+        print(error_line("Held-out", y, predicted, schema))
+        return
+    # A class that the model does not know comes last.
+    place = {c: i for i, c in enumerate(dict.fromkeys([*schema.classes.tolist(), *y.tolist()]))}
+    truth, chosen = (np.array([place[c] for c in labels.tolist()]) for labels in (y, predicted))
+    print(*_report(list(place), truth, chosen), sep="\n\n")
 
 
 def _of_saved(arguments: argparse.Namespace) -> _Outcome:
-    others = ("cv", "test", "target", "ignore", "nominal", "numeric")
+    others = ("cv", "test", "task", "target", "ignore", "nominal", "numeric")
     unused = [f"--{name}" for name in others if getattr(arguments, name) not in (None, [])]
     if unused := unused + list(given_options(arguments)):
         raise ValueError(f"{unused[0]} is for learning from a file, not for a saved model.")
@@ -54,26 +61,21 @@ def _of_learner(arguments: argparse.Namespace) -> _Outcome:
     estimator = make_estimator(arguments)
     X, y = read_training(arguments.files[0], arguments)
     set_pruner(estimator, arguments, y)
-    dataset = Dataset(X, y, n_jobs=estimator.n_jobs)
+    dataset = Dataset(X, y, task=estimator._task, n_jobs=estimator.n_jobs)
     if arguments.test:
         test = read_held_out(arguments.test, dataset.schema, arguments)
         return _on_rows(estimator.fit(dataset).model_, *test)
-    n_folds, predicted = 10 if arguments.cv is None else arguments.cv, np.empty(len(y), np.intp)
+    n_folds, predicted = 10 if arguments.cv is None else arguments.cv, np.empty(len(y), object)
     folds = read_folds(n_folds, dataset, np.random.RandomState(estimator.random_state))
-    classes = dataset.schema.classes
     with each_warning_once():
         for train, held in folds:
             estimator.fit(dataset._split(train, held, estimator.n_jobs)[0])
-            predicted[held] = classes.searchsorted(estimator.predict(X.iloc[held]))
-    return classes.tolist(), dataset._labels, predicted
+            predicted[held] = estimator.predict(X.iloc[held])
+    return dataset.schema, y, predicted
 
 
 def _on_rows(model: Any, X: Any, y: Any) -> _Outcome:
-    """A class that the model does not know comes last."""
-    labels = y.tolist()
-    place = {label: i for i, label in enumerate(dict.fromkeys([*model.classes.tolist(), *labels]))}
-    truth = np.array([place[label] for label in labels])
-    return list(place), truth, model._classify(model.schema.encode(X), -1)
+    return model.schema, y, model.predict(X)
 
 
 def _share(part: float, whole: float) -> str:

@@ -15,6 +15,7 @@ MODELS = {
     "id5r": "ID5RClassifier",
     "rules": "RuleClassifier",
 }
+_REGRESSORS = {"cart": "DecisionTreeRegressor", "forest": "RandomForestRegressor"}
 
 
 def _number_or_word(text: str) -> float | str:
@@ -56,6 +57,7 @@ _GROWTH: _Options = {
     "--missing": ("missing", {"choices": list(MISSING)}),
     "--nominal-splits": ("nominal_splits", {"choices": list(NOMINAL_SPLITS)}),
     "--max-depth": ("max_depth", _value(int, "N")),
+    "--max-leaf-nodes": ("max_leaf_nodes", _value(int, "N", "make the best splits first")),
     "--min-samples-leaf": ("min_samples_leaf", _value(int, "N")),
     "--min-branch-weight": ("min_branch_weight", _value(float, "M", "c45 (default: 2)")),
     "--max-features": ("max_features", _value(_number_or_word, "N", "or a fraction, or sqrt")),
@@ -107,6 +109,11 @@ def add_learning(parser: argparse.ArgumentParser, *, comparing: bool = False) ->
     growth, pruning = parser.add_argument_group("growth"), parser.add_argument_group("pruning")
     models = [name for name in MODELS if not (comparing and name not in ("c45", "id3", "cart"))]
     growth.add_argument("--model", dest="learner", choices=models, help="default: c45")
+    if not comparing:
+        tasks = ["classification", "regression"]
+        growth.add_argument(
+            "--task", choices=tasks, help="regression takes cart (default) or forest"
+        )
     groups = [(growth, _GROWTH), (pruning, _PRUNING)]
     if not comparing:
         pruning.add_argument("--pruner", choices=_PRUNER, help="default: ebp for c45, else none")
@@ -138,8 +145,12 @@ def make_estimator(arguments: argparse.Namespace) -> Any:
     """With its default pruner; see `set_pruner`."""
     import sapwood
 
-    given, learner = given_options(arguments), arguments.learner or "c45"
-    estimator = getattr(sapwood, MODELS[learner])(random_state=0, n_jobs=-1)
+    kinds = _REGRESSORS if vars(arguments).get("task") == "regression" else MODELS
+    given, learner = given_options(arguments), arguments.learner or next(iter(kinds))
+    if learner not in kinds:
+        raise ValueError("--task regression needs --model cart or forest.")
+    estimator = getattr(sapwood, kinds[learner])(random_state=0, n_jobs=-1)
+    task = " in regression" * (kinds is _REGRESSORS)
     own = _GROWTH | _FOREST | _RULES
     if learner == "rules":
         own["--confidence"] = _PRUNING["--confidence"]
@@ -149,7 +160,7 @@ def make_estimator(arguments: argparse.Namespace) -> Any:
     for option, value in given.items():
         name = own.get(option, ("pruner",))[0]
         if option != "--model" and name not in estimator.get_params():
-            raise ValueError(f"{option} does not apply to --model {learner}.")
+            raise ValueError(f"{option} does not apply to --model {learner}{task}.")
         if option != "--model" and name != "pruner":
             estimator.set_params(**{name: value})
     return estimator

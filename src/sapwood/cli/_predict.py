@@ -28,18 +28,22 @@ def run(arguments: argparse.Namespace) -> None:
     check_output(arguments.output, arguments.file, arguments.model)
     model = load(arguments.model)
     X, y = read_for_model(arguments.file, model.schema, dialect(arguments))
-    probabilities = model.predict_proba(X)
-    chosen, classes = model._choose(probabilities), model.classes.tolist()
-    cells = classes if arguments.raw else list(map(as_text, classes))
-    n_shown = len(classes) if arguments.probabilities else 0
+    if arguments.probabilities and model.schema._regression:
+        raise ValueError("A regression model has no probabilities.")
+    probabilities, classes = (
+        model._probabilities(model.schema.encode(X), -1),
+        model.schema.classes.tolist(),
+    )
+    answers, n_shown = model._answers(probabilities), len(classes) * arguments.probabilities
+    cells = answers.tolist() if arguments.raw else list(map(as_text, answers.tolist()))
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(["prediction", *(f"p({label})" for label in classes[:n_shown])])
     writer.writerows(
-        [cells[index], *shares]
-        for index, shares in zip(chosen.tolist(), probabilities[:, :n_shown].tolist(), strict=True)
+        [cell, *shares]
+        for cell, shares in zip(cells, probabilities[:, :n_shown].tolist(), strict=True)
     )
     with open_output(arguments.output) as file:
         file.write(text.getvalue().encode())
     if y is not None and y.notna().any():
-        say(error_line("This file's", y, model.classes[chosen]))
+        say(error_line("This file's", y, answers, model.schema))

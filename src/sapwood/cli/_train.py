@@ -44,7 +44,7 @@ def run(arguments: argparse.Namespace) -> None:
         )
     X, y = read_training(arguments.file, arguments)
     set_pruner(estimator, arguments, y)
-    dataset, validation = Dataset(X, y, n_jobs=estimator.n_jobs), {}
+    dataset, validation = Dataset(X, y, task=estimator._task, n_jobs=estimator.n_jobs), {}
     if arguments.validation:
         rows = read_held_out(arguments.validation, dataset.schema, arguments)
         validation = dict(zip(("X_val", "y_val"), rows, strict=True))
@@ -52,13 +52,16 @@ def run(arguments: argparse.Namespace) -> None:
     model = estimator.fit(dataset, **validation).model_
     lines = [to_text(model), *_findings(estimator, X)]
     if is_forest:
-        votes = estimator.oob_decision_function_
+        regression = model.schema._regression
+        votes = (
+            estimator.oob_prediction_[:, None] if regression else estimator.oob_decision_function_
+        )
         scored = y.where(~np.isnan(votes[:, 0]))
-        lines.append(error_line("Out-of-bag", scored, model.classes[votes.argmax(1)]))
+        lines.append(error_line("Out-of-bag", scored, model._answers(votes), model.schema))
     else:
-        lines.append(error_line("Training", y, estimator.predict(X)))
+        lines.append(error_line("Training", y, estimator.predict(X), model.schema))
     if test:
-        lines.append(error_line("Held-out", test[1], estimator.predict(test[0])))
+        lines.append(error_line("Held-out", test[1], estimator.predict(test[0]), model.schema))
     if arguments.output is not None:
         (estimator if arguments.learner == "id5r" else model).save(arguments.output)
     print(*lines, sep="\n")
@@ -92,6 +95,9 @@ def _findings(estimator: Any, X: Any) -> Iterator[str]:
         yield f"Expected cost of a row: {paid.mean():,.6g}, against {total:,.6g} for every feature"
     if hasattr(estimator, "oob_importances_"):
         losses = estimator.oob_importances_
+        lost, form = (
+            ("Squared error added", ".4g") if schema._regression else ("Accuracy lost", ".2%")
+        )
         ranked = np.argsort(-losses, kind="stable").tolist()
-        rows = [(show(schema.feature_names[j]), f"{losses[j]:.2%}") for j in ranked]
-        yield f"\n{aligned([('Feature', 'Accuracy lost when shuffled'), *rows])}\n"
+        rows = [(show(schema.feature_names[j]), format(losses[j], form)) for j in ranked]
+        yield f"\n{aligned([('Feature', lost + ' when shuffled'), *rows])}\n"

@@ -1,10 +1,11 @@
 """The one place where user data becomes numbers, at fit and at predict."""
 
 import dataclasses
+import functools
 import itertools
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -33,11 +34,15 @@ class Coder:
         unknown: str,
     ) -> None:
         self.names, self.kinds, self.named, self.unknown = names, list(kinds), named, unknown
-        self.lookups: list[Lookup] = [
-            {category: index for index, category in enumerate(known or ())} for known in categories
-        ]
-        self.families = [{family(type(category)) for category in known} for known in self.lookups]
-        self.all_numeric = set(kinds) == {"numeric"}
+        self._categories, self.all_numeric = categories, set(kinds) == {"numeric"}
+
+    @functools.cached_property
+    def lookups(self) -> list[Lookup]:
+        return [{c: index for index, c in enumerate(known or ())} for known in self._categories]
+
+    @functools.cached_property
+    def families(self) -> list[set[str]]:
+        return [{family(type(category)) for category in known or ()} for known in self._categories]
 
     def encode(self, X: Any) -> Array:
         """See `Schema.encode`."""
@@ -74,8 +79,10 @@ class Coder:
     def encode_table(
         self, table: Table, cells: list[Cells] | None = None, n_jobs: int | None = None
     ) -> Array:
-        """A new column-major matrix. `cells` are the table's columns, if already read."""
+        """A new column-major matrix, or `SparseRows`. `cells` are the columns, if already read."""
         places = self.find_columns(table)
+        if table.sparse is not None and self.all_numeric:
+            return cast(Array, table.sparse)
         if table.numbers is not None and self.all_numeric:
             in_order = places == list(range(table.n_columns))
             return _transposed(table.numbers if in_order else table.numbers[:, places], n_jobs)

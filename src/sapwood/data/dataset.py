@@ -2,14 +2,15 @@
 
 import copy
 import dataclasses
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from .._core.coding import code_columns
+from .._core.coding import code_columns, code_stored
 from .._core.columns import Columns
+from .._core.sparse_rows import SparseRows
 from .._core.team import Team, count_threads
-from .._util import Array, counted, name_some, warn
+from .._util import Array, check_choice, counted, name_some, warn
 from .inference import infer_schema
 from .labels import check_total, read_weights
 from .schema import Schema
@@ -21,7 +22,7 @@ _IDENTIFIER_SHARE, _IDENTIFIER_ROWS = 0.75, 10
 
 
 class Rows(NamedTuple):
-    """Labelled rows to score a model on. The matrix is as `Schema.encode` gives it."""
+    """Labelled rows to score a model on. The matrix is coded, and may be `SparseRows`."""
 
     matrix: Array
     labels: Array
@@ -37,11 +38,12 @@ class Dataset:
     Parameters
     ----------
     X : table
-    y : column of class labels
+    y : column of class labels, or of numbers to regress on
     sample_weight : array, optional
         A row of weight 0 is absent.
     categorical_features : list of names, positions or booleans, optional
         Columns of numbers to treat as nominal.
+    task : {"classification", "regression"}, default="classification"
     n_jobs : int or None, default=-1
         Threads that code the columns.
 
@@ -65,11 +67,13 @@ class Dataset:
         *,
         sample_weight: Any = None,
         categorical_features: Any = None,
+        task: str = "classification",
         n_jobs: int | None = -1,
     ) -> None:
+        check_choice("task", task, ("classification", "regression"))
         table = open_table(X)
         self.schema, matrix, labels, self._open_ended = infer_schema(
-            table, y, categorical_features, n_jobs
+            table, y, categorical_features, n_jobs, task == "regression"
         )
         self.n_rows, self._rows = table.n_rows, None
         self._code(matrix, labels, read_weights(sample_weight, table.n_rows), n_jobs)
@@ -95,15 +99,24 @@ class Dataset:
         self._code(*rows, None)
         return self
 
-    def _code(self, matrix: Array, labels: Array, weights: Array, n_jobs: int | None) -> None:
+    def _code(
+        self, matrix: Array | SparseRows, labels: Array, weights: Array, n_jobs: int | None
+    ) -> None:
         check_total(weights)
         if not weights.all():
             present = np.flatnonzero(weights)
             self._rows = present if self._rows is None else self._rows[present]
-            matrix, labels, weights = matrix.T.take(present, 1).T, labels[present], weights[present]
-            self._drop_unused_categories(matrix)
-        team = Team(count_threads(n_jobs), brief=matrix.size <= _BRIEF_CELLS)
-        self._columns = code_columns(matrix, self.schema._n_categories, team)
+            labels, weights = labels[present], weights[present]
+            if isinstance(matrix, SparseRows):
+                matrix = matrix[present]
+            else:
+                self._drop_unused_categories(matrix := matrix.T.take(present, 1).T)
+        if isinstance(matrix, SparseRows):
+            team = Team(1, brief=len(matrix.values) <= _BRIEF_CELLS)
+            self._columns = code_stored(matrix.csr.tocsc(), team)
+        else:
+            team = Team(count_threads(n_jobs), brief=matrix.size <= _BRIEF_CELLS)
+            self._columns = code_columns(matrix, self.schema._n_categories, team)
         self._labels, self._weights = labels, weights
 
     def _drop_unused_categories(self, matrix: Array, *followers: Array) -> None:
@@ -136,7 +149,8 @@ class Dataset:
 
     def _take(self, rows: Array) -> Rows:
         """Here and below, `rows` are numbered among those present."""
-        return Rows(self._columns.decode(rows), self._labels[rows], self._weights[rows])
+        matrix = self._matrix()[rows] if self._is_sparse else self._columns.decode(rows)
+        return Rows(matrix, self._labels[rows], self._weights[rows])
 
     def _subset(self, rows: Array, n_jobs: int | None) -> "Dataset":
         """Some of the rows, under the same schema."""
@@ -154,8 +168,22 @@ class Dataset:
         return other, unseen
 
     def _matrix(self) -> Array:
-        """The present rows, as `Schema.encode` gives them."""
-        return self._columns.decode(np.arange(len(self._labels)))
+        """The present rows, as the schema's coder gives them."""
+        if not self._is_sparse:
+            return self._columns.decode(np.arange(len(self._labels)))
+        from scipy.sparse import csc_array
+
+        shape = len(self._labels), len(self.schema.kinds)
+        return cast(Array, SparseRows(csc_array(self._columns.decode_stored(), shape)))
+
+    @property
+    def _is_sparse(self) -> bool:
+        return self._columns.stored is not None
+
+    @property
+    def _strata(self) -> Array:
+        """What folds are to keep in proportion."""
+        return np.zeros(len(self._labels), int) if self.schema._regression else self._labels
 
     def _warn_of_identifiers(self) -> None:
         n = len(self._labels)

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._util import Array, name_some, warn
 from .cells import EXACT_INTEGERS, Category, Cells
-from .labels import class_array, read_labels, sort_classes
+from .labels import class_array, read_labels, read_targets, sort_classes
 from .schema import Schema
 from .tables import Table
 
@@ -14,7 +14,7 @@ MOST_ROWS = 2**31 - 2
 
 
 def infer_schema(
-    table: Table, y: Any, categorical_features: Any, n_jobs: int | None
+    table: Table, y: Any, categorical_features: Any, n_jobs: int | None, regression: bool
 ) -> tuple[Schema, Array, Array, list[int]]:
     """The schema, the encoded rows, their labels, and the nominal features not declared so."""
     shape = (table.n_rows, table.n_columns)
@@ -28,7 +28,9 @@ def infer_schema(
     categories: list[tuple[Category, ...] | None] = [None] * table.n_columns
     columns: list[Cells] | None = None
     open_ended, lossy = [], []
-    if table.numbers is None or forced or _has_huge_integers(table.numbers):
+    if forced or (
+        table.sparse is None and (table.numbers is None or _has_huge_integers(table.numbers))
+    ):
         columns = [table.cells(j) for j in range(table.n_columns)]
         for j, cells in enumerate(columns):
             if j in forced and cells.kind in ("datetime", "duration"):
@@ -45,21 +47,32 @@ def infer_schema(
     if lossy:
         warn_of_lossy(lossy)
 
-    target, target_name, dtype = read_labels(y, table.n_rows)
-    classes = sort_classes(list(target.levels))
-    place = {label: index for index, label in enumerate(classes)}
-    indices = [place[level] for level in target.levels]
+    labels, classes, order, target = _infer_target(y, table.n_rows, regression)
     schema = Schema(
         tuple(names),
         tuple(kinds),
         tuple(categories),
-        class_array(classes, dtype),
-        tuple(dict.fromkeys(indices) if target.declared else range(len(classes))),
-        target_name,
+        classes,
+        order,
+        target,
         named=table.names is not None,
     )
-    labels = np.array(indices, np.int32)[target.values]
     return schema, schema._coder.encode_table(table, columns, n_jobs), labels, open_ended
+
+
+def _infer_target(
+    y: Any, n_rows: int, regression: bool
+) -> tuple[Array, Array, tuple[int, ...], str | None]:
+    """The coded labels, and the schema's classes, class order and target."""
+    if regression:
+        targets, name = read_targets(y, n_rows)
+        return targets, np.zeros(0), (), name
+    cells, name, dtype = read_labels(y, n_rows)
+    classes = sort_classes(list(cells.levels))
+    place = {label: index for index, label in enumerate(classes)}
+    indices = [place[level] for level in cells.levels]
+    order = tuple(dict.fromkeys(indices) if cells.declared else range(len(classes)))
+    return np.array(indices, np.int32)[cells.values], class_array(classes, dtype), order, name
 
 
 def warn_of_lossy(names: list[str]) -> None:

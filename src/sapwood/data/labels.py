@@ -1,4 +1,4 @@
-"""Class labels and row weights, checked and as arrays."""
+"""Class labels, targets and row weights, checked and as arrays."""
 
 from typing import Any
 
@@ -12,8 +12,7 @@ from .tables import open_series
 _LEAST_TOTAL, _MOST_TOTAL = 1e-100, 1e100
 
 
-def read_labels(y: Any, n_rows: int) -> tuple[Cells, str | None, np.dtype[Any] | None]:
-    """The labels as a nominal column, with their name and NumPy type."""
+def _read_column(y: Any, n_rows: int) -> tuple[Cells, str | None, np.dtype[Any] | None]:
     if y is None:
         raise ValueError("Training requires y to be passed, but the target y is None.")
     cells, name, dtype = open_series(y)
@@ -24,6 +23,27 @@ def read_labels(y: Any, n_rows: int) -> tuple[Cells, str | None, np.dtype[Any] |
             f"y is missing (None or NaN) in {counted(n_missing, 'row')} of {n_rows:,}. "
             "Drop those rows or label them."
         )
+    return cells, name, dtype
+
+
+def read_targets(y: Any, n_rows: int) -> tuple[Array, str | None]:
+    """A regression's targets, and their name."""
+    cells, name, _ = _read_column(y, n_rows)
+    if cells.kind == "numeric":
+        targets = cells.values.astype(float)
+    elif cells.kind == "nominal" and not any(isinstance(level, str) for level in cells.levels):
+        targets = np.array(cells.levels, float)[cells.values]
+    else:
+        found = f"text such as {cells.levels[0]!r}" if cells.levels else "times"
+        raise ValueError(f"Regression needs numbers, but y holds {found}.")
+    if np.abs(targets).max(initial=0) > _MOST_TOTAL:
+        raise ValueError(f"y must be finite, and within {_MOST_TOTAL} of zero.")
+    return targets, name
+
+
+def read_labels(y: Any, n_rows: int) -> tuple[Cells, str | None, np.dtype[Any] | None]:
+    """The labels as a nominal column, with their name and NumPy type."""
+    cells, name, dtype = _read_column(y, n_rows)
     if cells.kind in ("datetime", "duration"):
         raise ValueError(
             "Unknown label type: y holds times. Convert them to text to use as classes."
@@ -33,7 +53,8 @@ def read_labels(y: Any, n_rows: int) -> tuple[Cells, str | None, np.dtype[Any] |
         if fractional.any():
             raise ValueError(
                 f"Unknown label type: y is continuous, with values such as "
-                f"{cells.values[fractional][0]}. A classifier needs classes."
+                f"{cells.values[fractional][0]}. A classifier needs classes; for numbers, use "
+                "DecisionTreeRegressor, RandomForestRegressor or --task regression."
             )
         dtype = dtype if dtype is not None and dtype.kind == "f" else None
     return cells.as_nominal(), name, dtype

@@ -9,7 +9,7 @@ import numpy as np
 from .._util import Array, name_some
 from .cells import Category
 from .coder import Coder
-from .labels import read_labels
+from .labels import read_labels, read_targets
 
 KINDS = ("numeric", "nominal", "datetime", "duration")
 
@@ -27,7 +27,7 @@ class Schema:
     categories : tuple
         For each feature, a tuple of its categories, or None unless it is nominal.
     classes : ndarray
-        Sorted.
+        Sorted. Empty in regression.
     class_order : tuple of int
         The indices of `classes` in their declared order, by which C4.5 breaks ties.
     target : str or None
@@ -57,6 +57,10 @@ class Schema:
         values = self.__reduce__()[1]
         return tuple(tuple(v.tolist()) if isinstance(v, np.ndarray) else v for v in values)
 
+    def _differences(self, other: "Schema") -> list[str]:
+        both = zip(fields(self), self._identity(), other._identity(), strict=True)
+        return [field.name for field, mine, theirs in both if mine != theirs]
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Schema) and self._identity() == other._identity()
 
@@ -66,6 +70,15 @@ class Schema:
     def __repr__(self) -> str:
         features, classes = name_some(self.feature_names), name_some(self.classes.tolist())
         return f"Schema(features {features}; classes {classes})"
+
+    @property
+    def task(self) -> str:
+        """Either "classification" or "regression"."""
+        return "regression" if self._regression else "classification"
+
+    @property
+    def _regression(self) -> bool:
+        return not len(self.classes)
 
     @functools.cached_property
     def _n_categories(self) -> Array:
@@ -80,10 +93,12 @@ class Schema:
 
         A category is its index in `categories`, a time is in microseconds, and missing is NaN.
         """
-        return self._coder.encode(X)
+        return np.asarray(self._coder.encode(X))
 
     def _encode_labels(self, y: Any, n_rows: int, *, allow_unknown: bool = False) -> Array:
-        """Indices into `classes`; -1 for another class, if allowed."""
+        """Indices into `classes`; -1 for another class, if allowed. In regression, the targets."""
+        if self._regression:
+            return read_targets(y, n_rows)[0]
         cells = read_labels(y, n_rows)[0]
         place = {label: index for index, label in enumerate(self.classes.tolist())}
         labels = np.array([place.get(level, -1) for level in cells.levels], np.int32)[cells.values]

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .._core.sparse_rows import SparseRows
 from .._util import Array, name_some
 from .cells import Cells, from_array, from_integers, from_levels
 
@@ -22,13 +23,15 @@ class Table:
     names: list[str] | None  # None unless it is a frame
     cells: Callable[[int], Cells]
     numbers: Array | None = None  # the whole table, if it is all plain numbers
+    sparse: Any = None  # or as `SparseRows`
 
 
 def open_table(X: Any) -> Table:
     if _is_pandas(X, "DataFrame"):
         return _open_pandas(X)
     if hasattr(X, "tocsr"):
-        raise ValueError("X is a sparse matrix, which is not supported. Pass X.toarray().")
+        rows = SparseRows(X)
+        return Table(*rows.shape, None, _refuse_sparse, sparse=rows)
     if _is_other_frame_type(X) and hasattr(X, "schema"):
         import narwhals.stable.v2 as narwhals
 
@@ -50,6 +53,12 @@ def open_table(X: Any) -> Table:
     numbers = array if array.dtype.kind in "fiu" else None
     return Table(
         len(array), array.shape[1], None, lambda j: from_array(array[:, j], f"x{j}"), numbers
+    )
+
+
+def _refuse_sparse(_column: int) -> Cells:
+    raise ValueError(
+        "A sparse X is for numeric features, in a batch tree or forest. Use X.toarray()."
     )
 
 

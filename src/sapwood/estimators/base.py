@@ -1,10 +1,10 @@
 """What the estimators share: reading the training data, and predicting through `model_`."""
 
 import dataclasses
-from typing import Any, ClassVar, NoReturn, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
@@ -14,6 +14,7 @@ from .._core.team import Team, count_threads
 from .._util import Array, check_choice, warn
 from ..data.dataset import Dataset, Rows
 from ..models.explanation import Explanation
+from ..models.foreign import IMPURITIES
 from ..prune._rows import read_validation
 from .settings import class_factors, growth_rules
 
@@ -21,20 +22,15 @@ from .settings import class_factors, growth_rules
 _BRIEF_WORK = 20_000
 
 
-class Classifier(ClassifierMixin, BaseEstimator):
-    _criteria: ClassVar[tuple[str, ...]] = ("gini", "entropy", "gain_ratio")
-    # scikit-learn's forests balance the classes' weight, and its trees their rows.
-    _balances_weight: ClassVar[bool] = False
+class Estimator(BaseEstimator):
+    _task: ClassVar[str]
+    # Parameters only of the stand-ins for scikit-learn's estimators.
+    splitter, monotonic_cst = "best", None
 
     def predict(self, X: Any) -> Array:
-        """Each row's class."""
+        """Each row's class or, in regression, its value."""
         check_is_fitted(self)
         return np.asarray(self.model_.predict(X, n_jobs=self.n_jobs))
-
-    def predict_proba(self, X: Any) -> Array:
-        """Each row's class probabilities, in the order of `classes_`."""
-        check_is_fitted(self)
-        return np.asarray(self.model_.predict_proba(X, n_jobs=self.n_jobs))
 
     def apply(self, X: Any) -> Array:
         """The leaf that each row reaches (in each tree) as an index into `nodes`, or its rule."""
@@ -63,16 +59,14 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     @property
     def _impurity(self) -> str:
-        return "gini" if self.criterion == "gini" else "entropy"
+        return IMPURITIES[self.criterion]
 
     def _finish(self, results: dict[str, Any]) -> Self:
         """Replace the fitted attributes by these, which hold `model_`, and by its schema's."""
         schema = results["model_"].schema
-        results |= {
-            "classes_": schema.classes.copy(),
-            "n_classes_": len(schema.classes),
-            "n_features_in_": len(schema.kinds),
-        }
+        results |= {"n_features_in_": len(schema.kinds), "n_outputs_": 1}
+        if not schema._regression:
+            results |= {"classes_": schema.classes.copy(), "n_classes_": len(schema.classes)}
         if schema.named:
             results["feature_names_in_"] = np.array(schema.feature_names, object)
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
@@ -88,6 +82,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
                 y,
                 sample_weight=sample_weight,
                 categorical_features=self.categorical_features,
+                task=self._task,
                 n_jobs=self.n_jobs,
             )
             if _is_column_vector(y):
@@ -97,12 +92,20 @@ class Classifier(ClassifierMixin, BaseEstimator):
                 )
         elif y is not None or self.categorical_features is not None:
             raise ValueError("A Dataset has its own y and categorical_features; give them to it.")
+        elif X.schema.task != self._task:
+            raise ValueError(f"This estimator needs a Dataset made with task={self._task!r}.")
         else:
             dataset = X._with_sample_weight(sample_weight, self.n_jobs)
+        if dataset._is_sparse and not self.__sklearn_tags__().input_tags.sparse:
+            raise ValueError(f"{type(self).__name__} does not take a sparse X. Use X.toarray().")
         return dataset
 
     def _class_factors(self, dataset: Dataset) -> Array:
-        return class_factors(self.class_weight, dataset, by_weight=self._balances_weight)
+        return class_factors(
+            self.class_weight,
+            dataset.schema,
+            np.bincount(dataset._labels, minlength=len(dataset.schema.classes)),
+        )
 
     def _weigh_classes(self, dataset: Dataset) -> Dataset:
         if self.class_weight is None:
@@ -120,56 +123,49 @@ class Classifier(ClassifierMixin, BaseEstimator):
                 raise ValueError("class_weight is 0 for every class in y_val.")
         return rows
 
-    def _growth(self, dataset: Dataset, n_trees: int, n_draws: int) -> Growth:
-        rules = self._rules(dataset)
+    def _growth(
+        self, dataset: Dataset, n_trees: int, n_draws: int, seed: int | None = None
+    ) -> Growth:
+        rules, n_classes = self._rules(dataset), len(dataset.schema.classes)
         n_cells = max(len(dataset._labels), n_draws) * len(dataset.schema.kinds) * n_trees
-        n_classes = len(dataset.schema.classes)
-        team = Team(count_threads(self.n_jobs), brief=n_cells * n_classes**2 <= _BRIEF_WORK)
-        seed = 0
-        if rules["shuffle"]:
-            seed = int(check_random_state(self.random_state).randint(2**63, dtype=np.uint64))
-        return Growth(
-            dataset._columns,
-            dataset._labels,
-            n_classes,
-            dataset._weights,
-            rules,
-            team,
-            seed,
-            n_draws,
+        team = Team(
+            count_threads(self.n_jobs), brief=n_cells * (n_classes or 2) ** 2 <= _BRIEF_WORK
         )
+        if seed is None:
+            seed = self._draw_seed() if rules["shuffle"] else 0
+        rows = dataset._columns, dataset._labels, n_classes, dataset._weights
+        return Growth(*rows, rules, team, seed, n_draws)
+
+    def _draw_seed(self) -> int:
+        return int(check_random_state(self.random_state).randint(2**63, dtype=np.uint64))
 
     def _rules(self, dataset: Dataset) -> dict[str, Any]:
         return growth_rules(self, dataset)
 
 
-class TreesClassifier(Classifier):
-    """One whose model is a tree or a forest."""
+class Classifier(ClassifierMixin, Estimator):
+    _task = "classification"
+    _criteria: ClassVar[tuple[str, ...]] = ("gini", "entropy", "log_loss", "gain_ratio")
 
-    def expected_cost(self, X: Any, feature_costs: Any = None) -> Array:
-        """What it costs to classify each row: by these costs, or else by the estimator's own."""
+    def predict_proba(self, X: Any) -> Array:
+        """Each row's class probabilities, in the order of `classes_`."""
         check_is_fitted(self)
-        costs = self.get_params().get("feature_costs") if feature_costs is None else feature_costs
-        return np.asarray(self.model_.expected_cost(X, costs))
+        return np.asarray(self.model_.predict_proba(X, n_jobs=self.n_jobs))
 
-    @property
-    def feature_importances_(self) -> Array:
-        """Each feature's share of the impurity removed. It favours many-valued features."""
-        check_is_fitted(self)
-        trees = self.model_._members()
-        shares = (_normalised(tree._totals.importances(tree._impurity)) for tree in trees)
-        return _normalised(sum(shares, np.zeros(self.n_features_in_)))
+    def predict_log_proba(self, X: Any) -> Array:
+        """Their natural logarithms."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
 
-    @property
-    def tree_(self) -> NoReturn:
-        raise AttributeError("sapwood has no tree_. Use model_, and a tree's nodes for its arrays.")
+
+class Regressor(RegressorMixin, Estimator):
+    _task, _criteria = "regression", ("squared_error",)
+    # What these would set needs classes, so they are not parameters.
+    class_weight = feature_costs = chi2_alpha = window = None
+    cost_rule, cost_weight, chi2_correction, window_trials, voting = "tan", 1.0, False, 1, "soft"
 
 
 def _is_column_vector(y: Any) -> bool:
     if isinstance(y, list | tuple):
         return np.ndim(y[0]) == 1
     return len(y.shape if hasattr(y, "shape") else np.asarray(y).shape) == 2
-
-
-def _normalised(gains: Array) -> Array:
-    return np.asarray(gains / (gains.sum() or 1))

@@ -1,30 +1,15 @@
-"""The random forest estimator."""
+"""The random forest estimators."""
 
-import contextlib
-import dataclasses
-import threading
-from collections.abc import Callable, Iterator
-from typing import Any, Self
+from collections.abc import Callable
+from typing import Any
 
-import numpy as np
-from sklearn.utils import check_random_state
-
-from .._core.packing import Packed
-from .._core.totals import Totals
-from .._core.tree import FlatTree
-from .._util import Array, check_choice, check_flag, check_integer, check_number, counted, warn
-from ..data.dataset import Dataset
-from ..models.compact import Compact, compact
-from ..models.forest import Forest
-from ..prune._links import Links
-from .base import TreesClassifier
-from .out_of_bag import permutation_importances, score_out_of_bag
-from .settings import is_fraction
-
-_MOST_DRAWS = 2**31 - 2
+from .._util import Array
+from .bagging import BaseForest
+from .base import Classifier, Regressor
+from .trees import DecisionTreeClassifier, DecisionTreeRegressor
 
 
-class RandomForestClassifier(TreesClassifier):
+class RandomForestClassifier(Classifier, BaseForest):
     """Breiman's random forest (2001), with scikit-learn's defaults but on all cores.
 
     Parameters
@@ -47,12 +32,17 @@ class RandomForestClassifier(TreesClassifier):
         Threads for training and prediction. The results do not depend on it.
     verbose : int, default=0
         Show a progress bar on standard error.
+    warm_start : bool, default=False
+        Keep the last fit's trees, and add to them up to `n_estimators`.
+    class_weight : dict, "balanced" or "balanced_subsample", optional
 
     The other parameters are `DecisionTreeClassifier`'s.
 
     Attributes
     ----------
     model_ : Forest
+    estimators_ : list of DecisionTreeClassifier
+        Made when first asked for.
     oob_score_ : float
     oob_decision_function_ : ndarray of shape (n_rows, n_classes)
         NaN for a row that every tree drew, or that has weight 0.
@@ -62,7 +52,7 @@ class RandomForestClassifier(TreesClassifier):
         As in scikit-learn.
     """
 
-    _balances_weight = True
+    _member = DecisionTreeClassifier
 
     def __init__(
         self,
@@ -74,6 +64,7 @@ class RandomForestClassifier(TreesClassifier):
         min_samples_leaf: float = 1,
         min_weight_fraction_leaf: float = 0.0,
         max_features: float | str | None = "sqrt",
+        max_leaf_nodes: int | None = None,
         min_impurity_decrease: float = 0.0,
         ccp_alpha: float = 0.0,
         bootstrap: bool = True,
@@ -94,88 +85,47 @@ class RandomForestClassifier(TreesClassifier):
         random_state: Any = None,
         n_jobs: int | None = -1,
         verbose: int = 0,
+        warm_start: bool = False,
+        monotonic_cst: None = None,
     ) -> None:
         self._keep(locals())
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Train on a table and its labels, or on a `Dataset`. A failed fit changes nothing."""
-        n_trees = check_integer("n_estimators", self.n_estimators, 1)
-        check_choice("voting", self.voting, ("soft", "hard"))
-        metric = self.oob_score if callable(self.oob_score) else None
-        scores = metric is not None or check_flag("oob_score", self.oob_score)
-        permutes = check_flag("oob_importance", self.oob_importance)
-        dataset, in_bag = self._weigh_classes(self._dataset(X, y, sample_weight)), None
-        if scores or permutes:
-            in_bag = np.zeros((n_trees, (len(dataset._labels) + 7) // 8), np.uint8)
-        trees, packed = self._grow(dataset, n_trees, in_bag)
-        schema = dataclasses.replace(dataset.schema, unknown=self.unknown)
-        forest = Forest._of(schema, trees, packed, self.voting, self._impurity)
-        results: dict[str, Any] = {"model_": forest}
-        if in_bag is not None and scores:
-            results |= score_out_of_bag(forest, dataset, in_bag, metric, self.n_jobs)
-        if in_bag is not None and permutes:
-            seeds = check_random_state(self.random_state).randint(2**32, size=n_trees, dtype="u4")
-            results["oob_importances_"] = permutation_importances(
-                packed, dataset, in_bag, seeds, self.n_jobs
-            )
-        return self._finish(results)
 
-    def _rules(self, dataset: Dataset) -> dict[str, Any]:
-        # Were ties to go to the first feature, early columns would seem more important.
-        return super()._rules(dataset) | {"shuffle": True, "counts_values": False}
+class RandomForestRegressor(Regressor, BaseForest):
+    """A random forest of regression trees, with scikit-learn's defaults but on all cores.
 
-    def _grow(
-        self, dataset: Dataset, n_trees: int, in_bag: Array | None
-    ) -> tuple[list[Compact], list[Packed]]:
-        alpha = check_number("ccp_alpha", self.ccp_alpha, 0)
-        growth = self._growth(dataset, n_trees, self._count_draws(dataset))
-        trees: dict[int, Compact] = {}
-        packed: dict[int, Packed] = {}
-        with _progress(n_trees, check_flag("verbose", self.verbose)) as advance:
+    The parameters and attributes are `RandomForestClassifier`'s, less those that need classes.
+    `oob_score_` is R squared, `oob_prediction_` has each row's value, and `oob_importances_` the
+    rise in mean squared error.
+    """
 
-            def deliver(index: int, tree: FlatTree) -> None:
-                tree = Links(Totals(tree), self._impurity).cut(alpha) if alpha else tree
-                trees[index], packed[index] = compact(tree), Packed(tree, 0)
-                advance()
+    _member = DecisionTreeRegressor
 
-            growth.run(n_trees, deliver, in_bag)
-        return [trees[i] for i in range(n_trees)], [packed[i] for i in range(n_trees)]
-
-    def _count_draws(self, dataset: Dataset) -> int:
-        if not check_flag("bootstrap", self.bootstrap):
-            if self.oob_score or self.oob_importance or self.max_samples is not None:
-                raise ValueError("oob_score, oob_importance and max_samples need bootstrap=True.")
-            return 0
-        if self.max_samples is None:
-            return len(dataset._labels)
-        if is_fraction(self.max_samples) and self.max_samples > 0:
-            ratio = check_number("max_samples", self.max_samples, 0)
-            n_draws = max(int(min(ratio * float(dataset._weights.sum()), 1e18)), 1)
-            if n_draws < 10 <= ratio * len(dataset._labels):
-                warn(
-                    f"max_samples={ratio} of the total weight is only {counted(n_draws, 'row')} "
-                    "a tree. Give it as an integer, or scale the weights to a mean of 1."
-                )
-        else:
-            n_draws = check_integer("max_samples, unless a positive float,", self.max_samples, 1)
-        if n_draws > _MOST_DRAWS:
-            raise ValueError(f"max_samples asks for {n_draws:,} rows; the most is {_MOST_DRAWS:,}.")
-        return n_draws
-
-
-@contextlib.contextmanager
-def _progress(n_trees: int, shown: bool) -> Iterator[Callable[[], object]]:
-    """A function that any thread may call when it has finished a tree."""
-    if not shown:
-        yield lambda: None
-        return
-    from tqdm import tqdm
-
-    lock = threading.Lock()
-    with tqdm(total=n_trees, desc="Growing", unit="tree") as bar:
-
-        def advance() -> None:
-            with lock:
-                bar.update()
-
-        yield advance
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        criterion: str = "squared_error",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = 1.0,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        ccp_alpha: float = 0.0,
+        bootstrap: bool = True,
+        max_samples: float | None = None,
+        oob_score: bool | Callable[[Array, Array], float] = False,
+        oob_importance: bool = False,
+        missing: str = "best_side",
+        nominal_splits: str = "binary",
+        unknown: str = "missing",
+        categorical_features: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = -1,
+        verbose: int = 0,
+        warm_start: bool = False,
+        monotonic_cst: None = None,
+    ) -> None:
+        self._keep(locals())

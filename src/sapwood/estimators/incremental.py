@@ -18,7 +18,8 @@ from ..models.tree import Tree
 from ..prune._base import Grown, Pruner
 from ..prune._names import find_pruner
 from . import resuming
-from .base import TreesClassifier
+from .base import Classifier
+from .inspection import OfTrees
 from .stream import Stream
 from .trees import ID3Classifier
 
@@ -26,7 +27,7 @@ from .trees import ID3Classifier
 _WORTH_A_COPY = 4
 
 
-class ID5RClassifier(TreesClassifier):
+class ID5RClassifier(Classifier, OfTrees):
     """An incremental tree (Utgoff 1989) that can also forget.
 
     After any calls of `partial_fit` and `forget`, its tree is that of
@@ -167,6 +168,11 @@ class ID5RClassifier(TreesClassifier):
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_stream" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = False
+        return tags
 
     def __getstate__(self) -> dict[str, Any]:
         with self._lock:

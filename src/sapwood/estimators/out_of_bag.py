@@ -3,13 +3,14 @@
 `in_bag` has a row for each tree, with a bit set for each row that it drew.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from sklearn.metrics import r2_score
 
 from .._core.packing import Packed
-from .._core.permutation import accuracy_losses
+from .._core.permutation import added_errors
 from .._core.team import Team, count_threads
 from .._core.traversal import Ensemble
 from .._util import Array, counted, warn
@@ -31,31 +32,37 @@ def score_out_of_bag(
             f"Every tree drew {counted(n_unscored, 'row')}, which the out-of-bag score "
             "leaves out. Use more trees."
         )
-    truth, chosen = dataset._labels[scored], votes[scored].argmax(1)
-    if not scored.any():
+    truth, answers = dataset._labels[scored], forest._answers(votes[scored])
+    if not (regression := forest.schema._regression):
+        truth = forest.classes[truth]
+    if len(truth) <= regression:
         score = np.nan
     elif metric is not None:
-        score = metric(forest.classes[truth], forest.classes[chosen])
+        score = metric(truth, answers)
     else:
-        score = float(np.mean(truth == chosen))
+        score = float(r2_score(truth, answers) if regression else np.mean(truth == answers))
     if dataset._rows is not None:
         present, votes = votes, np.full((dataset.n_rows, votes.shape[1]), np.nan)
         votes[dataset._rows] = present
+    if regression:
+        return {"oob_score_": score, "oob_prediction_": votes[:, 0]}
     return {"oob_score_": score, "oob_decision_function_": votes}
 
 
 def permutation_importances(
-    trees: list[Packed], dataset: Dataset, in_bag: Array, seeds: Array, n_jobs: int | None
+    trees: Sequence[Packed], dataset: Dataset, in_bag: Array, seeds: Array, n_jobs: int | None
 ) -> Array:
-    """The mean accuracy that a tree loses when a feature is shuffled among its out-of-bag rows."""
+    """The mean rise in a tree's error when a feature is shuffled among its out-of-bag rows."""
     matrix, team = np.ascontiguousarray(dataset._matrix()), Team(count_threads(n_jobs))
     losses: dict[int, Array] = {}
 
     def shuffle(index: int, _thread: int) -> None:
         drawn = np.unpackbits(in_bag[index], count=len(matrix), bitorder="little")
         if len(rows := np.flatnonzero(drawn == 0)):
-            tree, labels = Ensemble([trees[index]]), dataset._labels[rows]
-            losses[index] = accuracy_losses(tree, matrix[rows], labels, seeds[index], team.stop)
+            tree, labels = Ensemble([trees[index]]), dataset._labels[rows].astype(float)
+            losses[index] = added_errors(
+                tree, matrix[rows], labels, dataset.schema._regression, seeds[index], team.stop
+            )
 
     team.run(shuffle, len(trees))
     if not losses:

@@ -52,6 +52,7 @@ class RuleClassifier(Classifier):
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,
         max_features: float | str | None = None,
+        max_leaf_nodes: int | None = None,
         class_weight: Any = None,
         missing: str = "fractional",
         nominal_splits: str = "multiway",

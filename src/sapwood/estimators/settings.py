@@ -33,7 +33,7 @@ def _row_count(name: str, value: Any, least: int, n_rows: int) -> int:
     return max(math.ceil(float(value) * n_rows), least)
 
 
-def _feature_count(value: Any, n_features: int) -> int:
+def feature_count(value: Any, n_features: int) -> int:
     if value is None:
         return n_features
     if isinstance(value, str):
@@ -90,17 +90,27 @@ def growth_rules(estimator: Any, dataset: Dataset) -> dict[str, Any]:
     check_choice("criterion", estimator.criterion, estimator._criteria)
     check_choice("missing", estimator.missing, MISSING)
     check_choice("nominal_splits", estimator.nominal_splits, NOMINAL_SPLITS)
+    if dataset.schema._regression and (
+        estimator.missing == "most_common_in_class" or estimator.nominal_splits == "grouped"
+    ):
+        raise ValueError(
+            "missing='most_common_in_class' and nominal_splits='grouped' need classes."
+        )
+    if estimator.splitter != "best" or estimator.monotonic_cst is not None:
+        raise ValueError("sapwood supports only splitter='best' and monotonic_cst=None.")
+    most_leaves = estimator.max_leaf_nodes
+    most_leaves = 0 if most_leaves is None else check_integer("max_leaf_nodes", most_leaves, 2)
     if estimator.nominal_splits == "grouped":
         _check_groupable(dataset.schema)
     n_rows, n_features = len(dataset._labels), len(dataset.schema.kinds)
     depth = _UNLIMITED if estimator.max_depth is None else estimator.max_depth
-    max_features = _feature_count(estimator.max_features, n_features)
+    max_features = feature_count(estimator.max_features, n_features)
     least_decrease = check_number("min_impurity_decrease", estimator.min_impurity_decrease, 0)
     least_share = check_number("min_weight_fraction_leaf", estimator.min_weight_fraction_leaf, 0)
     if least_share > 0.5:
         raise ValueError(f"min_weight_fraction_leaf must be at most 0.5, not {least_share}.")
     return {
-        "entropy": estimator.criterion != "gini",
+        "entropy": estimator._impurity == "entropy",
         "ratio": estimator.criterion == "gain_ratio",
         "c45": False,
         "missing": MISSING[estimator.missing],
@@ -109,6 +119,8 @@ def growth_rules(estimator: Any, dataset: Dataset) -> dict[str, Any]:
         "shuffle": max_features < n_features,
         "max_features": max_features,
         "max_depth": min(check_integer("max_depth", depth, 1), _UNLIMITED),
+        "max_leaves": min(most_leaves, _UNLIMITED),
+        "balances": False,
         "min_samples_split": _row_count(
             "min_samples_split", estimator.min_samples_split, 2, n_rows
         ),
@@ -122,16 +134,16 @@ def growth_rules(estimator: Any, dataset: Dataset) -> dict[str, Any]:
     }
 
 
-def class_factors(class_weight: Any, dataset: Dataset, *, by_weight: bool) -> Array:
-    """Each class's weight. "balanced" evens out the classes' rows, or else their weight."""
-    classes = dataset.schema.classes.tolist()
+def class_factors(class_weight: Any, schema: Schema, counts: Array) -> Array:
+    """Each class's weight. "balanced" evens out their `counts`."""
+    classes = schema.classes.tolist()
     if isinstance(class_weight, str) and class_weight == "balanced":
-        counts = np.bincount(dataset._labels, dataset._weights if by_weight else None, len(classes))
         even = counts.sum() / np.count_nonzero(counts)
         return np.asarray(even / np.where(counts > 0, counts, even))
     if not isinstance(class_weight, Mapping):
         raise ValueError(
-            f"class_weight must be None, 'balanced' or a dict by class, not {class_weight!r}."
+            f"class_weight must be None, 'balanced', a forest's 'balanced_subsample', or a dict by "
+            f"class, not {class_weight!r}."
         )
     # A fold may lack a rare class, so a stray key is a mistake only if a class has no weight.
     strangers = [label for label in class_weight if label not in classes]

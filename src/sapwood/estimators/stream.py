@@ -68,7 +68,7 @@ class Stream:
         """By the working tree, or by a model made from it."""
         words = self.words
         words.unknown = unknown
-        matrix = words.encode(X)
+        matrix = np.asarray(words.encode(X))
         if model is not None:
             return model._probabilities(self._renumbered(matrix.astype(float)), n_jobs)
         classes, ranks = self._ranked_classes()

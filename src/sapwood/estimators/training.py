@@ -43,6 +43,8 @@ class TreeTraining:
 
     def fit(self, pruner: Pruner | None) -> Grown:
         """Of several trials, keep the tree with the lowest pessimistic estimate of errors."""
+        if pruner is not None:
+            pruner._check_task(self.dataset.schema)
         if self.estimator._c45 or (pruner is not None and pruner._counts_weight):
             reader = "C4.5" if self.estimator._c45 else type(pruner).__name__
             warn_if_light(float(self.dataset._weights.sum()), len(self.dataset._labels), reader)

@@ -1,10 +1,11 @@
-"""The single-tree estimators: three settings of one grower."""
+"""The single-tree estimators: settings of one grower."""
 
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.utils import Bunch
+from sklearn.utils.validation import check_is_fitted
 
 from .._core.tree import C45_LEAST_GAP
 from .._util import check_number, name_some, warn
@@ -12,11 +13,13 @@ from ..data.dataset import Dataset, Rows
 from ..prune._base import Pruner
 from ..prune._links import Links
 from ..prune._names import find_pruner
-from .base import TreesClassifier
+from .base import Classifier, Regressor
+from .inspection import OfTrees
+from .settings import feature_count
 from .training import TreeTraining
 
 
-class _TreeClassifier(TreesClassifier):
+class _SingleTree(OfTrees):
     _c45: ClassVar[bool] = False
 
     def fit(
@@ -40,7 +43,22 @@ class _TreeClassifier(TreesClassifier):
                 "would not use them."
             )
         tree, facts = self._training(dataset, validation).fit(pruner)
+        facts["max_features_"] = feature_count(self.max_features, len(tree.schema.kinds))
         return self._finish(facts | {"model_": tree})
+
+    def get_depth(self) -> int:
+        """The number of tests on the longest path."""
+        check_is_fitted(self)
+        return int(self.model_.depth)
+
+    def get_n_leaves(self) -> int:
+        """The number of leaves, empty branches included."""
+        check_is_fitted(self)
+        return int(self.model_.n_leaves)
+
+    def decision_path(self, X: Any) -> Any:
+        """A CSR matrix with a 1 for each of `model_.nodes` on each row's way to its `apply`."""
+        return self._paths(X)[0]
 
     def cost_complexity_pruning_path(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """Each distinct pruning that `ccp_alpha` can give: its `ccp_alphas` and `impurities`."""
@@ -65,12 +83,12 @@ def _warn_if_too_fine(dataset: Dataset) -> None:
         )
 
 
-class DecisionTreeClassifier(_TreeClassifier):
+class DecisionTreeClassifier(Classifier, _SingleTree):
     """A binary tree with scikit-learn's defaults, that also takes text and missing values.
 
     Parameters
     ----------
-    criterion : {"gini", "entropy", "gain_ratio"}, default="gini"
+    criterion : {"gini", "entropy", "log_loss", "gain_ratio"}, default="gini"
         Gain ratio ranks the features of at least average gain; thresholds go by gain.
     max_depth : int, optional
     min_samples_split, min_samples_leaf : int or float, default=2 and 1
@@ -79,6 +97,8 @@ class DecisionTreeClassifier(_TreeClassifier):
         The least share of the training weight in a leaf that is not empty.
     max_features : int, float, "sqrt" or "log2", optional
         How many features each node draws. By default all, and ties go to the first.
+    max_leaf_nodes : int, optional
+        Make the best splits first, up to this many leaves. Empty branches do not count.
     min_impurity_decrease : float, default=0.0
         The least gain of a split, weighted by the node's share of the training set.
     ccp_alpha : float, default=0.0
@@ -113,6 +133,8 @@ class DecisionTreeClassifier(_TreeClassifier):
         Columns of numbers to treat as nominal.
     random_state : int or RandomState, optional
         Matters with `max_features`, `window`, and pruners that hold rows out.
+    splitter, monotonic_cst
+        Only their defaults, "best" and None.
     n_jobs : int, optional
         Threads; -1 for all. The tree does not depend on it.
 
@@ -131,11 +153,13 @@ class DecisionTreeClassifier(_TreeClassifier):
         self,
         *,
         criterion: str = "gini",
+        splitter: str = "best",
         max_depth: int | None = None,
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,
         min_weight_fraction_leaf: float = 0.0,
         max_features: float | str | None = None,
+        max_leaf_nodes: int | None = None,
         min_impurity_decrease: float = 0.0,
         ccp_alpha: float = 0.0,
         class_weight: Any = None,
@@ -152,12 +176,45 @@ class DecisionTreeClassifier(_TreeClassifier):
         unknown: str = "missing",
         categorical_features: Any = None,
         random_state: Any = None,
+        monotonic_cst: None = None,
         n_jobs: int | None = None,
     ) -> None:
         self._keep(locals())
 
 
-class ID3Classifier(_TreeClassifier):
+class DecisionTreeRegressor(Regressor, _SingleTree):
+    """A regression tree by squared error, that also takes text and missing values.
+
+    The parameters and attributes are `DecisionTreeClassifier`'s, less those that need classes. Its
+    `pruner` may be "ccp" or "rep".
+    """
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "squared_error",
+        splitter: str = "best",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = None,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        ccp_alpha: float = 0.0,
+        pruner: str | Pruner | None = None,
+        missing: str = "best_side",
+        nominal_splits: str = "binary",
+        unknown: str = "missing",
+        categorical_features: Any = None,
+        random_state: Any = None,
+        monotonic_cst: None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep(locals())
+
+
+class ID3Classifier(Classifier, _SingleTree):
     """ID3 (Quinlan 1986) with numeric thresholds. It splits even at zero gain, so it learns XOR.
 
     The parameters and attributes are `DecisionTreeClassifier`'s, but by default it uses entropy,
@@ -173,6 +230,7 @@ class ID3Classifier(_TreeClassifier):
         min_samples_leaf: float = 1,
         min_weight_fraction_leaf: float = 0.0,
         max_features: float | str | None = None,
+        max_leaf_nodes: int | None = None,
         min_impurity_decrease: float = 0.0,
         ccp_alpha: float = 0.0,
         class_weight: Any = None,
@@ -194,7 +252,7 @@ class ID3Classifier(_TreeClassifier):
         self._keep(locals())
 
 
-class C45Classifier(_TreeClassifier):
+class C45Classifier(Classifier, _SingleTree):
     """C4.5 (Quinlan 1993). With the defaults, it grows and prunes Weka's J48 tree node for node.
 
     Parameters
@@ -210,7 +268,7 @@ class C45Classifier(_TreeClassifier):
     """
 
     _c45 = True
-    _criteria = ("gain_ratio", "entropy")
+    _criteria = ("gain_ratio", "entropy", "log_loss")
 
     def __init__(
         self,
@@ -222,6 +280,7 @@ class C45Classifier(_TreeClassifier):
         min_samples_leaf: float = 1,
         min_weight_fraction_leaf: float = 0.0,
         max_features: float | str | None = None,
+        max_leaf_nodes: int | None = None,
         min_impurity_decrease: float = 0.0,
         ccp_alpha: float = 0.0,
         class_weight: Any = None,

@@ -53,11 +53,15 @@ def _condition(condition: Condition) -> dict[str, Any]:
 
 
 def _nodes(tree: Tree) -> list[dict[str, Any]]:
-    stored, classes = np.arange(tree._flat.n_nodes), tree.classes.tolist()
-    outputs, nodes = tree._outputs(stored), list[dict[str, Any]]()
-    for weight, best, output in zip(tree._weights, tree._choose(outputs), outputs, strict=True):
-        answer = {"prediction": classes[best], "probabilities": output.tolist()}
-        nodes.append({"weight": float(weight), **answer, "branches": []})
+    stored, nodes = np.arange(tree._flat.n_nodes), list[dict[str, Any]]()
+    outputs = tree._outputs(stored)
+    for weight, answer, output in zip(
+        tree._weights.tolist(), tree._answers(outputs).tolist(), outputs.tolist(), strict=True
+    ):
+        shares = None if tree.schema._regression else output
+        nodes.append(
+            {"weight": weight, "prediction": answer, "probabilities": shares, "branches": []}
+        )
     for index in stored[tree._flat.nodes["kind"] != KIND_LEAF].tolist():
         options = branches(tree._flat, index, exact=True)
         is_shared = not any(clause.missing for clause, _ in options)

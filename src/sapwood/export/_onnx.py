@@ -165,7 +165,7 @@ def _ensemble(model: Walker, heaviest: bool) -> tuple[dict[str, Any], Array]:
 
 
 def to_onnx(model: Any, *, missing: str = "exact") -> "onnx.ModelProto":
-    """A tree or forest as an ONNX model with the outputs "prediction" and "probabilities".
+    """A tree or forest as an ONNX model with the outputs "prediction" and any "probabilities".
 
     It has an input for each feature, by name: strings for text, and otherwise doubles. A model
     trained on an array of numbers has one matrix, "X". `onnx_inputs` makes them from a table.
@@ -186,15 +186,18 @@ def to_onnx(model: Any, *, missing: str = "exact") -> "onnx.ModelProto":
         votes = graph.apply("Gather", leaves, leaf)
         total = graph.apply("Add", total, votes) if total else votes
     mean = graph.apply("Div", total, np.array(float(n_trees)), out="probabilities")
-    if n_trees == 1:  # each leaf's class is known, by the tree's own rule for ties
-        graph.apply("Gather", classes[found._choose(table)], leaf, out="prediction")
-    else:
-        best = graph.apply("ArgMax", mean, axis=1, keepdims=0)
-        graph.apply("Gather", classes, best, out="prediction")
     outputs = [
         graph.describe("prediction", classes.dtype),
         graph.describe(mean, float, len(classes)),
     ]
+    if schema._regression:
+        graph.apply("Squeeze", mean, np.array([1]), out="prediction")
+        outputs.pop()
+    elif n_trees == 1:  # each leaf's class is known, by the tree's own rule for ties
+        graph.apply("Gather", classes[found._choose(table)], leaf, out="prediction")
+    else:
+        best = graph.apply("ArgMax", mean, axis=1, keepdims=0)
+        graph.apply("Gather", classes, best, out="prediction")
     helper = graph.onnx.helper
     proto: onnx.ModelProto = helper.make_model(
         helper.make_graph(graph.nodes, "sapwood", graph.inputs, outputs, graph.constants),

@@ -15,12 +15,11 @@ from .._util import (
     check_choice,
     check_integer,
     check_writable,
-    counted,
     import_extra,
     replace_file,
 )
 from ..models.branches import EMPTY, Branch, branches, joined
-from ..models.phrases import show, show_weight
+from ..models.phrases import show, show_answer, show_weight
 from ..models.tree import Tree
 from ._common import find_model
 from ._cuts import survivors
@@ -100,7 +99,11 @@ def _markup(text: str) -> str:
 
 class _Drawing:
     def __init__(self, tree: Tree, pruned: Tree | None) -> None:
-        self.tree, self.pruned, self.labels = tree, pruned, list(map(show, tree.classes.tolist()))
+        self.tree, self.pruned, self.labels = (
+            tree,
+            pruned,
+            list(map(show, tree.schema.classes.tolist())),
+        )
         self.places = None if pruned is None else survivors(tree, pruned)
         self.wording = dataclasses.replace(tree._wording, most=_MOST_VALUES)
         self.lines: list[str] = []
@@ -138,7 +141,7 @@ class _Drawing:
             key: object = branch.child
             if len(options) > _MOST_BRANCHES and (key == EMPTY or kinds[branch.child] == KIND_LEAF):
                 node = np.array([index if key == EMPTY else branch.child])
-                key = ("class", tree._choose(tree._outputs(node))[0])
+                key = ("leaf", tree._answers(tree._outputs(node))[0])
             groups[key].append(branch)
         return list(groups.values())
 
@@ -164,14 +167,20 @@ class _Drawing:
     def _node(self, name: int, nodes: list[int], parent: int, is_test: bool, hidden: bool) -> None:
         tree, index = self.tree, nodes[0]
         counts = tree._totals.counts(np.array([k for k in nodes if k != EMPTY], np.intp)).sum(0)
-        best = tree._choose(tree._outputs(np.array([parent if index == EMPTY else index])))[0]
+        outputs = tree._outputs(np.array([parent if index == EMPTY else index]))
         is_gone, is_cut = self._is_gone(index, parent), is_test and self._is_new_leaf(index)
-        title = self.labels[best]
+        title = answer = show_answer(tree._answers(outputs).tolist()[0])
         if is_test and not hidden:
             title = show(tree.schema.feature_names[tree._flat.nodes["feature"][index]])
-        rows = [f"<B>{_markup(title)}</B>", *self._shares(counts, is_gone)]
+        weight = float(counts[0] if tree.schema._regression else counts.sum())
+        rows = [f"<B>{_markup(title)}</B>"]
+        if weight and tree.schema._regression:
+            rows += [f"mean {answer}", f"deviation {(counts[2] / weight) ** 0.5:.3g}"]
+        elif weight:
+            rows += self._shares(counts, is_gone)
+        rows.append("1 row" if weight == 1 else f"{show_weight(weight) if weight else 'no'} rows")
         rows += ["<I>more below</I>"] * hidden
-        rows += [f'<FONT COLOR="{_CUT}">pruned to {_markup(self.labels[best])}</FONT>'] * is_cut
+        rows += [f'<FONT COLOR="{_CUT}">pruned to {_markup(answer)}</FONT>'] * is_cut
         table = "".join(f"<TR><TD>{row}</TD></TR>" for row in rows)
         style = ",".join(["solid" if is_test else "rounded", *["dashed"] * is_gone])
         colour = (
@@ -181,9 +190,8 @@ class _Drawing:
         self.lines.append(f'{name} [label=<{_TABLE.format(1, table)}>, style="{style}"{colour}];')
 
     def _shares(self, counts: Any, is_faint: bool) -> list[str]:
-        """A bar of the classes' shares, the largest in words, and the weight."""
-        if not (weight := counts.sum()):
-            return ["no rows"]
+        """A bar of the classes' shares, and the largest in words."""
+        weight = counts.sum()
         colours = [colour + "55" * is_faint for colour in _COLOURS.split()]
         widths = np.diff(np.rint(_BAR_WIDTH * counts.cumsum() / weight), prepend=0).astype(int)
         bar = "".join(
@@ -196,9 +204,7 @@ class _Drawing:
             f"{_markup(self.labels[c])} {counts[c] / weight:.0%}"
             for c in largest.tolist()
         ]
-        size = counted(1, "row") if weight == 1 else f"{show_weight(weight)} rows"
         return [
             _TABLE.format(0, f"<TR>{bar}</TR>"),
             *words,
-            size,
         ]

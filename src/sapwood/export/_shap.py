@@ -58,7 +58,7 @@ def to_shap(model: Any, X: Any, *, missing: str = "exact") -> tuple[dict[str, An
         "trees": trees,
         "input_dtype": np.float64,
         "internal_dtype": np.float64,
-        "tree_output": "probability",
+        "tree_output": "raw_value" if schema._regression else "probability",
         "column_features": [*names, *(names[clause.feature] for clause in extra)],
     }
     return described, pd.DataFrame(coded, columns=[*names, *map(Wording(schema, 0).text, extra)])

@@ -53,6 +53,8 @@ def to_sql(
     check_unknown(found, "SQL")
     query = _Query(Dialect(dialect, found.schema), [keep] if isinstance(keep, str) else list(keep))
     wanted, heaviest = check_flag("probabilities", probabilities), wants_heaviest(missing)
+    if wanted and found.schema._regression:
+        raise ValueError("A regression model has no probabilities.")
     columns: Iterable[str]
     if isinstance(found, RuleList):
         columns = _of_rules(found, query.dialect)
@@ -60,7 +62,7 @@ def to_sql(
         columns = _of_tree(found, query.dialect)
     else:
         columns = _of_sums(found, query, heaviest)
-    names = ["prediction", *(f"p({label})" for label in found.classes.tolist() if wanted)]
+    names = ["prediction", *(f"p({label})" for label in found.schema.classes.tolist() if wanted)]
     selected = list(zip(names, query.measured(columns), strict=False))
     return query.write(selected, [table] if isinstance(table, str) else list(table))
 
@@ -105,7 +107,7 @@ class _Query:
 
 def _of_rules(model: RuleList, dialect: Dialect) -> Iterator[str]:
     premises = [" AND ".join(map(dialect.holds, premise)) for premise in model._premises]
-    for results in [model.classes[model._choose(model._shares)], *model._shares.T]:
+    for results in [model._answers(model._shares), *model._shares.T]:
         *thens, default = map(dialect.value, results.tolist())
         whens = [f"WHEN {when} THEN {then}" for when, then in zip(premises, thens, strict=True)]
         yield "\n    ".join(["CASE", *whens, f"ELSE {default}\n  END"]) if whens else default
@@ -113,7 +115,7 @@ def _of_rules(model: RuleList, dialect: Dialect) -> Iterator[str]:
 
 def _of_tree(tree: Tree, dialect: Dialect) -> Iterator[str]:
     cases, outputs = TreeCases(tree, dialect, True), tree._outputs(np.arange(tree._flat.n_nodes))
-    for results in [tree.classes[tree._choose(outputs)], *outputs.T]:
+    for results in [tree._answers(outputs), *outputs.T]:
         yield cases.case(list(map(dialect.value, results.tolist())))
 
 
@@ -134,7 +136,11 @@ def _terms(tree: Tree, dialect: Dialect, hard: bool, heaviest: bool) -> Iterator
 
 
 def _of_sums(model: Tree | Forest, query: _Query, heaviest: bool) -> list[str]:
-    dialect, trees, labels = query.dialect, model._members(), model.classes.tolist()
+    dialect, trees, labels = (
+        query.dialect,
+        model._members(),
+        model.schema.classes.tolist() or [None],
+    )
     terms: list[list[str]] = [[] for _ in labels]
     for tree in trees:
         for label, term in _terms(tree, dialect, model._hard, heaviest):
@@ -148,6 +154,8 @@ def _of_sums(model: Tree | Forest, query: _Query, heaviest: bool) -> list[str]:
         query.stages.append(dict(zip(sums, map("\n  + ".join, parts), strict=True)))
     if len(trees) > 1:
         query.stages.append({name: f"{name} / {dialect.real(float(len(trees)))}" for name in sums})
+    if model.schema._regression:
+        return sums
     tolerance = model._tolerance if isinstance(model, Tree) else 0.0
     order = model.schema.class_order if tolerance else range(len(labels))
     best, limit = dialect.greatest(sums), dialect.real(tolerance)

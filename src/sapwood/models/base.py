@@ -8,7 +8,7 @@ import numpy as np
 from .._util import Array, PathLike, replace_file
 from ..data.schema import Schema
 from . import archive
-from .explanation import Explanation, by_class, encode_row
+from .explanation import Explanation, answer, encode_row
 
 # These record how a model was made, and change nothing that it predicts or prints.
 _INCIDENTAL = ("n_values", "n_rows", "impurity")
@@ -25,22 +25,25 @@ class Model(abc.ABC):
     @property
     def classes(self) -> Array:
         """The sorted classes, in the order of `predict_proba`'s columns."""
+        if self._schema._regression:
+            raise AttributeError("A regression model has no classes.")
         return self._schema.classes
 
     def predict_proba(self, X: Any, *, n_jobs: int | None = -1) -> Array:
         """Each row's class probabilities. Only large batches use more than one thread."""
-        return self._probabilities(self._schema.encode(X), n_jobs)
+        if self._schema._regression:
+            raise ValueError("A regression model has no probabilities. Use predict.")
+        return self._probabilities(self._schema._coder.encode(X), n_jobs)
 
     def predict(self, X: Any, *, n_jobs: int | None = -1) -> Array:
-        """Each row's class."""
-        return self._schema.classes.take(self._classify(self._schema.encode(X), n_jobs))
+        """Each row's class or, in regression, its value."""
+        return self._answers(self._probabilities(self._schema._coder.encode(X), n_jobs))
 
     def explain(self, row: Any) -> Explanation:
         """Why one row gets its prediction. It may be a dict, a Series, a list or a table."""
         matrix = encode_row(self._schema, row)
         outputs = self._probabilities(matrix, None)
-        prediction = self.classes.tolist()[self._choose(outputs)[0]]
-        return Explanation(prediction, by_class(self._schema, outputs[0]), **self._reasons(matrix))
+        return Explanation(*answer(self, outputs), **self._reasons(matrix))
 
     def save(self, path: PathLike) -> None:
         """Write the model for `sapwood.load`. An existing file is replaced only on success."""
@@ -77,11 +80,17 @@ class Model(abc.ABC):
         """Each row's class, as an index into `classes`."""
         return self._choose(self._probabilities(matrix, n_jobs))
 
+    def _answers(self, outputs: Array) -> Array:
+        if self._schema._regression:
+            return outputs[:, 0]
+        return self._schema.classes.take(self._choose(outputs))
+
     def _choose(self, scores: Array) -> Array:
         return np.asarray(scores.argmax(1))
 
     @abc.abstractmethod
-    def _probabilities(self, matrix: Array, n_jobs: int | None) -> Array: ...
+    def _probabilities(self, matrix: Array, n_jobs: int | None) -> Array:
+        """The outputs: a column for each class or, in regression, one for the value."""
 
     @abc.abstractmethod
     def _reasons(self, matrix: Array) -> dict[str, Any]:

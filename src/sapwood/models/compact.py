@@ -24,6 +24,11 @@ class Compact(NamedTuple):
     count_classes: Array
     count_weights: Array
     n_values: Array  # for each test, or for none if they were not counted
+    means: Array = np.zeros(0, np.int8)  # these two for each leaf of a regression tree
+    squares: Array = np.zeros(0, np.int8)
+
+
+_REAL = ("cut", "count_weights", "means", "squares")
 
 
 def by_field(trees: list[Compact]) -> dict[str, list[Array]]:
@@ -31,7 +36,7 @@ def by_field(trees: list[Compact]) -> dict[str, list[Array]]:
 
 
 def by_tree(contents: Contents) -> list[Compact]:
-    fields = (contents.parts(f, real=f in ("cut", "count_weights")) for f in Compact._fields)
+    fields = (contents.parts(f, real=f in _REAL) for f in Compact._fields)
     return [Compact(*parts) for parts in zip(*fields, strict=True)]
 
 
@@ -40,18 +45,24 @@ def compact(tree: FlatTree) -> Compact:
     kind = nodes["kind"].astype(np.int8)
     tests, cuts = np.flatnonzero(kind != KIND_LEAF), np.flatnonzero(kind == KIND_CUT)
     n_values = nodes["n_values"][tests]
+    # A regression leaf's three moments are kept apart, as one count with a mean and squares.
+    weights, *moments = (
+        [tree.count_weights] if tree.n_classes else tree.count_weights.reshape(-1, 3).T.copy()
+    )
+    size = nodes["size"] if tree.n_classes else np.where(kind == KIND_LEAF, 1, nodes["size"])
     return Compact(
         kind,
-        narrow(nodes["size"][np.flatnonzero(kind != KIND_CUT)]),
+        narrow(size[np.flatnonzero(kind != KIND_CUT)]),
         narrow(nodes["feature"][tests]),
         narrow(nodes["missing"][tests]),
         nodes["saw_missing"][tests].astype(np.int8),
         nodes["cut"][cuts],
         narrow(nodes["gap"][cuts]),
         narrow(tree.members),
-        narrow(tree.count_classes),
-        narrow(tree.count_weights),
+        narrow(tree.count_classes[: None if tree.n_classes else 0]),
+        narrow(weights),
         narrow(n_values if n_values.any() else n_values[:0]),
+        *(narrow(values.copy()) for values in moments),
     )
 
 
@@ -73,7 +84,13 @@ def expand(tree: Compact, schema: Schema) -> FlatTree:
         if len(values) != len(places):
             raise ValueError(f"the {field} array has the wrong length")
         nodes[field][places] = values
-    size = nodes["size"]
+    size, classes, weights = nodes["size"], tree.count_classes, tree.count_weights
+    if schema._regression:
+        size[~is_test] *= 3
+        classes, weights = (
+            np.tile([0, 1, 2], len(weights)),
+            np.stack([weights, tree.means, tree.squares], 1).ravel(),
+        )
     nodes["start"] = np.where(is_test, starts(size * is_test), starts(size * ~is_test))
     n_children = nodes["n_children"]
     n_children[:] = np.where(tree.kind == KIND_MULTIWAY, size, 2 * is_test)
@@ -83,8 +100,8 @@ def expand(tree: Compact, schema: Schema) -> FlatTree:
     return FlatTree(
         nodes,
         tree.members.astype(np.int32),
-        tree.count_classes.astype(np.int32),
-        tree.count_weights.astype(np.float64),
+        classes.astype(np.int32),
+        weights.astype(np.float64),
         schema._n_categories,
         len(schema.classes),
     )

@@ -14,10 +14,11 @@ from .._util import Array, counted
 from ..data.schema import Schema
 from .branches import Clause, branches
 from .conditions import Condition, Wording
-from .phrases import show, show_value
+from .phrases import show, show_answer, show_value
 from .rules import Rule
 
 if TYPE_CHECKING:
+    from .base import Model
     from .tree import Tree
 
 _MOST_SHOWN = 10
@@ -62,9 +63,10 @@ class Explanation:
         The rule that fired; None for a rule list's default, and for other models.
     votes : dict
         Of a forest, how many trees chose each class.
-    baseline, contributions : dict
+    baseline, contributions
         Of a tree or forest: the probabilities before any test, and by feature what its tests added
-        to them. Together they sum to `probabilities`.
+        to them. Together they sum to `probabilities`. In regression they are numbers that sum to
+        the prediction, and `probabilities` and `votes` are empty.
     """
 
     prediction: Any
@@ -72,33 +74,39 @@ class Explanation:
     paths: tuple[Route, ...] = ()
     rule: Rule | None = None
     votes: dict[Any, int] = field(default_factory=dict)
-    baseline: dict[Any, float] = field(default_factory=dict)
-    contributions: dict[str, dict[Any, float]] = field(default_factory=dict)
+    baseline: Any = None
+    contributions: dict[str, Any] = field(default_factory=dict)
     _heading: str = ""
 
     def __str__(self) -> str:
-        chance = self.probabilities[self.prediction]
-        lines = [f"Prediction: {show(self.prediction)} ({chance:.1%})", self._heading]
+        lines = [f"Prediction: {_verdict(self)}", self._heading]
         for path in self.paths:
             if len(self.paths) > 1:
-                chance = path.probabilities[path.prediction]
-                lines.append(
-                    f"With weight {path.weight:.3g}, {show(path.prediction)} ({chance:.1%}):"
-                )
+                lines.append(f"With weight {path.weight:.3g}, {_verdict(path)}:")
             lines += [f"  {step}" for step in path.steps]
-        return "\n".join(filter(None, lines + (self._forest_lines() if self.votes else [])))
+        if ranked := sorted(self.votes.items(), key=lambda vote: -vote[1]):
+            lines.append("Votes: " + ", ".join(f"{show(label)} {n:,}" for label, n in ranked if n))
+        if self.contributions and not self.paths:
+            lines += self._shares()
+        return "\n".join(filter(None, lines))
 
     __repr__ = __str__
 
-    def _forest_lines(self) -> list[str]:
-        ranked = sorted(self.votes.items(), key=lambda vote: -vote[1])
-        votes = ", ".join(f"{show(label)} {n:,}" for label, n in ranked if n)
-        lines = [f"Votes: {votes}", f"  {self.baseline[self.prediction]:7.1%}  before any test"]
-        added = [(by[self.prediction], show(name)) for name, by in self.contributions.items()]
-        added = sorted((pair for pair in added if pair[0]), key=lambda pair: -abs(pair[0]))
-        if rest := added[_MOST_SHOWN:]:
-            added[_MOST_SHOWN:] = [(sum(pair[0] for pair in rest), counted(len(rest), "other"))]
-        return lines + [f"  {amount:+7.1%}  {name}" for amount, name in added]
+    def _shares(self) -> list[str]:
+        form = "7.1%" if self.probabilities else "12.6g"
+        amounts = [self.baseline, *self.contributions.values()]
+        baseline, *amounts = (a[self.prediction] if self.probabilities else a for a in amounts)
+        added = zip(amounts, map(show, self.contributions), strict=True)
+        ranked = sorted((pair for pair in added if pair[0]), key=lambda pair: -abs(pair[0]))
+        if rest := ranked[_MOST_SHOWN:]:
+            ranked[_MOST_SHOWN:] = [(sum(pair[0] for pair in rest), counted(len(rest), "other"))]
+        lines = [f"  {amount:+{form}}  {name}" for amount, name in ranked]
+        return [f"  {baseline:{form}}  before any test", *lines]
+
+
+def _verdict(of: Explanation | Route) -> str:
+    chance = f" ({of.probabilities[of.prediction]:.1%})" if of.probabilities else ""
+    return show_answer(of.prediction) + chance
 
 
 def encode_row(schema: Schema, row: Any) -> Array:
@@ -116,13 +124,21 @@ def encode_row(schema: Schema, row: Any) -> Array:
         row and isinstance(row[0], list | tuple | np.ndarray)
     ):
         row = [row]
-    if len(matrix := schema.encode(row)) != 1:
+    if len(matrix := schema._coder.encode(row)) != 1:
         raise ValueError(f"explain takes one row, not {len(matrix):,}.")
-    return matrix
+    return np.asarray(matrix)
 
 
-def by_class(schema: Schema, values: Array) -> dict[Any, Any]:
+def by_class(schema: Schema, values: Array) -> Any:
+    if schema._regression:
+        return float(values[0])
     return dict(zip(schema.classes.tolist(), values.tolist(), strict=True))
+
+
+def answer(model: "Model", outputs: Array) -> tuple[Any, dict[Any, float]]:
+    """The prediction and the probabilities that one row's outputs stand for."""
+    probabilities = {} if model.schema._regression else by_class(model.schema, outputs[0])
+    return model._answers(outputs).tolist()[0], probabilities
 
 
 def make_step(wording: Wording, clause: Clause, matrix: Array, share: float = 1.0) -> Step:
@@ -169,16 +185,16 @@ def routes(tree: "Tree", matrix: Array) -> tuple[Route, ...]:
             )
             share = 1.0 if child is None or clause.holds(value) else float(tree._fractions[child])
             steps.append(make_step(tree._wording, clause, matrix, share))
-        outputs = tree._outputs(np.array(trail[-1:]))
-        answer = tree.classes.tolist()[tree._choose(outputs)[0]], by_class(tree.schema, outputs[0])
-        found.append(Route(tuple(steps), weight, *answer))
+        found.append(
+            Route(tuple(steps), weight, *answer(tree, tree._outputs(np.array(trail[-1:]))))
+        )
     return tuple(found)
 
 
 def contributions(trees: Sequence["Tree"], matrix: Array, hard: bool) -> dict[str, Any]:
     """Saabas's method: each test is credited with the change from its node to the child taken."""
     schema = trees[0].schema
-    baseline, votes = np.zeros(len(schema.classes)), np.zeros(len(schema.classes), int)
+    baseline, votes = np.zeros(len(schema.classes) or 1), np.zeros(len(schema.classes) or 1, int)
     added = np.zeros((len(schema.kinds), len(baseline)))
     for tree in trees:
         vote = tree._classify(matrix, None)[0]
@@ -193,7 +209,7 @@ def contributions(trees: Sequence["Tree"], matrix: Array, hard: bool) -> dict[st
             )
     shares = (by_class(schema, row) for row in added / len(trees))
     return {
-        "votes": by_class(schema, votes),
+        "votes": {} if schema._regression else by_class(schema, votes),
         "baseline": by_class(schema, baseline / len(trees)),
         "contributions": dict(zip(schema.feature_names, shares, strict=True)),
     }

@@ -11,15 +11,22 @@ from ..data.labels import class_array
 from ..data.schema import Schema
 from .compact import Compact
 
+# By criterion, what growth reduces.
+IMPURITIES = {"gini": "gini", "squared_error": "squared_error"} | dict.fromkeys(
+    ["entropy", "log_loss", "gain_ratio"], "entropy"
+)
+
 
 def read_sklearn(estimator: Any, *, forest: bool) -> tuple[Schema, list[Compact], str]:
     """The schema, the trees, and the impurity that they were grown by."""
-    from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
-    from sklearn.tree import DecisionTreeClassifier
+    from sklearn import ensemble, tree
     from sklearn.utils.validation import check_is_fitted
 
-    allowed = (
-        (RandomForestClassifier, ExtraTreesClassifier) if forest else (DecisionTreeClassifier,)
+    library, kinds = (
+        (ensemble, ["RandomForest", "ExtraTrees"]) if forest else (tree, ["DecisionTree"])
+    )
+    allowed = tuple(
+        getattr(library, k + task) for k in kinds for task in ("Classifier", "Regressor")
     )
     if not isinstance(estimator, allowed):
         raise ValueError(
@@ -31,12 +38,14 @@ def read_sklearn(estimator: Any, *, forest: bool) -> tuple[Schema, list[Compact]
     if estimator.n_outputs_ != 1:
         raise ValueError(f"The estimator has {estimator.n_outputs_} outputs; sapwood takes one.")
     members = estimator.estimators_ if forest else [estimator]
-    impurity = "gini" if estimator.criterion == "gini" else "entropy"
-    return _schema(estimator), [_nodes(member.tree_) for member in members], impurity
+    if (impurity := IMPURITIES.get(estimator.criterion)) is None:
+        raise ValueError(f"sapwood's regression is by squared error, not {estimator.criterion!r}.")
+    schema = _schema(estimator)
+    return schema, [_nodes(member.tree_, schema._regression) for member in members], impurity
 
 
 def _schema(estimator: Any) -> Schema:
-    n_features, classes = estimator.n_features_in_, estimator.classes_
+    n_features, classes = estimator.n_features_in_, getattr(estimator, "classes_", np.zeros(0))
     names = getattr(estimator, "feature_names_in_", [f"x{j}" for j in range(n_features)])
     return Schema(
         tuple(map(str, names)),
@@ -48,7 +57,7 @@ def _schema(estimator: Any) -> Schema:
     )
 
 
-def _nodes(tree: Any) -> Compact:
+def _nodes(tree: Any, regression: bool) -> Compact:
     children = np.column_stack([tree.children_left, tree.children_right])
     levels = [np.zeros(1, np.intp)]
     while len(levels[-1]):
@@ -57,10 +66,11 @@ def _nodes(tree: Any) -> Compact:
     order = np.concatenate(levels)
     is_test = children[order, 0] >= 0
     tests, leaves = order[is_test], order[~is_test]
-    counts = _counts(tree.value[leaves, 0], tree.weighted_n_node_samples[leaves])
+    values, weights = tree.value[leaves, 0], tree.weighted_n_node_samples[leaves]
+    counts = _counts(np.ones(values.shape) if regression else values, weights)
     cuts, gaps = _cuts(tree.threshold[tests])
     goes_right, n_rows = tree.missing_go_to_left[tests] == 0, tree.n_node_samples[children[tests]]
-    return Compact(
+    nodes = Compact(
         kind=np.where(is_test, KIND_CUT, KIND_LEAF).astype(np.int8),
         size=np.count_nonzero(counts, 1).astype(np.int32),
         feature=tree.feature[tests].astype(np.int32),
@@ -74,6 +84,10 @@ def _nodes(tree: Any) -> Compact:
         count_weights=counts[counts != 0],
         n_values=np.zeros(0, np.int8),
     )
+    if not regression:
+        return nodes
+    squares = np.maximum(tree.impurity[leaves], 0) * weights
+    return nodes._replace(count_classes=nodes.members, means=values[:, 0], squares=squares)
 
 
 def _counts(shares: Array, weights: Array) -> Array:

@@ -1,7 +1,7 @@
 """A forest of trees that share one schema."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, overload
 
 import numpy as np
@@ -65,13 +65,32 @@ class Forest(Walker):
 
     @classmethod
     def from_sklearn(cls, estimator: Any) -> "Forest":
-        """A fitted `RandomForestClassifier` or `ExtraTreesClassifier` of scikit-learn.
+        """A fitted random forest or extra-trees classifier or regressor of scikit-learn.
 
         It predicts as the original does; see `Tree.from_sklearn`.
         """
         schema, trees, impurity = read_sklearn(estimator, forest=True)
         packed = [Packed(expand(tree, schema), 0) for tree in trees]
         return cls._of(schema, trees, packed, "soft", impurity)
+
+    @classmethod
+    def merge(cls, forests: Iterable["Forest"]) -> "Forest":
+        """One forest with all their trees, in order. They must share a schema and their voting."""
+        parts = list(forests) if np.iterable(forests) else []
+        if not parts or not all(isinstance(part, Forest) for part in parts):
+            raise ValueError("merge takes a list of forests, such as estimators' model_.")
+        first = parts[0]
+        for part in parts:
+            if differences := first.schema._differences(part.schema):
+                raise ValueError(
+                    f"The forests differ in their {' and '.join(differences)}. Train them on "
+                    "the same columns, with categories and classes declared alike."
+                )
+            if (part.voting, part._impurity) != (first.voting, first._impurity):
+                raise ValueError("The forests differ in their voting or their criterion.")
+        trees = [tree for part in parts for tree in part._trees]
+        packed = [tree for part in parts for tree in part._walker.packed]
+        return cls._of(first.schema, trees, packed, first.voting, first._impurity)
 
     @property
     def trees(self) -> Sequence[Tree]:
@@ -90,13 +109,13 @@ class Forest(Walker):
 
     def apply(self, X: Any, *, n_jobs: int | None = -1) -> Array:
         """For each row and tree, the leaf reached, as in `Tree.apply`."""
-        matrix = self._schema.encode(X)
+        matrix = self._schema._coder.encode(X)
         return np.column_stack([tree._leaves(matrix, n_jobs) for tree in self.trees])
 
     def __str__(self) -> str:
         _, leaves, depth = self._sizes.T
         return (
-            f"Forest of {counted(len(self._trees), 'tree')}, {self.voting} voting, "
+            f"Forest of {self._title}, "
             f"{counted(self.n_nodes, 'node')}\n"
             f"Leaves in a tree: {leaves.mean():,.1f} on average, {leaves.min():,} to "
             f"{leaves.max():,}\n"
@@ -104,7 +123,12 @@ class Forest(Walker):
         )
 
     def __repr__(self) -> str:
-        return f"<Forest: {counted(len(self._trees), 'tree')}, {self.voting} voting>"
+        return f"<Forest: {self._title}>"
+
+    @property
+    def _title(self) -> str:
+        kind = "regression" if self._schema._regression else f"{self.voting} voting"
+        return f"{counted(len(self._trees), 'tree')}, {kind}"
 
     @functools.cached_property
     def _sizes(self) -> Array:

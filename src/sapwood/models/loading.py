@@ -50,13 +50,21 @@ def _build(contents: archive.Contents) -> Tree | Forest | RuleList:
     settings, schema, trees = contents.settings, contents.schema, by_tree(contents)
     check_choice("the model's type", settings["type"], ("tree", "forest"))
     impurity = settings["impurity"]
-    check_choice("the impurity", impurity, ("gini", "entropy"))
+    check_choice(
+        "the impurity", impurity, ["squared_error"] if schema._regression else ["gini", "entropy"]
+    )
     if settings["type"] == "forest":
-        check_choice("voting", settings["voting"], ("soft", "hard"))
+        check_choice(
+            "voting", settings["voting"], ["soft"] if schema._regression else ["soft", "hard"]
+        )
         packed = [Packed(expand(tree, schema), 0) for tree in trees]
         return Forest._of(schema, trees, packed, settings["voting"], impurity)
     (tree,) = trees
     n_rows = check_integer("the row count", settings["n_rows"], 0)
     return Tree._of(
-        schema, expand(tree, schema), impurity, c45=bool(settings["c45"]), n_rows=n_rows
+        schema,
+        expand(tree, schema),
+        impurity,
+        c45=bool(settings["c45"]) and not schema._regression,
+        n_rows=n_rows,
     )

@@ -76,6 +76,8 @@ class Nodes:
         Training weight. An empty branch has none, and predicts as its parent.
     counts : ndarray of shape (n_nodes, n_classes)
         Training weight by class.
+    mean, squared_error : ndarray of float
+        In regression, in place of `counts`. The error is a weighted sum. Empty branches have 0.
     """
 
     def __init__(self, totals: Totals) -> None:
@@ -102,6 +104,19 @@ class Nodes:
 
     @functools.cached_property
     def counts(self) -> Array:
+        return self._statistics(regression=False)
+
+    @functools.cached_property
+    def mean(self) -> Array:
+        return self._statistics(regression=True)[:, 1]
+
+    @functools.cached_property
+    def squared_error(self) -> Array:
+        return self._statistics(regression=True)[:, 2]
+
+    def _statistics(self, *, regression: bool) -> Array:
+        if regression == bool(self._totals.tree.n_classes):
+            raise AttributeError("A classifier's nodes have counts, and a regressor's a mean.")
         return self._spread(self._totals.counts(np.arange(len(self._numbers))), 0)
 
     def listed(self, node: int) -> Array:

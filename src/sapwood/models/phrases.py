@@ -16,6 +16,13 @@ def show(value: object) -> str:
     return text if clear and not any(mark in text for mark in ",{}") else repr(text)
 
 
+def show_answer(answer: object) -> str:
+    """A class, or a predicted number to six digits or three decimals."""
+    if not isinstance(answer, float) or answer.is_integer():
+        return show(answer)
+    return f"{answer:.6g}" if abs(answer) < 1000 else f"{answer:.3f}".rstrip("0").rstrip(".")
+
+
 def show_value(value: object) -> str:
     """A cell of a row."""
     if isinstance(value, np.datetime64):

@@ -48,7 +48,7 @@ def make_matcher(premises: Sequence[Premise], n_features: int) -> Matcher:
 
 def first_matches(matcher: Matcher, matrix: Array, n_jobs: int | None, after: Any = -1) -> Array:
     """Each row's first rule after the given one, or the number of rules if it satisfies none."""
-    found = np.full(len(matrix), after, np.int32)
+    found, matrix = np.full(len(matrix), after, np.int32), np.asarray(matrix)
     is_brief = len(matrix) * matcher.n_rules <= _BRIEF_WORK
     team = Team(1 if is_brief else count_threads(n_jobs), brief=is_brief)
 

@@ -9,7 +9,7 @@ import numpy as np
 from .._core.tree import KIND_LEAF
 from .branches import EMPTY, Clause, branches, merged
 from .conditions import Condition
-from .phrases import show, show_weight
+from .phrases import show_answer, show_weight
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,11 +25,11 @@ class Rule:
     ----------
     conditions : tuple of Condition
         At most one for each feature.
-    prediction : class
+    prediction : class, or a number in regression
     coverage : float
         The training weight of its leaf or, in a rule list, of all the rows that satisfy it.
     confidence : float
-        The share of that which has its class; NaN if it covers nothing.
+        The share of that which has its class; NaN if it covers nothing, and in regression.
     estimated_error : float or None
         In a rule list, the error rate that it was pruned and ordered by.
     """
@@ -47,7 +47,7 @@ class Rule:
             figures.append(f"confidence {self.confidence:.1%}")
         if self.estimated_error is not None:
             figures.append(f"estimated error {self.estimated_error:.1%}")
-        return f"{premise} {show(self.prediction)} ({', '.join(figures)})"
+        return f"{premise} {show_answer(self.prediction)} ({', '.join(figures)})"
 
     def _premise(self) -> str:
         several = len(self.conditions) > 1
@@ -121,7 +121,7 @@ def leaf_paths(tree: "Tree", *, exact: bool, merge: bool) -> Iterator[Path]:
 
 
 def tree_rules(tree: "Tree", missing: bool) -> TreeRules:
-    rules, conditions, classes = [], dict[Clause, Condition](), tree.classes.tolist()
+    rules, conditions = [], dict[Clause, Condition]()
     for clauses, leaf, parent in leaf_paths(tree, exact=True, merge=True):
         if not missing:
             clauses = tuple(clause._replace(missing=False) for clause in clauses)
@@ -131,11 +131,11 @@ def tree_rules(tree: "Tree", missing: bool) -> TreeRules:
             conditions[clause] = tree._wording.condition(clause)
         node = np.array([parent if leaf == EMPTY else leaf])
         outputs = tree._outputs(node)
-        best, is_empty = int(tree._choose(outputs)[0]), tree._sources[node[0]] != leaf
-        figures = (0.0, np.nan) if is_empty else (tree._weights[leaf], outputs[0, best])
-        rules.append(
-            Rule(tuple(map(conditions.__getitem__, clauses)), classes[best], *map(float, figures))
-        )
+        coverage = float(tree._weights[leaf]) if tree._sources[node[0]] == leaf else 0.0
+        is_class = coverage and not tree.schema._regression
+        confidence = float(outputs[0, tree._choose(outputs)[0]]) if is_class else np.nan
+        premise = tuple(map(conditions.__getitem__, clauses))
+        rules.append(Rule(premise, tree._answers(outputs).tolist()[0], coverage, confidence))
     if tree._shares_missing:
         footer = "A row that lacks a tested value satisfies no rule: the tree mixes their leaves."
     else:

@@ -2,11 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from .._core.tree import KIND_LEAF
 from .branches import EMPTY, branches
-from .phrases import show, show_weight
+from .phrases import show_answer, show_weight
 
 if TYPE_CHECKING:
     from .tree import Tree
@@ -16,12 +14,12 @@ _MOST_INDENTS = 40
 
 def _verdict(tree: "Tree", index: int, parent: int) -> str:
     source = tree._sources[[parent if index == EMPTY else index]]
-    counts = tree._totals.counts(source)
-    best = int(tree._choose(tree._outputs(source))[0])
+    outputs, errors = tree._outputs(source), 0.0
     weight = 0.0 if index == EMPTY else float(tree._weights[index])
-    errors = weight - counts[0, best] if index == source[0] else 0.0
+    if index == source[0] and not tree.schema._regression:
+        errors = weight - tree._totals.counts(source)[0, tree._choose(outputs)[0]]
     wrong = f"/{show_weight(errors)}" if errors > max(tree._tolerance, 1e-12 * weight) else ""
-    return f"{show(np.asarray(tree.classes[best]).item())} ({show_weight(weight)}{wrong})"
+    return f"{show_answer(tree._answers(outputs).tolist()[0])} ({show_weight(weight)}{wrong})"
 
 
 def tree_text(tree: "Tree", max_depth: int | None) -> str:

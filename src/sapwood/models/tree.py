@@ -74,7 +74,7 @@ class Tree(Walker):
 
     @classmethod
     def from_sklearn(cls, estimator: Any) -> "Tree":
-        """A fitted `DecisionTreeClassifier` or `ExtraTreeClassifier` of scikit-learn.
+        """A fitted decision tree or extra-tree classifier or regressor of scikit-learn.
 
         It predicts as the original does, also for NaN. scikit-learn rounds its input to float32,
         so each cut here is the largest number that would round to the left of the original's.
@@ -109,7 +109,7 @@ class Tree(Walker):
         Where a missing value is shared among branches, this follows the heaviest. Where it has no
         branch, under `missing="separate"`, the row ends at the test.
         """
-        return self._leaves(self._schema.encode(X), n_jobs)
+        return self._leaves(self._schema._coder.encode(X), n_jobs)
 
     def rules(self, *, missing: bool = True) -> TreeRules:
         """An if-then rule for each leaf, with its conditions merged by feature.
@@ -142,6 +142,8 @@ class Tree(Walker):
         numbers, first_child = self._numbering
         leaves, nodes = numbers[ends], self._flat.nodes
         empty = np.flatnonzero(nodes["kind"][ends] == KIND_MULTIWAY)
+        if not len(empty):
+            return np.asarray(leaves)
         categories = matrix[empty, nodes["feature"][ends[empty]]]
         known = ~np.isnan(categories)
         leaves[empty[known]] = first_child[ends[empty[known]]] + categories[known].astype(np.intp)
@@ -185,9 +187,11 @@ class Tree(Walker):
     # From here on, arrays and indices are of the stored nodes.
 
     def _outputs(self, nodes: Array) -> Array:
-        """The probabilities that these nodes predict, to the same bits as prediction."""
+        """The probabilities or values that these nodes predict, to the same bits as prediction."""
         sources = self._sources[nodes]
         counts = self._totals.counts(sources)
+        if self._schema._regression:
+            return counts[:, 1:2]
         return np.asarray(counts / counts.cumsum(1)[:, -1:])
 
     def _branches(self, index: int, heaviest: bool) -> list[Branch]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._core.sparse_rows import SparseRows
 from .._core.team import Team, count_threads
 from .._core.traversal import Ensemble
 from .._util import Array
@@ -20,7 +21,7 @@ _BRIEF_WALKS = 20_000
 
 
 class Walker(Model):
-    _impurity: str  # "gini" or "entropy": what growth reduced
+    _impurity: str  # "gini", "entropy" or "squared_error": what growth reduced
     _hard = False
 
     def expected_cost(self, X: Any, feature_costs: Any) -> Array:
@@ -37,7 +38,7 @@ class Walker(Model):
         self, matrix: Array, n_jobs: int | None, in_bag: Array | None = None
     ) -> Array:
         return self._walk(
-            matrix, np.empty((len(matrix), len(self._schema.classes))), n_jobs, in_bag
+            matrix, np.empty((len(matrix), len(self._schema.classes) or 1)), n_jobs, in_bag
         )
 
     def _walk(
@@ -48,8 +49,9 @@ class Walker(Model):
             ensemble.fill(matrix, out, 0, n_rows, self._hard, in_bag)
             return out
         team = Team(count_threads(n_jobs))
-        # The same number of blocks for each thread, each block at most a tile.
-        n_blocks = team.n_threads * -(-n_rows // (team.n_threads * ensemble.tile_rows))
+        # The same number of blocks for each thread, each at most a tile. Sparse rows reuse theirs.
+        block_rows = n_rows if isinstance(matrix, SparseRows) else ensemble.tile_rows
+        n_blocks = team.n_threads * -(-n_rows // (team.n_threads * block_rows))
 
         def fill(block: int, _thread: int) -> None:
             start, end = block * n_rows // n_blocks, (block + 1) * n_rows // n_blocks

@@ -10,6 +10,7 @@ from .._core import pruning
 from .._core.tree import KIND_LEAF, FlatTree
 from .._util import Array, warn
 from ..data.dataset import Dataset, Rows
+from ..data.schema import Schema
 from ..models.tree import Tree
 from ._rows import read_validation
 
@@ -71,6 +72,7 @@ class Pruner(BaseEstimator):
     """Its parameters are a scikit-learn estimator's, so `pruner__m` works in a grid search."""
 
     _counts_weight: ClassVar[bool] = True  # whether the scale of the weights matters
+    _regresses: ClassVar[bool] = False
 
     def prune(
         self,
@@ -134,6 +136,7 @@ class Pruner(BaseEstimator):
     ) -> Evidence:
         check_tree(tree)
         self._check_parameters()
+        self._check_task(tree.schema)
         if self._counts_weight:
             warn_if_light(float(tree._flat.count_weights.sum()), tree._n_rows, type(self).__name__)
         if self._validates():
@@ -146,6 +149,12 @@ class Pruner(BaseEstimator):
         if dataclasses.replace(rows.schema, unknown=tree.schema.unknown) != tree.schema:
             raise ValueError("The Dataset's features or classes are not those of the tree.")
         return Evidence(rows)
+
+    def _check_task(self, schema: Schema) -> None:
+        if schema._regression and not self._regresses:
+            raise ValueError(
+                f"{type(self).__name__} needs classes. Prune a regression tree by CCP or REP."
+            )
 
     def _needs_rows(self, tree: Tree) -> bool:
         return False

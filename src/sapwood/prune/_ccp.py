@@ -1,7 +1,9 @@
 import math
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import scipy.linalg
 
 from .._core import validation
 from .._util import Array, check_choice, check_flag, check_integer, check_number
@@ -31,12 +33,13 @@ class CCP(Pruner):
         The number of stratified folds. Each grows a tree.
     cost : {"errors", "impurity", "gini", "entropy"}, default="errors"
         "impurity" is the one that the tree was grown by, and gives scikit-learn's `ccp_alpha`.
+        In regression, both it and "errors" are the squared error.
     one_se : bool, default=True
         Choose the smallest tree within one standard error of the fewest errors, rather than the
         smallest with the fewest.
     """
 
-    _counts_weight = False
+    _counts_weight, _regresses = False, True
 
     def __init__(
         self, alpha: float | None = None, cv: int = 10, cost: str = "errors", one_se: bool = True
@@ -78,6 +81,8 @@ class CCP(Pruner):
         return self.alpha is None
 
     def _links(self, tree: Tree) -> Links:
+        if tree.schema._regression and self.cost in ("gini", "entropy"):
+            raise ValueError(f"cost={self.cost!r} needs classes.")
         return Links(tree._totals, tree._impurity if self.cost == "impurity" else self.cost)
 
     def _fit(self, training: Training) -> Grown:
@@ -93,15 +98,13 @@ class CCP(Pruner):
     def _cross_validate(self, alphas: Array, training: Training) -> float:
         if len(alphas) == 1:
             return 0.0
-        dataset, errors = training.dataset, np.zeros(len(alphas))
-        weight = float(dataset._weights.sum())
-        if self.one_se:
-            warn_if_light(weight, len(dataset._labels), "CCP's 1-SE rule")
-        between = np.append(np.sqrt(alphas[:-1] * alphas[1:]), np.inf)
-        for kept, held in deal_folds(dataset._labels, self.cv, training.random()):
-            tree = training.grow(kept).tree
-            errors += self._links(tree).sums(between, *validation_errors(tree, dataset._take(held)))
-        return self._choose(alphas, errors, weight)
+        dataset = training.dataset
+        if self.one_se and not dataset.schema._regression:
+            warn_if_light(float(dataset._weights.sum()), len(dataset._labels), "CCP's 1-SE rule")
+        between = np.append(np.sqrt(alphas[:-1]) * np.sqrt(alphas[1:]), np.inf)
+        folds = deal_folds(dataset._strata, self.cv, training.random())
+        trials = ((training.grow(kept).tree, dataset._take(held)) for kept, held in folds)
+        return float(alphas[self._choose(between, trials)])
 
     def _alpha(self, tree: Tree, links: Links, rows: Rows | None) -> float:
         if self.alpha is not None:
@@ -111,19 +114,36 @@ class CCP(Pruner):
                 "CCP needs an alpha, or X_val and y_val to choose one by. To cross-validate it has "
                 "to grow trees, so fit an estimator with pruner='ccp'."
             )
-        errors = links.sums(links.alphas, *validation_errors(tree, rows))
-        return self._choose(links.alphas, errors, float(rows.weights.sum()))
+        return float(links.alphas[self._choose(links.alphas, [(tree, rows)])])
 
-    def _choose(self, alphas: Array, errors: Array, weight: float) -> float:
-        least = min(errors.min() / weight, 1)
-        limit = least + self.one_se * math.sqrt(least * (1 - least) / weight)
-        return float(alphas[errors / weight <= limit + 1e-12][-1])
+    def _choose(self, alphas: Array, trials: Iterable[tuple[Tree, Rows]]) -> int:
+        """The place of the best alpha, by each tree's errors on its rows."""
+        errors, weight, regressions = np.zeros(len(alphas)), 0.0, []
+        for tree, rows in trials:
+            errors += self._links(tree).sums(alphas, *validation_errors(tree, rows))
+            weight += float(rows.weights.sum())
+            regressions += [(tree, rows)] * tree.schema._regression
+        least = errors.min() / weight
+        if regressions:
+            spread, slack = self._spread(float(alphas[errors.argmin()]), regressions), 1e-12 * least
+        else:
+            spread, slack = math.sqrt(max(least * (1 - least), 0) / weight), 1e-12
+        return int(np.flatnonzero(errors / weight <= least + self.one_se * spread + slack)[-1])
+
+    def _spread(self, alpha: float, trials: list[tuple[Tree, Rows]]) -> float:
+        """The standard error of the mean squared error."""
+        losses, weights = [], np.concatenate([rows.weights for _, rows in trials])
+        for tree, rows in trials:
+            pruned = tree._with_nodes(self._links(tree).cut(alpha))
+            losses.append((pruned._probabilities(rows.matrix, None)[:, 0] - rows.labels) ** 2)
+        loss, shares = np.concatenate(losses), weights / weights.sum()
+        return float(scipy.linalg.norm(shares * (loss - shares @ loss)))
 
     def _assess(self, tree: Tree, evidence: Evidence) -> Assessment:
         links = self._links(tree)
         alpha = self._alpha(tree, links, evidence.validation)
-        # From an alpha of 1 + the root's cost on, every tree is one leaf.
-        charge = min(alpha, 1 + links.costs[0]) * (tree._totals.weight() > 0)
+        # From an alpha above the root's cost, every tree is one leaf.
+        charge = min(alpha, links.unit + links.costs[0]) * (tree._totals.weight() > 0)
         costs = np.stack([links.costs + charge, (links.costs + charge) * ~links.is_test])
         estimates = {
             "as_leaf": costs[0],

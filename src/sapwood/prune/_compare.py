@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.utils import check_random_state
 
 from .._util import PathLike, each_warning_once
@@ -58,7 +58,9 @@ def compare_pruners(
     """
     import pandas as pd
 
-    if isinstance(estimator, type) or not hasattr(estimator, "_training"):
+    if isinstance(estimator, type) or not (
+        hasattr(estimator, "_training") and is_classifier(estimator)
+    ):
         raise ValueError(
             f"compare_pruners takes a C45Classifier, ID3Classifier or DecisionTreeClassifier, "
             f"not {estimator!r}."

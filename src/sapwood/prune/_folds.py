@@ -37,7 +37,7 @@ def deal_folds(labels: Array, n_folds: int, random: np.random.RandomState) -> li
 
 def read_folds(cv: Any, dataset: Dataset, random: np.random.RandomState) -> list[Split]:
     """Read `cv`: a number of folds, a scikit-learn splitter, or (train, test) pairs of rows."""
-    labels = dataset._labels
+    labels = dataset._strata
     if isinstance(cv, numbers.Real) or cv is None:
         if (n_folds := check_integer("cv", cv, 2)) > len(labels):
             raise ValueError(f"Cannot make {cv} folds of {counted(len(labels), 'row')}.")

@@ -10,30 +10,27 @@ from .._core.tree import KIND_LEAF, FlatTree
 from .._util import Array
 
 
-def _reach(alpha: Array | float) -> Array | float:
-    """The largest alpha that is tied with this one."""
-    return alpha * (1 + 1e-9) + 1e-15
-
-
 class Links:
-    """`measure` is "errors", "gini" or "entropy". Costs and alphas are per unit of weight."""
+    """`measure` is as for `Totals.costs`. Costs and alphas are per unit of weight."""
 
     def __init__(self, totals: Totals, measure: str) -> None:
         self.totals, costs, weight = totals, totals.costs(measure), totals.weight()[0]
         self.costs = costs / weight
-        self.node_alphas = complexity.weakest_links(totals, costs) / weight
+        # Ties are judged against this: in regression, the targets' variance.
+        self.unit = 1.0 if totals.tree.n_classes else float(self.costs[0]) or 1.0
+        self.node_alphas = complexity.weakest_links(totals, costs / self.unit) / weight * self.unit
         self.is_test = totals.tree.nodes["kind"] != KIND_LEAF
 
     @functools.cached_property
     def alphas(self) -> Array:
         """Where each pruning starts, rising from 0."""
         found = np.concatenate([[0], self.node_alphas[self._tests]])
-        alphas = found[np.append(found[1:] > _reach(found[:-1]), True)]
+        alphas = found[np.append(found[1:] > self._reach(found[:-1]), True)]
         alphas[0] = 0
         return np.asarray(alphas)
 
     def decisions(self, alpha: float) -> Array:
-        return np.asarray(self.is_test & (self.node_alphas <= _reach(alpha))).view(np.uint8)
+        return np.asarray(self.is_test & (self.node_alphas <= self._reach(alpha))).view(np.uint8)
 
     def cut(self, alpha: float) -> FlatTree:
         return pruning.cut_back(self.totals, self.decisions(alpha))
@@ -43,7 +40,7 @@ class Links:
         n_children = self.totals.tree.nodes["n_children"]
         parents = np.repeat(np.arange(len(n_children)), n_children)
         changes = np.bincount(parents, as_leaf[1:], len(n_children)) + as_test - as_leaf
-        n_gone = np.searchsorted(self.node_alphas[self._tests], _reach(alphas), side="right")
+        n_gone = np.searchsorted(self.node_alphas[self._tests], self._reach(alphas), side="right")
         sums = np.cumsum(np.concatenate([as_leaf[:1], changes[self._tests][::-1]]))
         return np.asarray(np.maximum(sums[len(self._tests) - n_gone], 0))
 
@@ -52,3 +49,7 @@ class Links:
         """In the order that they go."""
         tests = np.flatnonzero(self.is_test)
         return tests[np.argsort(self.node_alphas[tests], kind="stable")]
+
+    def _reach(self, alpha: Array | float) -> Array | float:
+        """The largest alpha that is tied with this one."""
+        return alpha * (1 + 1e-9) + 1e-15 * self.unit

@@ -13,7 +13,7 @@ class REP(Pruner):
 
     A subtree becomes a leaf if that makes no more errors on validation rows, which must have
     taken no part in growth. Give them as `X_val` and `y_val`; as an estimator's `pruner`, it can
-    also hold some out itself.
+    also hold some out itself. In regression, errors are squared errors.
 
     Parameters
     ----------
@@ -24,7 +24,7 @@ class REP(Pruner):
         The share of each class to hold out if no validation rows are given.
     """
 
-    _counts_weight = False
+    _counts_weight, _regresses = False, True
 
     def __init__(self, greedy: bool = False, validation_fraction: float = 1 / 3) -> None:
         self.greedy = greedy
@@ -42,7 +42,7 @@ class REP(Pruner):
     def _fit(self, training: Training) -> Grown:
         if training.validation is not None:
             return super()._fit(training)
-        labels = training.dataset._labels
+        labels = training.dataset._strata
         kept, held = hold_out(labels, self.validation_fraction, training.random())
         if not len(kept) or not len(held):
             raise ValueError(

@@ -56,7 +56,7 @@ def read_validation(schema: Schema, X_val: Any, y_val: Any) -> Rows | None:
         matrix = schema._coder.encode_table(table)
     except ValueError as error:
         raise ValueError(f"In X_val and y_val: {error}") from None
-    if n_strangers := int((labels < 0).sum()):
+    if not schema._regression and (n_strangers := int((labels < 0).sum())):
         warn(
             f"y_val has a class that training never saw in {counted(n_strangers, 'row')}. No "
             "pruning can get those right, so they are left out."
@@ -67,6 +67,13 @@ def read_validation(schema: Schema, X_val: Any, y_val: Any) -> Rows | None:
 
 def validation_errors(tree: Tree, rows: Rows) -> Array:
     """Two rows: each stored node's errors as a leaf, and its errors on the rows that end at it."""
+    if tree.schema._regression:
+        sums = np.zeros((3, tree._flat.n_nodes))
+        for which, nodes, shares in spread_rows(tree._ensemble, rows.matrix):
+            residuals = rows.labels[which] - tree._outputs(nodes)[:, 0]
+            for power, own in enumerate(sums):
+                own += np.bincount(nodes, shares * rows.weights[which] * residuals**power, len(own))
+        return validation.squared_errors(tree._totals, sums)
     shape = (tree._flat.n_nodes, len(tree.classes))
     ends = csr_array(shape)
     for which, nodes, shares in spread_rows(tree._ensemble, rows.matrix):

@@ -112,7 +112,11 @@ def read_for_model(
         if not target:
             return X, None
         try:
-            return X, pd.Series(source.convert_like(target, "nominal", schema.classes.tolist()))
+            return X, pd.Series(
+                source.convert_like(
+                    target, "numeric" if schema._regression else "nominal", schema.classes.tolist()
+                )
+            )
         except ValueError as error:
             warn(f"The labels are not used: {error}.")
             return X, None

@@ -1,0 +1,163 @@
+"""The forest estimators, with their trees grown by a cluster's workers."""
+
+import copy
+from typing import Any, ClassVar, Self
+
+import dask
+import distributed
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils.validation import check_is_fitted
+
+from .._core.packing import Packed
+from .._util import check_flag
+from ..data.dataset import Dataset
+from ..data.schema import Schema
+from ..estimators import forests
+from ..estimators.bagging import BaseForest, Trees, progress
+from ..estimators.settings import class_factors
+from ..models.compact import Compact, expand
+from ._lazy import predict_lazily
+from ._samples import Sampling, grow_on_samples, partitions
+from ._survey import agree, survey
+
+_TASKS_PER_THREAD = 4
+# By default, a tree's sample of a collection has at most this many cells, if that is enough rows.
+_SAMPLE_CELLS, _FEWEST_SAMPLED = 2**23, 10_000
+
+
+def _grow_some(estimator: Any, dataset: Dataset, indices: range, seed: int, n_draws: int) -> Any:
+    return estimator._grow(dataset, indices, seed, n_draws)[0]
+
+
+def _packed(trees: list[Compact], schema: Schema) -> Trees:
+    return trees, [Packed(expand(tree, schema), 0) for tree in trees]
+
+
+class _OnCluster(BaseForest):
+    _local: ClassVar[Any]
+
+    def __init__(self, n_estimators: int = 100, *, client: Any = None, **parameters: Any) -> None:
+        self._local.__init__(self, n_estimators, **parameters)
+        self.client = client
+
+    @classmethod
+    def _get_param_names(cls) -> list[str]:
+        return sorted(["client", *cls._local._get_param_names()])
+
+    def __sklearn_clone__(self) -> Self:
+        """A connection is shared, not copied."""
+        parameters = self.get_params(deep=False)
+        return type(self)(client=parameters.pop("client"), **clone(parameters, safe=False))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"client": None}
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Train on a table in memory, or on Dask collections with matching partitions."""
+        client = self.client or distributed.get_client()
+        if not dask.is_dask_collection(X):
+            return super().fit(X, y, sample_weight)
+        if self.oob_score or self.oob_importance or not self.bootstrap:
+            raise ValueError(
+                "On a Dask collection, bootstrap=False, oob_score and oob_importance are not "
+                "supported. Score on rows that you hold out."
+            )
+        indices, seed, parts = (
+            self._trees_to_grow(),
+            self._draw_seed(),
+            partitions(X, y, sample_weight),
+        )
+        how = self.categorical_features, self._task == "regression"
+        schema, weights, n_rows = agree(
+            client.compute([dask.delayed(survey)(*part, *how) for part in parts], sync=True)
+        )
+        self._check_warm(schema, indices)
+        factors = np.ones(weights.shape[1])
+        if self.class_weight is not None and not self._balances_samples:
+            factors = class_factors(self.class_weight, schema, weights.sum(0))
+        if not (weights := weights @ factors).any():
+            raise ValueError("class_weight is 0 for every class.")
+        n_draws = self._count_draws(n_rows, float(weights.sum()))
+        if self.max_samples is None:
+            n_draws = min(n_draws, max(_SAMPLE_CELLS // len(schema.kinds), _FEWEST_SAMPLED))
+        grower = self._for_workers().set_params(bootstrap=False)
+        if self.class_weight is not None and not self._balances_samples:
+            grower.set_params(class_weight=None)
+        sampling, trees = Sampling(schema, factors, seed), []
+        with progress(len(indices), check_flag("verbose", self.verbose)) as advance:
+            for tree in grow_on_samples(client, grower, parts, weights, sampling, indices, n_draws):
+                trees.append(tree)
+                advance()
+        forest = self._assemble(schema, indices, _packed(trees, schema))
+        return self._finish({"model_": forest, "_draws": [(seed, 0)] * indices.stop})
+
+    def predict(self, X: Any) -> Any:
+        """Each row's class or value; for a Dask collection, as a lazy one."""
+        check_is_fitted(self)
+        if dask.is_dask_collection(X):
+            return predict_lazily(self.model_, X, probabilities=False)
+        return super().predict(X)
+
+    def _for_workers(self) -> Any:
+        """An unfitted estimator that uses the one thread that a task is given."""
+        parameters = self.get_params(deep=False) | {"n_jobs": 1, "verbose": 0, "oob_score": False}
+        return self._local(
+            **{name: copy.copy(v) for name, v in parameters.items() if name != "client"}
+        )
+
+    def _grow(self, dataset: Dataset, indices: range, seed: int, n_draws: int) -> Trees:
+        client, grower = self.client or distributed.get_client(), self._for_workers()
+        grower._rules(dataset)  # a bad parameter is refused before the table travels
+        client.wait_for_workers(1)
+        step = max(len(indices) // (_TASKS_PER_THREAD * sum(client.nthreads().values())), 1)
+        waiting, trees = [indices[k : k + step] for k in range(0, len(indices), step)], {}
+        with progress(len(indices), check_flag("verbose", self.verbose)) as advance:
+            # Dask reruns a dead worker's tasks, but cannot bring back a table that only it held.
+            for _ in range(3):
+                shared = client.scatter(dataset, broadcast=True, hash=False)
+                tasks = {
+                    client.submit(_grow_some, grower, shared, some, seed, n_draws, pure=False): some
+                    for some in waiting
+                }
+                try:
+                    for task in distributed.as_completed(tasks, loop=client.loop):
+                        if task.status == "cancelled":
+                            continue
+                        for index, tree in zip(tasks[task], task.result(), strict=True):
+                            trees[index] = tree
+                            advance()
+                finally:
+                    client.cancel([shared, *tasks])
+                if not (waiting := [some for some in waiting if some.start not in trees]):
+                    return _packed([trees[index] for index in indices], dataset.schema)
+        raise RuntimeError("The workers keep losing the table. It may not fit in their memory.")
+
+
+class RandomForestClassifier(_OnCluster, forests.RandomForestClassifier):
+    """`sapwood.RandomForestClassifier`, with its parameters, trained on a Dask cluster.
+
+    From a table in memory it grows the very forest that one machine would. From a Dask DataFrame or
+    array, each tree draws `max_samples` rows from all the partitions: by default as many as make 8
+    million cells, but at least 10,000 and at most all.
+
+    Parameters
+    ----------
+    client : distributed.Client, optional
+        By default the current one.
+    """
+
+    _local = forests.RandomForestClassifier
+
+    def predict_proba(self, X: Any) -> Any:
+        """Each row's class probabilities; for a Dask collection, as a lazy one."""
+        check_is_fitted(self)
+        if dask.is_dask_collection(X):
+            return predict_lazily(self.model_, X, probabilities=True)
+        return super().predict_proba(X)
+
+
+class RandomForestRegressor(_OnCluster, forests.RandomForestRegressor):
+    """`sapwood.RandomForestRegressor` on a Dask cluster. See `RandomForestClassifier` here."""
+
+    _local = forests.RandomForestRegressor

@@ -1,0 +1,121 @@
+"""Grows each tree on its own sample of a table in partitions, a few trees to a pass over it."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import dask
+import numpy as np
+
+from .._util import Array
+from ..data.dataset import Dataset, Rows
+from ..data.labels import read_weights
+from ..data.schema import Schema
+from ..models.compact import Compact
+
+# The samples of one pass may fill this share of the workers' memory, or this much if unlimited.
+_MEMORY_SHARE, _DEFAULT_BYTES = 0.15, 2**30
+
+Partition = tuple[Any, Any, Any]  # the delayed X, y and sample_weight
+
+
+class Sampling(NamedTuple):
+    schema: Schema
+    factors: Array  # by class
+    seed: int
+
+
+def partitions(X: Any, y: Any, sample_weight: Any) -> list[Partition]:
+    if hasattr(X, "chunks"):
+        X = by_rows(X)
+    parts = [_delayed(X)]
+    for name, column in (("y", y), ("sample_weight", sample_weight)):
+        if column is None and name != "y":
+            parts.append([None] * len(parts[0]))
+            continue
+        if not dask.is_dask_collection(column):
+            raise ValueError(f"X is a Dask collection, so {name} must be one too.")
+        if hasattr(X, "chunks") and hasattr(column, "chunks") and X.shape[0] == column.shape[0]:
+            column = column.rechunk({0: X.chunks[0]})
+        parts.append(_delayed(column))
+        if len(parts[-1]) != len(parts[0]):
+            raise ValueError(f"X has {len(parts[0])} partitions, but {name} has {len(parts[-1])}.")
+    return list(zip(*parts, strict=True))
+
+
+def by_rows(array: Any) -> Any:
+    if array.ndim != 2:
+        raise ValueError(f"X must be a table, but its shape is {array.shape}.")
+    return array if array.numblocks[1] == 1 else array.rechunk({1: -1})
+
+
+def _delayed(collection: Any) -> list[Any]:
+    # Optimising X and y apart could join their partitions in different ways.
+    parts = collection.to_delayed(optimize_graph=False)
+    return list(parts.ravel() if isinstance(parts, np.ndarray) else parts)
+
+
+def _draw(
+    X: Any, y: Any, sample_weight: Any, how: Sampling, number: int, counts: dict[int, int]
+) -> dict[int, Rows]:
+    """By tree, the distinct rows that it draws from one partition, weighted by how often."""
+    matrix = how.schema.encode(X)
+    labels, weights = (
+        how.schema._encode_labels(y, len(matrix)),
+        read_weights(sample_weight, len(matrix)),
+    )
+    if not how.schema._regression:
+        weights = weights * how.factors[labels]
+    samples = {}
+    for tree, n_draws in counts.items():
+        drawn = np.random.default_rng([how.seed, tree, number + 1]).multinomial(
+            n_draws, weights / weights.sum()
+        )
+        rows = np.flatnonzero(drawn)
+        samples[tree] = Rows(matrix[rows], labels[rows], drawn[rows].astype(float))
+    return samples
+
+
+def _grow(estimator: Any, how: Sampling, tree: int, *pieces: Rows) -> Compact:
+    matrices, labels, weights = zip(*pieces, strict=True)
+    shape = sum(map(len, labels)), len(how.schema.kinds)
+    matrix = np.concatenate(
+        matrices, out=np.empty(shape, np.result_type(*{m.dtype for m in matrices}), "F")
+    )
+    dataset = Dataset._of(how.schema, Rows(matrix, np.concatenate(labels), np.concatenate(weights)))
+    (grown,), _ = estimator._grow(
+        estimator._weigh_classes(dataset), range(tree, tree + 1), how.seed, 0
+    )
+    return Compact(*grown)
+
+
+def grow_on_samples(
+    client: Any,
+    estimator: Any,
+    parts: Sequence[Partition],
+    weights: Array,
+    how: Sampling,
+    trees: range,
+    n_draws: int,
+) -> Iterator[Compact]:
+    """`weights` has each partition's. The `estimator` must take all the rows that it is given."""
+    limits = [
+        worker["memory_limit"] for worker in client.scheduler_info(n_workers=-1)["workers"].values()
+    ]
+    room = _MEMORY_SHARE * sum(limits) if limits and all(limits) else _DEFAULT_BYTES
+    step = max(int(room // (8 * n_draws * (len(how.schema.kinds) + 2))), 1)
+    shared, estimator = (dask.delayed(value, traverse=False) for value in (how, estimator))
+    for start in range(0, len(trees), step):
+        draws = {
+            tree: np.random.default_rng([how.seed, tree, 0]).multinomial(
+                n_draws, weights / weights.sum()
+            )
+            for tree in trees[start : start + step]
+        }
+        pieces: dict[int, list[Any]] = {tree: [] for tree in draws}
+        for number, part in enumerate(parts):
+            counts = {tree: int(drawn[number]) for tree, drawn in draws.items() if drawn[number]}
+            samples = dask.delayed(_draw)(*part, shared, number, counts)
+            for tree in counts:
+                pieces[tree].append(samples[tree])
+        tasks = [dask.delayed(_grow)(estimator, shared, tree, *own) for tree, own in pieces.items()]
+        yield from client.compute(tasks, sync=True)

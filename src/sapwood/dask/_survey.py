@@ -1,0 +1,87 @@
+"""One schema for a table in partitions, from a short description of each."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._util import Array, name_some
+from ..data.cells import Category, family
+from ..data.inference import infer_schema
+from ..data.labels import check_total, class_array, read_weights
+from ..data.schema import Schema
+from ..data.tables import open_table
+
+
+class Survey(NamedTuple):
+    schema: Schema
+    known: Array  # by feature, whether any row has a value
+    weights: Array  # by class; in regression, in all
+    n_rows: int  # that have weight
+
+
+def survey(X: Any, y: Any, sample_weight: Any, nominal: Any, regression: bool) -> Survey | None:
+    """Of one partition; None if it is empty."""
+    if not (table := open_table(X)).n_rows:
+        return None
+    if table.sparse is not None:
+        raise ValueError("Sparse partitions are not supported. Pass one SciPy matrix instead.")
+    schema, matrix, labels, _ = infer_schema(table, y, nominal, None, regression)
+    weights = read_weights(sample_weight, table.n_rows)
+    sums = (
+        weights.sum(keepdims=True)
+        if regression
+        else np.bincount(labels, weights, len(schema.classes))
+    )
+    return Survey(
+        schema, np.asarray(~np.isnan(matrix).all(0)), sums, int(np.count_nonzero(weights))
+    )
+
+
+def agree(surveys: Sequence[Survey | None]) -> tuple[Schema, Array, int]:
+    """The whole table's schema, each partition's weight by class, and the number of rows."""
+    if not (filled := [part for part in surveys if part is not None]):
+        raise ValueError("X has no rows.")
+    first = filled[0].schema
+    if any(part.schema.feature_names != first.feature_names for part in filled):
+        raise ValueError("The partitions of X do not all have the same columns.")
+    kinds, categories = [], []
+    for j, name in enumerate(first.feature_names):
+        witnesses = [part.schema for part in filled if part.known[j]] or [first]
+        if len(found := {schema.kinds[j] for schema in witnesses}) > 1:
+            raise ValueError(
+                f"Column {name!r} is {' and '.join(sorted(found))} in different partitions."
+            )
+        kinds.append(found.pop())
+        lists = [schema.categories[j] or () for schema in witnesses]
+        categories.append(_union(lists, repr(name)) if kinds[-1] == "nominal" else None)
+    declared = [tuple(p.schema.classes[list(p.schema.class_order)].tolist()) for p in filled]
+    order = _union(declared, "y")
+    place = {label: index for index, label in enumerate(sorted(order))}
+    dtype = np.result_type(*{part.schema.classes.dtype for part in filled})
+    weights = np.zeros((len(surveys), len(order) or 1))
+    for row, part in zip(weights, surveys, strict=True):
+        if part is not None:
+            row[[place[label] for label in part.schema.classes.tolist()] or 0] = (
+                part.weights.squeeze()
+            )
+    check_total(weights)
+    schema = dataclasses.replace(
+        first,
+        kinds=tuple(kinds),
+        categories=tuple(categories),
+        classes=class_array(list(place), dtype),
+        class_order=tuple(map(place.__getitem__, order)),
+    )
+    return schema, weights, sum(part.n_rows for part in filled)
+
+
+def _union(lists: list[tuple[Category, ...]], name: str) -> tuple[Category, ...]:
+    """An order that all the partitions share is kept."""
+    if len(set(lists)) == 1:
+        return lists[0]
+    values = set().union(*lists)
+    if len(families := {family(type(value)) for value in values}) > 1:
+        raise ValueError(f"{name} holds {name_some(sorted(families))} in different partitions.")
+    return tuple(sorted(values))

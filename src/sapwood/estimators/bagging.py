@@ -1,0 +1,193 @@
+"""How a forest estimator fits: which trees it still needs, growing them, and scoring them."""
+
+import contextlib
+import dataclasses
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from .._core.packing import Packed
+from .._core.totals import Totals
+from .._core.tree import FlatTree
+from .._util import Array, check_choice, check_flag, check_integer, check_number, counted, warn
+from ..data.dataset import Dataset
+from ..data.schema import Schema
+from ..models.compact import Compact, compact
+from ..models.forest import Forest
+from ..prune._links import Links
+from .inspection import OfTrees
+from .out_of_bag import permutation_importances, score_out_of_bag
+from .settings import class_factors, is_fraction
+
+_MOST_DRAWS = 2**31 - 2
+
+Trees = tuple[list[Compact], list[Packed]]
+
+
+class BaseForest(OfTrees):
+    _member: ClassVar[Any]
+    _draws: list[tuple[int, int]]  # each tree's seed and number of draws
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Train on a table and its labels, or on a `Dataset`. A failed fit changes nothing."""
+        indices, seed = self._trees_to_grow(), self._draw_seed()
+        metric = self.oob_score if callable(self.oob_score) else None
+        scores = metric is not None or check_flag("oob_score", self.oob_score)
+        permutes = check_flag("oob_importance", self.oob_importance)
+        dataset = self._weigh_classes(self._dataset(X, y, sample_weight))
+        if permutes and dataset._is_sparse:
+            raise ValueError("oob_importance does not take a sparse X. Use X.toarray().")
+        self._check_warm(dataset.schema, indices)
+        n_draws = self._count_draws(len(dataset._labels), float(dataset._weights.sum()))
+        forest = self._assemble(
+            dataset.schema, indices, self._grow(dataset, indices, seed, n_draws)
+        )
+        draws = (self._draws if indices.start else []) + [(seed, n_draws)] * len(indices)
+        results: dict[str, Any] = {"model_": forest, "_draws": draws}
+        if scores or permutes:
+            in_bag = self._in_bag(dataset, draws)
+        if scores:
+            results |= score_out_of_bag(forest, dataset, in_bag, metric, self.n_jobs)
+        if permutes:
+            seeds = check_random_state(self.random_state).randint(
+                2**32, size=len(draws), dtype="u4"
+            )
+            results["oob_importances_"] = permutation_importances(
+                forest._ensemble.packed, dataset, in_bag, seeds, self.n_jobs
+            )
+        return self._finish(results)
+
+    def decision_path(self, X: Any) -> tuple[Any, Array]:
+        """A CSR matrix with a 1 for each node on each row's way, and where each tree's begin."""
+        return self._paths(X)
+
+    @property
+    def estimators_(self) -> list[Any]:
+        check_is_fitted(self)
+        if "members_" not in vars(self):
+            mine = self.get_params(deep=False)
+            shared = {name: mine[name] for name in self._member().get_params() if name in mine}
+            shared |= {"class_weight": None} if "class_weight" in shared else {}
+            self.members_ = [
+                self._member(**shared)._finish({"model_": tree}) for tree in self.model_.trees
+            ]
+        return self.members_
+
+    def __len__(self) -> int:
+        return len(self.model_.trees)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __getitem__(self, index: int) -> Any:
+        return self.estimators_[index]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: kept for name, kept in super().__getstate__().items() if name != "members_"}
+
+    def _trees_to_grow(self) -> range:
+        n_trees = check_integer("n_estimators", self.n_estimators, 1)
+        check_choice("voting", self.voting, ("soft", "hard"))
+        is_warm = check_flag("warm_start", self.warm_start) and "model_" in vars(self)
+        if (first := len(self) if is_warm else 0) > n_trees:
+            raise ValueError(f"With warm_start, n_estimators cannot fall below the {first} grown.")
+        if first == n_trees:
+            warn("With warm_start and no more n_estimators, no trees are added.")
+        return range(first, n_trees)
+
+    def _check_warm(self, schema: Schema, indices: range) -> None:
+        old = self.model_.schema if indices.start else schema
+        if differences := old._differences(dataclasses.replace(schema, unknown=old.unknown)):
+            raise ValueError(f"With warm_start, the {' and '.join(differences)} must not change.")
+
+    def _assemble(self, schema: Schema, indices: range, new: Trees) -> Forest:
+        trees, packed = new
+        if indices.start:
+            trees, packed = self.model_._trees + trees, [*self.model_._ensemble.packed, *packed]
+        schema = dataclasses.replace(schema, unknown=self.unknown)
+        return Forest._of(schema, trees, packed, self.voting, self._impurity)
+
+    @property
+    def _balances_samples(self) -> bool:
+        return isinstance(self.class_weight, str) and self.class_weight == "balanced_subsample"
+
+    def _class_factors(self, dataset: Dataset) -> Array:
+        """scikit-learn's forests balance the classes' weight, and its trees their rows."""
+        chosen = self.class_weight
+        if self._balances_samples:
+            chosen = {} if self.bootstrap else "balanced"
+        sums = np.bincount(dataset._labels, dataset._weights, len(dataset.schema.classes))
+        return class_factors(chosen, dataset.schema, sums)
+
+    def _rules(self, dataset: Dataset) -> dict[str, Any]:
+        # Were ties to go to the first feature, early columns would seem more important.
+        own = {"shuffle": True, "counts_values": False}
+        return (
+            super()._rules(dataset) | own | {"balances": self._balances_samples and self.bootstrap}
+        )
+
+    def _grow(self, dataset: Dataset, indices: range, seed: int, n_draws: int) -> Trees:
+        alpha = check_number("ccp_alpha", self.ccp_alpha, 0)
+        growth = self._growth(dataset, len(indices), n_draws, seed)
+        trees: dict[int, Compact] = {}
+        packed: dict[int, Packed] = {}
+        with progress(len(indices), check_flag("verbose", self.verbose)) as advance:
+
+            def deliver(index: int, tree: FlatTree) -> None:
+                tree = Links(Totals(tree), self._impurity).cut(alpha) if alpha else tree
+                trees[index], packed[index] = compact(tree), Packed(tree, 0)
+                advance()
+
+            growth.run(len(indices), deliver, indices.start)
+        return [trees[i] for i in indices], [packed[i] for i in indices]
+
+    def _in_bag(self, dataset: Dataset, draws: list[tuple[int, int]]) -> Array:
+        """A row of bits for each tree, set for the rows that it drew."""
+        if not all(n_draws for _, n_draws in draws):
+            raise ValueError("Some of the trees drew no sample, so they have no out-of-bag rows.")
+        growths = {(seed, n): self._growth(dataset, 1, n, seed) for seed, n in set(draws)}
+        counts = (growths[how].count_draws(tree) for tree, how in enumerate(draws))
+        return np.array([np.packbits(drawn > 0, bitorder="little") for drawn in counts])
+
+    def _count_draws(self, n_rows: int, weight: float) -> int:
+        if not check_flag("bootstrap", self.bootstrap):
+            if self.oob_score or self.oob_importance or self.max_samples is not None:
+                raise ValueError("oob_score, oob_importance and max_samples need bootstrap=True.")
+            return 0
+        if self.max_samples is None:
+            return n_rows
+        if is_fraction(self.max_samples) and self.max_samples > 0:
+            ratio = check_number("max_samples", self.max_samples, 0)
+            n_draws = max(int(min(ratio * weight, 1e18)), 1)
+            if n_draws < 10 <= ratio * n_rows:
+                warn(
+                    f"max_samples={ratio} of the total weight is only {counted(n_draws, 'row')} "
+                    "a tree. Give it as an integer, or scale the weights to a mean of 1."
+                )
+        else:
+            n_draws = check_integer("max_samples, unless a positive float,", self.max_samples, 1)
+        if n_draws > _MOST_DRAWS:
+            raise ValueError(f"max_samples asks for {n_draws:,} rows; the most is {_MOST_DRAWS:,}.")
+        return n_draws
+
+
+@contextlib.contextmanager
+def progress(n_trees: int, shown: bool) -> Iterator[Callable[[], object]]:
+    """A function that any thread may call when it has finished a tree."""
+    if not shown:
+        yield lambda: None
+        return
+    from tqdm import tqdm
+
+    lock = threading.Lock()
+    with tqdm(total=n_trees, desc="Growing", unit="tree") as bar:
+
+        def advance() -> None:
+            with lock:
+                bar.update()
+
+        yield advance

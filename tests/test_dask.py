@@ -1,0 +1,153 @@
+"""Forests on a real cluster of worker processes, on loopback."""
+
+import logging
+import os
+import pickle
+
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster, WorkerPlugin
+from sklearn.base import clone
+from sklearn.datasets import make_classification
+from tables import random_table
+
+import sapwood
+from sapwood.dask import RandomForestClassifier, RandomForestRegressor
+
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
+)
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        Client(cluster) as client,
+    ):
+        yield client
+
+
+@pytest.fixture(scope="module")
+def sorted_table():
+    """Sorted by class and then by colour, so that no partition has all of either."""
+    X, y = make_classification(8000, 6, n_informative=4, n_classes=3, random_state=0)
+    table = pd.DataFrame(X).add_prefix("x").assign(y=np.array(["a", "b", "c"])[y])
+    table["colour"] = np.array(["red", "green", "blue"])[(y + (X[:, 0] > 1)) % 3]
+    train = table[:6000].sort_values(["y", "colour"], ignore_index=True)
+    train.loc[:1500, "x1"] = np.nan
+    return train, table[6000:]
+
+
+@pytest.mark.parametrize("kind", [RandomForestClassifier, RandomForestRegressor])
+def test_the_forest_of_one_machine(client, kind):
+    X, y = random_table(3, 3000)
+    y, options = y.cat.codes, {"n_estimators": 31, "oob_score": True, "random_state": 5}
+    spread, local = (
+        clone(kind(client=client, **options)).fit(X, y),
+        getattr(sapwood, kind.__name__)(**options).fit(X, y),
+    )
+    assert pickle.dumps(spread.model_) == pickle.dumps(local.model_)
+    assert spread.oob_score_ == local.oob_score_
+    assert (pickle.loads(pickle.dumps(spread)).predict(X) == local.predict(X)).all()
+
+
+class Saboteur(WorkerPlugin):
+    """Ends a worker's process as it starts on its second task of growing, once for each flag."""
+
+    def __init__(self, flags):
+        self.flags, self.n_started = flags, 0
+
+    def transition(self, key, start, finish, **_):
+        self.n_started += finish == "executing" and "grow" in str(key)
+        for flag in self.flags if self.n_started == 2 else ():
+            try:
+                os.mkdir(flag)
+            except FileExistsError:
+                continue
+            os._exit(1)
+
+
+@pytest.mark.parametrize(("partitioned", "n_killed"), [(False, 1), (False, 2), (True, 1)])
+def test_workers_killed_mid_fit(client, sorted_table, tmp_path, partitioned, n_killed):
+    table = dd.from_pandas(sorted_table[0], npartitions=5) if partitioned else sorted_table[0]
+    X, y, forest = (
+        table.drop(columns="y"),
+        table.y,
+        RandomForestClassifier(24, client=client, random_state=0),
+    )
+    client.wait_for_workers(2)
+    expected, flags = forest.fit(X, y).model_, [str(tmp_path / str(k)) for k in range(n_killed)]
+    client.register_plugin(Saboteur(flags), "saboteur")
+    try:
+        assert forest.fit(X, y).model_ == expected
+    finally:
+        client.wait_for_workers(2)
+        client.unregister_worker_plugin("saboteur")
+    assert all(map(os.path.exists, flags))
+
+
+def test_a_frame_sorted_by_class(client, sorted_table, tmp_path):
+    train, test = sorted_table
+    dd.from_pandas(train, npartitions=12).to_parquet(tmp_path)
+    table, options = (
+        dd.read_parquet(tmp_path),
+        {"n_estimators": 40, "max_samples": 1500, "random_state": 0},
+    )
+    forest = RandomForestClassifier(client=client, **options).fit(table.drop(columns="y"), table.y)
+    local = sapwood.RandomForestClassifier(**options).fit(train.drop(columns="y"), train.y)
+    assert forest.model_.schema == local.model_.schema
+    assert abs(forest.score(test, test.y) - local.score(test, test.y)) < 0.01
+    roots = np.array([tree.nodes.counts[0] for tree in forest.model_.trees])
+    assert (roots.sum(1) == 1500).all()
+    assert np.abs(roots - 500).max() < 90
+    lazy = dd.from_pandas(test, npartitions=3)
+    assert forest.predict(lazy).compute().to_dict() == dict(
+        zip(test.index, forest.predict(test), strict=True)
+    )
+    np.testing.assert_array_equal(forest.predict_proba(lazy).compute(), forest.predict_proba(test))
+
+
+def test_weights_decide_the_draws(client, sorted_table):
+    table = dd.from_pandas(sorted_table[0], npartitions=6)
+    table, forest = table[table.x0 > -99], RandomForestClassifier(3, client=client, random_state=0)
+    X, weights = table.drop(columns="y"), (table.y != "a").astype(float)
+    for tree in forest.set_params(class_weight={"c": 3}).fit(X, table.y, weights).model_.trees:
+        assert tree.nodes.counts[0] / tree.nodes.weight[0] == pytest.approx(
+            [0, 0.25, 0.75], abs=0.03
+        )
+    for tree in forest.set_params(class_weight="balanced_subsample").fit(X, table.y).model_.trees:
+        assert tree.nodes.counts[0] == pytest.approx([2000] * 3)
+
+
+def test_arrays_and_regression(client):
+    X = np.random.default_rng(0).random((3000, 4))
+    lazy, y = da.from_array(X, (700, 2)), da.from_array(X[:, 0], 1000)
+    forest = RandomForestRegressor(5, client=client).fit(lazy, y)
+    assert forest.score(X, X[:, 0]) > 0.999
+    np.testing.assert_array_equal(forest.predict(lazy).compute(), forest.predict(X))
+    forest = RandomForestClassifier(5, client=client).fit(lazy, y > 0.5)
+    np.testing.assert_array_equal(forest.predict_proba(lazy).compute(), forest.predict_proba(X))
+
+
+def test_refusals(client):
+    X, y = da.zeros((10, 2), chunks=5), da.zeros(10)
+    mixed = dd.from_map(
+        lambda v: pd.DataFrame({"a": v}),
+        [[1, 2], ["x", "y"]],
+        meta={"a": object},
+        enforce_metadata=False,
+    )
+    for options, rows, message in [
+        ({"oob_score": True}, (X, y), "not supported"),
+        ({}, (X, np.zeros(10)), "must be one too"),
+        ({"max_depth": 0}, (X, y), "max_depth"),
+        ({}, (X, da.zeros(9)), "partitions"),
+        ({"categorical_features": ["b"]}, (mixed, da.zeros(4, chunks=2)), "not a column"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            RandomForestClassifier(2, client=client, **options).fit(*rows)
