@@ -1,5 +1,7 @@
 """The forest estimators, with their trees grown by a cluster's workers."""
 
+import concurrent.futures
+import contextlib
 import copy
 from typing import Any, ClassVar, Self
 
@@ -122,11 +124,10 @@ class _OnCluster(BaseForest):
                 }
                 try:
                     for task in distributed.as_completed(tasks, loop=client.loop):
-                        if task.status == "cancelled":
-                            continue
-                        for index, tree in zip(tasks[task], task.result(), strict=True):
-                            trees[index] = tree
-                            advance()
+                        with contextlib.suppress(concurrent.futures.CancelledError):
+                            for index, tree in zip(tasks[task], task.result(), strict=True):
+                                trees[index] = tree
+                                advance()
                 finally:
                     client.cancel([shared, *tasks])
                 if not (waiting := [some for some in waiting if some.start not in trees]):
