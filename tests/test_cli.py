@@ -74,18 +74,20 @@ def test_a_model_trained_on_an_array_reads_columns_by_position(sapwood):
 
 def test_accents_match_however_saved_and_unseen_values_are_named(sapwood):
     DecisionTreeClassifier().fit([["e\u0301"], ["b"], ["b"]], [1, 2, 2]).model_.save("m")
-    Path("new.csv").write_text("x\n\u00e9\ne\u0301\nB\n", "utf-8")
+    Path("new.csv").write_text("x\n\u00e9\ne\u0301\nc\n", "utf-8")
     out, err = sapwood("predict", "m", "new.csv")
     assert out.split() == ["prediction", "1", "1", "2"]
-    assert "training never saw: 'B'." in err
+    assert "training never saw: 'c'." in err
 
 
-def test_a_row_of_empty_cells_keeps_its_place(sapwood):
+def test_a_row_of_empty_cells_can_keep_its_place(sapwood):
     DecisionTreeClassifier().fit([[1, 0], [2, 0], [2, 0]], [1, 2, 2]).model_.save("m")
     Path("new.csv").write_text("a,b\n1,0\n,\n\n1,0\n,\n")
     out, err = sapwood("predict", "m", "new.csv")
-    assert out.split() == ["prediction", "1", "2", "1"]
-    assert "Kept 1 row with all cells empty, the first on line 3" in err
+    assert out.split() == ["prediction", "1", "1"]
+    assert "skipped 2 empty rows, from line 3; see --keep-empty-rows" in err
+    out, _ = sapwood("predict", "m", "new.csv", "--keep-empty-rows")
+    assert out.split() == ["prediction", "1", "2", "1", "2"]
 
 
 def test_the_other_file_of_a_c45_pair_is_not_replaced(sapwood):
@@ -127,7 +129,7 @@ def test_bad_input_gets_one_line_and_changes_no_file(sapwood, arguments, status,
     sapwood("train", "t.csv", "-o", "m")
     before = load("m")
     out, err = sapwood(*arguments, status=status)
-    (line,) = [line for line in err.splitlines() if not line.startswith("sapwood: read")]
+    (line,) = [line for line in err.splitlines() if not re.match(r"sapwood: (read|\d)", line)]
     assert line.startswith("sapwood: error: ")
     assert message in line
     assert (out, load("m"), sorted(os.listdir())) == ("", before, ["m", "other.csv", "t.csv"])

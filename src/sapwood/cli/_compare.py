@@ -4,15 +4,20 @@ import argparse
 
 from ._common import aligned, check_output
 from ._learning import add_learning, make_estimator, pruning_parameters
+from ._output import add_json, as_json
 from ._reading import FILE_HELP, add_reading, read_training
 
-EXAMPLE = "sapwood compare loans.csv --target repaid --chart pruners.png"
+EXAMPLES = [
+    "sapwood compare loans.csv --target repaid --chart pruners.png",
+    "sapwood compare loans.csv --model id3 --cv 5 --json",
+]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help=FILE_HELP)
     parser.add_argument("--cv", type=int, default=10, metavar="N", help="folds (default: 10)")
     parser.add_argument("--chart", metavar="PNG", help="draw size against accuracy; or SVG or PDF")
+    add_json(parser)
     add_learning(parser, comparing=True)
     add_reading(parser)
 
@@ -22,7 +27,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     check_output(arguments.chart, arguments.file)
     estimator, pruners = make_estimator(arguments), name_pruners(None)
-    X, y = read_training(arguments.file, arguments)
+    X, y, weights = read_training(arguments.file, arguments)
     for pruner in filter(None, pruners.values()):
         pruner.set_params(**pruning_parameters(arguments, pruner, y))
     table = compare_pruners(
@@ -31,9 +36,13 @@ def run(arguments: argparse.Namespace) -> None:
         y,
         arguments.cv,
         pruners=pruners,
+        sample_weight=weights,
         random_state=estimator.random_state,
         chart=arguments.chart,
     )
+    if arguments.json:
+        print(as_json(table.reset_index().to_dict("records")))
+        return
     formats = (",.1f", ".1f", ".2%", ".2%", ".4f")
     rows = [(str(name), *map(format, row, formats)) for name, *row in table.itertuples()]
     print(aligned([("pruner", "leaves", "depth", "accuracy", "standard error", "seconds"), *rows]))

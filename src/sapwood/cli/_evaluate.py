@@ -7,15 +7,21 @@ from typing import Any
 import numpy as np
 
 from .._util import Array, counted, each_warning_once
-from ..data.dataset import Dataset
 from ..data.schema import Schema
 from ..models.loading import load
 from ..models.phrases import show
-from ._common import aligned, error_line
+from ._common import aligned, check_output
 from ._learning import add_learning, given_options, make_estimator, set_pruner
-from ._reading import add_reading, read_held_out, read_training
+from ._output import add_json, as_json
+from ._reading import (
+    add_reading,
+    code_training,
+    read_held_out,
+    read_training,
+)
+from ._score import Score
 
-EXAMPLE = "sapwood evaluate loans.sapwood new.csv, or sapwood evaluate loans.csv --cv 10"
+EXAMPLES = ["sapwood evaluate loans.sapwood new.csv", "sapwood evaluate loans.csv --cv 10"]
 
 # With each row's true and predicted answer.
 _Outcome = tuple[Schema, Any, Array]
@@ -29,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     how = parser.add_mutually_exclusive_group()
     how.add_argument("--cv", type=int, metavar="N", help="stratified folds (default: 10)")
     how.add_argument("--test", metavar="FILE", help="score on these rows instead")
+    add_json(parser)
     add_learning(parser)
     add_reading(parser)
 
@@ -37,13 +44,15 @@ def run(arguments: argparse.Namespace) -> None:
     if len(arguments.files) > 2:
         raise ValueError("evaluate takes MODEL FILE, or just FILE.")
     schema, y, predicted = (_of_saved if len(arguments.files) == 2 else _of_learner)(arguments)
+    score = Score(schema).add(y, predicted)
     if schema._regression:
-        print(error_line("Held-out", y, predicted, schema))
+        print(as_json(score.figures()) if arguments.json else score.line("Held-out"))
         return
     # A class that the model does not know comes last.
     place = {c: i for i, c in enumerate(dict.fromkeys([*schema.classes.tolist(), *y.tolist()]))}
     truth, chosen = (np.array([place[c] for c in labels.tolist()]) for labels in (y, predicted))
-    print(*_report(list(place), truth, chosen), sep="\n\n")
+    figures = score.figures() | _figures(list(place), truth, chosen)
+    print(as_json(figures) if arguments.json else _report(figures))
 
 
 def _of_saved(arguments: argparse.Namespace) -> _Outcome:
@@ -59,12 +68,15 @@ def _of_learner(arguments: argparse.Namespace) -> _Outcome:
     from ..prune._folds import read_folds
 
     estimator = make_estimator(arguments)
-    X, y = read_training(arguments.files[0], arguments)
+    check_output(None, arguments.files[0], arguments.test)
+    X, y, _ = training = read_training(arguments.files[0], arguments)
     set_pruner(estimator, arguments, y)
-    dataset = Dataset(X, y, task=estimator._task, n_jobs=estimator.n_jobs)
+    dataset = code_training(training, estimator, arguments)
     if arguments.test:
         test = read_held_out(arguments.test, dataset.schema, arguments)
         return _on_rows(estimator.fit(dataset).model_, *test)
+    if dataset._rows is not None:  # a row of weight 0 is absent
+        X, y = X.iloc[dataset._rows], y.iloc[dataset._rows]
     n_folds, predicted = 10 if arguments.cv is None else arguments.cv, np.empty(len(y), object)
     folds = read_folds(n_folds, dataset, np.random.RandomState(estimator.random_state))
     with each_warning_once():
@@ -78,34 +90,46 @@ def _on_rows(model: Any, X: Any, y: Any) -> _Outcome:
     return model.schema, y, model.predict(X)
 
 
-def _share(part: float, whole: float) -> str:
-    return f"{part / whole:.2%}" if whole else "-"
-
-
-def _report(classes: list[Any], truth: Array, predicted: Array) -> list[str]:
-    names, n, right = [show(label) for label in classes], len(truth), truth == predicted
-    accuracy = right.mean()
-    summary = (
-        f"Accuracy: {accuracy:.2%}, with a standard error of "
-        f"{math.sqrt(accuracy * (1 - accuracy) / n):.2%} "
-        f"({counted(n - int(right.sum()), 'error')} in {counted(n, 'row')})"
+def _figures(classes: list[Any], truth: Array, predicted: Array) -> dict[str, Any]:
+    right, by_class = truth == predicted, []
+    counts = (
+        np.bincount(rows, minlength=len(classes)) for rows in (truth[right], predicted, truth)
     )
-    counts = (np.bincount(rows, minlength=len(names)) for rows in (truth[right], predicted, truth))
-    figures = [
-        (name, _share(hits, said), _share(hits, due), _share(2 * hits, said + due), f"{due:,}")
-        for name, hits, said, due in zip(names, *counts, strict=True)
+    for label, hits, said, due in zip(classes, *counts, strict=True):
+        shares = {"precision": (hits, said), "recall": (hits, due), "f1": (2 * hits, said + due)}
+        rates = {name: part / whole if whole else None for name, (part, whole) in shares.items()}
+        by_class.append({"class": label, **rates, "rows": due})
+    pairs, sizes = np.unique(np.stack([truth, predicted], 1), axis=0, return_counts=True)
+    return {
+        "standard_error": math.sqrt(right.var() / len(right)),
+        "classes": by_class,
+        "confusion": [
+            {"true": classes[a], "predicted": classes[b], "rows": n}
+            for (a, b), n in zip(pairs, sizes, strict=True)
+        ],
+    }
+
+
+def _report(figures: dict[str, Any]) -> str:
+    summary = (
+        f"Accuracy: {figures['accuracy']:.2%}, with a standard error of "
+        f"{figures['standard_error']:.2%} "
+        f"({counted(figures['errors'], 'error')} in {counted(figures['rows'], 'row')})"
+    )
+    rows = [
+        (show(label), *("-" if rate is None else f"{rate:.2%}" for rate in rates), f"{due:,}")
+        for label, *rates, due in map(dict.values, figures["classes"])
     ]
-    by_class = aligned([("class", "precision", "recall", "F1", "rows"), *figures])
-    return [summary, _confusion(names, truth, predicted), by_class]
+    by_class = aligned([("class", "precision", "recall", "F1", "rows"), *rows])
+    return "\n\n".join(
+        [summary, _confusion([row[0] for row in rows], figures["confusion"]), by_class]
+    )
 
 
-def _confusion(names: list[str], truth: Array, predicted: Array) -> str:
+def _confusion(names: list[str], confusion: list[dict[str, Any]]) -> str:
     """As a matrix or, where that could not be read, as a list of its cells."""
+    cells = {(show(a), show(b)): f"{n:,}" for a, b, n in map(dict.values, confusion)}
     if len(names) > _MOST_MATRIX_CLASSES:
-        pairs, counts = np.unique(np.stack([truth, predicted], 1), axis=0, return_counts=True)
-        cells = [(names[a], names[b], f"{n:,}") for (a, b), n in zip(pairs, counts, strict=True)]
-        return aligned([("true", "predicted", "rows"), *cells])
-    matrix = np.zeros((len(names), len(names)), int)
-    np.add.at(matrix, (truth, predicted), 1)
-    rows = [(name, *(f"{n:,}" for n in row)) for name, row in zip(names, matrix, strict=True)]
+        return aligned([("true", "predicted", "rows"), *((*pair, n) for pair, n in cells.items())])
+    rows = [(a, *(cells.get((a, b), "0") for b in names)) for a in names]
     return aligned([("true \\ predicted", *names), *rows])

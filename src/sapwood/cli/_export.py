@@ -10,10 +10,14 @@ from .. import export
 from ..export._dialects import DIALECTS
 from ..export._picture import render
 from ..models.loading import load
-from ._common import add_dialect, add_model, check_output, chosen_model, dialect, listed
+from ._common import add_model, check_output, chosen_model, listed
 from ._output import as_text, open_output
+from ._reading import add_dialect, open_for
 
-EXAMPLE = "sapwood export loans.sapwood -o loans.sql --table loans --dialect postgresql"
+EXAMPLES = [
+    "sapwood export loans.sapwood -o loans.sql --table loans --dialect postgresql",
+    "sapwood export loans.sapwood -o loans.svg --max-depth 3",
+]
 
 _PICTURE = ("max_depth", "pruned")
 # The options that each format takes.
@@ -47,7 +51,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     pictures = parser.add_argument_group("pictures")
     pictures.add_argument("--max-depth", type=int, metavar="N", help="default: up to 60 nodes")
     pictures.add_argument("--pruned", metavar="MODEL", help="mark what this pruning of it cut")
-    add_dialect(parser).add_argument("--data", metavar="FILE", help="shap: the rows to code")
+    add_dialect(parser, "--data-format").add_argument(
+        "--data", metavar="FILE", help="shap: the rows to code"
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -80,11 +86,9 @@ def _convert(
             raise ValueError("That is for one tree. Of a forest, choose one with --tree N.")
         return str(model.rules().to_frame().map(as_text).to_csv(index=False, lineterminator="\n"))
     if form == "shap":
-        from ..data.files._read import read_for_model
-
         if "data" not in given:
             raise ValueError("--format shap needs --data FILE, the rows to explain.")
-        X = read_for_model(given.pop("data"), model.schema, dialect(arguments))[0]
+        X = open_for(model.schema, given.pop("data"), arguments).whole().X
         return pickle.dumps(export.to_shap(model, X, **given))
     pruned = load(arguments.pruned) if arguments.pruned else None
     dot = export.to_dot(model, max_depth=given.get("max_depth", "auto"), pruned=pruned)

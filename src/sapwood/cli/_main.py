@@ -31,7 +31,12 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="sapwood", description="Train and use decision trees and forests.")
+    parser = _Parser(
+        prog="sapwood",
+        description="Train and use decision trees and forests.",
+        epilog="\n  ".join(["examples:", _train.EXAMPLES[0], _predict.EXAMPLES[0]]),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
     build = "OpenMP" if HAS_OPENMP else "serial build, without OpenMP"
     parser.add_argument("--version", action="version", version=f"sapwood {__version__} ({build})")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -40,7 +45,8 @@ def _parser() -> argparse.ArgumentParser:
             name,
             help=module.__doc__,
             description=module.__doc__,
-            epilog=f"example: {module.EXAMPLE}",
+            epilog="\n  ".join(["examples:", *module.EXAMPLES]),
+            formatter_class=argparse.RawDescriptionHelpFormatter,
             allow_abbrev=False,
         )
         module.add_arguments(command)

@@ -1,20 +1,43 @@
 """Where results are written, and how text stays text in CSV."""
 
+import argparse
 import contextlib
+import json
+import math
 import re
 import sys
 from collections.abc import Iterator
 from typing import IO, Any
 
+import numpy as np
+
 from .._util import replace_file
 
 # A lone sign and a plain number are harmless.
-_FORMULA = re.compile(r"[\t\r]|\s*(?:[=@]|[+-](?!\d*\.?\d*\Z))")
+_FORMULA = re.compile(r"[\t\r]|\s*(?:[=@]|[+-](?!\d*\.?\d*(?:[eE][+-]?\d+)?\Z))")
 
 
 def as_text(cell: Any) -> Any:
     """With a ' before text that a spreadsheet would run as a formula."""
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def add_json(parser: argparse.ArgumentParser, help: str = "print the result as JSON") -> None:
+    parser.add_argument("--json", action="store_true", help=help)
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {str(key): _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_finite, value))
+    if isinstance(value, np.number):
+        value = value.item()
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def as_json(result: dict[str, Any] | list[Any]) -> str:
+    return json.dumps(_finite(result), default=str)
 
 
 @contextlib.contextmanager

@@ -1,14 +1,49 @@
-"""Reads the labelled files that commands learn from or score by."""
+"""The options that say how a file is written, and reading the files that commands are given."""
 
 import argparse
-from typing import Any
+import collections
+import dataclasses
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .._util import counted, name_some, warn
+from .._util import Array, counted, name_some, warn
+from ..data.dataset import Dataset
 from ..data.schema import Schema
-from ._common import add_dialect, dialect, listed, say
+from ._common import listed, say
 
-FILE_HELP = "CSV, ARFF or C4.5 .data; may be gzipped"
-_FEWEST_NUMBERED_ROWS = 20
+if TYPE_CHECKING:
+    from ..data.files._for_model import ModelReader
+    from ..data.files._part import Dialect
+
+FILE_HELP = "CSV, Excel, Parquet, ARFF or C4.5; may be gzipped; - for standard input"
+_FEWEST_NUMBERED_ROWS, _MOST_NOTES = 20, 5
+
+
+class Labelled(NamedTuple):
+    X: Any
+    y: Any
+    weights: Array | None
+
+
+def add_dialect(parser: argparse.ArgumentParser, format_option: str = "--format") -> Any:
+    group = parser.add_argument_group("reading the file (each is found out if not given)")
+    add = group.add_argument
+    add(format_option, dest="file_format", choices=["csv", "excel", "parquet", "arff"])
+    add("--encoding", help="such as cp1250")
+    add("--separator", metavar="CHAR", help=r"between cells; \t for a tab")
+    add("--sheet", metavar="NAME", help="of a workbook")
+    add("--no-header", dest="header", action="store_false", help="name the columns 1, 2 and so on")
+    add("--header-line", type=int, metavar="N", help="where the table starts")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="a point or a comma")
+    add("--date-order", choices=["dmy", "mdy", "ymd"])
+    add("--keep-empty-rows", action="store_true", help="as rows with every value missing")
+    add(
+        "--missing-values",
+        type=listed,
+        metavar="A,B",
+        help="what marks a missing cell, besides an empty one (default: as in training, or else ?, "
+        "NA, NaN and the like)",
+    )
+    return group
 
 
 def add_reading(parser: argparse.ArgumentParser) -> None:
@@ -24,46 +59,89 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
         )
 
 
-def read_training(path: str, arguments: argparse.Namespace) -> tuple[Any, Any]:
-    from ..data.files import read_table
+def _dialect(arguments: argparse.Namespace) -> "Dialect":
+    from ..data.files._part import Dialect
 
-    X, y = read_table(
-        path,
-        arguments.target,
-        ignore=arguments.ignore,
-        nominal=arguments.nominal,
-        numeric=arguments.numeric,
-        **vars(dialect(arguments)),
-    )
-    X, y = _labelled(X, y, str(y.name))
+    given = vars(arguments) | {"format": arguments.file_format}
+    given["separator"] = "\t" if arguments.separator in (r"\t", "tab") else arguments.separator
+    return Dialect(**{field.name: given[field.name] for field in dataclasses.fields(Dialect)})
+
+
+def say_notes(notes: list[str]) -> None:
+    for note in notes[:_MOST_NOTES]:
+        say(note)
+
+
+def read_training(path: str, arguments: argparse.Namespace) -> Labelled:
+    from ..data.files._read import read_whole
+    from ..data.files._reader import Reader
+
+    chosen = arguments.target, arguments.ignore, arguments.nominal, arguments.numeric
+    X, y, weights, notes = read_whole(Reader(path, _dialect(arguments)), *chosen)
+    say_notes(notes)
+    rows = _labelled(X, y, weights, str(y.name))
     say(
-        f"read {counted(len(X), 'row')} of {counted(X.shape[1], 'feature')}, with "
-        f"{counted(int(X.isna().sum().sum()), 'missing cell')}; the target is {y.name!r}"
+        f"read {counted(len(rows.X), 'row' if weights is None else 'weighted row')} of "
+        f"{counted(X.shape[1], 'feature')}, with "
+        f"{counted(int(rows.X.isna().sum().sum()), 'missing cell')}; "
+        f"the target is {y.name!r}"
     )
+    kinds = collections.defaultdict(list)
+    for name, column in X.items():
+        is_number = column.dtype.kind in "iuf" or isinstance(
+            next(iter(column.dropna()[:1]), ""), int
+        )
+        kind = "numeric" if is_number and column.dtype != "category" else "nominal"
+        kinds[{"M": "date", "m": "duration"}.get(column.dtype.kind, kind)].append(name)
+    say("; ".join(f"{len(names):,} {kind}: {name_some(names, 4)}" for kind, names in kinds.items()))
     if numbering := [name for name in X if _numbers_rows(X[name])]:
         warn(
             f"{name_some(numbering)} looks like an identifier that numbers the rows; see --ignore."
         )
-    return X, y
+    return rows
+
+
+def code_training(rows: Labelled, estimator: Any, arguments: argparse.Namespace) -> Dataset:
+    """The schema remembers the marks for missing values, for the files that the model will read."""
+    dataset = Dataset(
+        rows.X, rows.y, sample_weight=rows.weights, task=estimator._task, n_jobs=estimator.n_jobs
+    )
+    if arguments.missing_values is not None:
+        markers = tuple(dict.fromkeys(arguments.missing_values))
+        dataset.schema = dataclasses.replace(dataset.schema, missing_values=markers)
+    return dataset
+
+
+def open_for(
+    schema: Schema, path: str, arguments: argparse.Namespace, *, learning: bool = False
+) -> "ModelReader":
+    from ..data.files._for_model import ModelReader
+
+    return ModelReader(path, _dialect(arguments), schema, learning=learning)
 
 
 def read_held_out(
     path: str, schema: Schema, arguments: argparse.Namespace, *, learning: bool = False
 ) -> tuple[Any, Any]:
     """The labelled rows of another file, with each column read as in training."""
-    from ..data.files._read import read_for_model
-
-    X, y = read_for_model(path, schema, dialect(arguments), learning=learning)
+    X, y, weights, _ = (reader := open_for(schema, path, arguments, learning=learning)).whole()
+    say_notes(reader.notes)
     if y is None or y.isna().all():
-        raise ValueError(f"{path!r} has no usable column {schema.target or 'y'!r} of labels.")
-    return _labelled(X, y, schema.target or "label")
+        raise ValueError(
+            f"{reader.source} has no usable column {schema.target or 'y'!r} of labels."
+        )
+    if weights is not None and learning:
+        raise ValueError(f"{reader.source} gives its rows weights, and id5r takes none.")
+    if weights is not None:
+        warn(f"The rows of {reader.source} count alike here, whatever their weights.")
+    return _labelled(X, y, None, schema.target or "label")[:2]
 
 
-def _labelled(X: Any, y: Any, target: str) -> tuple[Any, Any]:
-    if not (n_unlabelled := int(y.isna().sum())):
-        return X, y
-    say(f"dropped {counted(n_unlabelled, 'row')} with no {target!r}")
-    return X[y.notna()], y.dropna()
+def _labelled(X: Any, y: Any, weights: Array | None, target: str) -> Labelled:
+    if (kept := y.notna().to_numpy()).all():
+        return Labelled(X, y, weights)
+    say(f"dropped {counted(int((~kept).sum()), 'row')} with no {target!r}")
+    return Labelled(X[kept], y[kept], None if weights is None else weights[kept])
 
 
 def _numbers_rows(column: Any) -> bool:

@@ -1,13 +1,20 @@
 """Print a saved model, a tree's rules, or why a row gets its prediction."""
 
 import argparse
+from typing import Any
 
-from ..export import to_text
+from ..export import to_dict, to_text
+from ..models.explanation import Explanation
 from ..models.phrases import show
 from ..models.tree import Tree
-from ._common import add_dialect, add_model, chosen_model, dialect
+from ._common import add_model, chosen_model
+from ._output import add_json, as_json
+from ._reading import add_dialect, open_for
 
-EXAMPLE = "sapwood show loans.sapwood --explain applicants.csv --row 3"
+EXAMPLES = [
+    "sapwood show loans.sapwood --explain applicants.csv --row 3",
+    "sapwood show loans.sapwood --max-depth 3",
+]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,26 +25,49 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     what.add_argument("--dnf", action="store_true", help="show each class's rules as one formula")
     what.add_argument("--explain", metavar="FILE", help="explain the prediction for each row")
     parser.add_argument("--row", type=int, metavar="N", help="explain only this row, from 1")
+    add_json(parser)
     add_dialect(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     model = chosen_model(arguments)
     if arguments.explain is not None:
-        from ..data.files._read import read_for_model
-
-        X = read_for_model(arguments.explain, model.schema, dialect(arguments))[0]
+        X = open_for(model.schema, arguments.explain, arguments).whole().X
         if arguments.row is not None and not 1 <= arguments.row <= len(X):
             raise ValueError(f"--row must be from 1 to {len(X):,}.")
         for row in [arguments.row] if arguments.row else range(1, len(X) + 1):
-            print(f"Row {row:,}", model.explain(X.iloc[row - 1 : row]), "", sep="\n")
+            why = model.explain(X.iloc[row - 1 : row])
+            print(
+                as_json({"row": row} | _described(why))
+                if arguments.json
+                else f"Row {row:,}\n{why}\n"
+            )
     elif arguments.row is not None:
         raise ValueError("--row needs --explain FILE.")
     elif arguments.dnf and isinstance(model, Tree):
-        print(*(f"{show(label)}: {form}" for label, form in model.rules().dnf().items()), sep="\n")
+        forms = model.rules().dnf()
+        lines = (f"{show(label)}: {form}" for label, form in forms.items())
+        print(as_json(forms) if arguments.json else "\n".join(lines))
     elif arguments.rules and hasattr(model, "rules"):
-        print(model.rules())
+        print(
+            as_json(model.rules().to_frame().to_dict("records"))
+            if arguments.json
+            else model.rules()
+        )
     elif arguments.rules or arguments.dnf:
         raise ValueError("That is for one tree. Of a forest, choose one with --tree N.")
+    elif arguments.json and arguments.max_depth is not None:
+        raise ValueError("--json gives the whole model, so --max-depth does not apply.")
     else:
-        print(to_text(model, max_depth=arguments.max_depth))
+        print(
+            as_json(to_dict(model))
+            if arguments.json
+            else to_text(model, max_depth=arguments.max_depth)
+        )
+
+
+def _described(why: Explanation) -> dict[str, Any]:
+    paths = [
+        path._asdict() | {"steps": [step._asdict() for step in path.steps]} for path in why.paths
+    ]
+    return {name: value for name, value in vars(why).items() if name[0] != "_"} | {"paths": paths}

@@ -9,15 +9,26 @@ from typing import Any
 import numpy as np
 
 from .._util import counted, warn
-from ..data.dataset import Dataset
+from ..data.schema import Schema
 from ..export import to_text
 from ..models.costs import read_costs
 from ..models.phrases import show
-from ._common import aligned, check_output, error_line
+from ._common import aligned, check_output
 from ._learning import add_learning, given_options, make_estimator, set_pruner
-from ._reading import FILE_HELP, add_reading, read_held_out, read_training
+from ._output import add_json, as_json
+from ._reading import (
+    FILE_HELP,
+    add_reading,
+    code_training,
+    read_held_out,
+    read_training,
+)
+from ._score import Score
 
-EXAMPLE = "sapwood train loans.csv --target repaid --pruner pep -o loans.sapwood"
+EXAMPLES = [
+    "sapwood train loans.csv --target repaid --pruner pep -o loans.sapwood",
+    "sapwood train houses.xlsx --target price --task regression --model forest --ignore id",
+]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--oob-importance", action="store_true", help="list a forest's features by importance"
     )
+    add_json(parser)
     add_learning(parser)
     add_reading(parser)
 
@@ -42,29 +54,32 @@ def run(arguments: argparse.Namespace) -> None:
         estimator.set_params(
             oob_score=True, oob_importance=arguments.oob_importance, verbose=sys.stderr.isatty()
         )
-    X, y = read_training(arguments.file, arguments)
+    X, y, _ = training = read_training(arguments.file, arguments)
     set_pruner(estimator, arguments, y)
-    dataset, validation = Dataset(X, y, task=estimator._task, n_jobs=estimator.n_jobs), {}
+    dataset, validation = code_training(training, estimator, arguments), {}
     if arguments.validation:
         rows = read_held_out(arguments.validation, dataset.schema, arguments)
         validation = dict(zip(("X_val", "y_val"), rows, strict=True))
     test = arguments.test and read_held_out(arguments.test, dataset.schema, arguments)
     model = estimator.fit(dataset, **validation).model_
-    lines = [to_text(model), *_findings(estimator, X)]
     if is_forest:
-        regression = model.schema._regression
-        votes = (
-            estimator.oob_prediction_[:, None] if regression else estimator.oob_decision_function_
-        )
+        votes = getattr(estimator, "oob_decision_function_", None)
+        votes = estimator.oob_prediction_[:, None] if votes is None else votes
         scored = y.where(~np.isnan(votes[:, 0]))
-        lines.append(error_line("Out-of-bag", scored, model._answers(votes), model.schema))
+        scores = {"Out-of-bag": Score(model.schema).add(scored, model._answers(votes))}
     else:
-        lines.append(error_line("Training", y, estimator.predict(X), model.schema))
+        scores = {"Training": Score(model.schema).add(y, estimator.predict(X))}
     if test:
-        lines.append(error_line("Held-out", test[1], estimator.predict(test[0]), model.schema))
+        scores["Held-out"] = Score(model.schema).add(test[1], estimator.predict(test[0]))
     if arguments.output is not None:
         (estimator if arguments.learner == "id5r" else model).save(arguments.output)
-    print(*lines, sep="\n")
+    findings = _findings(estimator, X)
+    if arguments.json:
+        figures = {kind.lower().replace("-", "_"): s.figures() for kind, s in scores.items()}
+        print(as_json(_described(model) | findings | figures))
+    else:
+        lines = (score.line(kind) for kind, score in scores.items())
+        print(to_text(model), *_in_words(findings, model.schema), *lines, sep="\n")
 
 
 def _check_combination(arguments: argparse.Namespace, is_forest: bool) -> None:
@@ -83,21 +98,40 @@ def _check_combination(arguments: argparse.Namespace, is_forest: bool) -> None:
         warn("The same rows prune and test the tree, so the held-out error is too low.")
 
 
-def _findings(estimator: Any, X: Any) -> Iterator[str]:
-    schema = estimator.model_.schema
-    if hasattr(estimator, "window_size_"):
-        rounds = counted(estimator.window_rounds_, "round")
-        yield f"Window: {counted(estimator.window_size_, 'row')} after {rounds}"
-    if hasattr(estimator, "pruner_alpha_"):
-        yield f"Alpha: {estimator.pruner_alpha_:.12g}"
+def _described(model: Any) -> dict[str, Any]:
+    schema, sizes = model.schema, ("n_nodes", "n_leaves", "depth", "n_rules")
+    return {
+        "type": type(model).__name__,
+        "target": schema.target,
+        "features": dict(zip(schema.feature_names, schema.kinds, strict=True)),
+        "classes": schema.classes.tolist(),
+    } | {name: getattr(model, name) for name in sizes if hasattr(model, name)}
+
+
+def _findings(estimator: Any, X: Any) -> dict[str, Any]:
+    schema, names = estimator.model_.schema, ("window_size_", "window_rounds_", "pruner_alpha_")
+    found = {name[:-1]: getattr(estimator, name) for name in names if hasattr(estimator, name)}
     if getattr(estimator, "feature_costs", None) and hasattr(estimator, "expected_cost"):
-        paid, total = estimator.expected_cost(X), read_costs(estimator.feature_costs, schema).sum()
-        yield f"Expected cost of a row: {paid.mean():,.6g}, against {total:,.6g} for every feature"
+        found["expected_cost"] = estimator.expected_cost(X).mean()
+        found["full_cost"] = read_costs(estimator.feature_costs, schema).sum()
     if hasattr(estimator, "oob_importances_"):
-        losses = estimator.oob_importances_
+        losses = zip(schema.feature_names, estimator.oob_importances_.tolist(), strict=True)
+        found["oob_importances"] = dict(sorted(losses, key=lambda pair: -pair[1]))
+    return found
+
+
+def _in_words(found: dict[str, Any], schema: Schema) -> Iterator[str]:
+    if "window_size" in found:
+        rounds = counted(found["window_rounds"], "round")
+        yield f"Window: {counted(found['window_size'], 'row')} after {rounds}"
+    if "pruner_alpha" in found:
+        yield f"Alpha: {found['pruner_alpha']:.12g}"
+    if "expected_cost" in found:
+        paid, total = found["expected_cost"], found["full_cost"]
+        yield f"Expected cost of a row: {paid:,.6g}, against {total:,.6g} for every feature"
+    if "oob_importances" in found:
         lost, form = (
             ("Squared error added", ".4g") if schema._regression else ("Accuracy lost", ".2%")
         )
-        ranked = np.argsort(-losses, kind="stable").tolist()
-        rows = [(show(schema.feature_names[j]), format(losses[j], form)) for j in ranked]
+        rows = [(show(name), format(loss, form)) for name, loss in found["oob_importances"].items()]
         yield f"\n{aligned([('Feature', lost + ' when shuffled'), *rows])}\n"

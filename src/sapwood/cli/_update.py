@@ -4,10 +4,14 @@ import argparse
 import os
 
 from .._util import counted
-from ._common import add_dialect, check_output, say
-from ._reading import FILE_HELP, read_held_out
+from ._common import check_output, say
+from ._output import add_json, as_json
+from ._reading import FILE_HELP, add_dialect, read_held_out
 
-EXAMPLE = "sapwood update loans.sapwood withdrawn.csv --forget"
+EXAMPLES = [
+    "sapwood update loans.sapwood withdrawn.csv --forget",
+    "sapwood update loans.sapwood today.csv",
+]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help=FILE_HELP)
     parser.add_argument("--forget", action="store_true", help="remove the rows; all must be held")
     parser.add_argument("-o", "--output", metavar="MODEL", help="default: replace MODEL")
+    add_json(parser)
     add_dialect(parser)
 
 
@@ -35,3 +40,5 @@ def run(arguments: argparse.Namespace) -> None:
         learner.save(output)
     done = "forgot" if arguments.forget else "learned"
     say(f"{done} {counted(len(X), 'row')}; the model now holds {learner.n_rows_:,}")
+    if arguments.json:
+        print(as_json({done: len(X), "rows": learner.n_rows_}))

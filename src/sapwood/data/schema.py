@@ -36,6 +36,8 @@ class Schema:
         Whether frames are matched by column name, as after training on one, or by position.
     unknown : {"missing", "error"}
         What a category that training never saw counts as.
+    missing_values : tuple of str, or None
+        What `sapwood train` was told marks a missing cell. The other commands read files likewise.
     """
 
     feature_names: tuple[str, ...]
@@ -46,6 +48,7 @@ class Schema:
     target: str | None = None
     named: bool = False
     unknown: str = "missing"
+    missing_values: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
         self.classes.flags.writeable = False

@@ -105,6 +105,7 @@ def _describe(schema: Schema) -> dict[str, Any]:
         "target": schema.target,
         "named": schema.named,
         "unknown": schema.unknown,
+        "missing_values": schema.missing_values,
     }
 
 
@@ -115,7 +116,7 @@ def _distinct_values(values: Any, allowed: tuple[type, ...] = (str, bool, int, f
 
 def _rebuild(saved: dict[str, Any]) -> Schema:
     names, kinds, categories = saved["feature_names"], saved["kinds"], saved["categories"]
-    classes, order = saved["classes"], saved["class_order"]
+    classes, order, markers = saved["classes"], saved["class_order"], saved["missing_values"]
     if not (
         _distinct_values(names, (str,))
         and _distinct_values(classes)
@@ -128,6 +129,7 @@ def _rebuild(saved: dict[str, Any]) -> Schema:
         and sorted(order) == list(range(len(classes)))
         and isinstance(saved["target"], str | None)
         and saved["unknown"] in ("missing", "error")
+        and (markers is None or _distinct_values(markers, (str,)))
     ):
         raise ValueError("the schema is inconsistent")
     return Schema(
@@ -139,4 +141,5 @@ def _rebuild(saved: dict[str, Any]) -> Schema:
         saved["target"],
         bool(saved["named"]),
         saved["unknown"],
+        None if markers is None else tuple(markers),
     )

@@ -1,4 +1,4 @@
-"""Reads CSV, ARFF and C4.5 files, gzipped or not."""
+"""Reads tables from files: CSV, Excel, Parquet, ARFF and C4.5's."""
 
 from ._read import read_table
 

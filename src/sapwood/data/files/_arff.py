@@ -4,15 +4,26 @@ SciPy's reader and liac-arff each refuse files that ship with Weka, and liac-arf
 fraction off a value declared integer, so this reads the format itself.
 """
 
+import datetime as dt
+import itertools
+import math
 import re
+from collections.abc import Iterator
 
-from ._source import TextTable
+import numpy as np
+
+from ._part import PART_CELLS, Layout, Part
 
 # Commas and spaces both separate tokens. The last choice catches a quote that is left open.
 _TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|%.*|[{}]|[^\s,{}%'"]+|['"]""")
 _ESCAPE = re.compile(r"\\(.)")
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t"}
 _KINDS = {"numeric": "numeric", "real": "numeric", "integer": "numeric", "string": "nominal"}
+_KINDS["date"] = "datetime"
+_DATE_FIELD = re.compile(r"'[^']*'|([A-Za-z])\1*|%")
+# From Java's letters to Python's. A year or a month also depends on how many there are.
+_DATE_FIELDS = dict(zip("yMdHhmsSaEZXz", "YmdHIMSfpazzZ", strict=True))
+_COUNTED_FIELDS = {"yy": "y", "MMM": "b", "MMMM": "B", "EEEE": "A", "%": "%"}
 
 
 def _text(token: str) -> str:
@@ -32,13 +43,13 @@ def _declaration(tokens: list[str]) -> str | list[str]:
         return [_text(token) for token in tokens[1:-1]]
     kind = "".join(tokens[:1]).lower()
     if kind not in _KINDS:
-        raise ValueError(f"declares the type {kind!r}; supported are numeric, string and {{a, b}}")
+        raise ValueError(
+            f"declares the type {kind!r}; supported are numeric, string, date and {{a, b}}"
+        )
     return _KINDS[kind]
 
 
 def _row(tokens: list[str], kinds: list[str | list[str]]) -> list[str | None]:
-    if "{" in tokens[1:] and tokens[-1] == "}":
-        raise ValueError("gives its row a weight, which is not supported")
     if tokens[0] != "{":
         return [_cell(token) for token in tokens]
     # A sparse row lists positions and values. The rest are 0, or the first declared value.
@@ -52,27 +63,68 @@ def _row(tokens: list[str], kinds: list[str | list[str]]) -> list[str | None]:
     return row
 
 
-def read_arff(text: str) -> TextTable:
-    names, rows, lines = [], [], []
-    kinds: list[str | list[str]] = []
-    in_data = False
-    for number, line in enumerate(text.split("\n"), 1):
+def _date_format(tokens: list[str]) -> str:
+    def field(match: re.Match[str]) -> str:
+        if match[0][0] == "'":
+            return match[0][1:-1].replace("%", "%%") or "'"
+        if not (letter := _COUNTED_FIELDS.get(match[0]) or _DATE_FIELDS.get(match[0][0])):
+            raise ValueError(f"has {match[0]!r} in a date format, which is not supported")
+        return "%" + letter
+
+    return _DATE_FIELD.sub(field, " ".join(map(_text, tokens)) or "yyyy-MM-dd'T'HH:mm:ss")
+
+
+def _weight(tokens: list[str]) -> float:
+    """Takes it off the end of a row."""
+    if len(tokens) < 4 or (tokens[-3], tokens[-1]) != ("{", "}"):
+        return 1.0
+    text, tokens[-3:] = tokens[-2], []
+    if not re.fullmatch(r"\+?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", text) or math.isinf(float(text)):
+        raise ValueError(f"has {text!r} for its weight")
+    return float(text)
+
+
+def _iso(cell: str | None, form: str) -> str | None:
+    try:
+        return cell and dt.datetime.strptime(cell, form).isoformat()
+    except ValueError:
+        raise ValueError(f"has {cell!r}, which is not a date in the declared format") from None
+
+
+def _statements(lines: Iterator[str]) -> Iterator[tuple[int, list[str]]]:
+    for number, line in enumerate(lines, 1):
         tokens = _TOKEN.findall(line)
-        if tokens and tokens[-1][0] == "%":
-            tokens.pop()
-        if not tokens:
-            continue
+        if tokens := tokens[:-1] if tokens and tokens[-1][0] == "%" else tokens:
+            yield number, tokens
+
+
+def read_arff(lines: Iterator[str]) -> Iterator[Part]:
+    names, kinds, date_formats = list[str](), list[str | list[str]](), dict[int, str]()
+    statements = _statements(lines)
+    for number, tokens in statements:
         try:
-            if in_data:
-                rows.append(_row(tokens, kinds))
-                lines.append(number)
-            elif tokens[0].lower() == "@attribute" and len(tokens) > 2:
+            if tokens[0].lower() == "@attribute" and len(tokens) > 2:
                 names.append(_text(tokens[1]))
                 kinds.append(_declaration(tokens[2:]))
-            elif tokens[0].lower() == "@data":
-                in_data = True
+                if kinds[-1] == "datetime":
+                    date_formats[len(kinds) - 1] = _date_format(tokens[3:])
+            elif tokens[0].lower() == "@data" and names:
+                break
             elif tokens[0].lower() != "@relation":
                 raise ValueError("is not a whole @relation, @attribute or @data line")
         except ValueError as error:
             raise ValueError(f"line {number} {error}") from None
-    return TextTable(names, rows, lines, dict(zip(names, kinds, strict=True)))
+    layout = Layout(names, dict(zip(names, kinds, strict=True)))
+    while some := list(itertools.islice(statements, PART_CELLS // (len(names) or 1) + 1)):
+        rows, weights = [], []
+        for number, tokens in some:
+            try:
+                weights.append(_weight(tokens))
+                rows.append(row := _row(tokens, kinds))
+                for j, form in date_formats.items() if len(row) == len(kinds) else ():
+                    row[j] = _iso(row[j], form)
+            except ValueError as error:
+                raise ValueError(f"line {number} {error}") from None
+        part = Part.of_rows(layout, rows, [number for number, _ in some])
+        part.weights = None if set(weights) == {1} else np.array(weights)
+        yield part

@@ -4,20 +4,21 @@ In both, `|` starts a comment, `\\` makes the next character ordinary, commas se
 and a full stop at the end of an entry is optional.
 """
 
+import itertools
 import re
 from collections.abc import Iterator
 
-from ._source import TextTable
+from ._part import PART_CELLS, Layout, Part
 
 _BEFORE_COMMENT = re.compile(r"(?:[^|\\]|\\.?)*")
 _ESCAPE = re.compile(r"\\(.)")
 _FULL_STOP = re.compile(r"(?<!\\)\.\s*$")
 
 
-def _entries(text: str) -> Iterator[tuple[int, str]]:
+def _entries(lines: Iterator[str]) -> Iterator[tuple[int, str]]:
     """Each entry and its first line. One goes on over lines that end in a comma or colon."""
     entry, first = "", 0
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(lines, 1):
         if "|" in line and (content := _BEFORE_COMMENT.match(line)):
             line = content.group()
         if not entry:
@@ -39,8 +40,8 @@ def _values(entry: str) -> list[str]:
     return [_tidy(v) for v in (re.split(r"(?<!\\),", entry) if "\\" in entry else entry.split(","))]
 
 
-def read_c45(names_text: str, data_text: str) -> TextTable:
-    entries = list(_entries(names_text))
+def read_c45(names_lines: Iterator[str], data_lines: Iterator[str]) -> Iterator[Part]:
+    entries = list(_entries(names_lines))
     if len(entries) < 2:
         raise ValueError("its .names file must list the classes and then the features")
     names, ignored = [], set()
@@ -64,12 +65,13 @@ def read_c45(names_text: str, data_text: str) -> TextTable:
         target += "_"
     declared[target] = _values(entries[0][1])
 
-    lines, rows = [], []
-    for line, entry in _entries(data_text):
-        lines.append(line)
-        rows.append([None if value == "?" else value for value in _values(entry)])
-    table = TextTable([*names, target], rows, lines, declared)
-    if not ignored:
-        return table
-    kept = [j for j, name in enumerate(table.names) if name not in ignored]
-    return TextTable(list(declared), [[row[j] for j in kept] for row in rows], lines, declared)
+    whole, layout, entries_left = (
+        Layout([*names, target]),
+        Layout(list(declared), declared),
+        _entries(data_lines),
+    )
+    while some := list(itertools.islice(entries_left, PART_CELLS // len(whole.names) + 1)):
+        rows = [[None if value == "?" else value for value in _values(entry)] for _, entry in some]
+        part = Part.of_rows(whole, rows, [line for line, _ in some])
+        columns = zip(whole.names, part.columns, strict=True)
+        yield Part(layout, [cells for name, cells in columns if name not in ignored], part.places)

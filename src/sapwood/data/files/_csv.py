@@ -1,77 +1,143 @@
-"""Tables with a header row and a comma, semicolon, tab or bar between the cells."""
+"""Text with a comma, semicolon, tab or bar between the cells.
+
+Python's `csv` module says what a file means. A stretch of regular lines, where they would agree,
+goes through Arrow's parser instead, which is many times faster.
+"""
 
 import csv
+import io
+import itertools
+from collections.abc import Iterator
+from typing import IO
 
-from ..._util import counted, warn
-from ._source import TextTable
+import clevercsv
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 
-# Likeliest first, for a header with several: a comma is often part of a name, and a tab never.
-_SEPARATORS = "\t;,|"
-_TITLE_LINES = 20
+from ._grid import HEAD_ROWS, Grid, Record
+from ._part import PART_CHARACTERS, Dialect, Part, composed
+
+_SAMPLE_CHARACTERS = 20_000
+_LAST_LINES = 10  # may hold notes
 
 
 def _find_separator(lines: list[str]) -> str:
-    """Only the header is looked at, because cells can hold anything."""
-    for line in lines[:_TITLE_LINES]:
-        if line.strip() and any(mark in line for mark in _SEPARATORS):
-            sniffer = csv.Sniffer()
-            sniffer.preferred = list(_SEPARATORS)
-            try:
-                return sniffer.sniff(line.rstrip("\n"), _SEPARATORS).delimiter
-            except csv.Error:
-                raise ValueError("its separator is unclear. Name it with --separator") from None
-    return ","  # a single column has none
+    ends = itertools.accumulate(map(len, lines))
+    sample = "".join(lines[: max(sum(end < _SAMPLE_CHARACTERS for end in ends), 3)])
+    found = clevercsv.Detector().detect(
+        sample, delimiters=[",", ";", "\t", "|"], method="consistency"
+    )
+    if found is None:
+        raise ValueError("its separator is unclear. Name it with --separator")
+    return str(found.delimiter or ",")  # a single column has none
 
 
-def _records(lines: list[str], separator: str) -> list[tuple[int, list[str]]]:
-    """Each record and the line that it starts on. Blank lines are not records."""
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    records, done = [], 0
+def _records(lines: list[str], more: IO[str], separator: str, n_before: int) -> list[Record]:
+    """The records that start in `lines`. Any that the last one needs are taken from `more`."""
+
+    def feed() -> Iterator[str]:
+        yield from lines[:n_lines]
+        while line := more.readline():
+            lines.append(composed(line))
+            yield lines[-1]
+
+    n_lines, records, done = len(lines), [], 0
+    reader = csv.reader(feed(), delimiter=separator, skipinitialspace=True)
     try:
-        for row in reader:
-            if reader.line_num > done + 1:
+        while done < n_lines:
+            row = next(reader)
+            if reader.line_num > done + 1 or (row and row[-1].endswith("\n")):
                 # A stray quote would swallow the rows after it, so these must be exactly right.
                 spanned = lines[done : reader.line_num]
                 next(csv.reader(spanned, delimiter=separator, skipinitialspace=True, strict=True))
-            if len(row) > 1 or lines[done].strip():
-                records.append((done + 1, row))
+            records.append((n_before + done + 1, row if lines[done].strip(" \n") else []))
             done = reader.line_num
-    except csv.Error:
-        raise ValueError(f"line {done + 1} opens a quote that is not properly closed") from None
+    except csv.Error as error:
+        problem = "a cell that is too long, or " * ("limit" in str(error))
+        raise ValueError(
+            f"line {n_before + done + 1} opens {problem}a quote that is not properly closed"
+        ) from None
     return records
 
 
-def read_csv(text: str, separator: str | None, *, keep_empty_rows: bool) -> TextTable:
-    lines = [line + "\n" for line in text.split("\n")]
-    separator = separator or _find_separator(lines)
-    if len(separator) != 1:
-        raise ValueError(f"the separator must be one character, not {separator!r}")
-    records = _records(lines, separator)
-    widths = [_filled_width(row) for _, row in records]
-    filled = [index for index, width in enumerate(widths) if width]
-    # Lines of a single cell above a wider table are its title.
-    first = next((index for index in filled if widths[index] > 1), filled[0] if filled else 0)
-    if not filled or filled[-1] == first:
-        raise ValueError("it has no rows under a header")
-    header = records[first][1]
-    width = min(max(widths), len(header))
-    kept = [index for index in range(first + 1, filled[-1] + 1) if widths[index] or keep_empty_rows]
-    if empty := [records[index][0] for index in kept if not widths[index]]:
-        warn(
-            f"Kept {counted(len(empty), 'row')} with all cells empty, the first on line "
-            f"{empty[0]}, so that predictions line up with the rows."
+def _regular(text: str, grid: Grid, n_before: int) -> Part | None:
+    """None unless every line is a whole row of data."""
+    separator, n_lines = str(grid.layout.separator), text.count("\n")
+    if not separator.isascii() or (
+        '"' in text and any(f'{m} "' in text for m in (separator, "\n", " "))
+    ):
+        return None
+    names = list(
+        map(
+            str,
+            range(max(text.count(separator) // n_lines + 1 if '"' not in text else 0, grid.width)),
         )
-    rows = [
-        records[index][1][: max(width, widths[index])] if widths[index] else [""] * width
-        for index in kept
-    ]
-    names = [name.strip() or f"column {j + 1}" for j, name in enumerate(header[:width])]
-    return TextTable(names, rows, [records[index][0] for index in kept], separator=separator)
+    )
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(text.encode()),
+            pyarrow.csv.ReadOptions(
+                column_names=names, block_size=4 * len(text), use_threads=False
+            ),
+            pyarrow.csv.ParseOptions(delimiter=separator),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    columns = [column.combine_chunks() for column in table.columns]
+    if len(table) != n_lines or text.startswith(' "') or columns[-1][-1].as_py().endswith("\n"):
+        return None
+    if any(pc.any(pc.not_equal(column, "")).as_py() for column in columns[grid.width :]):
+        return None
+    for texts in ([""] * grid.width, grid.header):
+        alike = True
+        for column, expected in zip(columns, texts, strict=False):
+            alike = pc.and_(alike, pc.equal(pc.utf8_trim(column, " \t\xa0\ufeff"), expected))
+            if not pc.any(alike).as_py():
+                break
+        else:
+            if texts:
+                return None
+    return Part(grid.layout, columns[: grid.width], n_before + 1 + np.arange(n_lines))
 
 
-def _filled_width(row: list[str]) -> int:
-    """The row's length without trailing separators."""
-    width = len(row)
-    while width and not row[width - 1].strip():
-        width -= 1
-    return width
+def read_csv(file: IO[str], dialect: Dialect, notes: list[str]) -> Iterator[Part]:
+    def read(n_characters: int) -> str:
+        return composed(file.read(n_characters) + file.readline())
+
+    def part(records: list[Record], is_last: bool) -> Part:
+        rows = grid.rows(records, is_last=is_last)
+        return Part.of_rows(grid.layout, [row for _, row in rows], [line for line, _ in rows])
+
+    n_skipped = (dialect.header_line or 1) - 1
+    lines = list(
+        map(composed, itertools.islice(iter(file.readline, ""), n_skipped, n_skipped + HEAD_ROWS))
+    )
+    if not "".join(lines).strip("\ufeff \t\n"):
+        raise ValueError("it has no rows")
+    lines[0] = lines[0].removeprefix("\ufeff")
+    if "\0" in "".join(lines):
+        raise ValueError("it is not text in that encoding. Name another, such as --encoding utf-16")
+    separator = dialect.separator or _find_separator(lines)
+    records = _records(lines, file, separator, n_skipped)
+    grid, n_done = Grid(records, dialect, notes, separator), n_skipped + len(lines)
+    # The last records always wait for the next part, since they may turn out to end the file.
+    records = records[grid.body :]
+    while text := read(PART_CHARACTERS):
+        end = len(text)
+        for _ in range(_LAST_LINES):
+            end = text.rfind("\n", 0, max(end - 1, 0)) + 1
+        if end and (regular := _regular(text[:end], grid, n_done)):
+            yield Part.join([part(records, False), regular])
+            records, text, n_done = [], text[end:], n_done + len(regular.places)
+        elif len(records) > HEAD_ROWS + _LAST_LINES:
+            yield part(records[:-_LAST_LINES], False)
+            records = records[-_LAST_LINES:]
+        lines = io.StringIO(text, newline="\n").readlines()
+        records += _records(lines, file, separator, n_done)
+        n_done += len(lines)
+    yield part(records, True)

@@ -1,40 +1,39 @@
-"""Chooses a file's format and columns, and assembles the frame."""
+"""Reads a whole file to learn from, finding out what each column holds."""
 
-import contextlib
-import difflib
-import os
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from collections.abc import Collection
+from typing import Any, Literal, NamedTuple, overload
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from ..._util import PathLike, name_some, warn
-from ..cells import family
-from ..schema import Schema
-from ._arff import read_arff
-from ._c45 import read_c45
-from ._csv import read_csv
-from ._source import TextTable, composed, read_text
-from ._typing import TextColumn
-
-MISSING_VALUES = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null")
-
-_C45_SUFFIXES = (".names", ".data", ".test")
-_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".parquet", ".json", ".zip")
+from ..._util import Array, PathLike, name_some, warn
+from ._column import FileColumn
+from ._numbers import PATTERNS, matches
+from ._part import Dialect, Part
+from ._reader import Reader, listed
 
 
-@dataclass(frozen=True)
-class Dialect:
-    """How a file is written, where that is not as usual."""
-
-    encoding: str = "utf-8"
-    separator: str | None = None
-    missing_values: Collection[str] | None = None
+class Contents(NamedTuple):
+    X: pd.DataFrame
+    y: "pd.Series[Any]"
+    weights: Array | None
+    notes: list[str]
 
 
+@overload
 def read_table(
+    path: PathLike,
+    target: str | None = ...,
+    *,
+    return_weights: Literal[False] = ...,
+    **options: Any,
+) -> "tuple[pd.DataFrame, pd.Series[Any]]": ...
+@overload
+def read_table(
+    path: PathLike, target: str | None = ..., *, return_weights: Literal[True], **options: Any
+) -> "tuple[pd.DataFrame, pd.Series[Any], Array]": ...
+def read_table(  # type: ignore[misc]
     path: PathLike,
     target: str | None = None,
     *,
@@ -42,212 +41,137 @@ def read_table(
     nominal: Collection[str] = (),
     numeric: Collection[str] = (),
     missing_values: Collection[str] | None = None,
+    format: str | None = None,
+    encoding: str | None = None,
     separator: str | None = None,
-    encoding: str = "utf-8",
-) -> "tuple[pd.DataFrame, pd.Series[Any]]":
-    """Read a CSV, ARFF or C4.5 file, gzipped or not, as features and labels.
+    sheet: str | None = None,
+    header: bool = True,
+    header_line: int | None = None,
+    decimal: str | None = None,
+    date_order: str | None = None,
+    return_weights: bool = False,
+) -> Any:
+    """Read a CSV, Excel, Parquet, ARFF or C4.5 file, gzipped or not, as features and labels.
+
+    What is not given is found out from the file. If it is ambiguous, a ValueError says so.
 
     Parameters
     ----------
-    path : path
-        The suffix gives the format: .arff; .data, .test or .names; anything else is CSV.
+    path : path, or "-" for standard input
     target : str, optional
         The column of labels; by default the last.
     ignore, nominal, numeric : column names
         Columns to leave out, and to read as text or as numbers whatever they look like.
     missing_values : texts, optional
-        What marks a missing cell in CSV, besides an empty one. By default "?", "NA", "N/A",
-        "n/a", "#N/A", "NaN", "nan", "NULL" and "null".
-    separator : str, optional
-        Between the cells of CSV. By default it is found among comma, semicolon, tab and bar.
-    encoding : str, default="utf-8"
+        What marks a missing cell, besides an empty one. By default "?", "NA", "NaN" and the like.
+    format : {"csv", "excel", "parquet", "arff"}, optional
+    encoding, separator, sheet : str, optional
+    header : bool, default=True
+        Without one, the columns are "column 1", "column 2" and so on.
+    header_line : int, optional
+        Where the table starts, from 1.
+    decimal : {".", ","}, optional
+    date_order : {"dmy", "mdy", "ymd"}, optional
+    return_weights : bool, default=False
+        Also return the rows' weights. An ARFF file that has some is refused without this.
 
     Returns
     -------
     X : DataFrame
     y : Series
         Columns with declared values are categorical, in the declared order.
+    weights : ndarray, if asked for
     """
-    with _naming(path):
-        source = _Source(Path(path), Dialect(encoding, separator, missing_values))
-        dropped = {source.find(name) for name in _names(ignore)}
-        kinds = {source.find(name): "nominal" for name in _names(nominal)}
-        kinds |= {source.find(name): "numeric" for name in _names(numeric)}
-        kept = [name for name in source.table.names if name not in dropped]
-        if len(kept) < 2:
-            raise ValueError("it needs a column of labels and at least one other")
-        target = kept[-1] if target is None else source.find(target)
-        if target in dropped:
-            raise ValueError(f"the target {target!r} is also to be ignored")
-        frame = pd.DataFrame({name: source.convert(name, kinds.get(name)) for name in kept})
-    source.warn_of_markers()
-    return frame.drop(columns=target), frame[target]
+    dialect = Dialect(
+        format, encoding, separator, sheet, header, header_line, missing_values, decimal, date_order
+    )
+    reader = Reader(path, dialect)
+    X, y, weights, _ = read_whole(reader, target, ignore, nominal, numeric)
+    if return_weights:
+        return X, y, np.ones(len(y)) if weights is None else weights
+    if weights is not None:
+        raise ValueError(f"{reader.source} gives its rows weights. Pass return_weights=True.")
+    return X, y
 
 
-def read_for_model(
-    path: PathLike, schema: Schema, dialect: Dialect, *, learning: bool = False
-) -> "tuple[pd.DataFrame, pd.Series[Any] | None]":
-    """A model's features, each read as in training, and the labels if the file has them.
-
-    When `learning`, new values are expected, and a column that had none takes the kind it shows.
-    """
-    with _naming(path):
-        source = _Source(Path(path), dialect, keep_empty_rows=not learning)
-        source.learning = learning
-        names, n_features = source.table.names, len(schema.kinds)
-        if schema.named:
-            columns = [source.find(name) for name in schema.feature_names]
-            target = schema.target and source.match(schema.target)
-        elif len(names) in (n_features, n_features + 1):
-            columns, target = names[:n_features], "".join(names[n_features:])
-        else:
-            raise ValueError(f"it has {len(names)} columns, and the model needs {n_features}")
-        features = zip(schema.feature_names, columns, schema.kinds, schema.categories, strict=True)
-        X = pd.DataFrame(
-            {
-                name: source.convert_like(column, kind, known)
-                for name, column, kind, known in features
-            }
+def read_whole(
+    reader: Reader,
+    target: str | None,
+    ignore: Collection[str],
+    nominal: Collection[str],
+    numeric: Collection[str],
+) -> Contents:
+    with reader.blamed():
+        part = Part.join(list(reader.parts()))
+        dropped = {reader.find(name) for name in listed(ignore)}
+        forced = {reader.find(name): "nominal" for name in listed(nominal)}
+        if both := [name for name in map(reader.find, listed(numeric)) if name in forced]:
+            raise ValueError(f"{both[0]!r} cannot be both nominal and numeric")
+        forced |= {reader.find(name): "numeric" for name in listed(numeric)}
+        columns = [reader.column(part, name) for name in part.layout.names if name not in dropped]
+        columns = [column for column in columns if not _is_margin(column, reader)]
+        if len(columns) < 2:
+            raise ValueError("it needs a column of labels and at least one other; see --separator")
+        target = columns[-1].name if target is None else reader.find(str(target))
+        if target not in (column.name for column in columns):
+            raise ValueError(f"the target {target!r} is empty, or is also to be ignored")
+        kinds = {column: forced.get(column.name) or kind_of(column) for column in columns}
+        if part.layout.guessed_header:
+            _check_header(kinds, part)
+        reader.learn(kinds)
+        frame = pd.DataFrame(
+            {c.name: reader.convert(c, kind) for c, kind in kinds.items()}, copy=False
         )
-        if not target:
-            return X, None
-        try:
-            return X, pd.Series(
-                source.convert_like(
-                    target, "numeric" if schema._regression else "nominal", schema.classes.tolist()
-                )
-            )
-        except ValueError as error:
-            warn(f"The labels are not used: {error}.")
-            return X, None
+    _warn_of_doubts(
+        [c for c, kind in kinds.items() if kind == "nominal" and c.declared is None], reader
+    )
+    y = frame.pop(target)
+    return Contents(frame, y, part.weights, reader.notes)
 
 
-def _names(given: Collection[str]) -> Collection[str]:
-    return [given] if isinstance(given, str) else given
-
-
-@contextlib.contextmanager
-def _naming(path: PathLike) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"Cannot read {os.fspath(path)!r}: {error}.") from None
-
-
-def _suffix(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
-def companions(path: Path) -> list[Path]:
-    """Where the other file of a C4.5 pair may be."""
-    if _suffix(path) not in _C45_SUFFIXES:
-        return []
-    suffix = ".data" if _suffix(path) == ".names" else ".names"
-    stem = path.with_suffix("") if path.suffix.lower() == ".gz" else path
-    return [stem.with_suffix(name) for name in (suffix, suffix.upper(), suffix + ".gz")]
-
-
-def _beside(path: Path) -> Path:
-    for companion in companions(path):
-        if companion.exists():
-            return companion
-    raise ValueError(
-        f"C4.5's format needs {companions(path)[0].name!r} beside it. If this is a table with a "
-        "header row, name it .csv"
+def kind_of(column: FileColumn) -> str:
+    return (
+        "nominal" if isinstance(column.declared, list) else column.declared or column.guess_kind()
     )
 
 
-def _parse(path: Path, dialect: Dialect, keep_empty_rows: bool) -> TextTable:
-    suffix = _suffix(path)
-    if suffix in _OTHER_FORMATS:
-        raise ValueError(f"{suffix} files are not supported. Save the table as CSV")
-    text = read_text(path, dialect.encoding)
-    if suffix == ".arff":
-        return read_arff(text)
-    if suffix == ".names":
-        return read_c45(text, read_text(_beside(path), dialect.encoding))
-    if suffix in _C45_SUFFIXES:
-        return read_c45(read_text(_beside(path), dialect.encoding), text)
-    return read_csv(text, dialect.separator, keep_empty_rows=keep_empty_rows)
+def _is_margin(column: FileColumn, reader: Reader) -> bool:
+    """A column with no name and no cells, as beside a table in a spreadsheet."""
+    has_no_name = column.name == f"column {reader.layout.names.index(column.name) + 1}"
+    return has_no_name and reader.dialect.header and column.cells.null_count == len(column.cells)
 
 
-class _Source:
-    """A parsed file, whose columns are converted as they are asked for."""
-
-    def __init__(self, path: Path, dialect: Dialect, *, keep_empty_rows: bool = False) -> None:
-        self.table = _parse(path, dialect, keep_empty_rows)
-        if not self.table.rows:
-            raise ValueError("it has no rows")
-        self.cells = dict(zip(self.table.names, zip(*self.table.rows, strict=True), strict=True))
-        self.says_markers = dialect.missing_values is None
-        markers = MISSING_VALUES if dialect.missing_values is None else dialect.missing_values
-        self.markers = {"", *_names(markers)}
-        self.columns = {name: self._column(name, self.markers) for name in self.cells}
-        self.decimal_comma = self.table.separator not in (None, ",") and any(
-            column.commas() for column in self.columns.values()
+def _check_header(kinds: dict[FileColumn, str], part: Part) -> None:
+    """Refuse a header that looks like a row of data."""
+    numbered = [column.name for column, kind in kinds.items() if kind == "numeric"]
+    if not numbered:
+        is_data = all(column.name in column.texts.to_pylist() for column in kinds)
+    else:
+        is_data = bool(
+            matches(pa.array(numbered), "|".join(PATTERNS.values()) + r"|column \d+|\?").all()
         )
-        self.doubtful: dict[str, set[str]] = {}
-        self.learning = False
+        # Years, and pandas' 0, 1, 2, count up one at a time.
+        counted = [int(name) for name in numbered if name.isdecimal()]
+        is_data &= not (len(counted) > 1 and set(np.diff(counted)) == {1})
+        is_data &= not all(name.startswith("column") for name in numbered)
+    if is_data:
+        raise ValueError(
+            f"its header, {name_some(part.layout.names, 3)}, looks like data. Give --no-header, or "
+            "name the header's line with --header-line"
+        )
 
-    def _column(self, name: str, markers: Collection[str]) -> TextColumn:
-        # A format that declares its columns also has its own mark for missing values.
-        missing = None if self.table.declared else markers
-        return TextColumn(name, self.cells[name], self.table.lines, missing)
 
-    def match(self, name: str) -> str | None:
-        """The column of this name or, failing that, the only one that differs just in case."""
-        if name in self.cells:
-            return name
-        folded = composed(name).strip().casefold()
-        alike = [other for other in self.cells if other.casefold() == folded]
-        return alike[0] if len(alike) == 1 else None
-
-    def find(self, name: str) -> str:
-        if (found := self.match(str(name))) is not None:
-            return found
-        close = difflib.get_close_matches(str(name), self.table.names, 1)
-        hint = f"the closest is {close[0]!r}" if close else f"it has {name_some(self.table.names)}"
-        raise ValueError(f"it has no column {name!r}; {hint}")
-
-    def convert(self, name: str, kind: str | None) -> Any:
-        column, declared = self.columns[name], self.table.declared.get(name)
-        if isinstance(declared, list) and kind != "numeric":
-            return column.categories(declared)
-        kind = kind or str(declared or column.guess_kind(self.decimal_comma))
-        if kind == "numeric":
-            return column.numbers(self.decimal_comma)
-        if kind == "datetime":
-            return column.dates()
-        if self.says_markers and (words := column.markers - {"", "?"}):
-            self.doubtful[name] = words
-        return column.categories()
-
-    def convert_like(self, name: str, kind: str, known: Collection[object] | None) -> Any:
-        if self.learning and kind == "nominal" and not known:
-            return self.convert(name, None)
-        column = self.columns[name]
-        families = {family(type(value)) for value in known or ()}
-        if kind == "numeric" or families == {"numbers"}:
-            return column.numbers(self.decimal_comma)
-        if kind != "nominal":
-            return column.dates() if kind == "datetime" else column.durations()
-        if families == {"booleans"}:
-            return column.booleans()
-        if own := column.markers.intersection(known or ()):
-            column = self._column(name, self.markers - own)
-        spelling = {composed(str(value)).strip(): str(value) for value in known or ()}
-        spelling |= {str(value): str(value) for value in known or ()}
-        if not self.learning and (
-            unseen := [text for text in column.texts if text not in spelling]
-        ):
-            warn(f"Column {name!r} has values that training never saw: {name_some(unseen)}.")
-        column.texts = [spelling.get(text, text) for text in column.texts]
-        return column.categories()
-
-    def warn_of_markers(self) -> None:
-        if self.doubtful:
-            words = name_some(sorted(set().union(*self.doubtful.values())))
-            warn(
-                f"{words} counts as missing in {name_some(self.doubtful)}. To keep it as text, "
-                "give missing_values (--missing-values) without it."
-            )
+def _warn_of_doubts(columns: list[FileColumn], reader: Reader) -> None:
+    met = {column.name: column.markers_met() - {"", "?"} for column in columns}
+    if reader.dialect.missing_values is None and any(met.values()):
+        warn(
+            f"{name_some(sorted(set().union(*met.values())))} counts as missing in "
+            f"{name_some([name for name, words in met.items() if words])}. To keep it as text, "
+            "give missing_values (--missing-values) without it."
+        )
+    for column in columns:
+        seen: dict[str, str] = {}
+        for text in column.texts.to_pylist():
+            if (other := seen.setdefault(text.casefold(), text)) != text and len(text) > 1:
+                warn(f"Column {column.name!r} has both {other!r} and {text!r}, as two values.")
+                break

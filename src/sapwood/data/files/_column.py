@@ -1,0 +1,222 @@
+"""Decides from a whole column of a file what it holds, and converts it."""
+
+import functools
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..._util import Array
+from . import _times
+from ._numbers import PATTERNS, as_column, contain, matches, parse_plain, undressed, units
+from ._part import Part
+
+_BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
+_SAMPLE = 200
+
+
+class FileColumn:
+    def __init__(self, part: Part, j: int, markers: Collection[str]) -> None:
+        self.name, self._part, self._markers = part.layout.names[j], part, markers
+        self.declared = part.layout.declared.get(self.name)
+        self.raw = cells = part.columns[j]
+        if isinstance(self.declared, str) and self.declared.startswith("of type"):
+            raise ValueError(f"column {self.name!r} is {self.declared}. Leave it out with --ignore")
+        self.is_text = pa.types.is_string(cells.type)
+        self._numbered = [float(m) for m in markers if parse_plain(pa.array([m])) is not None]
+        if not self.is_text and self._numbered and self.declared == "numeric":
+            absent = pc.is_in(cells.cast(pa.float64(), safe=False), pa.array(self._numbered))
+            self.raw = pc.if_else(absent, None, cells)
+
+    @functools.cached_property
+    def cells(self) -> Any:
+        """As text, without spaces around it, and null where missing."""
+        cells = self.raw.cast(pa.string())
+        if self.declared is None:
+            cells = pc.utf8_trim_whitespace(cells)
+        if not self._markers:
+            return cells
+        is_missing = pc.is_in(cells, pa.array(self._markers, pa.string()))
+        return pc.if_else(is_missing, None, cells) if pc.any(is_missing).as_py() else cells
+
+    @functools.cached_property
+    def _distinct(self) -> tuple[Array, Any]:
+        """Each cell's place among the distinct texts, or -1; and those texts."""
+        texts = pc.unique(self.cells).drop_null()
+        return np.asarray(pc.index_in(self.cells, texts).fill_null(-1)), texts
+
+    @property
+    def texts(self) -> Any:
+        return self._distinct[1]
+
+    @functools.cached_property
+    def _plain(self) -> Any:
+        """The column, if it is all numbers as a program writes them."""
+        if not self.is_text:
+            return as_column(self.raw) if self.declared == "numeric" else None
+        if parse_plain(self._sample) is None:
+            return None
+        if (
+            "cells" not in vars(self)
+            and not self._numbered
+            and (clean := parse_plain(self.raw)) is not None
+        ):
+            self.cells = self.raw
+            return clean
+        return parse_plain(self.cells)
+
+    @functools.cached_property
+    def _sample(self) -> Any:
+        texts = pc.utf8_trim_whitespace(self.raw[:_SAMPLE]).drop_null()
+        return texts.filter(pc.invert(pc.is_in(texts, pa.array(self._markers, pa.string()))))
+
+    @functools.cached_property
+    def marks(self) -> str:
+        """The decimal marks that make every cell a number; "" if none matters or will do."""
+        if self.declared is not None:
+            return "."
+        if self._plain is not None and not matches(self._sample, PATTERNS[","]).all():
+            return "."
+        if self._plain is not None and self._plain.dtype.kind != "f":
+            return ""
+        marks = [mark for mark in PATTERNS if matches(self._sample, PATTERNS[mark]).all()]
+        if not marks or not contain(self.texts, "[.,]").any():
+            return ""
+        return "".join(mark for mark in marks if matches(self.texts, PATTERNS[mark]).all())
+
+    @functools.cached_property
+    def date_order(self) -> str | None:
+        """If some date shows it."""
+        if (
+            not self.is_text
+            or not matches(self._sample, _times.DATE).all()
+            or self._plain is not None
+        ):
+            return None
+        for order, pattern in (("dmy", _times.DAY_FIRST), ("mdy", _times.MONTH_FIRST)):
+            if contain(self.texts, pattern).any():
+                return order
+        return None
+
+    def guess_kind(self) -> str:
+        if self._plain is not None:
+            padded = self.cells.filter(pc.starts_with(self.cells, "0"))
+            padded = padded.filter(pc.ascii_is_decimal(padded))
+            return (
+                "nominal" if pc.any(pc.greater(pc.binary_length(padded), 1)).as_py() else "numeric"
+            )
+        is_number = matches(self.texts, "|".join([*PATTERNS.values(), "[-+]?(?:NAN|NaN|nan)"]))
+        if is_number.all():
+            return "nominal" if matches(self.texts, r"0\d+").any() else "numeric"
+        indices = self._distinct[0]
+        counts, is_date = np.bincount(indices[indices >= 0]), matches(self.texts, _times.DATE)
+        if is_date.all() or matches(self.texts, _times.DURATION).all():
+            return "datetime" if is_date.all() else "duration"
+        for fits, what in ((is_date, "date"), (is_number, "number")):
+            share, n_strays = counts[fits].sum() / counts.sum(), (~fits).sum()
+            if share >= 0.9 or (share > 0.5 and n_strays <= 2 < fits.sum()):
+                self.refuse(
+                    ~fits,
+                    f"is not a {what}, though most of the column is. Correct it, list it in "
+                    "--missing-values, or make the column --nominal",
+                )
+        return "nominal"
+
+    def numbers(self, mark: str) -> Any:
+        if self._plain is not None and (mark == "." or not self.marks):
+            numbers = self._plain
+        else:
+            indices, texts = self._distinct
+            texts = pc.if_else(matches(texts, "(?i:[-+]?nan)"), "nan", texts)
+            is_nan = matches(texts, "nan")
+            problem = "is not a number" + " with a decimal comma" * (mark == ",")
+            self.refuse(
+                ~(matches(texts, PATTERNS[mark]) | is_nan),
+                f"{problem}. Correct it, or list it in --missing-values",
+            )
+            self._check_units()
+            bare = pc.if_else(is_nan, None, undressed(texts, mark))
+            numbers = parse_plain(bare.take(pa.array(indices, mask=indices < 0)))
+        if self._numbered and self.is_text and numbers.dtype.kind == "f":  # -999.0 for -999
+            return np.where(np.isin(numbers, self._numbered), np.nan, numbers)
+        return numbers
+
+    def _check_units(self) -> None:
+        if not contain(self.texts, r"[^-+\d.,eE ]").any():
+            return
+        found = np.array(units(self.texts))
+        first = next((unit for unit in found if unit), "")
+        is_bare = (found == "") & ((first != "%") | matches(self.texts, "(?i:[0.,]+|nan)"))
+        self.refuse(
+            (found != first) & ~is_bare,
+            f"is not in {first}, as others are. Use one unit, or make the column --nominal",
+        )
+
+    def dates(self, given: str | None, found: str | None) -> Any:
+        if self.declared == "datetime" and not self.is_text:
+            return self.raw.cast(pa.timestamp(self.raw.type.unit)).to_numpy(zero_copy_only=False)
+        texts = self.texts.to_pylist()
+        self.refuse(~matches(self.texts, _times.DATE), "is not a date such as 2024-01-31")
+        if not matches(self.texts, _times.ISO_DATE).all():
+            if not given and not found:
+                self.refuse(
+                    np.array(list(map(_times.is_ambiguous, texts)), bool),
+                    "could have its day or its month first. Give --date-order dmy or mdy",
+                )
+            texts = [_times.iso(text, given, found) for text in texts]
+        moments = pd.to_datetime(
+            pd.Index(texts, dtype=object), format="ISO8601", utc=True, errors="coerce"
+        )
+        order = f" in the order {given or found}" if given or found else ""
+        self.refuse(
+            moments.isna(), f"is not a date{order}. Correct it, or make the column --nominal"
+        )
+        return moments.tz_localize(None).array.take(self._distinct[0], allow_fill=True)
+
+    def durations(self) -> Any:
+        if self.declared == "duration":
+            return self.raw.to_numpy(zero_copy_only=False)
+        texts = pd.Index(list(map(_times.clock, self.texts.to_pylist())), dtype=object)
+        lengths = pd.to_timedelta(texts, errors="coerce")
+        self.refuse(
+            lengths.isna() | matches(self.texts, PATTERNS["."]),
+            "is not a duration such as 01:30:00",
+        )
+        return lengths.array.take(self._distinct[0], allow_fill=True)
+
+    def booleans(self) -> Array:
+        values = [_BOOLEANS.get(text.lower()) for text in self.texts.to_pylist()]
+        self.refuse(
+            np.array([value is None for value in values], bool), "is neither true nor false"
+        )
+        return self.spread(values)
+
+    def categories(self) -> Any:
+        texts = self.texts.to_pylist()
+        if not isinstance(self.declared, list):
+            return self.spread(texts)
+        levels = [level for level in dict.fromkeys(self.declared) if level not in self._markers]
+        codes = pd.Index(levels, dtype=object).get_indexer(pd.Index(texts, dtype=object))
+        self.refuse(codes < 0, "is not among the declared values")
+        return pd.Categorical.from_codes(np.append(codes, -1)[self._distinct[0]], pd.Index(levels))
+
+    def spread(self, values: list[Any]) -> Array:
+        """From a value for each distinct text, to one for each row."""
+        return np.asarray(np.array([*values, None], object)[self._distinct[0]])
+
+    def markers_met(self) -> set[str]:
+        absent = self.raw.filter(self.cells.is_null()).drop_null().cast(pa.string())
+        return {text.strip() for text in pc.unique(absent).to_pylist()}
+
+    def refuse(self, faulty: Array, problem: str) -> None:
+        """If any of the distinct texts is faulty, name the first row that has one."""
+        if faulty.any():
+            indices, texts = self._distinct
+            row = int(np.append(faulty, False)[indices].argmax())
+            raise ValueError(
+                f"{self._part.layout.unit} {self._part.places[row]}, column {self.name!r}: "
+                f"{texts[indices[row]].as_py()!r} {problem}"
+            )

@@ -1,0 +1,144 @@
+"""Reads a file a part at a time, with each column as a model had it in training."""
+
+import dataclasses
+import decimal
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from ..._util import Array, PathLike, name_some, warn
+from ..cells import Category, family
+from ..schema import Schema
+from ._column import FileColumn
+from ._part import Dialect, Part, composed
+from ._read import kind_of
+from ._reader import Reader
+
+
+class Batch(NamedTuple):
+    X: pd.DataFrame
+    y: "pd.Series[Any] | None"  # if the file has the target
+    weights: Array | None
+    kept: dict[str, list[str | None]]  # other columns, as written
+
+
+def _likeness(text: str) -> object:
+    """What a spreadsheet leaves of a value that it saves again: TRUE for true, and 7 for 007."""
+    try:
+        return decimal.Decimal(text.replace(",", ".")) if text[-1:].isdigit() else text.casefold()
+    except decimal.InvalidOperation:
+        return text.casefold()
+
+
+class ModelReader(Reader):
+    """When `learning`, new values are expected, and a column that had none shows its kind."""
+
+    def __init__(
+        self, path: PathLike, dialect: Dialect, schema: Schema, *, learning: bool = False
+    ) -> None:
+        if dialect.missing_values is None:
+            dialect = dataclasses.replace(dialect, missing_values=schema.missing_values)
+        super().__init__(path, dialect)
+        self.schema, self._learning, self._warned = schema, learning, set[object]()
+        self._spellings: dict[str, dict[object, str | None]] = {}
+
+    def batches(self, keep: Sequence[str] = ()) -> Iterator[Batch]:
+        with self.blamed():
+            for part in self.parts():
+                yield self._convert(part, keep)
+
+    def whole(self) -> Batch:
+        with self.blamed():
+            return self._convert(Part.join(list(self.parts())), ())
+
+    def _find_columns(self) -> tuple[list[str], str | None]:
+        schema, names = self.schema, self.layout.names
+        n_features, matched = len(schema.kinds), map(self.match, schema.feature_names)
+        if schema.named and (self.dialect.header or None not in matched):
+            if not self.dialect.header and len(names) == n_features:
+                return names, None
+            return list(map(self.find, schema.feature_names)), schema.target and self.match(
+                schema.target
+            )
+        if len(names) == n_features or (len(names) == n_features + 1 and not schema.named):
+            return names[:n_features], "".join(names[n_features:])
+        raise ValueError(
+            f"it has {len(names)} columns, and the model needs its {n_features} features, in order"
+        )
+
+    def _convert(self, part: Part, keep: Sequence[str]) -> Batch:
+        schema, (names, target) = self.schema, self._find_columns()
+        columns = {}
+        for name, kind, known in zip(names, schema.kinds, schema.categories, strict=True):
+            column = self.column(part, name, known or ())
+            columns[column] = self._kind(column, kind, known), known
+        self.learn({column: kind for column, (kind, _) in columns.items()})
+        features = (self._convert_like(column, *how) for column, how in columns.items())
+        X = pd.DataFrame(dict(zip(schema.feature_names, features, strict=True)), copy=False)
+        cells = {name: part.columns[self.layout.names.index(name)] for name in map(self.find, keep)}
+        kept = {name: list(own.to_pylist()) for name, own in cells.items()}
+        return Batch(X, self._labels(part, target) if target else None, part.weights, kept)
+
+    def _labels(self, part: Part, target: str) -> "pd.Series[Any] | None":
+        classes = self.schema.classes.tolist()
+        try:
+            column = self.column(part, target, classes)
+            kind = self._kind(
+                column, "nominal" if classes or self._learning else "numeric", classes
+            )
+            self.learn({column: kind})
+            return pd.Series(self._convert_like(column, kind, classes))
+        except ValueError as error:
+            if self._learning:
+                raise
+            self._warn_once("labels", f"The labels are not used: {error}.")
+            return None
+
+    def _kind(self, column: FileColumn, kind: str, known: Collection[Category] | None) -> str:
+        if kind != "nominal":
+            return kind
+        if self._learning and not known:
+            return kind_of(column)
+        families = {family(type(value)) for value in known or ()}
+        return {"numbers": "numeric", "booleans": "boolean"}.get("".join(families), "nominal")
+
+    def _convert_like(
+        self, column: FileColumn, kind: str, known: Collection[Category] | None
+    ) -> Any:
+        if kind != "nominal":
+            return column.booleans() if kind == "boolean" else self.convert(column, kind)
+        if (spellings := self._spellings.get(column.name)) is None:
+            spellings = self._spellings[column.name] = {}
+            for text in map(str, known or ()):
+                key = ("like", _likeness(composed(text).strip()))
+                spellings[key] = None if key in spellings else text
+                spellings[text] = text
+                spellings.setdefault(composed(text).strip(), text)
+        texts = column.texts.to_pylist()
+        found = [
+            spellings.get(t) or (None if self._learning else spellings.get(("like", _likeness(t))))
+            for t in texts
+        ]
+        if unseen := [
+            t
+            for t, own in zip(texts, found, strict=True)
+            if not own and t not in spellings and not self._learning
+        ]:
+            self._warn_once(
+                column.name,
+                f"Column {column.name!r} has values that training never saw: {name_some(unseen)}.",
+            )
+        if changed := [
+            (t, own) for t, own in zip(texts, found, strict=True) if own and t not in spellings
+        ]:
+            self._warn_once(
+                (column.name,),
+                f"In column {column.name!r}, {changed[0][0]!r} is read as {changed[0][1]!r}.",
+            )
+        return column.spread([own or text for text, own in zip(texts, found, strict=True)])
+
+    def _warn_once(self, topic: object, message: str) -> None:
+        if topic not in self._warned:
+            self._warned.add(topic)
+            warn(message)

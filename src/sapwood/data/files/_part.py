@@ -1,0 +1,105 @@
+"""What every format's reader is given, and what it yields."""
+
+import collections
+import unicodedata
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ..._util import Array, check_choice, check_flag, check_integer, name_some
+
+FORMATS = ("csv", "excel", "parquet", "arff")
+DATE_ORDERS = ("dmy", "mdy", "ymd")
+# About this much of a file is held at a time when predicting.
+PART_CHARACTERS, PART_CELLS = 1 << 22, 1 << 19
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a file is written, where that is not to be found out. See `read_table`."""
+
+    format: str | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    sheet: str | None = None
+    header: bool = True
+    header_line: int | None = None
+    missing_values: Collection[str] | None = None
+    decimal: str | None = None
+    date_order: str | None = None
+    keep_empty_rows: bool = False
+
+    def __post_init__(self) -> None:
+        check_choice("format", self.format, (None, *FORMATS))
+        check_choice("decimal", self.decimal, (None, ".", ","))
+        check_choice("date_order", self.date_order, (None, *DATE_ORDERS))
+        check_flag("header", self.header)
+        if self.header_line is not None:
+            check_integer("header_line", self.header_line, 1)
+        if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
+            raise ValueError(f"The separator must be one character, not {self.separator!r}.")
+
+
+@dataclass
+class Layout:
+    """What holds for a whole file."""
+
+    names: list[str]
+    # By column: "numeric", "nominal", "datetime", or the categories. A format that declares them
+    # has its own mark for missing values, and its cells are taken as they are.
+    declared: dict[str, str | list[str]] = field(default_factory=dict)
+    separator: str | None = None
+    unit: str = "line"  # what a row's place is counted in
+    guessed_header: bool = False
+
+    def __post_init__(self) -> None:
+        counts = collections.Counter(self.names)
+        if repeated := [name for name, count in counts.items() if count > 1]:
+            raise ValueError(f"more than one column is named {name_some(repeated)}")
+
+
+@dataclass
+class Part:
+    """Some rows, as an Arrow array for each column: of text, or of numbers or times."""
+
+    layout: Layout
+    columns: Sequence[Any]
+    places: Array
+    weights: Array | None = None
+
+    @classmethod
+    def of_rows(
+        cls, layout: Layout, rows: Sequence[Sequence[str | None]], places: Sequence[int]
+    ) -> "Part":
+        for row, place in zip(rows, places, strict=True):
+            if len(row) != len(layout.names):
+                between = f" (with --separator {layout.separator!r})" if layout.separator else ""
+                raise ValueError(
+                    f"line {place} has {len(row)} values, not {len(layout.names)}{between}"
+                )
+        columns = zip(*rows, strict=True) if rows else [()] * len(layout.names)
+        return cls(
+            layout, [pa.array(cells, pa.string()) for cells in columns], np.array(places, int)
+        )
+
+    @classmethod
+    def join(cls, parts: Sequence["Part"]) -> "Part":
+        columns = [
+            pa.chunked_array(
+                [chunk for cells in own for chunk in getattr(cells, "chunks", [cells])], own[0].type
+            )
+            for own in zip(*(part.columns for part in parts), strict=True)
+        ]
+        whole = cls(parts[0].layout, columns, np.concatenate([part.places for part in parts]))
+        if any(part.weights is not None for part in parts):
+            each = (np.ones(len(p.places)) if p.weights is None else p.weights for p in parts)
+            whole.weights = np.concatenate(list(each))
+        return whole
+
+
+def composed(text: str) -> str:
+    """Some systems save an accent apart from its letter, which looks the same and is not equal."""
+    return unicodedata.normalize("NFC", text)

@@ -1,0 +1,128 @@
+"""A file's parts as converted columns, and what has been learned of its conventions."""
+
+import contextlib
+import difflib
+import os
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from ..._util import PathLike, name_some, warn
+from ._column import FileColumn
+from ._formats import read_parts
+from ._numbers import contain
+from ._part import Dialect, Layout, Part, composed
+from ._source import STANDARD_INPUT
+
+MISSING_VALUES = ("?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null")
+
+
+def listed(given: Collection[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(map(str, given))
+
+
+class Reader:
+    """Evidence of a decimal mark or an order of dates holds for the rest of its column."""
+
+    layout: Layout
+
+    def __init__(self, path: PathLike, dialect: Dialect) -> None:
+        self.path, self.dialect, self.notes = path, dialect, list[str]()
+        self.source = (
+            "standard input" if os.fspath(path) == STANDARD_INPUT else repr(os.fspath(path))
+        )
+        self._marks: dict[str, str] = {}
+        self._shown_marks: set[str] = set()
+        self._orders: dict[str, str] = {}
+
+    @contextlib.contextmanager
+    def blamed(self) -> Iterator[None]:
+        try:
+            yield
+        except ValueError as error:
+            raise ValueError(f"Cannot read {self.source}: {error}.") from None
+
+    def parts(self) -> Iterator[Part]:
+        n_rows = 0
+        for part in read_parts(self.path, self.dialect, self.notes):
+            self.layout, n_rows = part.layout, n_rows + len(part.places)
+            if len(part.places):
+                yield part
+        if not n_rows:
+            raise ValueError("it has no rows")
+
+    def markers(self) -> set[str]:
+        if self.dialect.missing_values is None:
+            return set() if self.layout.declared else {"", *MISSING_VALUES}
+        return {*listed(self.dialect.missing_values), *[""] * (not self.layout.declared)}
+
+    def column(self, part: Part, name: str, keeping: Collection[Any] = ()) -> FileColumn:
+        """Texts in `keeping` are not missing."""
+        markers = sorted(self.markers().difference(keeping))
+        return FileColumn(part, self.layout.names.index(name), markers)
+
+    def match(self, name: str) -> str | None:
+        """The column of this name, or else the only one that differs in case or spacing."""
+        names = self.layout.names
+        if name in names:
+            return name
+        folded = composed(name).casefold().split()
+        alike = [other for other in names if other.casefold().split() in (folded, ["column", name])]
+        return alike[0] if len(alike) == 1 else None
+
+    def find(self, name: str) -> str:
+        if (found := self.match(name)) is not None:
+            return found
+        folded = {other.casefold(): other for other in self.layout.names}
+        close = difflib.get_close_matches(name.casefold(), folded, 1)
+        hint = (
+            f"the closest is {folded[close[0]]!r}"
+            if close
+            else f"it has {name_some(self.layout.names)}"
+        )
+        raise ValueError(f"it has no column {name!r}; {hint}")
+
+    def learn(self, kinds: dict[FileColumn, str]) -> None:
+        """Take in what these columns show, before any of them is converted."""
+        for column, kind in kinds.items():
+            if kind == "numeric" and len(column.marks) == 1:
+                self._marks.setdefault(column.name, column.marks)
+                self._shown_marks.add(column.marks)
+            elif kind == "datetime" and column.date_order:
+                self._orders.setdefault(column.name, column.date_order)
+
+    def convert(self, column: FileColumn, kind: str) -> Any:
+        if kind == "numeric":
+            return column.numbers(self._mark(column))
+        if kind == "datetime":
+            shown = set(self._orders.values())
+            found = self._orders.get(column.name) or (shown.pop() if len(shown) == 1 else None)
+            return column.dates(self.dialect.date_order, found)
+        return column.durations() if kind == "duration" else column.categories()
+
+    def _mark(self, column: FileColumn) -> str:
+        if column.declared is not None:
+            return "."
+        separator, shown = self.layout.separator, self._shown_marks
+        if self.dialect.decimal:
+            return self.dialect.decimal
+        if self._marks.get(column.name) == "," == separator and "." in shown:
+            column.refuse(
+                contain(column.texts, ","),
+                "has a decimal comma, and other columns a point. Write it so, or make it --nominal",
+            )
+        if column.name in self._marks or not column.marks:
+            return self._marks.get(column.name) or ("," if shown == {","} else ".")
+        grouped = contain(column.texts, ",")
+        if separator == "," and not shown and grouped.any():
+            example = column.texts[int(grouped.argmax())].as_py()
+            warn(
+                f"In column {column.name!r}, {example!r} is read with a thousands mark. "
+                "If it has decimals, give --decimal ','."
+            )
+        elif len(shown) != 1:
+            # 1.200 is plain enough, unless the file has signs of decimal commas.
+            column.refuse(
+                grouped if separator != ";" and not shown else contain(column.texts, "[.,]"),
+                "could have a thousands mark or a decimal one. Give --decimal '.' or --decimal ','",
+            )
+        return self._marks.setdefault(column.name, next(iter(shown)) if len(shown) == 1 else ".")

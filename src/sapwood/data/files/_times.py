@@ -1,0 +1,63 @@
+"""Dates and times as people write them, rewritten in ISO 8601's form."""
+
+import re
+
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_MONTH = (
+    "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sept?(?:ember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\.?"
+)
+_SPACE = "[ \xa0\u202f]"
+_CLOCK = rf"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:{_SPACE}?[ap]\.?m\.?)?"
+_TIME = rf"(?:(?:T|,?{_SPACE}+(?:at )?)({_CLOCK})(?:{_SPACE}?(Z|UTC|GMT|[-+]\d\d(?::?\d\d)?))?)?"
+_DAY, _YEAR = r"(\d\d?)(?:st|nd|rd|th|\.)?", r"(\d{4}|\d\d)"
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
+
+# Each form, and the order of its three groups; "" where that has to be found out.
+_FORMS = {
+    r"(\d{4})[-/](\d\d?)[-/](\d\d?)": "ymd",
+    r"(\d{4})\. ?(\d\d)\. ?(\d\d)\.?": "ymd",
+    r"(\d\d?)\. ?(\d\d?)\. ?(\d{4})": "dmy",
+    r"(\d\d)\.(\d\d)\.(\d\d)": "dmy",
+    rf"(\d\d?)[-/](\d\d?)[-/]{_YEAR}": "",
+    rf"{_WEEKDAY}{_DAY}[-/ ]?({_MONTH}),?[-/ ]?{_YEAR}": "dmy",
+    rf"{_WEEKDAY}({_MONTH})[- ]{_DAY},?[- ]{_YEAR}": "mdy",
+    rf"(\d{{4}})[- ]({_MONTH})[- ]{_DAY}": "ymd",
+}
+_COMPILED = [(re.compile(form + _TIME, re.I | re.A), order) for form, order in _FORMS.items()]
+
+DATE = f"(?i:(?:{'|'.join(_FORMS)}){_TIME})"
+ISO_DATE = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d:\d\d)?)?"
+DURATION = rf"(?i:-?(?:\d+ days?,? )?\d*{_CLOCK})"
+# A day above 12 in the first place, and in the second.
+DAY_FIRST, MONTH_FIRST = r"^(?:1[3-9]|[23]\d)[-/]\d\d?[-/]\d", r"^\d\d?[-/](?:1[3-9]|[23]\d)[-/]\d"
+
+
+def is_ambiguous(text: str) -> bool:
+    found = re.match(r"(\d\d?)[-/](\d\d?)[-/]\d", text)
+    return found is not None and int(found[1]) != int(found[2])
+
+
+def clock(text: str) -> str:
+    """As hours, minutes and seconds, on the 24-hour clock."""
+    found = re.fullmatch(rf"(.*?)(\d+):(\d\d)(:[\d.,]+)?{_SPACE}?(?:([ap])\.?m\.?)?", text, re.I)
+    if found is None or (found[5] and int(found[2]) > 12):
+        return text
+    hour = int(found[2]) % 12 + 12 * (found[5] in "pP") if found[5] else int(found[2])
+    return f"{found[1]}{hour:02}:{found[3]}{(found[4] or ':00').replace(',', '.')}"
+
+
+def iso(text: str, given: str | None, found: str | None) -> str:
+    """Any other text stays as it is. A two-digit year is from 1930 to 2029, as in Excel."""
+    for form, order in _COMPILED:
+        if match := form.fullmatch(text):
+            *fields, time, zone = match.groups()
+            if given and len(fields[0]) < 4 and all(field.isdigit() for field in fields):
+                order = given
+            year, month, day = (fields[(order or found or "dmy").index(part)] for part in "ymd")
+            if len(year) <= 2:
+                year = str(1930 + (int(year) - 30) % 100)
+            month = month if month.isdigit() else str(_MONTHS.index(month[:3].lower()) + 1)
+            offset = "Z" if zone and zone[0].isalpha() else zone or ""
+            return f"{year}-{month:0>2}-{day:0>2}" + (f"T{clock(time)}{offset}" if time else "")
+    return text

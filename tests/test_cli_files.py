@@ -1,0 +1,130 @@
+"""The commands as parts of a pipeline: standard input, streaming, kept columns and JSON."""
+
+import gzip
+import io
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from sapwood import load, read_table
+from sapwood.data.files import _csv
+
+EXAMPLE = Path(__file__).parents[1] / "examples" / "tennis.csv"
+
+
+@pytest.mark.parametrize("form", ["csv", "gzip", "parquet"])
+def test_standard_input(sapwood, monkeypatch, form):
+    X, y = read_table(EXAMPLE)
+    content = {
+        "csv": EXAMPLE.read_bytes(),
+        "gzip": gzip.compress(EXAMPLE.read_bytes()),
+        "parquet": X.assign(play=y).to_parquet(),
+    }[form]
+    expected = sapwood("train", EXAMPLE, "-o", "m")[0]
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
+    assert sapwood("train", "-")[0] == expected
+    command = [sys.executable, "-m", "sapwood", "predict", "m", "-"]
+    answers = subprocess.run(command, input=content, capture_output=True, check=True).stdout
+    assert answers.decode().split() == ["prediction", *y]
+
+
+def test_train_says_what_it_read(sapwood):
+    Path("t.csv").write_bytes(
+        "Café\nn;word;day;y\n1,5;a;31.01.2024;p\n;b;01.02.2024;q\n2;a;;\n".encode("cp1252")
+    )
+    assert sapwood("train", "t.csv")[1].splitlines() == [
+        "sapwood: took the text for cp1252; see --encoding",
+        "sapwood: skipped 'Café' and all above line 2; see --header-line",
+        "sapwood: dropped 1 row with no 'y'",
+        "sapwood: read 2 rows of 3 features, with 1 missing cell; the target is 'y'",
+        "sapwood: 1 numeric: 'n'; 1 nominal: 'word'; 1 date: 'day'",
+    ]
+
+
+def test_predict_streams_in_order_and_keeps_columns(sapwood, monkeypatch):
+    Path("t.csv").write_text(
+        "x;day;y\n0,5;2024-01-05;low\n1,5;2024-01-05;high\n9;2024-01-05;high\n"
+    )
+    sapwood("train", "t.csv", "--model=id3", "-o", "m")
+    monkeypatch.setattr(_csv, "PART_CHARACTERS", 500)
+    # Only the first rows show the decimal mark and the order of the dates.
+    rows = [
+        "=cmd;0,5;13/01/2024",
+        *(f"{k:05};{'1,200' if k % 3 else '0'};01/02/2024" for k in range(900)),
+    ]
+    Path("p.csv").write_text("\n".join(["ID;X;Day", *rows]))
+    expected = [f"{'high' if k % 3 else 'low'},{k:05}" for k in range(900)]
+    assert sapwood("predict", "m", "p.csv", "--keep=id")[0].split() == [
+        "prediction,ID",
+        "low,'=cmd",
+        *expected,
+    ]
+    assert sapwood("predict", "m", "p.csv", "--keep=id", "--raw")[0].split()[1] == "low,=cmd"
+    first = sapwood("predict", "m", "p.csv", "--keep=id", "--json", "--probabilities")[
+        0
+    ].splitlines()[0]
+    assert json.loads(first) == {"prediction": "low", "p(high)": 0, "p(low)": 1, "ID": "=cmd"}
+    Path("p.csv").write_text("\n".join(["ID;X;Day", *rows, "z;many;"]))
+    assert "line 903, column 'X'" in sapwood("predict", "m", "p.csv", "-o", "out", status=1)[1]
+    assert not Path("out").exists()
+
+
+def test_the_model_decides_how_a_file_is_read(sapwood):
+    Path("t.csv").write_text(
+        "zip,ok,n,y\n007,true,-999,a\n010,true,1,b\n010,false,1,c\n010,true,-999,d\n"
+    )
+    sapwood("train", "t.csv", "--model=id5r", "--missing-values=-999", "-o", "m")
+    Path("p.csv").write_text("zip,ok,n\n7,TRUE,-999\n10,FALSE,1\n")
+    out, err = sapwood("predict", "m", "p.csv")
+    assert out.split()[1:] == ["a", "c"]
+    assert "'7' is read as '007'" in err
+    assert json.loads(sapwood("update", "m", "t.csv", "--forget", "--json")[0]) == {
+        "forgot": 4,
+        "rows": 0,
+    }
+
+
+def test_no_header(sapwood):
+    Path("t.csv").write_text("a,1.5,2\nb,2.5,2\n")
+    sapwood("train", "t.csv", "--no-header", "--target=1", "--model=id3", "-o", "m")
+    Path("p.csv").write_text("2.5,2\n")
+    assert sapwood("predict", "m", "t.csv", "--no-header")[0].split()[1:] == ["a", "b"]
+    assert sapwood("predict", "m", "p.csv", "--no-header")[0].split()[1:] == ["b"]
+
+
+def test_arff_weights_count(sapwood):
+    Path("t.arff").write_text(
+        "@relation r\n@attribute x real\n@attribute y {a,b}\n@data\n1,a\n1,a\n1,b,{5}\n"
+    )
+    sapwood("train", "t.arff", "-o", "m")
+    assert load("m").nodes.counts.tolist() == [[2, 5]]
+
+
+def test_json_results(sapwood):
+    def result(*arguments):
+        return json.loads(sapwood(*arguments, "--json")[0], parse_constant=pytest.fail)
+
+    trained = result("train", EXAMPLE, "-o", "m")
+    assert (trained["n_leaves"], trained["training"]) == (
+        5,
+        {"rows": 14, "errors": 0, "accuracy": 1},
+    )
+    assert result("evaluate", "m", EXAMPLE)["confusion"] == [
+        {"true": "no", "predicted": "no", "rows": 5},
+        {"true": "yes", "predicted": "yes", "rows": 9},
+    ]
+    assert result("compare", EXAMPLE, "--cv=2")[0]["pruner"] == "none"
+    assert result("show", "m")["type"] == "tree"
+    assert len(result("show", "m", "--rules")) == 5
+    step = result("show", "m", "--explain", EXAMPLE, "--row=1")["paths"][0]["steps"][0]
+    assert step == {"condition": "outlook = sunny", "value": "sunny", "share": 1}
+
+
+@pytest.mark.parametrize(
+    "command", ["train", "predict", "update", "evaluate", "compare", "show", "export"]
+)
+def test_help_has_examples(sapwood, command):
+    assert f"examples:\n  sapwood {command} " in sapwood(command, "--help")[0]
