@@ -179,6 +179,8 @@ def test_c45(read, name):
         ("t.parquet", "PAR1", "not Parquet"),
         ("t.csv", "a;b\n1.200;x\n", "'1.200' could have a thousands mark"),
         ("t.csv", "a;b\n1,200;x\n", "--decimal"),
+        ("t.csv", "a;b;c\n950;0,5;x\n1,710;2;y\n", "line 3.*'1,710' could have a thousands mark"),
+        ("t.csv", "a,b\n1,x\n2,y\0\n" + "3,z\n" * 50, "NUL"),
         ("t.csv", "a,b\n01/02/2024,x\n", "day or its month first"),
         ("t.csv", "a,b\n2024-02-30,x\n", "not a date"),
         ("t.xlsx", "PK", "not a whole workbook"),
@@ -233,6 +235,7 @@ def test_cells_as_spreadsheets_show_them(read, texts, expected):
 
 def test_what_is_ambiguous_is_settled_by_the_file_or_by_an_option(read):
     assert cells(read("a;b;c\n1.200;0,5;x\n")) == [[1200, 0.5, "x"]]
+    assert cells(read("a;b;c\n1,200;0,5;x\n")) == [[1.2, 0.5, "x"]]
     assert cells(read("a;b;c\n1,200;0.5;x\n")) == [[1200, 0.5, "x"]]
     assert cells(read("a;b\n1.200;x\n", decimal=".")) == [[1.2, "x"]]
     assert cells(read("a,b\n1.200,x\n", decimal=",")) == [[1200, "x"]]

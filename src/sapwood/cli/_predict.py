@@ -78,6 +78,11 @@ def _format(columns: dict[str, list[Any]], arguments: argparse.Namespace, *, hea
         return "".join(as_json(dict(zip(columns, row, strict=True))) + "\n" for row in rows)
     cells = [[name] * header + own for name, own in columns.items()]
     text = io.StringIO()
-    shown = cells if arguments.raw else (map(as_text, own) for own in cells)
+    shown = cells if arguments.raw else map(_as_texts, cells)
     csv.writer(text, lineterminator="\n").writerows(zip(*shown, strict=True))
     return text.getvalue()
+
+
+def _as_texts(cells: list[Any]) -> list[Any]:
+    changed = {cell: safe for cell in set(cells) if (safe := as_text(cell)) is not cell}
+    return [changed.get(cell, cell) for cell in cells] if changed else cells

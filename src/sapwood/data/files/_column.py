@@ -11,11 +11,25 @@ import pyarrow.compute as pc
 
 from ..._util import Array
 from . import _times
-from ._numbers import PATTERNS, as_column, contain, matches, parse_plain, undressed, units
+from ._numbers import (
+    ANY_NUMBER,
+    PATTERNS,
+    as_column,
+    contain,
+    matches,
+    parse_plain,
+    undressed,
+    units,
+)
 from ._part import Part
 
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
 _SAMPLE = 200
+
+
+@functools.lru_cache
+def _is_number(text: str) -> bool:
+    return parse_plain(pa.array([text])) is not None
 
 
 class FileColumn:
@@ -26,13 +40,17 @@ class FileColumn:
         if isinstance(self.declared, str) and self.declared.startswith("of type"):
             raise ValueError(f"column {self.name!r} is {self.declared}. Leave it out with --ignore")
         self.is_text = pa.types.is_string(cells.type)
-        self._numbered = [float(m) for m in markers if parse_plain(pa.array([m])) is not None]
+        self._numbered = [float(m) for m in markers if _is_number(m)]
         if not self.is_text and self._numbered and self.declared == "numeric":
             absent = pc.is_in(cells.cast(pa.float64(), safe=False), pa.array(self._numbered))
             self.raw = pc.if_else(absent, None, cells)
+        self._plain = self._parse_plain()
 
     @functools.cached_property
     def cells(self) -> Any:
+        return self._tidied()
+
+    def _tidied(self) -> Any:
         """As text, without spaces around it, and null where missing."""
         cells = self.raw.cast(pa.string())
         if self.declared is None:
@@ -52,20 +70,18 @@ class FileColumn:
     def texts(self) -> Any:
         return self._distinct[1]
 
-    @functools.cached_property
-    def _plain(self) -> Any:
+    def _parse_plain(self) -> Any:
         """The column, if it is all numbers as a program writes them."""
         if not self.is_text:
             return as_column(self.raw) if self.declared == "numeric" else None
+        # Arrow is slow to fail on many cells, so the first ones say whether to tidy first.
+        is_tidy = not self._numbered and parse_plain(self.raw[:_SAMPLE]) is not None
+        if is_tidy and (numbers := parse_plain(self.raw)) is not None:
+            self.cells = self.raw
+            return numbers
         if parse_plain(self._sample) is None:
             return None
-        if (
-            "cells" not in vars(self)
-            and not self._numbered
-            and (clean := parse_plain(self.raw)) is not None
-        ):
-            self.cells = self.raw
-            return clean
+        self.cells = self._tidied()
         return parse_plain(self.cells)
 
     @functools.cached_property
@@ -103,12 +119,8 @@ class FileColumn:
 
     def guess_kind(self) -> str:
         if self._plain is not None:
-            padded = self.cells.filter(pc.starts_with(self.cells, "0"))
-            padded = padded.filter(pc.ascii_is_decimal(padded))
-            return (
-                "nominal" if pc.any(pc.greater(pc.binary_length(padded), 1)).as_py() else "numeric"
-            )
-        is_number = matches(self.texts, "|".join([*PATTERNS.values(), "[-+]?(?:NAN|NaN|nan)"]))
+            return "nominal" if self._has_padded_digits() else "numeric"
+        is_number = matches(self.texts, ANY_NUMBER + "|[-+]?(?:NAN|NaN|nan)")
         if is_number.all():
             return "nominal" if matches(self.texts, r"0\d+").any() else "numeric"
         indices = self._distinct[0]
@@ -125,6 +137,16 @@ class FileColumn:
                 )
         return "nominal"
 
+    def _has_padded_digits(self) -> bool:
+        cells = self.cells
+        if self._plain.dtype.kind == "f":
+            if not (is_whole := np.floor(self._plain) == self._plain).any():
+                return False
+            cells = cells.filter(is_whole)
+        cells = cells.filter(pc.starts_with(cells, "0"))
+        is_padded = pc.and_(pc.ascii_is_decimal(cells), pc.greater(pc.binary_length(cells), 1))
+        return bool(pc.any(is_padded).as_py())
+
     def numbers(self, mark: str) -> Any:
         if self._plain is not None and (mark == "." or not self.marks):
             numbers = self._plain
@@ -132,11 +154,12 @@ class FileColumn:
             indices, texts = self._distinct
             texts = pc.if_else(matches(texts, "(?i:[-+]?nan)"), "nan", texts)
             is_nan = matches(texts, "nan")
-            problem = "is not a number" + " with a decimal comma" * (mark == ",")
-            self.refuse(
-                ~(matches(texts, PATTERNS[mark]) | is_nan),
-                f"{problem}. Correct it, or list it in --missing-values",
-            )
+            if (faulty := ~(matches(texts, PATTERNS[mark]) | is_nan)).any():
+                self.refuse(
+                    faulty & ~matches(texts, ANY_NUMBER),
+                    "is not a number. Correct it, or list it in --missing-values",
+                )
+                self.refuse(faulty, f"is not a number with the decimal mark {mark!r}. Correct it")
             self._check_units()
             bare = pc.if_else(is_nan, None, undressed(texts, mark))
             numbers = parse_plain(bare.take(pa.array(indices, mask=indices < 0)))

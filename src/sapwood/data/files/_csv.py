@@ -20,6 +20,7 @@ from ._grid import HEAD_ROWS, Grid, Record
 from ._part import PART_CHARACTERS, Dialect, Part, composed
 
 _SAMPLE_CHARACTERS = 20_000
+_N_BLOCKS = min(pa.cpu_count(), 4)  # that Arrow's threads share
 _LAST_LINES = 10  # may hold notes
 
 
@@ -64,23 +65,19 @@ def _records(lines: list[str], more: IO[str], separator: str, n_before: int) -> 
 
 def _regular(text: str, grid: Grid, n_before: int) -> Part | None:
     """None unless every line is a whole row of data."""
-    separator, n_lines = str(grid.layout.separator), text.count("\n")
-    if not separator.isascii() or (
-        '"' in text and any(f'{m} "' in text for m in (separator, "\n", " "))
-    ):
+    separator = str(grid.layout.separator)
+    if not separator.isascii() or text.startswith(' "'):
         return None
-    names = list(
-        map(
-            str,
-            range(max(text.count(separator) // n_lines + 1 if '"' not in text else 0, grid.width)),
-        )
-    )
+    if '"' in text and ' "' in text and any(f'{m} "' in text for m in (separator, "\n", " ")):
+        return None  # Arrow takes a quote after a space for text
+    encoded, first_line = text.encode(), text[: text.index("\n")]
+    n_lines = int(np.count_nonzero(np.frombuffer(encoded, np.uint8) == ord("\n")))
+    width = grid.width if '"' in first_line else max(first_line.count(separator) + 1, grid.width)
+    names = list(map(str, range(width)))
     try:
         table = pyarrow.csv.read_csv(
-            pa.py_buffer(text.encode()),
-            pyarrow.csv.ReadOptions(
-                column_names=names, block_size=4 * len(text), use_threads=False
-            ),
+            pa.py_buffer(encoded),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=len(encoded) // _N_BLOCKS + 1),
             pyarrow.csv.ParseOptions(delimiter=separator),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()), check_utf8=False
@@ -88,9 +85,10 @@ def _regular(text: str, grid: Grid, n_before: int) -> Part | None:
         )
     except pa.ArrowInvalid:
         return None
-    columns = [column.combine_chunks() for column in table.columns]
-    if len(table) != n_lines or text.startswith(' "') or columns[-1][-1].as_py().endswith("\n"):
-        return None
+    columns = table.columns
+    ends = (block[-1].as_py() for block in columns[-1].chunks if len(block))
+    if len(table) != n_lines or any(cell.endswith("\n") for cell in ends):
+        return None  # some quote is open at the end of a line
     if any(pc.any(pc.not_equal(column, "")).as_py() for column in columns[grid.width :]):
         return None
     for texts in ([""] * grid.width, grid.header):
@@ -121,7 +119,9 @@ def read_csv(file: IO[str], dialect: Dialect, notes: list[str]) -> Iterator[Part
         raise ValueError("it has no rows")
     lines[0] = lines[0].removeprefix("\ufeff")
     if "\0" in "".join(lines):
-        raise ValueError("it is not text in that encoding. Name another, such as --encoding utf-16")
+        raise ValueError(
+            "it has NUL characters, which text does not. For UTF-16, give --encoding utf-16"
+        )
     separator = dialect.separator or _find_separator(lines)
     records = _records(lines, file, separator, n_skipped)
     grid, n_done = Grid(records, dialect, notes, separator), n_skipped + len(lines)

@@ -69,10 +69,14 @@ class ModelReader(Reader):
 
     def _convert(self, part: Part, keep: Sequence[str]) -> Batch:
         schema, (names, target) = self.schema, self._find_columns()
-        columns = {}
-        for name, kind, known in zip(names, schema.kinds, schema.categories, strict=True):
-            column = self.column(part, name, known or ())
-            columns[column] = self._kind(column, kind, known), known
+        wanted = {name: known or () for name, known in zip(names, schema.categories, strict=True)}
+        if len(wanted) < len(names):
+            twice = next(name for name in names if names.count(name) > 1)
+            raise ValueError(f"its column {twice!r} would stand for two of the model's features")
+        columns = {
+            column: (self._kind(column, kind, wanted[column.name]), wanted[column.name])
+            for column, kind in zip(self.columns(part, wanted), schema.kinds, strict=True)
+        }
         self.learn({column: kind for column, (kind, _) in columns.items()})
         features = (self._convert_like(column, *how) for column, how in columns.items())
         X = pd.DataFrame(dict(zip(schema.feature_names, features, strict=True)), copy=False)
@@ -83,7 +87,7 @@ class ModelReader(Reader):
     def _labels(self, part: Part, target: str) -> "pd.Series[Any] | None":
         classes = self.schema.classes.tolist()
         try:
-            column = self.column(part, target, classes)
+            (column,) = self.columns(part, {target: classes})
             kind = self._kind(
                 column, "nominal" if classes or self._learning else "numeric", classes
             )

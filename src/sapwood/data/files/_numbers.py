@@ -26,6 +26,7 @@ def _pattern(mark: str) -> str:
 
 
 PATTERNS = {mark: _pattern(mark) for mark in ".,"}
+ANY_NUMBER = "|".join(PATTERNS.values())
 
 
 def matches(texts: Any, pattern: str) -> Array:
@@ -63,22 +64,19 @@ def parse_plain(cells: Any) -> Any:
         numbers = cells.cast(pa.float64())
     except pa.ArrowInvalid:
         return None
-    if pc.any(pc.is_nan(numbers)).as_py():
-        return None
     floats = numbers.to_numpy(zero_copy_only=False)
-    if not pc.all(pc.equal(numbers, pc.floor(numbers))).as_py():
+    if np.count_nonzero(np.isnan(floats)) > numbers.null_count:
+        return None
+    if (np.floor(floats) < floats).any():
         return floats
     if not pc.all(pc.ascii_is_decimal(pc.ascii_ltrim(cells, "+-"))).as_py():
         return floats
     try:
         return as_column(pc.ascii_ltrim(cells, "+").cast(pa.int64()))
     except pa.ArrowInvalid:
-        whole = (
-            [text and int(text) for text in cells.to_pylist()]
-            if np.isfinite(np.nanmax(abs(floats)))
-            else None
-        )
-        return floats if whole is None else np.array(whole, object)
+        if np.isinf(floats).any():
+            return floats
+        return np.array([text and int(text) for text in cells.to_pylist()], object)
 
 
 def as_column(numbers: Any) -> Any:

@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from ..._util import Array, PathLike, name_some, warn
 from ._column import FileColumn
-from ._numbers import PATTERNS, matches
+from ._numbers import ANY_NUMBER, matches
 from ._part import Dialect, Part
-from ._reader import Reader, listed
+from ._reader import Reader, listed, on_threads
 
 
 class Contents(NamedTuple):
@@ -108,14 +108,14 @@ def read_whole(
         if both := [name for name in map(reader.find, listed(numeric)) if name in forced]:
             raise ValueError(f"{both[0]!r} cannot be both nominal and numeric")
         forced |= {reader.find(name): "numeric" for name in listed(numeric)}
-        columns = [reader.column(part, name) for name in part.layout.names if name not in dropped]
+        columns = reader.columns(part, {n: () for n in part.layout.names if n not in dropped})
         columns = [column for column in columns if not _is_margin(column, reader)]
         if len(columns) < 2:
             raise ValueError("it needs a column of labels and at least one other; see --separator")
         target = columns[-1].name if target is None else reader.find(str(target))
         if target not in (column.name for column in columns):
             raise ValueError(f"the target {target!r} is empty, or is also to be ignored")
-        kinds = {column: forced.get(column.name) or kind_of(column) for column in columns}
+        kinds = dict(on_threads(lambda c: (c, forced.get(c.name) or kind_of(c)), columns))
         if part.layout.guessed_header:
             _check_header(kinds, part)
         reader.learn(kinds)
@@ -147,9 +147,7 @@ def _check_header(kinds: dict[FileColumn, str], part: Part) -> None:
     if not numbered:
         is_data = all(column.name in column.texts.to_pylist() for column in kinds)
     else:
-        is_data = bool(
-            matches(pa.array(numbered), "|".join(PATTERNS.values()) + r"|column \d+|\?").all()
-        )
+        is_data = bool(matches(pa.array(numbered), ANY_NUMBER + r"|column \d+|\?").all())
         # Years, and pandas' 0, 1, 2, count up one at a time.
         counted = [int(name) for name in numbered if name.isdecimal()]
         is_data &= not (len(counted) > 1 and set(np.diff(counted)) == {1})

@@ -3,21 +3,35 @@
 import contextlib
 import difflib
 import os
-from collections.abc import Collection, Iterator
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import pyarrow as pa
 
 from ..._util import PathLike, name_some, warn
 from ._column import FileColumn
 from ._formats import read_parts
-from ._numbers import contain
+from ._numbers import contain, matches
 from ._part import Dialect, Layout, Part, composed
 from ._source import STANDARD_INPUT
 
 MISSING_VALUES = ("?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null")
 
+_AMBIGUOUS_MARK = (
+    "could have a thousands mark or a decimal one. Give --decimal '.' or --decimal ','"
+)
+_T = TypeVar("_T")
+
 
 def listed(given: Collection[str]) -> list[str]:
     return [given] if isinstance(given, str) else list(map(str, given))
+
+
+def on_threads(work: Callable[[Any], _T], items: Iterable[Any]) -> list[_T]:
+    """As many as Arrow uses."""
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        return list(pool.map(work, items))
 
 
 class Reader:
@@ -55,10 +69,14 @@ class Reader:
             return set() if self.layout.declared else {"", *MISSING_VALUES}
         return {*listed(self.dialect.missing_values), *[""] * (not self.layout.declared)}
 
-    def column(self, part: Part, name: str, keeping: Collection[Any] = ()) -> FileColumn:
-        """Texts in `keeping` are not missing."""
-        markers = sorted(self.markers().difference(keeping))
-        return FileColumn(part, self.layout.names.index(name), markers)
+    def columns(self, part: Part, wanted: Mapping[str, Collection[Any]]) -> list[FileColumn]:
+        """`wanted` has, for each name, the texts that are known not to mark a missing value."""
+        places, markers = {name: j for j, name in enumerate(self.layout.names)}, self.markers()
+
+        def column(name: str) -> FileColumn:
+            return FileColumn(part, places[name], sorted(markers.difference(wanted[name])))
+
+        return on_threads(column, wanted)
 
     def match(self, name: str) -> str | None:
         """The column of this name, or else the only one that differs in case or spacing."""
@@ -84,8 +102,8 @@ class Reader:
     def learn(self, kinds: dict[FileColumn, str]) -> None:
         """Take in what these columns show, before any of them is converted."""
         for column, kind in kinds.items():
-            if kind == "numeric" and len(column.marks) == 1:
-                self._marks.setdefault(column.name, column.marks)
+            if kind == "numeric" and column.name not in self._marks and len(column.marks) == 1:
+                self._marks[column.name] = column.marks
                 self._shown_marks.add(column.marks)
             elif kind == "datetime" and column.date_order:
                 self._orders.setdefault(column.name, column.date_order)
@@ -119,10 +137,14 @@ class Reader:
                 f"In column {column.name!r}, {example!r} is read with a thousands mark. "
                 "If it has decimals, give --decimal ','."
             )
+        elif shown == {","}:
+            # Programs write 1,71, or else give every number three decimals.
+            if matches(column.texts, r"-?[1-9]\d{0,2}").any():
+                column.refuse(grouped, _AMBIGUOUS_MARK)
         elif len(shown) != 1:
             # 1.200 is plain enough, unless the file has signs of decimal commas.
             column.refuse(
                 grouped if separator != ";" and not shown else contain(column.texts, "[.,]"),
-                "could have a thousands mark or a decimal one. Give --decimal '.' or --decimal ','",
+                _AMBIGUOUS_MARK,
             )
         return self._marks.setdefault(column.name, next(iter(shown)) if len(shown) == 1 else ".")
