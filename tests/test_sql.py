@@ -193,6 +193,53 @@ def test_sqlite_reads_imported_text_as_the_model_would():
         assert database.run(to_sql(tree)) == [("low",), ("high",), ("none",), ("none",)]
 
 
+def test_sqlite_reads_imported_text_as_nominal_numbers():
+    X = pd.DataFrame({"x": pd.Categorical([3, 10, 2**60, 2**60 + 1, None])})
+    tree = ID3Classifier(missing="separate").fit(X, range(5))
+    with connect("sqlite") as database:
+        database.load(pd.DataFrame({"x": ["3", "10.0", str(2**60), str(2**60 + 1), ""]}))
+        assert database.run(to_sql(tree)) == [(k,) for k in range(5)]
+
+
+def test_columns_named_true_and_false(database):
+    X = pd.DataFrame({"True": [0.0, 7, 0, 7], "false": 5, "flag": [False, False, True, True]})
+    check(database, ID3Classifier().fit(X, range(4)), X)
+
+
+def test_text_is_compared_exactly_under_any_collation(database):
+    X, run = pd.DataFrame({"x": ["a", "A", "b", "B"]}), database.connection.execute
+    tree = ID3Classifier(missing="separate").fit(X.replace("B", None), range(4))
+    if database.dialect == "postgresql":
+        run("CREATE COLLATION nocase (provider=icu, locale='und-u-ks-level2', deterministic=false)")
+    run("CREATE TABLE folded (x text COLLATE nocase)")
+    run("INSERT INTO folded VALUES ('a'), ('A'), ('b'), ('B')")
+    found = database.run(to_sql(tree, table="folded", dialect=database.dialect, keep=["x"]))
+    assert sorted(found) == list(zip(tree.predict(X), X.x, strict=True))
+
+
+@pytest.mark.parametrize("categories", [["a  ", "abc", "   "], ["a", "abc", ""]])
+def test_postgresql_pads_fixed_width_text(categories):
+    X = pd.DataFrame({"x": [*categories, None]})
+    tree = ID3Classifier(missing="separate").fit(X, range(4))
+    with connect("postgresql") as database:
+        database.load(X)
+        database.connection.execute("ALTER TABLE data ALTER x TYPE char(3)")
+        found = database.run(to_sql(tree, dialect="postgresql", keep=["row"]))
+    assert sorted(found) == [(k, k) for k in range(4)]
+
+
+@pytest.mark.parametrize("dialect", ["sqlite", "duckdb"])
+@pytest.mark.parametrize("start", ["2024-01-31", "1969-12-31 23:59:59.999998"])
+def test_nanoseconds(dialect, start):
+    X = pd.DataFrame({"x": pd.Timestamp(start) + pd.to_timedelta(range(0, 5000, 260), "ns")})
+    tree = DecisionTreeClassifier().fit(X, np.arange(len(X)) % 2)
+    with connect(dialect) as database:
+        database.connection.execute("CREATE TABLE data (x timestamp_ns)")
+        database.connection.executemany("INSERT INTO data VALUES (?)", [[str(t)] for t in X.x])
+        found = database.run(to_sql(tree, dialect=dialect, keep=["x"]))
+    assert [row[0] for row in found] == tree.predict(X).tolist()
+
+
 def test_the_deepest_nesting_allowed_runs_in_sqlite():
     def complete(depth):
         bits = (np.arange(2**depth)[:, None] >> np.arange(depth)) & 1

@@ -81,7 +81,7 @@ class _Query:
 
     def write(self, selected: list[tuple[str, str]], table: list[str]) -> str:
         dialect, name = self.dialect, self.dialect.name
-        features = {dialect.schema.feature_names[j]: dialect.coded(j) for j in sorted(dialect.used)}
+        features = {dialect.alias(j): dialect.coded(j) for j in sorted(dialect.used)}
         kept = {f"sapwood_kept_{k}": f"t.{name(column)}" for k, column in enumerate(self.keep)}
         selected += zip(self.keep, kept, strict=True)
         first = features | kept or {"sapwood_row": "1"}
