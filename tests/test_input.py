@@ -94,6 +94,32 @@ def test_masked_cells_are_missing():
     assert "is missing" in str(DecisionTreeClassifier().fit(X, [0, 0, 1, 1]).model_)
 
 
+@pytest.mark.parametrize("dtype", ["M8[ns]", "m8[ns]"])
+def test_masked_times_stay_times(dtype):
+    times = np.array([[1000], [3000]]).astype(dtype)
+    schema = Dataset(times, [0, 1]).schema
+    np.testing.assert_array_equal(schema.encode(np.ma.array(times, mask=[0, 1])), [[1], [np.nan]])
+
+
+def test_a_polars_name_is_not_a_pattern():
+    X = pl.DataFrame({"^a.*$": [1, None]})
+    np.testing.assert_array_equal(Dataset(X, [0, 1]).schema.encode(X), [[1], [np.nan]])
+
+
+def test_arrow_dictionaries_with_nan_or_no_chunks():
+    X = pa.table({"x": pa.array([1.5, np.nan, 2.5]).dictionary_encode()})
+    schema = Dataset(X, [0, 1, 0]).schema
+    assert schema.categories == ((1.5, 2.5),)
+    assert schema.encode(X.filter([False] * 3)).shape == (0, 1)
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame.copy, pa.table])
+def test_labels_in_a_table_keep_their_name_and_declared_classes(make):
+    y = make(pd.DataFrame({"kind": pd.Categorical(["z", "a"], ["z", "q", "a"])}))
+    schema = Dataset([[0], [1]], y).schema
+    assert (schema.target, schema.class_order) == ("kind", (2, 1, 0))
+
+
 @pytest.mark.parametrize(
     "X",
     [

@@ -44,6 +44,10 @@ def open_table(X: Any) -> Table:
         return Table(
             len(frame), len(names), names, lambda j: _from_narwhals(frame[names[j]], names[j])
         )
+    if hasattr(type(X), "npartitions") and hasattr(
+        X, "columns"
+    ):  # as an array it would lose its names
+        raise ValueError("X is a lazy frame. Compute it first.")
     array = _as_array(X)
     if array.ndim != 2:
         raise ValueError(
@@ -94,6 +98,8 @@ def open_series(y: Any) -> tuple[Cells, str | None, np.dtype[Any] | None]:
     if _is_pandas(y, "Series"):
         name = None if y.name is None else str(y.name)
         return _from_pandas(y, "y"), name, y.dtype if isinstance(y.dtype, np.dtype) else None
+    if _is_other_frame_type(y) and hasattr(y, "schema") and (table := open_table(y)).n_columns == 1:
+        return table.cells(0), table.names[0] if table.names else None, None
     if _is_other_frame_type(y) and not hasattr(y, "schema"):
         import narwhals.stable.v2 as narwhals
 
@@ -127,6 +133,8 @@ def _as_array(values: Any) -> Array:
             return objects.astype(float)
         return objects
     if isinstance(values, np.ma.MaskedArray):
+        if values.dtype.kind in "Mm":  # as objects, nanoseconds would be integers
+            return np.where(np.ma.getmaskarray(values), np.array("NaT", values.dtype), values.data)
         return np.where(np.ma.getmaskarray(values), np.array(None), values.data)
     return np.asarray(values)
 
@@ -176,7 +184,7 @@ def _from_pandas(series: Any, name: str) -> Cells:
 def _from_narwhals(series: Any, name: str) -> Cells:
     import narwhals.stable.v2 as narwhals
 
-    dtype = series.dtype
+    series, dtype = series.alias("x"), series.dtype  # polars takes "^...$" for a pattern
     if dtype in (narwhals.Int128, narwhals.UInt128):
         return from_array(np.array(series.to_list(), object), name)
     if dtype.is_integer() and series.null_count():
@@ -185,7 +193,9 @@ def _from_narwhals(series: Any, name: str) -> Cells:
     if dtype == narwhals.Enum or (
         dtype == narwhals.Categorical and not series.implementation.is_polars()
     ):
-        levels = series.cat.get_categories().drop_nulls().to_list()
+        # An Arrow column without rows may have no chunk to hold its dictionary.
+        declared = series.cat.get_categories().drop_nulls().to_list() if len(series) else []
+        levels = [level for level in declared if level == level]
         place = {level: index for index, level in enumerate(levels)}
         indices = np.array([place.get(value, -1) for value in series.to_list()], np.intp)
         return from_levels(indices, levels, declared=True)
