@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster, WorkerPlugin
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.datasets import make_classification
 from tables import random_table
@@ -134,6 +135,31 @@ def test_arrays_and_regression(client):
     np.testing.assert_array_equal(forest.predict_proba(lazy).compute(), forest.predict_proba(X))
 
 
+@pytest.mark.parametrize("max_samples", [None, 300])
+@pytest.mark.parametrize("name", ["min_samples_leaf", "min_samples_split"])
+def test_a_fraction_of_rows_is_of_the_table(client, name, max_samples):
+    X = da.from_array(np.random.default_rng(0).random((600, 1)), 200)
+    forest = RandomForestRegressor(2, client=client, max_samples=max_samples, random_state=0)
+    by_count, by_fraction = (
+        forest.set_params(**{name: least}).fit(X, X[:, 0]).model_ for least in (30, 0.05)
+    )
+    assert by_fraction == by_count
+
+
+def test_a_lazy_frame_is_not_read_by_position(client):
+    rows = pd.DataFrame({"a": [0, 1], "b": [1, 0]})
+    forest = RandomForestClassifier(2, client=client).fit(rows, [0, 1])
+    with pytest.raises(ValueError, match="lazy frame"):
+        forest.apply(dd.from_pandas(rows[["b", "a"]]))
+
+
+def test_a_clone_keeps_the_client_and_the_metadata_requests(client):
+    with config_context(enable_metadata_routing=True):
+        twin = clone(RandomForestClassifier(client=client).set_fit_request(sample_weight=True))
+        assert twin.get_metadata_routing().consumes("fit", ["sample_weight"])
+    assert twin.client is client
+
+
 def test_refusals(client):
     X, y = da.zeros((10, 2), chunks=5), da.zeros(10)
     mixed = dd.from_map(
@@ -146,6 +172,7 @@ def test_refusals(client):
         ({"oob_score": True}, (X, y), "not supported"),
         ({}, (X, np.zeros(10)), "must be one too"),
         ({"max_depth": 0}, (X, y), "max_depth"),
+        ({"unknown": "raise"}, (X, y), "unknown must be"),
         ({}, (X, da.zeros(9)), "partitions"),
         ({"categorical_features": ["b"]}, (mixed, da.zeros(4, chunks=2)), "not a column"),
     ]:

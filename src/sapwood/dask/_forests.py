@@ -8,16 +8,15 @@ from typing import Any, ClassVar, Self
 import dask
 import distributed
 import numpy as np
-from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.packing import Packed
-from .._util import check_flag
+from .._util import check_choice, check_flag
 from ..data.dataset import Dataset
 from ..data.schema import Schema
 from ..estimators import forests
 from ..estimators.bagging import BaseForest, Trees, progress
-from ..estimators.settings import class_factors
+from ..estimators.settings import class_factors, row_count
 from ..models.compact import Compact, expand
 from ._lazy import predict_lazily
 from ._samples import Sampling, grow_on_samples, partitions
@@ -49,8 +48,9 @@ class _OnCluster(BaseForest):
 
     def __sklearn_clone__(self) -> Self:
         """A connection is shared, not copied."""
-        parameters = self.get_params(deep=False)
-        return type(self)(client=parameters.pop("client"), **clone(parameters, safe=False))
+        twin: Self = super(_OnCluster, copy.copy(self)).__sklearn_clone__()  # a copy has no client
+        twin.client = self.client
+        return twin
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"client": None}
@@ -65,6 +65,7 @@ class _OnCluster(BaseForest):
                 "On a Dask collection, bootstrap=False, oob_score and oob_importance are not "
                 "supported. Score on rows that you hold out."
             )
+        check_choice("unknown", self.unknown, ("missing", "error"))
         indices, seed, parts = (
             self._trees_to_grow(),
             self._draw_seed(),
@@ -82,8 +83,13 @@ class _OnCluster(BaseForest):
             raise ValueError("class_weight is 0 for every class.")
         n_draws = self._count_draws(n_rows, float(weights.sum()))
         if self.max_samples is None:
-            n_draws = min(n_draws, max(_SAMPLE_CELLS // len(schema.kinds), _FEWEST_SAMPLED))
-        grower = self._for_workers().set_params(bootstrap=False)
+            n_rows = n_draws = min(n_rows, max(_SAMPLE_CELLS // len(schema.kinds), _FEWEST_SAMPLED))
+        # A worker sees only a sample's distinct rows, so fractions become counts here.
+        grower = self._for_workers().set_params(
+            bootstrap=False,
+            min_samples_split=row_count("min_samples_split", self.min_samples_split, 2, n_rows),
+            min_samples_leaf=row_count("min_samples_leaf", self.min_samples_leaf, 1, n_rows),
+        )
         if self.class_weight is not None and not self._balances_samples:
             grower.set_params(class_weight=None)
         sampling, trees = Sampling(schema, factors, seed), []

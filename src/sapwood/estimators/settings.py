@@ -25,7 +25,7 @@ def is_fraction(value: object) -> bool:
     return isinstance(value, numbers.Real) and not isinstance(value, numbers.Integral)
 
 
-def _row_count(name: str, value: Any, least: int, n_rows: int) -> int:
+def row_count(name: str, value: Any, least: int, n_rows: int) -> int:
     if not is_fraction(value):
         return min(check_integer(name, value, least), _UNLIMITED)
     if not 0 < value <= 1:
@@ -121,10 +121,8 @@ def growth_rules(estimator: Any, dataset: Dataset) -> dict[str, Any]:
         "max_depth": min(check_integer("max_depth", depth, 1), _UNLIMITED),
         "max_leaves": min(most_leaves, _UNLIMITED),
         "balances": False,
-        "min_samples_split": _row_count(
-            "min_samples_split", estimator.min_samples_split, 2, n_rows
-        ),
-        "min_samples_leaf": _row_count("min_samples_leaf", estimator.min_samples_leaf, 1, n_rows),
+        "min_samples_split": row_count("min_samples_split", estimator.min_samples_split, 2, n_rows),
+        "min_samples_leaf": row_count("min_samples_leaf", estimator.min_samples_leaf, 1, n_rows),
         "min_weight_fraction_leaf": least_share,
         "min_branch_weight": 0.0,
         "min_impurity_decrease": least_decrease,
