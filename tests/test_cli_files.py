@@ -1,5 +1,6 @@
 """The commands as parts of a pipeline: standard input, streaming, kept columns and JSON."""
 
+import csv
 import gzip
 import io
 import json
@@ -7,9 +8,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
-from sapwood import load, read_table
+from sapwood import ID3Classifier, load, read_table
 from sapwood.data.files import _csv
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "tennis.csv"
@@ -93,6 +96,74 @@ def test_no_header(sapwood):
     Path("p.csv").write_text("2.5,2\n")
     assert sapwood("predict", "m", "t.csv", "--no-header")[0].split()[1:] == ["a", "b"]
     assert sapwood("predict", "m", "p.csv", "--no-header")[0].split()[1:] == ["b"]
+
+
+@pytest.fixture
+def predict(sapwood):
+    def predict(content, *options, status=0):
+        Path("p").write_bytes(content.encode() if isinstance(content, str) else content)
+        return sapwood("predict", "m", "p", *options, status=status)
+
+    return predict
+
+
+def train(sapwood, content, *options):
+    Path("t.csv").write_text(content)
+    sapwood("train", "t.csv", "--model=id3", "-o", "m", *options)
+
+
+def test_empty_cells_at_the_edges_of_a_file_with_no_header(sapwood, predict):
+    train(sapwood, "9,1,p,a\n8,1,p,a\n7,5,p,b\n", "--no-header", "--ignore=1")
+    assert predict("9,1,\n1,5,\n", "--no-header")[0].split()[1:] == ["a", "b"]
+    assert predict("5,\n", "--no-header")[0].split()[1:] == ["b"]
+    assert "1 empty row, from line 1" in predict(",\n5,p\n", "--no-header")[1]
+    assert predict(",\n5,p\n", "--no-header", "--keep-empty-rows")[0].split()[1:] == ["a", "b"]
+
+
+def test_no_row_is_skipped_without_a_word(sapwood, predict):
+    train(sapwood, "x,y\n1,a\n1,a\n5,b\n")
+    assert "1 empty row, from line 3" in predict("x\n5\n\n5\n")[1]
+    assert predict("x\n5\n\n5\n", "--keep-empty-rows")[0].split()[1:] == ["b", "a", "b"]
+    assert predict("x,z\n" + "1,2\nx,z\n" * 6 + ",\n5,2\n")[1].splitlines() == [
+        "sapwood: skipped the header again on line 3, and 5 more times",
+        "sapwood: skipped 1 empty row, from line 14; see --keep-empty-rows",
+    ]
+
+
+def test_a_model_of_an_array_takes_neither_a_row_nor_an_index_amiss(predict):
+    ID3Classifier().fit(np.array([[1, 9], [5, 9.0]]), ["a", "b"]).model_.save("m")
+    assert "--no-header" in predict("1,9\n5,8\n", status=1)[1]
+    assert predict(pd.DataFrame([[5, 9], [1, 9]]).to_csv())[0].split()[1:] == ["b", "a"]
+
+
+def test_a_column_that_was_empty_in_training_may_have_text(sapwood, predict):
+    train(sapwood, "x,remark,y\n1,,a\n5,,b\n")
+    assert predict("x,remark\n5,late\n1,7\n")[0].split()[1:] == ["b", "a"]
+
+
+@pytest.mark.parametrize(
+    ("known", "early", "late", "option"),
+    [
+        ("1,2", "1.200\t3", "1.200\t0,5", "--decimal"),
+        ("2024-01-01,2024-01-01", "01/02/2024\t13/02/2024", "01/13/2024\t", "--date-order"),
+    ],
+)
+def test_a_late_row_that_belies_how_early_ones_were_read(
+    sapwood, predict, monkeypatch, known, early, late, option
+):
+    train(sapwood, f"u,v,y\n{known},a\n")
+    monkeypatch.setattr(_csv, "PART_CHARACTERS", 500)
+    error = predict("\n".join(["u\tv", *[early] * 400, late]), status=1)[1]
+    assert "line 402" in error
+    assert option in error
+
+
+def test_any_column_can_be_kept(sapwood, predict):
+    train(sapwood, "x,y\n1,a\n5,b\n")
+    frame = pd.DataFrame({"x": [1, 5], "tags": [[1], []], "note": ["p\rq", "r"]})
+    out = predict(frame.to_parquet(), "--keep=tags,note")[0]
+    rows = list(csv.reader(io.StringIO(out, newline="")))
+    assert rows[1:] == [["a", "[1]", "p\rq"], ["b", "[]", "r"]]
 
 
 def test_arff_weights_count(sapwood):

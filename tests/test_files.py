@@ -4,10 +4,13 @@ import csv
 import datetime as dt
 import gzip
 import io
+import uuid
 
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from sapwood import read_table
@@ -139,7 +142,7 @@ def test_another_encoding_can_be_named(read):
         read("x,y\né,1\n".encode("cp1252"), encoding="utf-8")
 
 
-@pytest.mark.parametrize("name", ["table.arff", "table.arff.gz"])
+@pytest.mark.parametrize("name", ["table.arff", "table.arff.gz", "no-suffix"])
 def test_arff(read, name):
     table = read(ARFF.replace("\n", "\r\n"), name)
     assert list(table) == ["size in cm", "colour", "note", "class"]
@@ -173,6 +176,15 @@ def test_c45(read, name):
         ("t.csv", 'a,b,c\n"1,2",0.5,x\n', "other columns a point"),
         ("t.csv", "a;b\n1,5;x\n2.5;y\n", "is not a number"),
         ("t.csv", "1.5,2,x\n2.5,3,y\n", "looks like data. Give --no-header"),
+        ("t.csv", "?,Ann\n1,Bo\n", "looks like data"),
+        ("t.csv", "NA,2.5,x\n1,3.5,y\n", "looks like data"),
+        ("t.csv", "1,2,x\n5,3,y\n2,1,x\n", "looks like data"),
+        ("t.csv", "1,2,3.5,0.5\n5,3,1,1\n", "looks like data"),
+        ("t.csv", "2024-01-01,x\n2024-01-02,y\n", "looks like data"),
+        ("t.csv", "Ann,p,x\nBo,q,x\nCy,p,y\n", "looks like data"),
+        ("t.csv", "a,b,y,\n1,p,x,\n2,q, r,z,\n3,p,x,\n", "line 3 has 4 values, not 3"),
+        ("t.csv", "a,b\n24-01-15,x\n24-02-03,y\n", "line 2.*'24-01-15'.*--date-order dmy or ymd"),
+        ("t.csv", "a,b\n01.13.2024,x\n", "--date-order"),
         ("t.csv", "a,x\nb,y\na,y\nb,x\n", "looks like data"),
         ("t.csv", "a,b\n13/01/2024,x\n01/13/2024,y\n", "line 3.*not a date in the order dmy"),
         ("t.csv", "\0\1\2" * 50, "not text"),
@@ -220,6 +232,9 @@ def test_a_cut_gzip_file(tmp_path):
         (["1,5E-3", "-inf", "+2"], [0.0015, -np.inf, 2]),
         (["1.0", "NAN", " 2"], [1, None, 2]),
         (["0x10", "1e", "1_000"], ["0x10", "1e", "1_000"]),
+        (["0 days 01:00:00", "-1 days +23:00:00"], [pd.Timedelta("1h"), pd.Timedelta("-1h")]),
+        (["15-01-24", "03-02-24"], [pd.Timestamp("2024-01-15"), pd.Timestamp("2024-02-03")]),
+        (["9999-12-31 23:59:59.9999999"], [pd.Timestamp("9999-12-31 23:59:59.999999")]),
         (["1.2.3", "10.0.0.1"], ["1.2.3", "10.0.0.1"]),
         (["1:05 PM", "08:30:01"], [pd.Timedelta("13:05:00"), pd.Timedelta("08:30:01")]),
         (
@@ -329,6 +344,39 @@ def test_parquet(read):
     assert read(frame.to_parquet(), "t.gz", ignore="list", nominal="id").id.tolist() == ["7", "3"]
     with pytest.raises(ValueError, match="'list' is of type list"):
         read(frame.to_parquet(), "t.parquet")
+
+
+def test_numbers_typed_as_text_beside_a_workbooks_own(read):
+    book, content = openpyxl.Workbook(), io.BytesIO()
+    for row in [["a", "b", "y"], ["1,200", 2.5, "x"], ["3,500", 1.234, "y"]]:
+        book.active.append(row)
+    book.save(content)
+    with pytest.warns(UserWarning, match="'1,200' is read with a thousands mark"):
+        assert cells(read(content.getvalue())) == [[1200, 2.5, "x"], [3500, 1.234, "y"]]
+    assert cells(read(content.getvalue(), decimal=",")) == [[1.2, 2.5, "x"], [3.5, 1.234, "y"]]
+
+
+@pytest.mark.parametrize("n_notes", [8, 9, 10])
+def test_notes_under_a_long_table(read, n_notes):
+    with pytest.warns(UserWarning, match="as a note"):
+        assert (
+            cells(read("a,y\n" + "w,x\n" * 200 + "\n" + "note,\n" * n_notes)) == [["w", "x"]] * 200
+        )
+
+
+def test_parquet_from_other_writers(read):
+    def saved(table):
+        pq.write_table(table, content := io.BytesIO())
+        return content.getvalue()
+
+    key = uuid.UUID(int=2**127 + 5)
+    columns = {"id": pa.array([key.bytes, None], pa.uuid()), "blob": [b"\xff", b"a"]}
+    table = read(saved(pa.table(columns | {"y": [1, np.nan]})), nominal="y")
+    assert cells(table) == [[str(key), "\\xff", "1"], [None, "a", None]]
+    with pytest.raises(ValueError, match="more than one column is named 'a'"):
+        read(saved(pa.table([[1], [2]], names=["a", "a"])))
+    with pytest.raises(ValueError, match=r"'month' is of type.*period"):
+        read(pd.DataFrame({"month": [pd.Period("2024-01")], "y": [1]}).to_parquet())
 
 
 def test_arff_dates_and_weights(tmp_path):

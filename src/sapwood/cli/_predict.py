@@ -77,12 +77,19 @@ def _format(columns: dict[str, list[Any]], arguments: argparse.Namespace, *, hea
         rows = zip(*columns.values(), strict=True)
         return "".join(as_json(dict(zip(columns, row, strict=True))) + "\n" for row in rows)
     cells = [[name] * header + own for name, own in columns.items()]
+    shown = cells if arguments.raw else list(map(_as_texts, cells))
+    text = _as_csv(shown, csv.QUOTE_MINIMAL)
+    # Some versions of `csv` do not quote a cell for a carriage return alone.
+    return _as_csv(shown, csv.QUOTE_ALL) if "\r" in text else text
+
+
+def _as_csv(columns: list[list[Any]], quoting: Any) -> str:
     text = io.StringIO()
-    shown = cells if arguments.raw else map(_as_texts, cells)
-    csv.writer(text, lineterminator="\n").writerows(zip(*shown, strict=True))
+    csv.writer(text, lineterminator="\n", quoting=quoting).writerows(zip(*columns, strict=True))
     return text.getvalue()
 
 
 def _as_texts(cells: list[Any]) -> list[Any]:
-    changed = {cell: safe for cell in set(cells) if (safe := as_text(cell)) is not cell}
-    return [changed.get(cell, cell) for cell in cells] if changed else cells
+    texts = {cell for cell in cells if isinstance(cell, str)}
+    changed = {cell: safe for cell in texts if (safe := as_text(cell)) is not cell}
+    return [changed.get(c, c) if isinstance(c, str) else c for c in cells] if changed else cells

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ..data.files._part import Dialect
 
 FILE_HELP = "CSV, Excel, Parquet, ARFF or C4.5; may be gzipped; - for standard input"
-_FEWEST_NUMBERED_ROWS, _MOST_NOTES = 20, 5
+_FEWEST_NUMBERED_ROWS = 20
 
 
 class Labelled(NamedTuple):
@@ -64,11 +64,13 @@ def _dialect(arguments: argparse.Namespace) -> "Dialect":
 
     given = vars(arguments) | {"format": arguments.file_format}
     given["separator"] = "\t" if arguments.separator in (r"\t", "tab") else arguments.separator
-    return Dialect(**{field.name: given[field.name] for field in dataclasses.fields(Dialect)})
+    return Dialect(
+        **{f.name: given[f.name] for f in dataclasses.fields(Dialect) if f.name in given}
+    )
 
 
 def say_notes(notes: list[str]) -> None:
-    for note in notes[:_MOST_NOTES]:
+    for note in notes:
         say(note)
 
 

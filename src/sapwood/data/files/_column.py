@@ -1,6 +1,7 @@
 """Decides from a whole column of a file what it holds, and converts it."""
 
 import functools
+import re
 from collections.abc import Collection
 from typing import Any
 
@@ -32,6 +33,11 @@ def _is_number(text: str) -> bool:
     return parse_plain(pa.array([text])) is not None
 
 
+def _moments(texts: list[str]) -> Any:
+    index = pd.Index(texts, dtype=object)
+    return pd.to_datetime(index, format="ISO8601", utc=True, errors="coerce")
+
+
 class FileColumn:
     def __init__(self, part: Part, j: int, markers: Collection[str]) -> None:
         self.name, self._part, self._markers = part.layout.names[j], part, markers
@@ -53,6 +59,8 @@ class FileColumn:
     def _tidied(self) -> Any:
         """As text, without spaces around it, and null where missing."""
         cells = self.raw.cast(pa.string())
+        if pa.types.is_floating(self.raw.type):
+            cells = pc.if_else(pc.is_nan(self.raw), None, cells)
         if self.declared is None:
             cells = pc.utf8_trim_whitespace(cells)
         if not self._markers:
@@ -118,6 +126,8 @@ class FileColumn:
         return None
 
     def guess_kind(self) -> str:
+        if self.cells.null_count == len(self.cells):
+            return "nominal"  # which takes whatever a later file has there
         if self._plain is not None:
             return "nominal" if self._has_padded_digits() else "numeric"
         is_number = matches(self.texts, ANY_NUMBER + "|[-+]?(?:NAN|NaN|nan)")
@@ -184,18 +194,23 @@ class FileColumn:
         texts = self.texts.to_pylist()
         self.refuse(~matches(self.texts, _times.DATE), "is not a date such as 2024-01-31")
         if not matches(self.texts, _times.ISO_DATE).all():
+            if not given and _times.may_start_with_year(texts):
+                self.refuse(
+                    np.ones(len(texts), bool),
+                    "could have its day or its year first. Give --date-order dmy or ymd",
+                )
             if not given and not found:
                 self.refuse(
                     np.array(list(map(_times.is_ambiguous, texts)), bool),
                     "could have its day or its month first. Give --date-order dmy or mdy",
                 )
             texts = [_times.iso(text, given, found) for text in texts]
-        moments = pd.to_datetime(
-            pd.Index(texts, dtype=object), format="ISO8601", utc=True, errors="coerce"
-        )
+        if (moments := _moments(texts)).hasnans:  # nanoseconds do not reach the year 9999
+            moments = _moments([re.sub(r"(\.\d{6})\d+", r"\1", text) for text in texts])
         order = f" in the order {given or found}" if given or found else ""
         self.refuse(
-            moments.isna(), f"is not a date{order}. Correct it, or make the column --nominal"
+            moments.isna(),
+            f"is not a date{order}. Correct it, give --date-order, or make the column --nominal",
         )
         return moments.tz_localize(None).array.take(self._distinct[0], allow_fill=True)
 

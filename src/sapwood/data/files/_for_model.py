@@ -2,6 +2,7 @@
 
 import dataclasses
 import decimal
+import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from ..cells import Category, family
 from ..schema import Schema
 from ._column import FileColumn
 from ._part import Dialect, Part, composed
-from ._read import kind_of
+from ._read import check_header, kind_of
 from ._reader import Reader
 
 
@@ -39,7 +40,13 @@ class ModelReader(Reader):
     ) -> None:
         if dialect.missing_values is None:
             dialect = dataclasses.replace(dialect, missing_values=schema.missing_values)
+        if not dialect.header:
+            places = (re.fullmatch(r"column (\d+)", name) for name in schema.feature_names)
+            width = max([len(schema.kinds), *(int(place[1]) for place in places if place)])
+            dialect = dataclasses.replace(dialect, least_width=width)
         super().__init__(path, dialect)
+        # Where columns are not found by name, nothing else shows that a header is one.
+        self._doubts_header = not schema.named
         self.schema, self._learning, self._warned = schema, learning, set[object]()
         self._spellings: dict[str, dict[object, str | None]] = {}
 
@@ -61,6 +68,8 @@ class ModelReader(Reader):
             return list(map(self.find, schema.feature_names)), schema.target and self.match(
                 schema.target
             )
+        if self.dialect.header and names[0] == "column 1" and len(names) > n_features:
+            names = names[1:]  # with no name: a margin, or the index that pandas writes
         if len(names) == n_features or (len(names) == n_features + 1 and not schema.named):
             return names[:n_features], "".join(names[n_features:])
         raise ValueError(
@@ -77,7 +86,11 @@ class ModelReader(Reader):
             column: (self._kind(column, kind, wanted[column.name]), wanted[column.name])
             for column, kind in zip(self.columns(part, wanted), schema.kinds, strict=True)
         }
-        self.learn({column: kind for column, (kind, _) in columns.items()})
+        kinds = {column: kind for column, (kind, _) in columns.items()}
+        if self._doubts_header and self.layout.guessed_header:
+            check_header(kinds, self)
+        self._doubts_header = False
+        self.learn(kinds)
         features = (self._convert_like(column, *how) for column, how in columns.items())
         X = pd.DataFrame(dict(zip(schema.feature_names, features, strict=True)), copy=False)
         cells = {name: part.columns[self.layout.names.index(name)] for name in map(self.find, keep)}

@@ -1,6 +1,7 @@
 """Finds a file's format, and reads it a part at a time."""
 
 import itertools
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
@@ -16,6 +17,7 @@ from ._workbook import read_workbook
 
 _C45_SUFFIXES = (".names", ".data", ".test")
 _SIGNATURES = {b"PAR1\x15": "parquet", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel"}
+_ARFF_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:%[^\r\n]*[\r\n]\s*)*@relation\s", re.I)
 _SUFFIXES = {".arff": "arff", ".parquet": "parquet", ".xlsx": "excel"}
 _OPTIONS = {
     "csv": ("encoding", "separator", "header", "header_line"),
@@ -59,7 +61,7 @@ def _format(path: Path, source: Source) -> str:
             return form
     if _suffix(path) in (".json", ".jsonl", ".xml"):
         raise ValueError(f"{_suffix(path)} files are not supported. Save the table as CSV")
-    if source.head.lstrip().lower().startswith(b"@relation"):
+    if _ARFF_START.match(source.head):
         return "arff"
     return "C4.5" if _suffix(path) in _C45_SUFFIXES else _SUFFIXES.get(_suffix(path), "csv")
 

@@ -50,6 +50,7 @@ class Grid:
         self, head: Sequence[Record], dialect: Dialect, notes: list[str], separator: str | None
     ) -> None:
         self.dialect, self.notes, self.n_empty, self.first_empty = dialect, notes, 0, 0
+        self.n_repeats, self.first_repeat, self.has_rows = 0, 0, False
         unit, least = "line" if separator else "row", dialect.header_line or 0
         if not any(_n_filled(row) for line, row in head if line >= least):
             raise ValueError("it has no rows")
@@ -63,7 +64,11 @@ class Grid:
                     f"skipped {title!r} and all above {unit} {head[top][0]}; see --header-line"
                 )
         self.body, self.header = top + dialect.header, [cell.strip() for cell in head[top][1]]
-        self.width = min(max(filled_width(row) for _, row in head[top:]), len(self.header))
+        if not dialect.header and not any(_n_filled(row) for _, row in head[:top]):
+            self.body = 0  # the first rows may have every value missing
+        # A row with a separator too many must not make a column of the trailing ones.
+        widths = [filled_width(row) for _, row in head[top:] if len(row) <= len(self.header)]
+        self.width = min(max(*widths, dialect.least_width), len(self.header))
         self.header = self.header[: self.width] if dialect.header else []
         names = [
             name or f"column {j + 1}" for j, name in enumerate(self.header or [""] * self.width)
@@ -76,17 +81,24 @@ class Grid:
         for line, row in records:
             if not (width := filled_width(row)):
                 # In a single column, a quoted empty cell is how a missing value is written.
-                if (row and self.dialect.keep_empty_rows) or (self.width == 1 and row == [""]):
+                is_row = bool(row) or self.width == 1
+                if (is_row and self.dialect.keep_empty_rows) or (self.width == 1 and row == [""]):
                     kept.append((line, [""] * self.width))
-                elif len(row) >= self.width:
+                elif max(len(row), 1) >= self.width:
                     self.n_empty, self.first_empty = self.n_empty + 1, self.first_empty or line
             elif self.width > 1 and width <= self.width and self._is_header(row):
-                self.notes.append(f"skipped the header again on {self.layout.unit} {line}")
+                self.n_repeats, self.first_repeat = self.n_repeats + 1, self.first_repeat or line
             else:
                 kept.append((line, row[: max(self.width, width)]))
         while is_last and kept and self._is_footnote(kept, records):
             line, row = kept.pop()
             warn(f"Skipped {row[0]!r}, on {self.layout.unit} {line}, as a note under the table.")
+        self.has_rows |= bool(kept)
+        if is_last and self.n_repeats:
+            more = f", and {counted(self.n_repeats - 1, 'more time')}" * (self.n_repeats > 1)
+            self.notes.append(
+                f"skipped the header again on {self.layout.unit} {self.first_repeat}{more}"
+            )
         if is_last and self.n_empty:
             self.notes.append(
                 f"skipped {counted(self.n_empty, 'empty row')}, from {self.layout.unit} "
@@ -104,6 +116,7 @@ class Grid:
         start = len(kept)
         while start and filled_width(kept[start - 1][1]) == 1 < self.width:
             start -= 1
-        if not 0 < start < len(kept):
+        if start == len(kept) or not (start or self.has_rows):
             return False
-        return any(kept[start - 1][0] < line < kept[start][0] for line, _ in records)
+        above = kept[start - 1][0] if start else 0
+        return any(above < line < kept[start][0] for line, _ in records)

@@ -1,5 +1,6 @@
 """Parquet, whose numbers and times stay as they are stored."""
 
+import contextlib
 from collections.abc import Iterator
 from typing import IO, Any
 
@@ -18,7 +19,19 @@ def _kind(stored: Any) -> str:
         return "datetime"
     if pa.types.is_duration(stored) or pa.types.is_time(stored):
         return "duration"
-    return f"of type {stored}" if pa.types.is_nested(stored) else "nominal"
+    is_special = getattr(stored, "extension_name", None) not in (None, "arrow.uuid", "arrow.json")
+    return f"of type {stored}" if is_special or pa.types.is_nested(stored) else "nominal"
+
+
+def _text(cells: Any) -> Any:
+    if getattr(cells.type, "extension_name", None) != "arrow.uuid":
+        with contextlib.suppress(pa.ArrowInvalid):
+            return cells.cast(pa.string())
+    texts = [
+        cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else cell and str(cell)
+        for cell in cells.to_pylist()
+    ]
+    return pa.array(texts, pa.string())
 
 
 def _plain(cells: Any) -> Any:
@@ -30,7 +43,7 @@ def _plain(cells: Any) -> Any:
         return cells.cast(pa.timestamp("us"))
     if pa.types.is_time(cells.type):
         return cells.cast(pa.time64("ns")).cast(pa.int64()).cast(pa.duration("ns"))
-    return cells.cast(pa.string()) if _kind(cells.type) == "nominal" else cells
+    return _text(cells) if _kind(cells.type) == "nominal" else cells
 
 
 def read_parquet(file: IO[bytes]) -> Iterator[Part]:
@@ -43,12 +56,13 @@ def read_parquet(file: IO[bytes]) -> Iterator[Part]:
         ]
         names = [name for name in index if not name.startswith("__index_level_")]
         names += [name for name in schema.names if name not in index]
-        layout = Layout(names, {name: _kind(schema.field(name).type) for name in names}, unit="row")
+        kinds = {field.name: _kind(field.type) for field in schema}
+        layout = Layout(names, {name: kinds[name] for name in names}, unit="row")
         for batch in source.iter_batches(PART_CELLS // max(len(names), 1) + 1, columns=names):
             for name in names:
                 if pa.types.is_dictionary(batch[name].type):
                     known = layout.declared[name] if n_done else []
-                    listed = batch[name].dictionary.cast(pa.string()).to_pylist()
+                    listed = _text(batch[name].dictionary).to_pylist()
                     layout.declared[name] = list(dict.fromkeys([*known, *listed]))
             yield Part(
                 layout, [_plain(batch[name]) for name in names], n_done + 1 + np.arange(len(batch))

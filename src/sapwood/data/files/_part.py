@@ -31,6 +31,7 @@ class Dialect:
     decimal: str | None = None
     date_order: str | None = None
     keep_empty_rows: bool = False
+    least_width: int = 0  # without a header, empty cells up to here are not trailing separators
 
     def __post_init__(self) -> None:
         check_choice("format", self.format, (None, *FORMATS))

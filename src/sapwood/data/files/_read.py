@@ -1,5 +1,6 @@
 """Reads a whole file to learn from, finding out what each column holds."""
 
+import re
 from collections.abc import Collection
 from typing import Any, Literal, NamedTuple, overload
 
@@ -8,10 +9,13 @@ import pandas as pd
 import pyarrow as pa
 
 from ..._util import Array, PathLike, name_some, warn
+from . import _times
 from ._column import FileColumn
 from ._numbers import ANY_NUMBER, matches
 from ._part import Dialect, Part
 from ._reader import Reader, listed, on_threads
+
+_CELLS = {"numeric": ANY_NUMBER, "datetime": _times.DATE, "duration": _times.DURATION}
 
 
 class Contents(NamedTuple):
@@ -117,7 +121,7 @@ def read_whole(
             raise ValueError(f"the target {target!r} is empty, or is also to be ignored")
         kinds = dict(on_threads(lambda c: (c, forced.get(c.name) or kind_of(c)), columns))
         if part.layout.guessed_header:
-            _check_header(kinds, part)
+            check_header(kinds, reader)
         reader.learn(kinds)
         frame = pd.DataFrame(
             {c.name: reader.convert(c, kind) for c, kind in kinds.items()}, copy=False
@@ -141,21 +145,26 @@ def _is_margin(column: FileColumn, reader: Reader) -> bool:
     return has_no_name and reader.dialect.header and column.cells.null_count == len(column.cells)
 
 
-def _check_header(kinds: dict[FileColumn, str], part: Part) -> None:
+def check_header(kinds: dict[FileColumn, str], reader: Reader) -> None:
     """Refuse a header that looks like a row of data."""
-    numbered = [column.name for column, kind in kinds.items() if kind == "numeric"]
-    if not numbered:
-        is_data = all(column.name in column.texts.to_pylist() for column in kinds)
+    markers = reader.markers() - {"?"}
+    named = [c for c in kinds if c.name not in markers and not re.fullmatch(r"column \d+", c.name)]
+    typed = [column for column in named if kinds[column] in _CELLS]
+    if not all(matches(pa.array([c.name]), _CELLS[kinds[c]] + r"|\?").all() for c in typed):
+        return
+    recur = [c.name in c.texts.to_pylist() for c in named if kinds[c] not in _CELLS]
+    # Years, and pandas' 0, 1, 2, count up one at a time.
+    counted = [int(c.name) if c.name.isdecimal() else np.nan for c in typed]
+    if not typed:
+        is_data = sum(recur) > len(recur) / 2 and len(named) > len(kinds) / 2
+    elif set(np.diff(counted)) == {1}:
+        is_data = bool(recur) and all(recur)
     else:
-        is_data = bool(matches(pa.array(numbered), ANY_NUMBER + r"|column \d+|\?").all())
-        # Years, and pandas' 0, 1, 2, count up one at a time.
-        counted = [int(name) for name in numbered if name.isdecimal()]
-        is_data &= not (len(counted) > 1 and set(np.diff(counted)) == {1})
-        is_data &= not all(name.startswith("column") for name in numbered)
+        is_data = True
     if is_data:
         raise ValueError(
-            f"its header, {name_some(part.layout.names, 3)}, looks like data. Give --no-header, or "
-            "name the header's line with --header-line"
+            f"its header, {name_some(reader.layout.names, 3)}, looks like data. Give --no-header, "
+            "or name the header's line with --header-line"
         )
 
 

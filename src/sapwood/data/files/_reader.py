@@ -47,6 +47,7 @@ class Reader:
         self._marks: dict[str, str] = {}
         self._shown_marks: set[str] = set()
         self._orders: dict[str, str] = {}
+        self._assumed_point = ""  # a column that was read with one before any mark had shown
 
     @contextlib.contextmanager
     def blamed(self) -> Iterator[None]:
@@ -103,6 +104,12 @@ class Reader:
         """Take in what these columns show, before any of them is converted."""
         for column, kind in kinds.items():
             if kind == "numeric" and column.name not in self._marks and len(column.marks) == 1:
+                if column.marks == "," and self._assumed_point:
+                    column.refuse(
+                        contain(column.texts, ","),
+                        f"has a decimal comma, but {self._assumed_point!r} has been read with a "
+                        "point. Give --decimal ','",
+                    )
                 self._marks[column.name] = column.marks
                 self._shown_marks.add(column.marks)
             elif kind == "datetime" and column.date_order:
@@ -114,6 +121,8 @@ class Reader:
         if kind == "datetime":
             shown = set(self._orders.values())
             found = self._orders.get(column.name) or (shown.pop() if len(shown) == 1 else None)
+            if found:
+                self._orders[column.name] = found
             return column.dates(self.dialect.date_order, found)
         return column.durations() if kind == "duration" else column.categories()
 
@@ -131,7 +140,9 @@ class Reader:
         if column.name in self._marks or not column.marks:
             return self._marks.get(column.name) or ("," if shown == {","} else ".")
         grouped = contain(column.texts, ",")
-        if separator == "," and not shown and grouped.any():
+        # A workbook's stored numbers do not show how its text cells were typed.
+        is_unshown = (separator == "," and not shown) or (separator is None and shown == {"."})
+        if is_unshown and grouped.any():
             example = column.texts[int(grouped.argmax())].as_py()
             warn(
                 f"In column {column.name!r}, {example!r} is read with a thousands mark. "
@@ -147,4 +158,6 @@ class Reader:
                 grouped if separator != ";" and not shown else contain(column.texts, "[.,]"),
                 _AMBIGUOUS_MARK,
             )
+        if not shown:
+            self._assumed_point = column.name
         return self._marks.setdefault(column.name, next(iter(shown)) if len(shown) == 1 else ".")

@@ -28,7 +28,7 @@ _COMPILED = [(re.compile(form + _TIME, re.I | re.A), order) for form, order in _
 
 DATE = f"(?i:(?:{'|'.join(_FORMS)}){_TIME})"
 ISO_DATE = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d:\d\d)?)?"
-DURATION = rf"(?i:-?(?:\d+ days?,? )?\d*{_CLOCK})"
+DURATION = rf"(?i:-?(?:\d+ days?,? \+?)?\d*{_CLOCK})"
 # A day above 12 in the first place, and in the second.
 DAY_FIRST, MONTH_FIRST = r"^(?:1[3-9]|[23]\d)[-/]\d\d?[-/]\d", r"^\d\d?[-/](?:1[3-9]|[23]\d)[-/]\d"
 
@@ -36,6 +36,13 @@ DAY_FIRST, MONTH_FIRST = r"^(?:1[3-9]|[23]\d)[-/]\d\d?[-/]\d", r"^\d\d?[-/](?:1[
 def is_ambiguous(text: str) -> bool:
     found = re.match(r"(\d\d?)[-/](\d\d?)[-/]\d", text)
     return found is not None and int(found[1]) != int(found[2])
+
+
+def may_start_with_year(texts: list[str]) -> bool:
+    """As 24-01-15 and 24-02-03 may: both orders fit, and the last field varies more."""
+    found = [re.match(r"([0-2]\d)[-/.](?:0\d|1[0-2])[-/.]([0-3]\d)(?!\d)", text) for text in texts]
+    firsts, lasts = ({int(match[k]) for match in found if match} for k in (1, 2))
+    return all(found) and len(firsts) < len(lasts) and max(firsts) > 12 and max(lasts) <= 31
 
 
 def clock(text: str) -> str:

@@ -11,9 +11,11 @@ from ._grid import HEAD_ROWS, Grid, filled_width
 from ._part import Dialect, Part, composed
 
 
-def _text(cell: Any) -> str:
+def _text(cell: Any, decimal: str | None) -> str:
     if isinstance(cell, float):
         text = repr(cell).removesuffix(".0")
+        if decimal:
+            return text.replace(".", decimal)
         # The workbook knows that this point is no thousands mark, and a fourth decimal says so.
         return text + "0" if re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", text) else text
     if isinstance(cell, dt.timedelta):
@@ -49,7 +51,8 @@ def _read_sheet(file: IO[bytes], wanted: str | None, notes: list[str]) -> list[l
 
 
 def read_workbook(file: IO[bytes], dialect: Dialect, notes: list[str]) -> Part:
-    rows = [list(map(_text, row)) for row in _read_sheet(file, dialect.sheet, notes)]
+    sheet = _read_sheet(file, dialect.sheet, notes)
+    rows = [[_text(cell, dialect.decimal) for cell in row] for row in sheet]
     records = [
         (number, row) for number, row in enumerate(rows, 1) if number >= (dialect.header_line or 0)
     ]
