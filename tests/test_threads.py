@@ -1,14 +1,11 @@
-"""Threads, forks, Ctrl-C, memory and imports."""
+"""Threads, forks, Ctrl-C and imports."""
 
-import os
-import subprocess
-import sys
-import textwrap
-import threading
+import _thread
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from processes import linux, run
 from tables import random_table
 from threadpoolctl import threadpool_limits
 
@@ -17,17 +14,6 @@ from sapwood._core.team import count_threads, cpu_quota
 from sapwood._core.threads import HAS_OPENMP
 
 pytestmark = pytest.mark.filterwarnings("ignore:sapwood was built without OpenMP")
-linux = pytest.mark.skipif(sys.platform != "linux", reason="uses fork, signals and /proc")
-
-
-def run(script, **environment):
-    prelude = "import os, sys, numpy as np, sapwood\nrng = np.random.default_rng(0)\n"
-    command = [sys.executable, "-c", prelude + textwrap.dedent(script)]
-    done = subprocess.run(
-        command, capture_output=True, text=True, timeout=120, env=os.environ | environment
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout.strip()
 
 
 @pytest.mark.parametrize(
@@ -66,7 +52,7 @@ def test_one_row_starts_no_thread(monkeypatch):
     X, y = random_table(1, 200)
     forest = RandomForestClassifier(random_state=0).fit(X, y)
     expected = forest.predict(X)[0]
-    monkeypatch.delattr(threading, "Thread")
+    monkeypatch.delattr(_thread, "start_new_thread")
     assert forest.predict(X[:1]).tolist() == [expected]
 
 
@@ -111,51 +97,20 @@ def test_a_forked_child_can_use_threads():
 )
 def test_ctrl_c_stops_a_fit_that_would_take_hours(fit):
     script = f"""
-        import signal, threading
+        import signal, threading, time
         sapwood.C45Classifier
+        n_threads = len(os.listdir("/proc/self/task"))
         signal.signal(signal.SIGINT, signal.default_int_handler)
         timer = threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT))
         timer.start()
         try:
             sapwood.{fit}
         except KeyboardInterrupt:
-            timer.join()
-            print("stopped with", threading.active_count(), "thread")
+            while len(os.listdir("/proc/self/task")) > n_threads:
+                time.sleep(0.01)
+            print("stopped")
     """
-    assert run(script) == "stopped with 1 thread"
-
-
-@linux
-def test_running_out_of_memory_is_a_memory_error():
-    script = """
-        import resource
-        X, y = rng.random((20_000, 4)), rng.integers(50, size=20_000)
-        forest = sapwood.RandomForestClassifier(2, n_jobs=1).fit(X, y)
-        used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-        resource.setrlimit(resource.RLIMIT_AS, (used + 20_000_000, -1))
-        try:
-            forest.set_params(n_estimators=10_000).fit(X, y)
-        except MemoryError:
-            print("refused")
-        print(len(forest.set_params(n_estimators=1).fit(X[:99], y[:99]).model_.trees))
-    """
-    assert run(script, MALLOC_ARENA_MAX="1").split() == ["refused", "1"]
-
-
-@linux
-def test_repeated_fits_leak_nothing():
-    script = """
-        X, y = rng.random((3000, 5)), rng.integers(3, size=3000)
-        X[::5, 0] = np.nan
-        def resident_after(n_rounds):
-            for _ in range(n_rounds):
-                sapwood.RandomForestClassifier(4).fit(X, y).predict(X)
-                sapwood.C45Classifier(n_jobs=-1).fit(X, y).predict(X)
-            return int(open("/proc/self/statm").read().split()[1]) * 4096
-        before = resident_after(30)
-        print(resident_after(120) - before)
-    """
-    assert int(run(script, MALLOC_ARENA_MAX="1")) < 3_000_000
+    assert run(script) == "stopped"
 
 
 def test_loading_and_predicting_import_only_numpy(tmp_path):

@@ -1,14 +1,20 @@
 """How many threads to use, and how to run kernels on them so that Ctrl-C and fork both work."""
 
+import _thread
+import contextlib
 import math
+import mmap
 import numbers
 import os
-import threading
+import sys
 import warnings
 from collections.abc import Callable
 from pathlib import Path
 
 from .threads import HAS_OPENMP, Stop, openmp_limit, parallel_for
+
+if sys.platform != "win32":
+    import resource
 
 _QUOTA_FILES = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])
 
@@ -42,6 +48,20 @@ def count_threads(n_jobs: int | None) -> int:
     return min(int(n_jobs), 8 * (os.cpu_count() or 1))
 
 
+def _check_room_for(n_threads: int) -> None:
+    """Without room for a thread's stack, OpenMP ends the process and Python can wait for ever."""
+    if sys.platform == "win32":
+        return
+    stack = resource.getrlimit(resource.RLIMIT_STACK)[0]
+    size = max(0 if stack == resource.RLIM_INFINITY else stack, 8 << 20) + (2 << 20)
+    try:
+        with contextlib.ExitStack() as stacks:
+            for _ in range(n_threads):
+                stacks.enter_context(mmap.mmap(-1, size, mmap.MAP_PRIVATE))
+    except OSError:
+        raise MemoryError("Unable to allocate a stack for each thread") from None
+
+
 class Team:
     """Runs tasks on `n_threads` threads while the calling thread waits for signals.
 
@@ -61,28 +81,32 @@ class Team:
             for index in range(n_tasks):
                 task(index, 0)
             return
+        n_threads = max(min(self.n_threads, n_tasks), 1)
+        _check_room_for(n_threads)
         errors: list[BaseException] = []
-        done = threading.Event()
+        # Ctrl-C can break the Python code of `Thread` and `Event` midway, but not a plain lock.
+        working, unfinished = _thread.allocate_lock(), _thread.allocate_lock()
+        unfinished.acquire()
 
         def lead() -> None:
             try:
-                parallel_for(task, n_tasks, max(min(self.n_threads, n_tasks), 1), self.stop)
+                with working:
+                    parallel_for(task, n_tasks, n_threads, self.stop)
             except BaseException as error:
                 errors.append(error)
             finally:
-                done.set()
+                unfinished.release()
 
-        leader = threading.Thread(target=lead, name="sapwood")
         try:
-            leader.start()
+            _thread.start_new_thread(lead, ())
             # A signal that lands on another thread does not end a wait, hence the timeout.
-            while not done.wait(0.05):
+            while not unfinished.acquire(timeout=0.05):
                 pass
         except BaseException:
-            self.stop.request()
+            self.stop.request()  # so a leader that has yet to begin will do nothing
+            while working.locked():
+                with contextlib.suppress(KeyboardInterrupt), working:
+                    pass
             raise
-        finally:
-            if leader.is_alive():
-                leader.join()
         if errors:
             raise errors.pop()
