@@ -14,11 +14,15 @@ CORE = Path("src/sapwood/_core")
 THREADS = "sapwood._core.threads"
 SHARED_UTILITY = "sapwood._core._cyutility"
 
+# A build for tests, which stops at the first bad index, bad address or undefined operation.
+CHECKED = bool(os.environ.get("SAPWOOD_CHECKED"))
+SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
+
 DIRECTIVES = {
     "language_level": 3,
-    "boundscheck": False,
+    "boundscheck": CHECKED,
     "wraparound": False,
-    "initializedcheck": False,
+    "initializedcheck": CHECKED,
     "cdivision": True,
     "autotestdict": False,
     "auto_pickle": False,
@@ -57,7 +61,10 @@ class BuildCore(build_ext):
                 extension.define_macros.append(("SAPWOOD_PORTABLE", None))
             if openmp and extension.name == THREADS:
                 extension.extra_compile_args += openmp[0]
-                extension.extra_link_args = openmp[1]
+                extension.extra_link_args = list(openmp[1])
+            if CHECKED:
+                extension.extra_compile_args += [*SANITIZERS, "-O1", "-g1"]
+                extension.extra_link_args += SANITIZERS
         self.parallel = self.parallel or os.cpu_count()
         super().build_extensions()
 

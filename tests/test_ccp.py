@@ -30,11 +30,8 @@ def test_the_one_se_rule_on_iris_120():
     """The limit is 0.066106, just under 2/30."""
     tree, X, y = iris_120()
     assert CCP().prune(tree, X_val=X, y_val=y).n_leaves == 6
-    alphas = np.arange(3.0)
-    assert [CCP()._choose(alphas, np.array([1, 30 * r, 9]), 30) for r in (0.066106, 0.066107)] == [
-        1,
-        0,
-    ]
+    for rate, chosen in ((0.066106, 1), (0.066107, 0)):
+        assert CCP()._last_within(np.array([1, 30 * rate, 9]), 30) == chosen
     # Calling one more row wrong for all makes it 2 errors against 3, with a limit of 3.37.
     y = np.r_[1, y[1:]]
     assert CCP().prune(tree, X_val=X, y_val=y).n_leaves == 3

@@ -70,7 +70,8 @@ def test_it_prints_and_prunes_with_its_names():
 def test_other_estimators_are_refused():
     X, y = load_iris(return_X_y=True)
     for kind, estimator, message in (
-        (Tree, theirs.DecisionTreeRegressor().fit(X, y), "not sklearn's DecisionTreeRegressor"),
+        (Tree, ensemble.ExtraTreesRegressor(2).fit(X, y), "not sklearn's ExtraTreesRegressor"),
+        (Tree, theirs.DecisionTreeRegressor(criterion="poisson").fit(X, y), "not 'poisson'"),
         (Tree, DecisionTreeClassifier().fit(X, y), "not sapwood's"),
         (Tree, theirs.DecisionTreeClassifier().fit(X, np.c_[y, y]), "2 outputs"),
         (Forest, ensemble.AdaBoostClassifier(n_estimators=2).fit(X, y), "AdaBoost"),

@@ -1,6 +1,7 @@
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
 
 from .memory cimport Scratch
+from .sorting cimport last_up_to
 
 ctypedef fused code_t:
     uint8_t
@@ -54,13 +55,9 @@ cdef inline uint32_t count_up_to(const Column* column, double cut) noexcept nogi
 
 
 cdef inline uint32_t stored_code(const Column* column, int32_t row) noexcept nogil:
-    cdef uint32_t half, low = 0, size = column.n_stored
-    while size > 1:
-        half = size >> 1
-        low += half if column.stored_rows[low + half] <= row else 0
-        size -= half
-    if size and column.stored_rows[low] == row:
-        return (<const uint32_t*>column.codes)[low]
+    cdef int32_t place = last_up_to(column.stored_rows, column.n_stored, row)
+    if column.n_stored and column.stored_rows[place] == row:
+        return (<const uint32_t*>column.codes)[place]
     return column.zero
 
 

@@ -1,5 +1,6 @@
 """A coded table: each numeric value as its rank, each category as its index."""
 
+cimport cython
 from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int64_t
 
@@ -41,7 +42,8 @@ cdef class Columns:
             column.single = value_size == 4
             column.width = code_width(column.n_values, column.has_missing)
             column.codes = &code_bytes[code_at]
-            column.values = &value_bytes[value_at]
+            with cython.boundscheck(False):  # it may have none
+                column.values = &value_bytes[value_at]
             if stored is None:
                 code_at += padded(n_rows * column.width)
             else:
@@ -68,7 +70,7 @@ cdef class Columns:
             raise IndexError("row out of range")
         matrix = np.empty((self.n_columns, len(rows)), self.values.dtype)
         codes = np.empty(len(rows), np.uint32)
-        for j in range(self.n_columns):
+        for j in range(self.n_columns if len(rows) else 0):
             if matrix.itemsize == 4:
                 decode_column[float](&self.columns[j], rows, codes, matrix[j])
             else:

@@ -1,5 +1,7 @@
 from libc.stdint cimport int32_t
 
+from .sorting cimport last_up_to
+
 
 cdef struct Clause:
     double least, most
@@ -20,13 +22,9 @@ cdef class Matcher:
 
 cdef inline bint satisfies(const Clause* clause, const int32_t* members,
                            double value) noexcept nogil:
-    cdef int32_t half, low = clause.start, size = clause.size
     if value != value:
         return clause.missing
-    if size == 0:
+    if clause.size == 0:
         return (clause.least <= value) & (value <= clause.most)
-    while size > 1:
-        half = size >> 1
-        low += half if members[low + half] <= value else 0
-        size -= half
-    return members[low] == value
+    members += clause.start
+    return members[last_up_to(members, clause.size, <int32_t>value)] == value

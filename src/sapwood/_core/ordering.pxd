@@ -11,6 +11,7 @@ from .criteria cimport Entropy, Sides, move_left, sides_cost, sides_of
 from .holding cimport Store, values_of
 from .memory cimport resize
 from .scan cimport Scan, offer
+from .sorting cimport last_up_to
 
 cdef enum:
     GRAIN = 8  # a block's room is a multiple of this
@@ -37,12 +38,8 @@ cdef struct Classes:
 
 cdef inline Py_ssize_t slot_of(const Classes* classes, int32_t label) noexcept nogil:
     """The label's slot, or -1."""
-    cdef Py_ssize_t half, low = 0, size = classes.n
-    while size > 1:
-        half = size >> 1
-        low += half if classes.labels[low + half] <= label else 0
-        size -= half
-    return low if classes.labels[low] == label else -1
+    cdef int32_t slot = last_up_to(classes.labels, classes.n, label)
+    return slot if classes.labels[slot] == label else -1
 
 
 cdef inline size_t block_bytes(const Classes* classes) noexcept nogil:

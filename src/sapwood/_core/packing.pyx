@@ -56,7 +56,7 @@ cdef class Packed:
         self.scratch = Scratch()
         self.tree.n_nodes, self.tree.plain = n, not (n_words or shares_missing)
         if 4 * (n + n_extra) + n_words >= 1 << 31:
-            raise MemoryError("A tree is limited to 8 GB")
+            raise MemoryError("A tree is limited to 8 GB, which is about 500 million nodes")
         self.tree.steps = <Step*>self.scratch.take(4 * (n + n_extra) + n_words + n_extra, 4)
         cdef int32_t* words = <int32_t*>(self.tree.steps + n + n_extra)
         self.tree.owners = words + n_words
@@ -151,7 +151,8 @@ cdef void write_steps(PackedTree* tree, FlatTree flat, Totals totals, const int3
             place = write_leaf(flat, step, totals.classes + total.start,
                                totals.weights + total.start, total.size, tree.shares, place)
             continue
-        step.child, step.test, missing = node.child - i, node.feature << FLAG_BITS, node.missing
+        step.child, missing = node.child - i, node.missing
+        step.test = <uint32_t>node.feature << FLAG_BITS
         if missing == SHARED:
             # Where a single leaf is asked for, the heaviest branch stands for them all.
             missing = 0

@@ -1,6 +1,6 @@
 """Where rows end in one tree, and what they pass on the way."""
 
-from libc.stdint cimport int32_t, uint64_t
+from libc.stdint cimport INT32_MAX, int32_t, uint64_t
 
 import numpy as np
 
@@ -30,6 +30,8 @@ def spread_rows(Ensemble ensemble not None, matrix):
     cdef Scratch _memory
     cdef Branch leaf
     cdef Walk walk
+    if len(matrix) >= INT32_MAX:
+        raise ValueError(f"There are {len(matrix):,} rows, and the most is {INT32_MAX - 1:,}.")
     for first in range(0, len(matrix), step):
         _memory, i = ensemble.start_walk(matrix[first:first + step], &walk), 0
         with nogil:

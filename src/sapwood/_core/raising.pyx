@@ -18,6 +18,7 @@ from .memory cimport Scratch, reserve
 from .pessimism cimport KEEP, PRUNE, RAISE, Confidence, Decision, decide, upper_errors
 from .pile cimport Pile, Span, Test, divide
 from .rules cimport CUT, FILLED_BY_CLASS, J48_EPSILON, LEAF, MULTIWAY, NO_BRANCH, SHARED
+from .sorting cimport last_up_to
 from .tally cimport Tally, add_rows, close_tally, make_tally, open_tally, tally_rows
 from .threads cimport Stop
 from .thresholds cimport narrowed_gap
@@ -141,14 +142,8 @@ cdef class Raising:
             return node.child + part
         cdef const int32_t* members = self.draft.members + node.start
         cdef int32_t category = self.pile.parts[part].category
-        cdef Py_ssize_t middle, low = 0, high = node.size - 1
-        while low < high:
-            middle = (low + high) // 2
-            if members[middle] < category:
-                low = middle + 1
-            else:
-                high = middle
-        return node.child + low if members[low] == category else -1
+        cdef int32_t place = last_up_to(members, node.size, category)
+        return node.child + place if members[place] == category else -1
 
     cdef void report(self, Py_ssize_t index, double as_leaf, double as_subtree, double as_branch,
                      Decision decision) noexcept nogil:

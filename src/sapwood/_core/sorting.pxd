@@ -1,6 +1,6 @@
 # A key is one word: what it is sorted by in the high half, and an index in the low half.
 
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 ctypedef fused value_t:
@@ -40,6 +40,16 @@ cdef inline double from_ordered_bits(uint64_t bits) noexcept nogil:
     bits ^= ((bits >> 63) - 1) | (1ULL << 63)
     memcpy(&value, &bits, 8)
     return value
+
+
+cdef inline int32_t last_up_to(const int32_t* ascending, int32_t n, int32_t most) noexcept nogil:
+    """The place of the last number that is at most `most`, or 0 if none is."""
+    cdef int32_t half, low = 0
+    while n > 1:
+        half = n >> 1
+        low += half if ascending[low + half] <= most else 0
+        n -= half
+    return low
 
 
 cdef uint64_t* sort_keys(uint64_t* keys, uint64_t* spare, Py_ssize_t n, int n_bits) noexcept nogil

@@ -40,7 +40,8 @@ cdef class Totals:
                 open_tally(&tally)
                 if own_starts is not None:
                     k = own_starts[i]
-                    add_rows(&tally, &own_classes[k], &own_weights[k], own_starts[i + 1] - k)
+                    if k < own_starts[i + 1]:
+                        add_rows(&tally, &own_classes[k], &own_weights[k], own_starts[i + 1] - k)
                 elif node.kind == LEAF:
                     add_rows(&tally, tree.count_class + node.start, tree.count_weight + node.start,
                              node.size)

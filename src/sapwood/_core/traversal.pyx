@@ -249,7 +249,7 @@ cdef class Ensemble:
             if np.max(self.n_categories) >= 0:
                 raise ValueError("sparse rows cannot hold categories")
             features, starts, matrix = matrix.features, matrix.starts, matrix.values
-            rows.features, rows.starts = &features[0], &starts[0]
+            rows.features, rows.starts = &features[0] if len(features) else NULL, &starts[0]
         return PyObject_GetBuffer(matrix, &rows.cells, PyBUF_RECORDS_RO)
 
     cdef bint fits(self, const Source* rows, const Py_buffer* results) noexcept:

@@ -1,5 +1,6 @@
 """A finished tree as flat arrays, checked so that kernels can trust every index in it."""
 
+cimport cython
 from libc.math cimport INFINITY, fabs
 
 import numpy as np
@@ -36,9 +37,10 @@ cdef class FlatTree:
         self.nodes, self.members, self.n_categories = nodes, members, n_categories
         self.count_classes, self.count_weights = count_classes, count_weights
         self.n_nodes, self.n_classes = len(nodes), n_classes
-        self.node, self.member = <const Node*>&node_bytes[0], &member[0]
-        self.count_class, self.count_weight = &count_class[0], &count_weight[0]
-        self.categories_of = &categories_of[0]
+        with cython.boundscheck(False):  # they may be empty
+            self.node, self.member = <const Node*>&node_bytes[0], &member[0]
+            self.count_class, self.count_weight = &count_class[0], &count_weight[0]
+            self.categories_of = &categories_of[0]
         cdef const char* fault
         with nogil:
             fault = find_fault(self, categories_of.shape[0], member.shape[0], count_class.shape[0])
@@ -90,7 +92,7 @@ cdef const char* find_fault(FlatTree tree, Py_ssize_t n_features, Py_ssize_t n_m
             tree.depth += 1
             level_end = next_child
         if node.kind == LEAF:
-            if node.n_children or node.start != next_count or node.size < 0:
+            if node.n_children or node.child or node.start != next_count or node.size < 0:
                 return "a leaf is malformed"
             next_count += node.size
             if next_count > n_counts or not (tree.n_classes or node.size == N_MOMENTS):

@@ -11,6 +11,7 @@ from .packing cimport (
     Step,
 )
 from .rules cimport GROUPED, MULTIWAY
+from .sorting cimport last_up_to
 
 cdef enum:
     N_LANES = 64
@@ -36,15 +37,12 @@ cdef inline Py_ssize_t listed_branch(const Step* step, uint64_t key) noexcept no
     if key == 0:
         return categories.missing
     cdef const int32_t* entries = <const int32_t*>(categories + 1)
-    cdef int32_t half, category = <int32_t>(key - 1), size = categories.size, low = 0
-    while size > 1:
-        half = size >> 1
-        low += half if entries[low + half] <= category else 0
-        size -= half
-    if size and entries[low] == category:
+    cdef int32_t category = <int32_t>(key - 1)
+    cdef int32_t place = last_up_to(entries, categories.size, category)
+    if categories.size and entries[place] == category:
         if categories.kind == GROUPED:
-            return entries[categories.size + low]
-        return low if categories.kind == MULTIWAY else 0
+            return entries[categories.size + place]
+        return place if categories.kind == MULTIWAY else 0
     return categories.other
 
 

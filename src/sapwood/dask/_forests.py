@@ -10,14 +10,14 @@ import distributed
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.packing import Packed
 from .._util import check_choice, check_flag
 from ..data.dataset import Dataset
 from ..data.schema import Schema
 from ..estimators import forests
 from ..estimators.bagging import BaseForest, Trees, progress
 from ..estimators.settings import class_factors, row_count
-from ..models.compact import Compact, expand
+from ..models.compact import Compact
+from ..models.forest import pack_trees
 from ._lazy import predict_lazily
 from ._samples import Sampling, grow_on_samples, partitions
 from ._survey import agree, survey
@@ -32,7 +32,7 @@ def _grow_some(estimator: Any, dataset: Dataset, indices: range, seed: int, n_dr
 
 
 def _packed(trees: list[Compact], schema: Schema) -> Trees:
-    return trees, [Packed(expand(tree, schema), 0) for tree in trees]
+    return trees, pack_trees(trees, schema)
 
 
 class _OnCluster(BaseForest):

@@ -10,7 +10,9 @@ from .labels import class_array, read_labels, read_targets, sort_classes
 from .schema import Schema
 from .tables import Table
 
-MOST_ROWS = 2**31 - 2
+# Rows, categories and classes are numbered in int32, with one more for a missing value. A packed
+# node keeps four flags in the same word as its feature.
+MOST_ROWS, MOST_CATEGORIES, MOST_FEATURES = 2**31 - 2, 2**31 - 2, 2**28
 
 
 def infer_schema(
@@ -22,6 +24,7 @@ def infer_schema(
         raise ValueError(f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
     if not 0 < table.n_rows <= MOST_ROWS:
         raise ValueError(f"X has {table.n_rows:,} rows; training needs 1 to {MOST_ROWS:,}.")
+    _check_limit("X", table.n_columns, "features", MOST_FEATURES)
     names = table.names or [f"x{j}" for j in range(table.n_columns)]
     forced = forced_columns(categorical_features, names)
     kinds = ["numeric"] * table.n_columns
@@ -40,6 +43,7 @@ def infer_schema(
             kinds[j] = cells.kind
             if cells.kind == "nominal":
                 distinct = dict.fromkeys(cells.levels)
+                _check_limit(f"Column {names[j]!r}", len(distinct), "categories", MOST_CATEGORIES)
                 categories[j] = tuple(distinct if cells.declared else sorted(distinct))
                 open_ended += [] if cells.declared else [j]
             elif cells.loses_integers():
@@ -60,6 +64,11 @@ def infer_schema(
     return schema, schema._coder.encode_table(table, columns, n_jobs), labels, open_ended
 
 
+def _check_limit(holder: str, count: int, things: str, most: int) -> None:
+    if count > most:
+        raise ValueError(f"{holder} has {count:,} {things}, and the most is {most:,}.")
+
+
 def _infer_target(
     y: Any, n_rows: int, regression: bool
 ) -> tuple[Array, Array, tuple[int, ...], str | None]:
@@ -69,6 +78,7 @@ def _infer_target(
         return targets, np.zeros(0), (), name
     cells, name, dtype = read_labels(y, n_rows)
     classes = sort_classes(list(cells.levels))
+    _check_limit("y", len(classes), "classes", MOST_CATEGORIES)
     place = {label: index for index, label in enumerate(classes)}
     indices = [place[level] for level in cells.levels]
     order = tuple(dict.fromkeys(indices) if cells.declared else range(len(classes)))

@@ -15,6 +15,7 @@ from .._core.totals import Totals
 from .._core.tree import FlatTree
 from .._util import Array, check_choice, check_flag, check_integer, check_number, counted, warn
 from ..data.dataset import Dataset
+from ..data.inference import MOST_ROWS
 from ..data.schema import Schema
 from ..models.compact import Compact, compact
 from ..models.forest import Forest
@@ -22,8 +23,6 @@ from ..prune._links import Links
 from .inspection import OfTrees
 from .out_of_bag import permutation_importances, score_out_of_bag
 from .settings import class_factors, is_fraction
-
-_MOST_DRAWS = 2**31 - 2
 
 Trees = tuple[list[Compact], list[Packed]]
 
@@ -170,8 +169,8 @@ class BaseForest(OfTrees):
                 )
         else:
             n_draws = check_integer("max_samples, unless a positive float,", self.max_samples, 1)
-        if n_draws > _MOST_DRAWS:
-            raise ValueError(f"max_samples asks for {n_draws:,} rows; the most is {_MOST_DRAWS:,}.")
+        if n_draws > MOST_ROWS:
+            raise ValueError(f"max_samples asks for {n_draws:,} rows; the most is {MOST_ROWS:,}.")
         return n_draws
 
 

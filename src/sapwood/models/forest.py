@@ -18,6 +18,10 @@ from .tree import Tree
 from .walker import Walker
 
 
+def pack_trees(trees: list[Compact], schema: Schema) -> list[Packed]:
+    return [Packed(expand(tree, schema), 0) for tree in trees]
+
+
 class _Trees(Sequence[Tree]):
     """Unpacks a tree when asked for it, so that the forest stays small."""
 
@@ -70,8 +74,7 @@ class Forest(Walker):
         It predicts as the original does; see `Tree.from_sklearn`.
         """
         schema, trees, impurity = read_sklearn(estimator, forest=True)
-        packed = [Packed(expand(tree, schema), 0) for tree in trees]
-        return cls._of(schema, trees, packed, "soft", impurity)
+        return cls._of(schema, trees, pack_trees(trees, schema), "soft", impurity)
 
     @classmethod
     def merge(cls, forests: Iterable["Forest"]) -> "Forest":

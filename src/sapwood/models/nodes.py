@@ -37,11 +37,16 @@ def category_branches(tree: FlatTree, index: int) -> Array:
     return branches
 
 
+def find_parents(tree: FlatTree) -> Array:
+    """Of each stored node but the root."""
+    return np.repeat(np.arange(tree.n_nodes), tree.nodes["n_children"])
+
+
 def number_nodes(tree: FlatTree) -> tuple[Array, Array]:
     """Each stored node's public number, and its first child's. These count empty branches."""
     nodes = tree.nodes
     first_child = 1 + starts(count_branches(tree))
-    parent = np.repeat(np.arange(len(nodes)), nodes["n_children"])
+    parent = find_parents(tree)
     branch = np.arange(1, len(nodes)) - nodes["child"][parent]
     multiway = nodes["kind"][parent] == KIND_MULTIWAY
     branch[multiway] = tree.members[nodes["start"][parent[multiway]] + branch[multiway]]

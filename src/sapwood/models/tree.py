@@ -19,7 +19,7 @@ from .conditions import Wording
 from .counts import tree_from_counts
 from .explanation import contributions, routes
 from .foreign import read_sklearn
-from .nodes import Nodes, count_branches, number_nodes
+from .nodes import Nodes, count_branches, find_parents, number_nodes
 from .rules import TreeRules, tree_rules
 from .text import tree_text
 from .walker import Walker
@@ -218,8 +218,7 @@ class Tree(Walker):
     @functools.cached_property
     def _parents(self) -> Array:
         """The root is its own."""
-        n_children = self._flat.nodes["n_children"]
-        return np.concatenate([[0], np.repeat(np.arange(len(n_children)), n_children)])
+        return np.concatenate([[0], find_parents(self._flat)])
 
     @functools.cached_property
     def _sources(self) -> Array:

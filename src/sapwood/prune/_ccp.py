@@ -123,9 +123,14 @@ class CCP(Pruner):
             errors += self._links(tree).sums(alphas, *validation_errors(tree, rows))
             weight += float(rows.weights.sum())
             regressions += [(tree, rows)] * tree.schema._regression
+        spread = self._spread(float(alphas[errors.argmin()]), regressions) if regressions else None
+        return self._last_within(errors, weight, spread)
+
+    def _last_within(self, errors: Array, weight: float, spread: float | None = None) -> int:
+        """Of a standard error of the least. Without a `spread`, that is a rate's."""
         least = errors.min() / weight
-        if regressions:
-            spread, slack = self._spread(float(alphas[errors.argmin()]), regressions), 1e-12 * least
+        if spread is not None:
+            slack = 1e-12 * least
         else:
             spread, slack = math.sqrt(max(least * (1 - least), 0) / weight), 1e-12
         return int(np.flatnonzero(errors / weight <= least + self.one_se * spread + slack)[-1])

@@ -8,6 +8,7 @@ from .._core import complexity, pruning
 from .._core.totals import Totals
 from .._core.tree import KIND_LEAF, FlatTree
 from .._util import Array
+from ..models.nodes import find_parents
 
 
 class Links:
@@ -37,9 +38,8 @@ class Links:
 
     def sums(self, alphas: Array, as_leaf: Array, as_test: Array | float = 0) -> Array:
         """For the pruning at each alpha, a sum over its leaves and its remaining tests."""
-        n_children = self.totals.tree.nodes["n_children"]
-        parents = np.repeat(np.arange(len(n_children)), n_children)
-        changes = np.bincount(parents, as_leaf[1:], len(n_children)) + as_test - as_leaf
+        parents = find_parents(self.totals.tree)
+        changes = np.bincount(parents, as_leaf[1:], len(as_leaf)) + as_test - as_leaf
         n_gone = np.searchsorted(self.node_alphas[self._tests], self._reach(alphas), side="right")
         sums = np.cumsum(np.concatenate([as_leaf[:1], changes[self._tests][::-1]]))
         return np.asarray(np.maximum(sums[len(self._tests) - n_gone], 0))
