@@ -90,6 +90,17 @@ def test_the_model_decides_how_a_file_is_read(sapwood):
     }
 
 
+@pytest.mark.parametrize("model", ["id3", "id5r"])
+def test_a_model_remembers_how_its_numbers_and_dates_were_written(sapwood, model):
+    Path("t.csv").write_text("x\tday\ty\n1.200\t24/02/01\ta\n0,5\t24/02/01\tb\n0,5\t13/02/01\tc\n")
+    sapwood("train", "t.csv", "--date-order=ymd", f"--model={model}", "-o", "m")
+    Path("p.csv").write_text("x\tday\n1.200\t24/02/01\n")
+    assert "'1.200' could have a thousands mark" in sapwood("predict", "m", "p.csv", status=1)[1]
+    assert sapwood("predict", "m", "p.csv", "--decimal=,")[0].split()[1:] == ["a"]
+    Path("p.csv").write_text("x,day\n0.5,24/02/01\n1.200,2013-02-01\n")
+    assert sapwood("predict", "m", "p.csv")[0].split()[1:] == ["b", "c"]
+
+
 def test_no_header(sapwood):
     Path("t.csv").write_text("a,1.5,2\nb,2.5,2\n")
     sapwood("train", "t.csv", "--no-header", "--target=1", "--model=id3", "-o", "m")

@@ -66,6 +66,7 @@ def cells(table):
         "Things of 2024\n\n" + CLEAN,
         "Things, 2024\nExported by,Ann,,\n,,,\n" + CLEAN,
         "sep=,\n" + CLEAN,
+        CLEAN.replace("a b", "a\xa0b"),
         "".join(f",{line}\n" for line in CLEAN.splitlines()),
         CLEAN.replace("\n3,", "\n" + CLEAN.splitlines()[0] + "\n3,"),
         CLEAN.replace("2024-01-31", "31-Jan-24").replace("2024-02-01", "1-Feb-24"),

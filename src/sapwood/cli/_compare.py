@@ -27,7 +27,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     check_output(arguments.chart, arguments.file)
     estimator, pruners = make_estimator(arguments), name_pruners(None)
-    X, y, weights = read_training(arguments.file, arguments)
+    X, y, weights, _ = read_training(arguments.file, arguments)
     for pruner in filter(None, pruners.values()):
         pruner.set_params(**pruning_parameters(arguments, pruner, y))
     table = compare_pruners(

@@ -69,9 +69,9 @@ def _of_learner(arguments: argparse.Namespace) -> _Outcome:
 
     estimator = make_estimator(arguments)
     check_output(None, arguments.files[0], arguments.test)
-    X, y, _ = training = read_training(arguments.files[0], arguments)
+    X, y, *_ = training = read_training(arguments.files[0], arguments)
     set_pruner(estimator, arguments, y)
-    dataset = code_training(training, estimator, arguments)
+    dataset = code_training(training, estimator)
     if arguments.test:
         test = read_held_out(arguments.test, dataset.schema, arguments)
         return _on_rows(estimator.fit(dataset).model_, *test)

@@ -22,6 +22,7 @@ class Labelled(NamedTuple):
     X: Any
     y: Any
     weights: Array | None
+    conventions: dict[str, Any] | None = None  # of a training file, for the schema to remember
 
 
 def add_dialect(parser: argparse.ArgumentParser, format_option: str = "--format") -> Any:
@@ -79,7 +80,7 @@ def read_training(path: str, arguments: argparse.Namespace) -> Labelled:
     from ..data.files._reader import Reader
 
     chosen = arguments.target, arguments.ignore, arguments.nominal, arguments.numeric
-    X, y, weights, notes = read_whole(Reader(path, _dialect(arguments)), *chosen)
+    X, y, weights, notes = read_whole(reader := Reader(path, _dialect(arguments)), *chosen)
     say_notes(notes)
     rows = _labelled(X, y, weights, str(y.name))
     say(
@@ -100,17 +101,14 @@ def read_training(path: str, arguments: argparse.Namespace) -> Labelled:
         warn(
             f"{name_some(numbering)} looks like an identifier that numbers the rows; see --ignore."
         )
-    return rows
+    return rows._replace(conventions=reader.conventions())
 
 
-def code_training(rows: Labelled, estimator: Any, arguments: argparse.Namespace) -> Dataset:
-    """The schema remembers the marks for missing values, for the files that the model will read."""
+def code_training(rows: Labelled, estimator: Any) -> Dataset:
     dataset = Dataset(
         rows.X, rows.y, sample_weight=rows.weights, task=estimator._task, n_jobs=estimator.n_jobs
     )
-    if arguments.missing_values is not None:
-        markers = tuple(dict.fromkeys(arguments.missing_values))
-        dataset.schema = dataclasses.replace(dataset.schema, missing_values=markers)
+    dataset.schema = dataclasses.replace(dataset.schema, **rows.conventions or {})
     return dataset
 
 

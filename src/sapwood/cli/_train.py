@@ -54,9 +54,9 @@ def run(arguments: argparse.Namespace) -> None:
         estimator.set_params(
             oob_score=True, oob_importance=arguments.oob_importance, verbose=sys.stderr.isatty()
         )
-    X, y, _ = training = read_training(arguments.file, arguments)
+    X, y, *_ = training = read_training(arguments.file, arguments)
     set_pruner(estimator, arguments, y)
-    dataset, validation = code_training(training, estimator, arguments), {}
+    dataset, validation = code_training(training, estimator), {}
     if arguments.validation:
         rows = read_held_out(arguments.validation, dataset.schema, arguments)
         validation = dict(zip(("X_val", "y_val"), rows, strict=True))

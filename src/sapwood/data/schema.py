@@ -12,6 +12,7 @@ from .coder import Coder
 from .labels import read_labels, read_targets
 
 KINDS = ("numeric", "nominal", "datetime", "duration")
+DATE_ORDERS = ("dmy", "mdy", "ymd")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,8 +37,8 @@ class Schema:
         Whether frames are matched by column name, as after training on one, or by position.
     unknown : {"missing", "error"}
         What a category that training never saw counts as.
-    missing_values : tuple of str, or None
-        What `sapwood train` was told marks a missing cell. The other commands read files likewise.
+    missing_values, date_order, decimal
+        What `sapwood train` was told of its file, and the decimal mark that it found; else None.
     """
 
     feature_names: tuple[str, ...]
@@ -49,6 +50,8 @@ class Schema:
     named: bool = False
     unknown: str = "missing"
     missing_values: tuple[str, ...] | None = None
+    date_order: str | None = None
+    decimal: str | None = None
 
     def __post_init__(self) -> None:
         self.classes.flags.writeable = False

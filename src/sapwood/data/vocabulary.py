@@ -39,7 +39,8 @@ class Vocabulary(Coder):
         self.lookups.append({label: index for index, label in enumerate(classes)})
         self.families.append({family(type(label)) for label in classes})
         self.target, self.class_type, self.forced = schema.target, schema.classes.dtype, forced
-        self.stated_kinds, self.missing_values = list(schema.kinds), schema.missing_values
+        self.stated_kinds = list(schema.kinds)
+        self._conventions = schema.missing_values, schema.date_order, schema.decimal
         self.fixed_classes: set[Category] = set()
         self._free: list[list[int]] = [[] for _ in self.lookups]
         orders = [*schema.categories, [classes[index] for index in schema.class_order]]
@@ -144,7 +145,7 @@ class Vocabulary(Coder):
             self.target,
             self.named,
             unknown,
-            self.missing_values,
+            *self._conventions,
         )
         return schema, [*map(_ranks, self.lookups[:-1], ordered), class_ranks]
 

@@ -3,7 +3,6 @@
 import functools
 import os
 import threading
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -120,7 +119,7 @@ class ID5RClassifier(Classifier, OfTrees):
     def load(cls, path: PathLike) -> Self:
         """Resume from a file that `save` wrote. This takes as long as a fit."""
         source = repr(os.fspath(path))
-        with opened(Path(path).read_bytes(), source) as contents:
+        with opened(archive.read(path), source) as contents:
             if "learner" in contents.settings:
                 self = cls(**resuming.rebuild(contents.settings["learner"]["parameters"]))
                 self._check_parameters()

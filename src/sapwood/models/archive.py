@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._util import Array
-from ..data.schema import KINDS, Schema
+from .._util import Array, PathLike
+from ..data.labels import sort_classes
+from ..data.schema import DATE_ORDERS, KINDS, Schema
 
 MAGIC = b"\x89sapwood"
 VERSION = 1
@@ -58,6 +59,13 @@ def pack(contents: Contents) -> bytes:
     return body + hashlib.sha256(body).digest()
 
 
+def read(path: PathLike) -> bytes:
+    """The file or, if that is of another kind and so may be huge, just its start."""
+    with open(path, "rb") as file:
+        start = file.read(len(MAGIC))
+        return start + file.read() if start == MAGIC else start
+
+
 def check_envelope(data: bytes) -> None:
     if not data.startswith(MAGIC):
         raise ValueError("is not a sapwood model")
@@ -70,6 +78,8 @@ def check_envelope(data: bytes) -> None:
         )
     if hashlib.sha256(memoryview(data)[:-_CHECKSUM_SIZE]).digest() != data[-_CHECKSUM_SIZE:]:
         raise ValueError("is damaged or cut short: its checksum does not match")
+    if version < 1:
+        raise ValueError("is damaged: there is no format version 0")
 
 
 def unpack(data: bytes) -> Contents:
@@ -83,6 +93,8 @@ def unpack(data: bytes) -> Contents:
             raise ValueError(f"the {field} array has the wrong type")
         if not all(type(length) is int and length >= 0 for length in lengths):
             raise ValueError(f"the {field} array has the wrong length")
+        if sum(lengths) * np.dtype(dtype).itemsize > len(data) - offset:
+            raise ValueError(f"the {field} array is longer than the file")
         parts = []
         for length in lengths:
             parts.append(np.frombuffer(data, dtype, length, offset).copy())
@@ -106,12 +118,14 @@ def _describe(schema: Schema) -> dict[str, Any]:
         "named": schema.named,
         "unknown": schema.unknown,
         "missing_values": schema.missing_values,
+        "date_order": schema.date_order,
+        "decimal": schema.decimal,
     }
 
 
 def _distinct_values(values: Any, allowed: tuple[type, ...] = (str, bool, int, float)) -> bool:
     is_plain = isinstance(values, list) and all(type(value) in allowed for value in values)
-    return is_plain and len(set(values)) == len(values)
+    return is_plain and len({value for value in values if value == value}) == len(values)
 
 
 def _rebuild(saved: dict[str, Any]) -> Schema:
@@ -120,6 +134,7 @@ def _rebuild(saved: dict[str, Any]) -> Schema:
     if not (
         _distinct_values(names, (str,))
         and _distinct_values(classes)
+        and classes == sort_classes(classes)
         and _distinct_values(order, (int,))
         and 0 < len(names) == len(kinds) == len(categories)
         and all(
@@ -128,18 +143,27 @@ def _rebuild(saved: dict[str, Any]) -> Schema:
         )
         and sorted(order) == list(range(len(classes)))
         and isinstance(saved["target"], str | None)
+        and isinstance(saved["named"], bool)
         and saved["unknown"] in ("missing", "error")
         and (markers is None or _distinct_values(markers, (str,)))
+        and saved["date_order"] in (None, *DATE_ORDERS)
+        and saved["decimal"] in (None, ".", ",")
     ):
         raise ValueError("the schema is inconsistent")
+    with np.errstate(all="ignore"):
+        class_array = np.array(classes, _CLASS_TYPES[saved["class_type"]])
+    if class_array.tolist() != classes:
+        raise ValueError("the classes are not of their stated type")
     return Schema(
         tuple(names),
         tuple(kinds),
         tuple(None if known is None else tuple(known) for known in categories),
-        np.array(classes, _CLASS_TYPES[saved["class_type"]]),
+        class_array,
         tuple(order),
         saved["target"],
-        bool(saved["named"]),
+        saved["named"],
         saved["unknown"],
         None if markers is None else tuple(markers),
+        saved["date_order"],
+        saved["decimal"],
     )

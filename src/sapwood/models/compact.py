@@ -29,6 +29,8 @@ class Compact(NamedTuple):
 
 
 _REAL = ("cut", "count_weights", "means", "squares")
+# Of the fields that are narrow in a node, where a wider number would wrap around.
+_RANGES = {"kind": (0, KIND_GROUPED), "saw_missing": (0, 2), "gap": (-9999, 9999)}
 
 
 def by_field(trees: list[Compact]) -> dict[str, list[Array]]:
@@ -37,7 +39,12 @@ def by_field(trees: list[Compact]) -> dict[str, list[Array]]:
 
 def by_tree(contents: Contents) -> list[Compact]:
     fields = (contents.parts(f, real=f in _REAL) for f in Compact._fields)
-    return [Compact(*parts) for parts in zip(*fields, strict=True)]
+    trees = [Compact(*parts) for parts in zip(*fields, strict=True)]
+    for field, (least, most) in _RANGES.items():
+        values = np.concatenate(contents.parts(field))
+        if ((values < least) | (values > most)).any():
+            raise ValueError(f"the {field} array has a value out of range")
+    return trees
 
 
 def compact(tree: FlatTree) -> Compact:

@@ -3,13 +3,11 @@
 import contextlib
 import os
 from collections.abc import Iterator
-from pathlib import Path
 
-from .._core.packing import Packed
 from .._util import PathLike, check_choice, check_integer
 from . import archive
 from .compact import by_tree, expand
-from .forest import Forest
+from .forest import Forest, pack_trees
 from .rule_list import RuleList
 from .tree import Tree
 
@@ -20,7 +18,7 @@ def load(path: PathLike) -> Tree | Forest | RuleList:
     Nothing in the file is run, and all of it is checked. Raises ValueError if it is not a model,
     is damaged, or comes from a newer format version.
     """
-    return from_bytes(Path(path).read_bytes(), repr(os.fspath(path)))
+    return from_bytes(archive.read(path), repr(os.fspath(path)))
 
 
 # Pickles name this function, so it must stay where it is.
@@ -57,8 +55,7 @@ def _build(contents: archive.Contents) -> Tree | Forest | RuleList:
         check_choice(
             "voting", settings["voting"], ["soft"] if schema._regression else ["soft", "hard"]
         )
-        packed = [Packed(expand(tree, schema), 0) for tree in trees]
-        return Forest._of(schema, trees, packed, settings["voting"], impurity)
+        return Forest._of(schema, trees, pack_trees(trees, schema), settings["voting"], impurity)
     (tree,) = trees
     n_rows = check_integer("the row count", settings["n_rows"], 0)
     return Tree._of(

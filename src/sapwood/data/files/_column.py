@@ -63,6 +63,8 @@ class FileColumn:
             cells = pc.if_else(pc.is_nan(self.raw), None, cells)
         if self.declared is None:
             cells = pc.utf8_trim_whitespace(cells)
+            if not pc.all(pc.string_is_ascii(cells)).as_py():
+                cells = pc.replace_substring(cells, "\xa0", " ")
         if not self._markers:
             return cells
         is_missing = pc.is_in(cells, pa.array(self._markers, pa.string()))

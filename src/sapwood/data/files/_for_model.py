@@ -24,6 +24,11 @@ class Batch(NamedTuple):
     kept: dict[str, list[str | None]]  # other columns, as written
 
 
+def _tidy(text: str) -> str:
+    """As a cell of a CSV file would be read."""
+    return composed(text).replace("\xa0", " ").strip()
+
+
 def _likeness(text: str) -> object:
     """What a spreadsheet leaves of a value that it saves again: TRUE for true, and 7 for 007."""
     try:
@@ -40,11 +45,13 @@ class ModelReader(Reader):
     ) -> None:
         if dialect.missing_values is None:
             dialect = dataclasses.replace(dialect, missing_values=schema.missing_values)
+        dialect = dataclasses.replace(dialect, date_order=dialect.date_order or schema.date_order)
         if not dialect.header:
             places = (re.fullmatch(r"column (\d+)", name) for name in schema.feature_names)
             width = max([len(schema.kinds), *(int(place[1]) for place in places if place)])
             dialect = dataclasses.replace(dialect, least_width=width)
         super().__init__(path, dialect)
+        self._expected_mark = schema.decimal
         # Where columns are not found by name, nothing else shows that a header is one.
         self._doubts_header = not schema.named
         self.schema, self._learning, self._warned = schema, learning, set[object]()
@@ -128,13 +135,14 @@ class ModelReader(Reader):
         if (spellings := self._spellings.get(column.name)) is None:
             spellings = self._spellings[column.name] = {}
             for text in map(str, known or ()):
-                key = ("like", _likeness(composed(text).strip()))
+                key = ("like", _likeness(_tidy(text)))
                 spellings[key] = None if key in spellings else text
                 spellings[text] = text
-                spellings.setdefault(composed(text).strip(), text)
+                spellings.setdefault(_tidy(text), text)
         texts = column.texts.to_pylist()
         found = [
-            spellings.get(t) or (None if self._learning else spellings.get(("like", _likeness(t))))
+            spellings.get(t)
+            or (None if self._learning else spellings.get(("like", _likeness(_tidy(t)))))
             for t in texts
         ]
         if unseen := [

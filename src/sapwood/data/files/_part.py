@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from ..._util import Array, check_choice, check_flag, check_integer, name_some
+from ..schema import DATE_ORDERS
 
 FORMATS = ("csv", "excel", "parquet", "arff")
-DATE_ORDERS = ("dmy", "mdy", "ymd")
 # About this much of a file is held at a time when predicting.
 PART_CHARACTERS, PART_CELLS = 1 << 22, 1 << 19
 

@@ -38,6 +38,7 @@ class Reader:
     """Evidence of a decimal mark or an order of dates holds for the rest of its column."""
 
     layout: Layout
+    _expected_mark: str | None = None
 
     def __init__(self, path: PathLike, dialect: Dialect) -> None:
         self.path, self.dialect, self.notes = path, dialect, list[str]()
@@ -64,6 +65,16 @@ class Reader:
                 yield part
         if not n_rows:
             raise ValueError("it has no rows")
+
+    def conventions(self) -> dict[str, Any]:
+        """The fields of a `Schema` that say how this file was written."""
+        given, shown = self.dialect, self._shown_marks
+        markers = given.missing_values
+        return {
+            "missing_values": None if markers is None else tuple(dict.fromkeys(markers)),
+            "date_order": given.date_order,
+            "decimal": given.decimal or ("," if "," in shown else None),
+        }
 
     def markers(self) -> set[str]:
         if self.dialect.missing_values is None:
@@ -140,6 +151,8 @@ class Reader:
         if column.name in self._marks or not column.marks:
             return self._marks.get(column.name) or ("," if shown == {","} else ".")
         grouped = contain(column.texts, ",")
+        if self._expected_mark == "," and not shown:
+            column.refuse(contain(column.texts, "[.,]"), _AMBIGUOUS_MARK)
         # A workbook's stored numbers do not show how its text cells were typed.
         is_unshown = (separator == "," and not shown) or (separator is None and shown == {"."})
         if is_unshown and grouped.any():
