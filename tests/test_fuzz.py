@@ -1,0 +1,292 @@
+"""Our own parsers and the validator of nodes, on damaged input: a ValueError, or a sound result.
+
+Runs are seeded. SAPWOOD_FUZZ_EXAMPLES sets their length, and then they are random.
+"""
+
+import contextlib
+import functools
+import json
+import os
+import struct
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from processes import capped
+from saved_models import learners, table
+from tables import saved_bytes, with_checksum
+from test_files import ARFF, DATA, NAMES
+
+from sapwood import ID5RClassifier, RuleList, Tree, export, load, read_table
+from sapwood._core.tree import NODE, FlatTree
+from sapwood.prune import CCP
+
+LENGTH = int(os.environ.get("SAPWOOD_FUZZ_EXAMPLES", 0))
+fuzz = settings(
+    max_examples=LENGTH or 300,
+    derandomize=not LENGTH,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+# A damaged file may well hold light weights, or numbers whose squares overflow.
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::RuntimeWarning")
+
+whole = st.integers(-3, 8) | st.sampled_from([127, 256, 2**15, 2**31 - 1, -(2**31)])
+real = st.sampled_from([0.5, -0.0, 5e-324, 1e-7, 1e308, -1e308, np.inf, -np.inf, np.nan])
+words = ["", "tree", "forest", "rules", "empty", "hard", "nominal", "numeric", "datetime", "bool"]
+words += ["duration", "int8", "str", "object", "float16", "squared_error", "<f8", "<i4", "\ud800"]
+json_values = st.recursive(
+    st.none() | st.booleans() | whole | real | st.sampled_from([*words, 2**40, 10**30]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.just("pairs"), inner),
+    max_leaves=3,
+)
+
+
+@functools.cache
+def fitted():
+    return learners()
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    path = tmp_path_factory.mktemp("fuzz") / "model"
+    fitted()["id5r"].save(path)
+    return {name: saved_bytes(e.model_) for name, e in fitted().items()} | {
+        "learner": path.read_bytes()
+    }
+
+
+def take_apart(content):
+    offset = 20 + struct.unpack_from("<Q", content, 12)[0]
+    header, arrays = json.loads(content[20:offset]), {}
+    for name, described in header["arrays"].items():
+        arrays[name] = np.frombuffer(content, described["type"], sum(described["lengths"]), offset)
+        offset += arrays[name].nbytes
+    return header, arrays
+
+
+def put_together(header, arrays):
+    text = json.dumps(header).encode()
+    blocks = b"".join(array.tobytes() for array in arrays.values())
+    return with_checksum(b"\x89sapwood" + struct.pack("<IQ", 1, len(text)) + text + blocks)
+
+
+def places(value):
+    for key in range(len(value)) if isinstance(value, list) else value:
+        yield value, key
+        if isinstance(value[key], list | dict):
+            yield from places(value[key])
+
+
+def changed(data, array, values):
+    """With an entry replaced, added or removed."""
+    entries, at = array.tolist(), data.draw(st.integers(0, len(array)))
+    entries[at : at + data.draw(st.sampled_from([1, 1, 1, 0]))] = data.draw(
+        values.map(lambda value: [value]) | st.lists(values, max_size=1)
+    )
+    return np.array(entries, "<f8" if any(isinstance(v, float) for v in entries) else "<i4")
+
+
+def damaged(data, content):
+    header, arrays = take_apart(content)
+    for _ in range(data.draw(st.integers(0, 2))):
+        name = data.draw(st.sampled_from(list(arrays)))
+        before, described = arrays[name], header["arrays"][name]
+        arrays[name] = changed(data, before, whole | real if before.dtype.kind == "f" else whole)
+        described["type"] = arrays[name].dtype.str
+        described["lengths"][-1] += len(arrays[name]) - len(before)
+    if data.draw(st.booleans()):
+        part = header[data.draw(st.sampled_from(list(header)))]
+        holder, key = data.draw(st.sampled_from(list(places(part))))
+        holder[key] = data.draw(json_values)
+        if data.draw(st.integers(0, 5)) == 5:
+            del holder[key]
+    return put_together(header, arrays)
+
+
+def rows_for(schema):
+    rng, columns = np.random.default_rng(0), []
+    for kind, known in zip(schema.kinds, schema.categories, strict=True):
+        values = {
+            "numeric": [-1.0, 0.1, 2.0],
+            "nominal": known,
+            "datetime": [np.datetime64("2024-01-03"), np.datetime64("2024-01-09")],
+            "duration": [np.timedelta64(9, "s"), np.timedelta64(500, "s")],
+        }[kind]
+        columns.append([[*values, None][k] for k in rng.integers(len(values) + 1, size=12)])
+    return [list(row) for row in zip(*columns, strict=True)]
+
+
+def use(model):
+    """What has been accepted must work in every way."""
+    rows = rows_for(model.schema)
+    assert len(model.predict(rows)) == len(model.apply(rows)) == len(rows)
+    if model.schema.task == "classification":
+        assert model.predict_proba(rows).sum(1) == pytest.approx(1, abs=1e-4)
+    assert str(model)
+    assert str(model.explain(rows[0]))
+    assert export.to_dict(model)
+    if isinstance(model, Tree):
+        assert len(model.nodes) == model.n_nodes
+        assert CCP(alpha=0.01).prune(model).n_nodes <= model.n_nodes
+    if isinstance(model, Tree | RuleList):
+        assert str(model.rules())
+
+
+def refusal(action, *arguments):
+    """The action's result, or None if it raised ValueError."""
+    with contextlib.suppress(ValueError):
+        return action(*arguments)
+    return None
+
+
+@fuzz
+@given(st.data())
+def test_saved_models(files, tmp_path, data):
+    (tmp_path / "m").write_bytes(damaged(data, files[data.draw(st.sampled_from(list(files)))]))
+    with capped():
+        if model := refusal(load, tmp_path / "m"):
+            use(model)
+
+
+@fuzz
+@given(st.data())
+def test_saved_bytes(files, tmp_path, data):
+    content = files[data.draw(st.sampled_from(list(files)))]
+    body, at = bytearray(content[:-32]), data.draw(st.integers(0, len(content) - 33))
+    body[at : at + data.draw(st.sampled_from([0, 1, 2, 8, 10**6]))] = data.draw(
+        st.binary(max_size=8)
+    )
+    with capped():
+        (tmp_path / "m").write_bytes(body + content[-32:])
+        assert body == content[:-32] or refusal(load, tmp_path / "m") is None
+        (tmp_path / "m").write_bytes(with_checksum(body))
+        if model := refusal(load, tmp_path / "m"):
+            use(model)
+
+
+@fuzz
+@given(st.data())
+def test_saved_learners(files, tmp_path, data):
+    (tmp_path / "m").write_bytes(damaged(data, files["learner"]))
+    with capped():
+        if (learner := refusal(ID5RClassifier.load, tmp_path / "m")) is None:
+            return
+        n_rows, (X, y, _) = learner.n_rows_, table(5, seed=1)
+        if refusal(learner.partial_fit, X, y):
+            assert learner.forget(X, y).n_rows_ == n_rows
+        if model := refusal(getattr, learner, "model_"):
+            use(model)
+
+
+@fuzz
+@given(st.data())
+def test_node_arrays(data):
+    tree = fitted()[data.draw(st.sampled_from(["c45", "grouped", "id3", "regression-tree"]))].model_
+    flat = tree._flat
+    nodes, others = flat.nodes.copy(), [flat.members, flat.count_classes, flat.count_weights]
+    for _ in range(data.draw(st.integers(1, 3))):
+        field = data.draw(st.sampled_from([*NODE.names, 0, 1, 2]))
+        if isinstance(field, int):
+            values = whole | real if field == 2 else whole
+            others[field] = changed(data, others[field], values).astype(others[field].dtype)
+        else:
+            value = np.array(data.draw(real if field == "cut" else whole)).astype(NODE[field])
+            nodes[field][data.draw(st.integers(0, len(nodes) - 1))] = value
+    with capped():
+        if flat := refusal(FlatTree, nodes, *others, flat.n_categories, flat.n_classes):
+            use(tree._with_nodes(flat))
+
+
+def edited(text):
+    pieces = [*"{}'\"%\\,.:|?\n \t\0é", "\r\n", "{0 ", ",{2}", "1e999", "²", "9" * 5000, "-1", "x"]
+    pieces += ["@data\n", "@attribute a ", "date ", "'yyyy-MM-dd yyyy'", "continuous", "ignore"]
+    edits = st.tuples(st.integers(0, len(text)), st.integers(0, 6), st.sampled_from(["", *pieces]))
+
+    def apply(edits):
+        result = text
+        for at, length, piece in edits:
+            result = result[:at] + piece + result[at + length :]
+        return result
+
+    return st.lists(edits, max_size=4).map(apply)
+
+
+def check_reading(path):
+    with capped():
+        try:
+            X, y, weights = read_table(path, return_weights=True)
+        except ValueError as error:
+            message = str(error)
+        else:
+            assert len(X) == len(y) == len(weights) > 0
+            return
+    assert message.startswith(f"Cannot read {str(path)!r}")
+
+
+DATED_ARFF = "@relation r\n@attribute a date 'yyyy-MM-dd'\n@attribute b real\n@attribute c {x,y}\n"
+DATED_ARFF += "@data\n2024-01-31,1,x,{2.5}\n{0 ?, 1 7, 2 y}\n"
+
+
+@fuzz
+@given(edited(ARFF) | edited(DATED_ARFF))
+def test_arff(tmp_path, text):
+    (tmp_path / "t.arff").write_bytes(text.encode())
+    check_reading(tmp_path / "t.arff")
+
+
+@fuzz
+@given(edited(NAMES), edited(DATA))
+def test_c45(tmp_path, names, rows):
+    (tmp_path / "t.names").write_bytes(names.encode())
+    (tmp_path / "t.data").write_bytes(rows.encode())
+    check_reading(tmp_path / "t.data")
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "message"),
+    [
+        ("child", 0, "child is out of range"),  # a cycle
+        ("child", 10**9, "child is out of range"),
+        ("n_children", 2**31 - 1, "child is out of range"),
+        ("feature", 6, "feature is out of range"),
+        ("missing", 9, "branch that does not exist"),
+    ],
+)
+def test_faults_of_a_node_are_named(field, value, message):
+    flat = fitted()["cart"].model_._flat
+    (nodes := flat.nodes.copy())[field][0] = value
+    with pytest.raises(ValueError, match=message):
+        FlatTree(nodes, flat.members, flat.count_classes, flat.count_weights, flat.n_categories, 3)
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "message"),
+    [
+        (("arrays", "cut", "lengths"), [2**40], "cut array is longer than the file"),
+        (("schema", "classes"), ["mid", "low", "high"], "inconsistent"),
+        (("schema", "class_type"), "bool", "not of their stated type"),
+        (("schema", "categories", 2), [3, 2, np.nan, 0], "inconsistent"),
+    ],
+)
+def test_faults_of_a_header_are_named(files, tmp_path, path, value, message):
+    header, arrays = take_apart(files["c45"])
+    assert put_together(header, arrays) == files["c45"]
+    functools.reduce(lambda part, key: part[key], path[:-1], header)[path[-1]] = value
+    (tmp_path / "m").write_bytes(put_together(header, arrays))
+    with capped(), pytest.raises(ValueError, match=f"is damaged.*{message}"):
+        load(tmp_path / "m")
+
+
+def test_huge_claims_and_huge_files_take_no_memory(files, tmp_path):
+    content = files["forest"]
+    (tmp_path / "m").write_bytes(
+        with_checksum(content[:12] + bytes(5) + b"\1\0\0" + content[20:-32])
+    )
+    with open(tmp_path / "zeros", "wb") as file:
+        file.truncate(1 << 31)
+    for name, message in (("m", "is damaged"), ("zeros", "not a sapwood model")):
+        with capped(), pytest.raises(ValueError, match=message):
+            load(tmp_path / name)
