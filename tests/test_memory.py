@@ -63,8 +63,13 @@ GROWTH = """
         expected, start = job(), time.perf_counter()
         job()
         delays = np.linspace(0.01, 1, 10) * (time.perf_counter() - start) * INTERRUPTS
-        held, n_stopped = np.array([held_after(job, delays) for _ in range(4)]).T
-        growth[name] = [np.diff(held).min() / len(delays), int(n_stopped.sum()), job() == expected]
+        held, n_stopped = held_after(job, delays)
+        for _ in range(20):
+            before, (held, more) = held, held_after(job, delays)
+            n_stopped += more
+            if held - before < 32 * len(delays):
+                break
+        growth[name] = [(held - before) / len(delays), n_stopped, job() == expected]
     print(json.dumps(growth))
 """
 
