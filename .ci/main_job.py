@@ -9,6 +9,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
 import numpy as np
@@ -25,10 +26,10 @@ def command(*arguments):
 package = Path(sapwood.__file__).parent
 assert package.is_relative_to(sys.prefix), package
 assert (package / "py.typed").exists()
-kernels = {path.name.partition(".")[0] for path in package.glob("_core/*.*")}
+kernels = {path.name.partition(".")[0] for path in package.glob(f"_core/*{EXTENSION_SUFFIXES[0]}")}
 stubs = {path.stem for path in package.glob("_core/*.pyi")}
 assert "forest" in stubs
-assert kernels - {path.stem for path in package.glob("_core/*.py")} == stubs
+assert kernels == stubs
 assert "LICENSE" in {file.name for file in importlib.metadata.files("sapwood")}
 
 table = pd.DataFrame(np.random.RandomState(0).randint(1000, size=(20_000, 6)) / 8).add_prefix("x")

@@ -107,7 +107,7 @@ def test_the_impurity_path_is_scikit_learns(seed, criterion):
 def test_ccp_alpha_means_what_it_does_in_scikit_learn(criterion):
     X, y = make_classification(2000, 6, n_informative=4, flip_y=0.1, random_state=0)
     options = {"criterion": criterion, "min_samples_split": 100, "ccp_alpha": 0.004}
-    X, original = X.astype(np.float32), SklearnTree(**options)
+    X, original = X.astype(np.float32), SklearnTree(**options, random_state=0)
     weights = np.random.default_rng(0).uniform(0.5, 2, len(y))  # so that no splits are tied
     expected = original.fit(X, y, weights).predict_proba(X)
     forest = RandomForestClassifier(2, bootstrap=False, max_features=None, **options)

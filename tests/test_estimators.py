@@ -93,7 +93,7 @@ def test_parameters_mean_what_they_do_in_scikit_learn(options):
     y = np.digitize(X[:, 0] + X[:, 1] * X[:, 2] + rng.normal(size=1500), [-1, 0.5])
     X[rng.random(1500) < 0.1, 0] = np.nan
     ours = DecisionTreeClassifier(**options).fit(X, y, weights)
-    theirs = SklearnTree(**options).fit(X, y, weights)
+    theirs = SklearnTree(**options, random_state=0).fit(X, y, weights)
     np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X))
     np.testing.assert_allclose(ours.feature_importances_, theirs.feature_importances_, atol=1e-12)
 

@@ -157,7 +157,7 @@ def test_large_nodes_split_as_in_scikit_learn(criterion, n_classes, dtype):
     X = (rng.integers(-(2**20), 2**20, (70_000, 6)) / 2**19).astype(dtype)
     y = np.digitize(X[:, :3].sum(1) + rng.normal(size=len(X)), np.linspace(-1, 1, n_classes - 1))
     options = {"criterion": criterion, "max_depth": 7, "min_samples_split": 400}
-    expected = SklearnTree(**options).fit(X, y).predict_proba(X)
+    expected = SklearnTree(**options, random_state=0).fit(X, y).predict_proba(X)
     np.testing.assert_allclose(
         DecisionTreeClassifier(**options).fit(X, y).predict_proba(X), expected
     )

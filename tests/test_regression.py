@@ -129,7 +129,7 @@ def test_out_of_bag():
 def test_the_path_is_scikit_learns():
     X, y = friedman(300)
     ours = DecisionTreeRegressor().cost_complexity_pruning_path(X, y)
-    theirs = tree.DecisionTreeRegressor().cost_complexity_pruning_path(X, y)
+    theirs = tree.DecisionTreeRegressor(random_state=0).cost_complexity_pruning_path(X, y)
     np.testing.assert_allclose(ours.ccp_alphas, theirs.ccp_alphas, atol=1e-9)
 
 
@@ -173,8 +173,8 @@ def test_pruners_that_hold_rows_out_find_the_step(pruner):
 def test_from_sklearn():
     X, y = friedman(300)
     single, many = (
-        tree.DecisionTreeRegressor(max_depth=5).fit(X, y),
-        ensemble.ExtraTreesRegressor(5).fit(X, y),
+        tree.DecisionTreeRegressor(max_depth=5, random_state=0).fit(X, y),
+        ensemble.ExtraTreesRegressor(5, random_state=0).fit(X, y),
     )
     X = friedman(300, 1)[0]
     np.testing.assert_array_equal(Tree.from_sklearn(single).predict(X), single.predict(X))

@@ -83,7 +83,7 @@ def test_memory_follows_the_stored_values():
 
 
 def test_refusals():
-    X, y = sparse.eye_array(4), [0, 1, 0, 1]
+    X, y = sparse.csr_array(np.eye(4)), [0, 1, 0, 1]
     for learner in (
         sapwood.RuleClassifier(),
         sapwood.ID5RClassifier(),
@@ -94,5 +94,5 @@ def test_refusals():
             learner.fit(X, y)
     broken = X.tocsr()
     broken.indices[0] = 99
-    with pytest.raises(ValueError, match="indices"):
+    with pytest.raises(ValueError, match="index|indices"):
         DecisionTreeClassifier().fit(X, y).predict(broken)

@@ -39,12 +39,9 @@ X, WEIGHTS = X.astype(np.float32), np.random.default_rng(0).uniform(0.5, 2, 1200
     ids=str,
 )
 def test_best_first_growth(criterion, options):
-    ours = DecisionTreeClassifier(criterion=criterion, min_samples_leaf=9, **options).fit(
-        X, y, WEIGHTS
-    )
-    theirs = tree.DecisionTreeClassifier(criterion=criterion, min_samples_leaf=9, **options).fit(
-        X, y, WEIGHTS
-    )
+    options = options | {"criterion": criterion, "min_samples_leaf": 9}
+    ours = DecisionTreeClassifier(**options).fit(X, y, WEIGHTS)
+    theirs = tree.DecisionTreeClassifier(**options, random_state=0).fit(X, y, WEIGHTS)
     with np.errstate(divide="ignore"):
         np.testing.assert_allclose(ours.predict_log_proba(X), theirs.predict_log_proba(X))
     assert (ours.get_n_leaves(), ours.get_depth()) == (theirs.get_n_leaves(), theirs.get_depth())

@@ -193,8 +193,10 @@ def _from_narwhals(series: Any, name: str) -> Cells:
     if dtype == narwhals.Enum or (
         dtype == narwhals.Categorical and not series.implementation.is_polars()
     ):
-        # An Arrow column without rows may have no chunk to hold its dictionary.
-        declared = series.cat.get_categories().drop_nulls().to_list() if len(series) else []
+        if dtype == narwhals.Enum:
+            declared = dtype.categories
+        else:  # an Arrow column without rows may have no chunk to hold its dictionary
+            declared = series.cat.get_categories().drop_nulls().to_list() if len(series) else []
         levels = [level for level in declared if level == level]
         place = {level: index for index, level in enumerate(levels)}
         indices = np.array([place.get(value, -1) for value in series.to_list()], np.intp)

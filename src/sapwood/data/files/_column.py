@@ -1,7 +1,8 @@
 """Decides from a whole column of a file what it holds, and converts it."""
 
+import contextlib
+import datetime as dt
 import functools
-import re
 from collections.abc import Collection
 from typing import Any
 
@@ -35,7 +36,17 @@ def _is_number(text: str) -> bool:
 
 def _moments(texts: list[str]) -> Any:
     index = pd.Index(texts, dtype=object)
-    return pd.to_datetime(index, format="ISO8601", utc=True, errors="coerce")
+    moments = pd.to_datetime(index, format="ISO8601", utc=True, errors="coerce").tz_localize(None)
+    if not moments.hasnans:
+        return moments
+    # Nanoseconds, which pandas 2 always uses, do not reach the year 9999.
+    coarse = moments.to_numpy().astype("datetime64[us]")
+    for i in np.flatnonzero(moments.isna()):
+        with contextlib.suppress(ValueError):
+            moment = dt.datetime.fromisoformat(texts[i])
+            offset = np.timedelta64(moment.utcoffset() or dt.timedelta())
+            coarse[i] = np.datetime64(moment.replace(tzinfo=None)) - offset
+    return pd.DatetimeIndex(coarse)
 
 
 class FileColumn:
@@ -207,14 +218,13 @@ class FileColumn:
                     "could have its day or its month first. Give --date-order dmy or mdy",
                 )
             texts = [_times.iso(text, given, found) for text in texts]
-        if (moments := _moments(texts)).hasnans:  # nanoseconds do not reach the year 9999
-            moments = _moments([re.sub(r"(\.\d{6})\d+", r"\1", text) for text in texts])
+        moments = _moments(texts)
         order = f" in the order {given or found}" if given or found else ""
         self.refuse(
             moments.isna(),
             f"is not a date{order}. Correct it, give --date-order, or make the column --nominal",
         )
-        return moments.tz_localize(None).array.take(self._distinct[0], allow_fill=True)
+        return moments.array.take(self._distinct[0], allow_fill=True)
 
     def durations(self) -> Any:
         if self.declared == "duration":
