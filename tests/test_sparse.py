@@ -94,5 +94,5 @@ def test_refusals():
             learner.fit(X, y)
     broken = X.tocsr()
     broken.indices[0] = 99
-    with pytest.raises(ValueError, match="index|indices"):
+    with pytest.raises(ValueError, match=r"index|indices"):
         DecisionTreeClassifier().fit(X, y).predict(broken)
