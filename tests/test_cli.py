@@ -218,7 +218,7 @@ def test_evaluate_agrees_with_scikit_learns_metrics(sapwood, data):
     cells = [[int(n.replace(",", "")) for n in line.split()[-len(labels) :]] for line in matrix[1:]]
     assert cells == metrics.confusion_matrix(y, predicted, labels=labels).tolist()
     expected = metrics.precision_recall_fscore_support(
-        y, predicted, labels=labels, zero_division=np.nan
+        y, predicted, labels=labels, average=None, zero_division=np.nan
     )
     for line, *shares, n in zip(figures[1:], *expected, strict=True):
         assert line.split()[-4:] == [*(f"{s:.2%}".replace("nan%", "-") for s in shares), f"{n:,}"]

@@ -8,10 +8,12 @@ import functools
 import json
 import os
 import struct
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from processes import capped
 from saved_models import learners, table
@@ -37,11 +39,9 @@ whole = st.integers(-3, 8) | st.sampled_from([127, 256, 2**15, 2**31 - 1, -(2**3
 real = st.sampled_from([0.5, -0.0, 5e-324, 1e-7, 1e308, -1e308, np.inf, -np.inf, np.nan])
 words = ["", "tree", "forest", "rules", "empty", "hard", "nominal", "numeric", "datetime", "bool"]
 words += ["duration", "int8", "str", "object", "float16", "squared_error", "<f8", "<i4", "\ud800"]
-json_values = st.recursive(
-    st.none() | st.booleans() | whole | real | st.sampled_from([*words, 2**40, 10**30]),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.just("pairs"), inner),
-    max_leaves=3,
-)
+plain = st.none() | st.booleans() | whole | real | st.sampled_from([*words, 2**40, 10**30])
+listed = st.lists(plain | st.lists(plain, max_size=2), max_size=3)
+json_values = plain | listed | st.fixed_dictionaries({"pairs": listed}) | st.builds(dict)
 
 
 @functools.cache
@@ -49,13 +49,12 @@ def fitted():
     return learners()
 
 
-@pytest.fixture(scope="module")
-def files(tmp_path_factory):
-    path = tmp_path_factory.mktemp("fuzz") / "model"
-    fitted()["id5r"].save(path)
-    return {name: saved_bytes(e.model_) for name, e in fitted().items()} | {
-        "learner": path.read_bytes()
-    }
+@functools.cache  # as a fixture, it would swamp the report of a failure
+def files():
+    models = {name: saved_bytes(estimator.model_) for name, estimator in fitted().items()}
+    with tempfile.TemporaryDirectory() as folder:
+        fitted()["id5r"].save(path := Path(folder, "learner"))
+        return models | {"learner": path.read_bytes()}
 
 
 def take_apart(content):
@@ -111,7 +110,8 @@ def rows_for(schema):
     for kind, known in zip(schema.kinds, schema.categories, strict=True):
         values = {
             "numeric": [-1.0, 0.1, 2.0],
-            "nominal": known,
+            # Declared categories can be of several types, which a plain column cannot.
+            "nominal": [value for value in known or () if type(value) is type(known[0])],
             "datetime": [np.datetime64("2024-01-03"), np.datetime64("2024-01-09")],
             "duration": [np.timedelta64(9, "s"), np.timedelta64(500, "s")],
         }[kind]
@@ -144,8 +144,8 @@ def refusal(action, *arguments):
 
 @fuzz
 @given(st.data())
-def test_saved_models(files, tmp_path, data):
-    (tmp_path / "m").write_bytes(damaged(data, files[data.draw(st.sampled_from(list(files)))]))
+def test_saved_models(tmp_path, data):
+    (tmp_path / "m").write_bytes(damaged(data, files()[data.draw(st.sampled_from(list(files())))]))
     with capped():
         if model := refusal(load, tmp_path / "m"):
             use(model)
@@ -153,8 +153,8 @@ def test_saved_models(files, tmp_path, data):
 
 @fuzz
 @given(st.data())
-def test_saved_bytes(files, tmp_path, data):
-    content = files[data.draw(st.sampled_from(list(files)))]
+def test_saved_bytes(tmp_path, data):
+    content = files()[data.draw(st.sampled_from(list(files())))]
     body, at = bytearray(content[:-32]), data.draw(st.integers(0, len(content) - 33))
     body[at : at + data.draw(st.sampled_from([0, 1, 2, 8, 10**6]))] = data.draw(
         st.binary(max_size=8)
@@ -169,8 +169,8 @@ def test_saved_bytes(files, tmp_path, data):
 
 @fuzz
 @given(st.data())
-def test_saved_learners(files, tmp_path, data):
-    (tmp_path / "m").write_bytes(damaged(data, files["learner"]))
+def test_saved_learners(tmp_path, data):
+    (tmp_path / "m").write_bytes(damaged(data, files()["learner"]))
     with capped():
         if (learner := refusal(ID5RClassifier.load, tmp_path / "m")) is None:
             return
@@ -232,6 +232,7 @@ DATED_ARFF += "@data\n2024-01-31,1,x,{2.5}\n{0 ?, 1 7, 2 y}\n"
 
 @fuzz
 @given(edited(ARFF) | edited(DATED_ARFF))
+@example(DATED_ARFF.replace("-dd", "-MM"))
 def test_arff(tmp_path, text):
     (tmp_path / "t.arff").write_bytes(text.encode())
     check_reading(tmp_path / "t.arff")
@@ -271,17 +272,17 @@ def test_faults_of_a_node_are_named(field, value, message):
         (("schema", "categories", 2), [3, 2, np.nan, 0], "inconsistent"),
     ],
 )
-def test_faults_of_a_header_are_named(files, tmp_path, path, value, message):
-    header, arrays = take_apart(files["c45"])
-    assert put_together(header, arrays) == files["c45"]
+def test_faults_of_a_header_are_named(tmp_path, path, value, message):
+    header, arrays = take_apart(files()["c45"])
+    assert put_together(header, arrays) == files()["c45"]
     functools.reduce(lambda part, key: part[key], path[:-1], header)[path[-1]] = value
     (tmp_path / "m").write_bytes(put_together(header, arrays))
     with capped(), pytest.raises(ValueError, match=f"is damaged.*{message}"):
         load(tmp_path / "m")
 
 
-def test_huge_claims_and_huge_files_take_no_memory(files, tmp_path):
-    content = files["forest"]
+def test_huge_claims_and_huge_files_take_no_memory(tmp_path):
+    content = files()["forest"]
     (tmp_path / "m").write_bytes(
         with_checksum(content[:12] + bytes(5) + b"\1\0\0" + content[20:-32])
     )

@@ -122,7 +122,7 @@ def test_inside_other_estimators():
     forest = RandomForestClassifier(20, random_state=0)
     for outer in (
         ensemble.BaggingClassifier(DecisionTreeClassifier(), 20, max_features=0.9, random_state=0),
-        CalibratedClassifierCV(forest, cv=3),
+        CalibratedClassifierCV(forest, method="isotonic", cv=3),
     ):
         assert outer.fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > np.mean(y == 0) + 0.04
     assert (

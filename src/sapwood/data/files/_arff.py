@@ -64,11 +64,16 @@ def _row(tokens: list[str], kinds: list[str | list[str]]) -> list[str | None]:
 
 
 def _date_format(tokens: list[str]) -> str:
+    used = set[str]()
+
     def field(match: re.Match[str]) -> str:
         if match[0][0] == "'":
             return match[0][1:-1].replace("%", "%%") or "'"
         if not (letter := _COUNTED_FIELDS.get(match[0]) or _DATE_FIELDS.get(match[0][0])):
             raise ValueError(f"has {match[0]!r} in a date format, which is not supported")
+        if letter in used and letter != "%":
+            raise ValueError(f"has {match[0]!r} twice in a date format")
+        used.add(letter)
         return "%" + letter
 
     return _DATE_FIELD.sub(field, " ".join(map(_text, tokens)) or "yyyy-MM-dd'T'HH:mm:ss")
