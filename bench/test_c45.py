@@ -21,6 +21,6 @@ def test_c45(measure, data, file, tmp_path, monkeypatch):
     X, y = read_table(data / file)
     write_arff(tmp_path / "rows.arff", X, y)
     name = Path(file).name.split(".")[0]
-    info = measure(f"C4.5, {name}", "sapwood", lambda: C45Classifier().fit(X, y), 9)
+    info = measure(f"C4.5, {name}", "sapwood", lambda: C45Classifier().fit(X, y), 25)
     command = ["java", "-cp", JAR, HERE / "TimeJ48.java", tmp_path / "rows.arff"]
     info["timed_elsewhere"] = {"who": "J48", "time": float(subprocess.check_output(command))}

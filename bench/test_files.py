@@ -34,6 +34,7 @@ def test_read(measure, large, who):
         "reading 1,000,000 x 28",
         who,
         lambda: (pd.read_csv if who == "pandas" else read_table)(large),
+        9,
     )
 
 

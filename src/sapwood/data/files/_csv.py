@@ -7,8 +7,8 @@ goes through Arrow's parser instead, which is many times faster.
 import csv
 import io
 import itertools
-from collections.abc import Iterator
-from typing import IO
+from collections.abc import Callable, Iterator
+from typing import IO, Any
 
 import clevercsv
 import numpy as np
@@ -18,9 +18,9 @@ import pyarrow.csv
 
 from ._grid import HEAD_ROWS, Grid, Record
 from ._part import PART_CHARACTERS, Dialect, Part, composed
+from ._stretches import Stretches
 
 _SAMPLE_CHARACTERS = 20_000
-_N_BLOCKS = min(pa.cpu_count(), 4)  # that Arrow's threads share
 _LAST_LINES = 10  # may hold notes
 
 
@@ -35,12 +35,14 @@ def _find_separator(lines: list[str]) -> str:
     return str(found.delimiter or ",")  # a single column has none
 
 
-def _records(lines: list[str], more: IO[str], separator: str, n_before: int) -> list[Record]:
+def _records(
+    lines: list[str], more: Callable[[], str], separator: str, n_before: int
+) -> list[Record]:
     """The records that start in `lines`. Any that the last one needs are taken from `more`."""
 
     def feed() -> Iterator[str]:
         yield from lines[:n_lines]
-        while line := more.readline():
+        while line := more():
             lines.append(composed(line))
             yield lines[-1]
 
@@ -63,8 +65,8 @@ def _records(lines: list[str], more: IO[str], separator: str, n_before: int) -> 
     return records
 
 
-def _regular(text: str, grid: Grid, n_before: int) -> Part | None:
-    """None unless every line is a whole row of data."""
+def _regular(text: str, grid: Grid) -> list[Any] | None:
+    """The columns, or None unless every line is a whole row of data."""
     separator = str(grid.layout.separator)
     if not separator.isascii() or text.startswith(' "'):
         return None
@@ -77,7 +79,9 @@ def _regular(text: str, grid: Grid, n_before: int) -> Part | None:
     try:
         table = pyarrow.csv.read_csv(
             pa.py_buffer(encoded),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=len(encoded) // _N_BLOCKS + 1),
+            pyarrow.csv.ReadOptions(
+                column_names=names, block_size=min(len(encoded), 1 << 30), use_threads=False
+            ),
             pyarrow.csv.ParseOptions(delimiter=separator),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()), check_utf8=False
@@ -100,12 +104,15 @@ def _regular(text: str, grid: Grid, n_before: int) -> Part | None:
         else:
             if texts:
                 return None
-    return Part(grid.layout, columns[: grid.width], n_before + 1 + np.arange(n_lines))
+    return list(columns[: grid.width])
 
 
 def read_csv(file: IO[str], dialect: Dialect, notes: list[str]) -> Iterator[Part]:
-    def read(n_characters: int) -> str:
-        return composed(file.read(n_characters) + file.readline())
+    def quickly(text: str) -> tuple[int, list[Any] | None]:
+        end = len(text)
+        for _ in range(_LAST_LINES):
+            end = text.rfind("\n", 0, max(end - 1, 0)) + 1
+        return end, _regular(text[:end], grid) if end else None
 
     def part(records: list[Record], is_last: bool) -> Part:
         rows = grid.rows(records, is_last=is_last)
@@ -123,21 +130,19 @@ def read_csv(file: IO[str], dialect: Dialect, notes: list[str]) -> Iterator[Part
             "it has NUL characters, which text does not. For UTF-16, give --encoding utf-16"
         )
     separator = dialect.separator or _find_separator(lines)
-    records = _records(lines, file, separator, n_skipped)
+    records = _records(lines, file.readline, separator, n_skipped)
     grid, n_done = Grid(records, dialect, notes, separator), n_skipped + len(lines)
     # The last records always wait for the next part, since they may turn out to end the file.
     records = records[grid.body :]
-    while text := read(PART_CHARACTERS):
-        end = len(text)
-        for _ in range(_LAST_LINES):
-            end = text.rfind("\n", 0, max(end - 1, 0)) + 1
-        if end and (regular := _regular(text[:end], grid, n_done)):
+    for text, (end, columns) in (stretches := Stretches(file, PART_CHARACTERS, quickly)):
+        if columns:
+            regular = Part(grid.layout, columns, n_done + 1 + np.arange(len(columns[0])))
             yield Part.join([part(records, False), regular])
             records, text, n_done = [], text[end:], n_done + len(regular.places)
         elif len(records) > HEAD_ROWS + _LAST_LINES:
             yield part(records[:-_LAST_LINES], False)
             records = records[-_LAST_LINES:]
         lines = io.StringIO(text, newline="\n").readlines()
-        records += _records(lines, file, separator, n_done)
+        records += _records(lines, stretches.readline, separator, n_done)
         n_done += len(lines)
     yield part(records, True)

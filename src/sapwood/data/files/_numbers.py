@@ -67,7 +67,7 @@ def parse_plain(cells: Any) -> Any:
     floats = numbers.to_numpy(zero_copy_only=False)
     if np.count_nonzero(np.isnan(floats)) > numbers.null_count:
         return None
-    if (np.floor(floats) < floats).any():
+    if any((np.floor(some) < some).any() for some in (floats[:100], floats)):
         return floats
     if not pc.all(pc.ascii_is_decimal(pc.ascii_ltrim(cells, "+-"))).as_py():
         return floats
