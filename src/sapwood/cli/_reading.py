@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._util import Array, counted, name_some, warn
 from ..data.dataset import Dataset
-from ..data.schema import Schema
+from ..data.schema import DATE_ORDERS, Schema
 from ._common import listed, say
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def add_dialect(parser: argparse.ArgumentParser, format_option: str = "--format"
     add("--no-header", dest="header", action="store_false", help="name the columns 1, 2 and so on")
     add("--header-line", type=int, metavar="N", help="where the table starts")
     add("--decimal", choices=[".", ","], metavar="MARK", help="a point or a comma")
-    add("--date-order", choices=["dmy", "mdy", "ymd"])
+    add("--date-order", choices=DATE_ORDERS)
     add("--keep-empty-rows", action="store_true", help="as rows with every value missing")
     add(
         "--missing-values",

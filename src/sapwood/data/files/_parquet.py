@@ -70,5 +70,3 @@ def read_parquet(file: IO[bytes]) -> Iterator[Part]:
             n_done += len(batch)
     except (pa.ArrowException, OSError) as error:
         raise ValueError(f"it is not Parquet that can be read ({error})") from None
-    if not n_done:
-        raise ValueError("it has no rows")
