@@ -41,7 +41,8 @@ def surface():
     for module in (sapwood, sapwood.prune, sapwood.export, sapwood.dask):
         for name in module.__all__:
             value, name = getattr(module, name), f"{module.__name__}.{name}"
-            yield name + (signature(value) if callable(value) else "")
+            has_signature = callable(value) and value is not sapwood.DataWarning
+            yield name + (signature(value) if has_signature else "")
             yield from members(name, value) if inspect.isclass(value) else ()
     for kind in RETURNED:
         yield from members(kind.__name__, kind)

@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from ._util import DataWarning
 from .data.dataset import Dataset
 from .data.schema import Schema
 from .models.forest import Forest
@@ -28,6 +29,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "C45Classifier",
+    "DataWarning",
     "Dataset",
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",

@@ -24,6 +24,12 @@ _PACKAGE = os.path.dirname(__file__) + os.sep
 _WARNED: contextvars.ContextVar[set[str] | None] = contextvars.ContextVar("warned", default=None)
 
 
+class DataWarning(UserWarning):
+    """Something in a table was skipped or guessed, or is likely to mislead."""
+
+    __module__ = "sapwood"
+
+
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn at the line of the user's code that called into sapwood."""
     if (warned := _WARNED.get()) is not None:

@@ -10,7 +10,7 @@ from .._core.coding import code_columns, code_stored
 from .._core.columns import Columns
 from .._core.sparse_rows import SparseRows
 from .._core.team import Team, count_threads
-from .._util import Array, check_choice, counted, name_some, warn
+from .._util import Array, DataWarning, check_choice, counted, name_some, warn
 from .inference import infer_schema
 from .labels import check_total, read_weights
 from .schema import Schema
@@ -197,5 +197,6 @@ class Dataset:
             subject = "looks like an identifier" if len(names) == 1 else "look like identifiers"
             warn(
                 f"{name_some(names)} {subject}, with nearly one value a row. A tree can "
-                "memorise such a column and learn nothing; consider leaving it out."
+                "memorise such a column and learn nothing; consider leaving it out.",
+                DataWarning,
             )

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._util import Array, name_some, warn
+from .._util import Array, DataWarning, name_some, warn
 from .cells import EXACT_INTEGERS, Category, Cells
 from .labels import class_array, read_labels, read_targets, sort_classes
 from .schema import Schema
@@ -88,7 +88,8 @@ def _infer_target(
 def warn_of_lossy(names: list[str]) -> None:
     warn(
         f"Some integers in {name_some(names)} are too large for float64 to tell apart, so no "
-        "split can separate them. Subtract an offset, or make the column nominal."
+        "split can separate them. Subtract an offset, or make the column nominal.",
+        DataWarning,
     )
 
 

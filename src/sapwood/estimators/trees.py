@@ -8,7 +8,7 @@ from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.tree import C45_LEAST_GAP
-from .._util import check_number, name_some, warn
+from .._util import DataWarning, check_number, name_some, warn
 from ..data.dataset import Dataset, Rows
 from ..prune._base import Pruner
 from ..prune._links import Links
@@ -79,7 +79,8 @@ def _warn_if_too_fine(dataset: Dataset) -> None:
     if names := [dataset.schema.feature_names[j] for j in too_fine.tolist()]:
         warn(
             f"C4.5 does not cut between values within {C45_LEAST_GAP} of each other, and all "
-            f"neighbouring values of {name_some(names)} are that close. Scale them up."
+            f"neighbouring values of {name_some(names)} are that close. Scale them up.",
+            DataWarning,
         )
 
 
