@@ -29,6 +29,7 @@ class Options:
     cost_weight: float = 1
     chi2_alpha: float | None = None
     chi2_correction: bool = False
+    split_missing: bool = False
     total_weight: float = 0
     mean_weight: float = 1
 
@@ -185,7 +186,7 @@ def best_of_feature(rows, feature, options):
         for side in (1,) if options.missing == "separate" else sides:
             joined = [rows + missing * (b == side) for b, rows in enumerate(branches)]
             candidates.append(Candidate(feature, test, joined, side))
-    if placing and known and options.missing == "best_side":
+    if placing and known and (options.missing == "best_side" or options.split_missing):
         candidates.append(Candidate(feature, math.inf, [known, missing], 1))
     candidates = [c for c in candidates if min(map(len, c.branches)) >= options.min_samples_leaf]
     least = options.min_weight_fraction_leaf * options.total_weight

@@ -37,9 +37,9 @@ def shape(tree):
     return found
 
 
-def shuffle_rows(X, y, rng, path, n_steps, sizes):
+def shuffle_rows(X, y, rng, path, n_steps, sizes, **options):
     """Learn, forget and resume at random, and yield the learner with its rows after each step."""
-    learner, held = ID5RClassifier(), []
+    learner, held = ID5RClassifier(**options), []
     for step in range(n_steps):
         size, action = rng.choice(sizes), rng.random() if step else 0
         if action < 0.5:
@@ -59,19 +59,34 @@ def shuffle_rows(X, y, rng, path, n_steps, sizes):
             yield learner, X.iloc[held], y.iloc[held]
 
 
+@pytest.mark.parametrize("split_missing", [False, True])
 @pytest.mark.parametrize("seed", range(60))
-def test_any_history_gives_the_batch_tree(seed, tmp_path):
+def test_any_history_gives_the_batch_tree(seed, split_missing, tmp_path):
     rng = np.random.default_rng(seed)
     X, y = undeclared(*random_table(seed, rng.choice([8, 40, 400])))
     if seed % 2:  # a tied column, and rows that contradict each other
         X, y = pd.concat([X.assign(twin=X["f0"])] * 2), pd.concat([y, y[::-1]])
     sizes = [1, 1, 1, 2, 7, 150] if seed % 3 else [1, 2]
-    for learner, *rows in shuffle_rows(X, y, rng, tmp_path / "m", 40, sizes):
-        expected = batch(*rows)
+    options = {"split_missing": split_missing}
+    for learner, *rows in shuffle_rows(X, y, rng, tmp_path / "m", 40, sizes, **options):
+        expected = batch(*rows, **options)
         assert str(learner.model_) == str(expected.model_)
         assert shape(learner.model_) == shape(expected.model_)
         some = X.iloc[rng.integers(len(X), size=rng.choice([3, 100]))]
         assert (learner.predict_proba(some) == expected.predict_proba(some)).all()
+
+
+@pytest.mark.parametrize("known", [7.0, np.inf])
+def test_a_test_may_part_known_from_missing(known):
+    X, y = [[known], [None]] * 5, ["given", "blank"] * 5
+    learner = ID5RClassifier().fit(X, y)
+    assert learner.score(X, y) == 0.5
+    assert learner.set_params(split_missing=True).predict(X).tolist() == y
+    assert learner.model_ == batch(X, y, split_missing=True).model_
+    assert "is missing" in str(learner.model_)
+    assert learner.set_params(split_missing=False).model_.n_nodes == 1
+    with pytest.raises(ValueError, match="needs missing='separate'"):
+        ID3Classifier(split_missing=True).fit(X, y)
 
 
 @pytest.mark.parametrize("name", ["kr-vs-kp", "mushroom", "vote", "credit-a"])

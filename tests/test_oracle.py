@@ -12,7 +12,14 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier as SklearnTree
 from tables import lines, random_table
 
-from sapwood import C45Classifier, Dataset, DecisionTreeClassifier, RandomForestClassifier
+from sapwood import (
+    C45Classifier,
+    Dataset,
+    DecisionTreeClassifier,
+    ID3Classifier,
+    RandomForestClassifier,
+    Tree,
+)
 from sapwood._core.logarithm import log2_of
 from sapwood.estimators import settings
 
@@ -42,7 +49,9 @@ def case(seed, criterion, missing, nominal_splits, extra=None):
     }
     if nominal_splits == "grouped":  # the oracle merges with no regard to leaf sizes
         parameters |= {"min_samples_leaf": 1, "min_weight_fraction_leaf": 0}
-    if extra in ("tan", "nunez"):
+    if extra == "split_missing":
+        parameters["split_missing"] = True
+    elif extra in ("tan", "nunez"):
         costs = np.random.default_rng(seed).uniform(0.5, 9, X.shape[1]).tolist()
         weight = 0.6 if extra == "nunez" else 1
         parameters |= {"feature_costs": costs, "cost_rule": extra, "cost_weight": weight}
@@ -121,6 +130,19 @@ def test_costs_and_chi_square_equal_the_oracles(strategy, missing, extra):
         assert_same(tree.nodes, 0, expected, missing)
 
 
+@pytest.mark.parametrize("nominal_splits", NOMINAL_SPLITS)
+def test_splitting_off_missing_values_equals_the_oracles(strategy, nominal_splits):
+    n_splits_off = 0
+    for seed in range(36):
+        X, y, weights, parameters, expected = case(
+            seed, "entropy", "separate", nominal_splits, "split_missing"
+        )
+        nodes = ID3Classifier(**parameters).fit(X, y, weights).model_.nodes
+        assert_same(nodes, 0, expected, "separate")
+        n_splits_off += np.isinf(nodes.cut).sum()
+    assert n_splits_off > 10
+
+
 @pytest.mark.parametrize(("criterion", "missing", "nominal_splits"), SETTINGS)
 def test_strategies_agree_on_larger_tables(monkeypatch, criterion, missing, nominal_splits):
     for seed in range(6):
@@ -175,11 +197,19 @@ def test_blocks_flags_and_row_copies_change_nothing(monkeypatch, n_classes, miss
         X[::50, 4] = np.nan
     options = {"missing": missing, "min_samples_split": 30}
     dataset = Dataset(X, y, sample_weight=rng.integers(1, 4, n))
-    forest = RandomForestClassifier(2, bootstrap=False, max_features=None, **options)
-    found = forest.set_params(random_state=0).fit(dataset).model_.trees[0]
-    # One tree loads its blocks from the columns, and sorting reads no flags.
+    forest = RandomForestClassifier(bootstrap=False, max_features=None, **options)
+
+    def first_tree(n_trees):
+        growth, trees = forest._growth(dataset, n_trees, 0, seed=0), {}
+        growth.run(n_trees, trees.__setitem__)
+        return growth.block_rows > 0, Tree._of(dataset.schema, trees[0], "gini")
+
+    # Several trees load their blocks from a row-major copy, and one from the columns.
+    from_rows, from_columns = first_tree(2), first_tree(1)
     monkeypatch.setattr(settings, "STRATEGY", "sort")
-    assert found == forest.set_params(n_estimators=1).fit(dataset).model_.trees[0]
+    used_blocks, plain = first_tree(1)
+    assert not used_blocks
+    assert from_rows == from_columns == (True, plain)
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -55,7 +55,7 @@ def test_other_damaged_and_newer_files_are_told_apart(tmp_path):
         (saved[:20], "cut short"),
         (saved[:-1], "checksum"),
         (saved[:-40] + b"\x7f" + saved[-39:], "checksum"),
-        (with_checksum(saved[:8] + struct.pack("<I", 2) + saved[12:-32]), "version 2.*Upgrade"),
+        (with_checksum(saved[:8] + struct.pack("<I", 99) + saved[12:-32]), "version 99.*Upgrade"),
     ):
         (tmp_path / "model").write_bytes(content)
         with pytest.raises(ValueError, match=message):

@@ -19,6 +19,8 @@ class Job: ...
 
 @disjoint_base
 class Growth:
+    @property
+    def block_rows(self) -> int: ...
     def __new__(
         cls,
         table: Columns,

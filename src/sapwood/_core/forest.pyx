@@ -44,6 +44,7 @@ cdef class Job:
 cdef class Growth:
     """One fit. With `n_draws` above 0, each tree draws that many rows in proportion to weight."""
 
+    cdef readonly Py_ssize_t block_rows  # of the last run; 0 if it used no blocks
     cdef Plan plan
     cdef object team, n_categories, deliver
     cdef Py_ssize_t n_draws
@@ -69,8 +70,11 @@ cdef class Growth:
         cdef Py_ssize_t n_rows = self.plan.table.n_rows, n_threads = self.team.n_threads
         cdef Py_ssize_t grain = n_rows * n_trees // (JOBS_PER_THREAD * n_threads)
         cdef Job job
-        n_read = 0 if self.plan.rules.max_leaves else self.plan.rules.max_features  # 0: no blocks
+        # Forcing SORT gives the plainest path, which tests hold the others against.
+        uses_blocks = not self.plan.rules.max_leaves and self.plan.rules.strategy != SORT
+        n_read = self.plan.rules.max_features if uses_blocks else 0
         self.plan.layout = Layout(self.plan.table, n_read, n_trees, self.team)
+        self.block_rows = self.plan.layout.block_rows
         self.deliver, self.jobs = deliver, []
         for tree in range(first, first + n_trees):
             job = Job()

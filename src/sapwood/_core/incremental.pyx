@@ -62,7 +62,8 @@ cdef int repair_twig(Incremental self, Twig* twig, const Ledger* parent,
         self.twigs.contract(twig)
         twig.label = label
     elif best.feature == twig.test.feature and (
-            self.store.census[best.feature].nominal or best.low <= twig.test.cut < best.high):
+            self.store.census[best.feature].nominal or best.cut == twig.test.cut
+            or best.low <= twig.test.cut < best.high):
         twig.test = best
     else:
         self.puller.pull_up(twig, best)
@@ -123,6 +124,16 @@ cdef class Incremental:
 
     def __dealloc__(self):
         free(self.chores)
+
+    @property
+    def split_missing(self):
+        """Whether a test may part known from missing. A change has the tree grown anew."""
+        return self.desk.split_missing
+
+    @split_missing.setter
+    def split_missing(self, bint allowed):
+        if allowed != self.desk.split_missing:
+            self.desk.split_missing, self.root = allowed, NULL
 
     def update(self, rows, nominal, bint adding):
         """Add or remove rows, all or none. Return whether some value is no longer held by any.

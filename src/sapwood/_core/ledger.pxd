@@ -38,6 +38,7 @@ cdef struct Mark:
 
 cdef class Desk:
     cdef Store store
+    cdef bint split_missing
     cdef Scratch scratch, logs
     cdef Py_ssize_t row_room, class_room, log_room, work
     cdef Entropy entropy

@@ -6,7 +6,7 @@ rule, so the best test never depends on the order in which rows came and went.
 
 cimport cython
 from libc.math cimport INFINITY, log2, sqrt
-from libc.stdint cimport UINT32_MAX, uint64_t
+from libc.stdint cimport INT64_MAX, UINT32_MAX, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memmove, memset
 
@@ -348,7 +348,8 @@ cdef int choose_test(Desk desk, Ledger* ledger, int32_t favourite, Choice* best)
         elif ledger.orders:
             order = &ledger.orders[feature]
             offer_cuts(desk.store, desk.entropy, order, &ledger.classes,
-                       <int32_t*>desk.buffers.left, desk.numbers, margin, &scan)
+                       <int32_t*>desk.buffers.left, desk.numbers, margin, desk.split_missing,
+                       &scan)
             poll(desk, ledger.n_rows)
         if scan.place < 0:
             continue
@@ -356,7 +357,9 @@ cdef int choose_test(Desk desk, Ledger* ledger, int32_t favourite, Choice* best)
             ceiling = scan.cost + margin
             continue
         best.feature, ceiling = feature, scan.cost - scan.slack
-        if order:
+        if order and scan.place == INT64_MAX:
+            best.low = best.high = best.cut = INFINITY
+        elif order:
             best.low = value_beside(desk.store, order, &ledger.classes, scan.place, False)
             best.high = value_beside(desk.store, order, &ledger.classes, scan.place, True)
             best.cut = midpoint(best.low, best.high)

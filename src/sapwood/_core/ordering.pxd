@@ -3,7 +3,7 @@
 # a search opens only the blocks that could hold the best cut.
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport INT64_MAX, int32_t, int64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memmove, memset
 
@@ -211,11 +211,14 @@ cdef inline void sweep_block(Store store, Entropy entropy, const Order* order,
 
 cdef inline void offer_cuts(Store store, Entropy entropy, const Order* order,
                             const Classes* classes, int32_t* left, double* bounds, double margin,
-                            Scan* scan) noexcept nogil:
-    """Leave the best cut in `scan`. Rows that miss the value stay on the right."""
+                            bint split_missing, Scan* scan) noexcept nogil:
+    """Leave the best cut in `scan`. Rows that miss the value stay on the right.
+
+    With `split_missing` they may be alone there, and the cut's place is then INT64_MAX.
+    """
     cdef Py_ssize_t b, c, done = 0
     cdef const Block* block
-    cdef double cost
+    cdef double cost = INFINITY
     memset(left, 0, classes.n * sizeof(int32_t))
     cdef Sides sides = sides_of(entropy, left, <const int32_t*>classes.counts, classes.n)
     for b in range(order.n_blocks):
@@ -225,6 +228,8 @@ cdef inline void offer_cuts(Store store, Entropy entropy, const Order* order,
         if (cost < scan.limit and b + 1 < order.n_blocks
                 and block.high < block_at(order, classes, b + 1).low):
             offer(scan, cost, place_after(b, block.n - 1), 0)
+    if split_missing and 0 < sides.left < classes.total and cost < scan.limit:
+        offer(scan, cost, INT64_MAX, 0)
     memset(left, 0, classes.n * sizeof(int32_t))
     for b in range(order.n_blocks):
         if bounds[b] < scan.limit:

@@ -17,3 +17,9 @@ def add_tested(
     weights: NDArray[np.float64],
     chances: NDArray[np.float64],
 ) -> None: ...
+def trace_paths(
+    ends: NDArray[np.int32],
+    firsts: NDArray[np.int64],
+    parents: NDArray[np.int32],
+    depths: NDArray[np.int32],
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]: ...

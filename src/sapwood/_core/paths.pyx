@@ -1,6 +1,6 @@
 """Where rows end in one tree, and what they pass on the way."""
 
-from libc.stdint cimport INT32_MAX, int32_t, uint64_t
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint64_t
 
 import numpy as np
 
@@ -73,3 +73,40 @@ def add_tested(FlatTree tree not None, const int32_t[::1] rows not None,
                 feature = tree.node[node].feature
                 chances[rows[i], feature] += weights[i] * (charged[feature] != i)
                 charged[feature], node = i, parents[node]
+
+
+def trace_paths(const int32_t[:, ::1] ends not None, const int64_t[::1] firsts not None,
+                const int32_t[::1] parents not None, const int32_t[::1] depths not None):
+    """The `indices` and `indptr` of a CSR matrix of the nodes that each row passes.
+
+    `ends` has each row's last node in each tree. The trees' nodes lie end to end in `parents`
+    and `depths`, each tree's from its entry in `firsts`, which has one more for the total.
+    """
+    cdef Py_ssize_t i, t, n_rows = ends.shape[0], n_trees = ends.shape[1]
+    cdef int64_t place, first
+    cdef int32_t node
+    if firsts.shape[0] != n_trees + 1 or not firsts[n_trees] == len(parents) == len(depths):
+        raise ValueError("the trees do not fit the ends")
+    if (np.asarray(ends).view(np.uint32) >= np.diff(firsts)).any():
+        raise ValueError("an end is out of range")
+    cdef int64_t[::1] starts = np.zeros(n_rows + 1, np.int64)
+    with nogil:
+        for i in range(n_rows):
+            place = starts[i] + n_trees
+            for t in range(n_trees):
+                place += depths[firsts[t] + ends[i, t]]
+            starts[i + 1] = place
+    cdef int64_t[::1] passed = np.empty(starts[n_rows], np.int64)
+    cdef int64_t[::1] written = np.array(starts)
+    with nogil:
+        # One tree at a time, so that its parents stay in the cache.
+        for t in range(n_trees):
+            first = firsts[t]
+            for i in range(n_rows):
+                node = ends[i, t]
+                place = written[i] + depths[first + node]
+                for place in range(place, written[i] - 1, -1):
+                    passed[place] = first + node
+                    node = parents[first + node]
+                written[i] += depths[first + ends[i, t]] + 1
+    return passed.base, starts.base

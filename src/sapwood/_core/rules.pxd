@@ -39,6 +39,7 @@ cdef struct Rules:
     bint ratio           # rank features by gain ratio
     bint c45             # J48's admissible cuts, penalty and tolerances
     int missing
+    bint split_missing   # a test may part the known values from the missing ones
     int nominal_kind     # SUBSET, MULTIWAY or GROUPED
     int cost_rule
     double chi2_alpha    # 0 for no test

@@ -271,7 +271,8 @@ cdef void score_feature(criterion_t criterion, Search search, const NodeRows* no
         else:
             sample.n_missing = node.n - sample.n - sample.n_folded
     start_scan(search, &scan, &sample, tally, weight_t is int32_t)
-    if sample.low == sample.high and scan.n_sides == 1:
+    cdef bint may_split_missing = rules.split_missing and sample.n_missing > 0
+    if sample.low == sample.high and not may_split_missing:
         search.is_constant[feature] = True
         search.constants[search.n_constants] = feature
         search.n_constants += 1
@@ -291,7 +292,7 @@ cdef void score_feature(criterion_t criterion, Search search, const NodeRows* no
         split.gain = 0 if split.test.kind == LEAF else base - scan.cost
         if scan.c45 and fabs(split.gain * known_weight / tally.total) < J48_EPSILON:
             split.gain = 0
-    if scan.n_sides == 2 and admits(&scan, sample.n + sample.n_folded, known_weight):
+    if may_split_missing and admits(&scan, sample.n + sample.n_folded, known_weight):
         gain = (base - impurity_of(criterion, known, sample.n_classes)
                 - impurity_of(criterion, <const weight_t*>sample.missing, sample.n_classes))
         if gain > (to_beat if split.test.kind == LEAF else split.gain + scan.slack):

@@ -1,6 +1,6 @@
 """Copies an incremental learner's working tree into an ordinary one."""
 
-from libc.math cimport NAN
+from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int32_t, uint64_t
 from libc.stdlib cimport free
 
@@ -33,7 +33,9 @@ cdef void describe_cut(Desk desk, const Twig* twig, Node* node) noexcept nogil:
             node.n_values += value != previous
             previous = value
     node.kind, node.missing, node.saw_missing = CUT, 1, n_known < ledger.classes.total
-    node.cut, node.gap = twig.test.cut, gap_exponent(twig.test.low, twig.test.high)
+    node.cut = twig.test.cut
+    if node.cut < INFINITY:
+        node.gap = gap_exponent(twig.test.low, twig.test.high)
 
 
 cdef int describe_branches(Desk desk, Draft draft, const Twig* twig, Node* node,

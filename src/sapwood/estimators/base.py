@@ -24,6 +24,9 @@ _BRIEF_WORK = 20_000
 
 class Estimator(BaseEstimator):
     _task: ClassVar[str]
+    # The parameters that an earlier release's pickle lacks, each with the value that keeps what
+    # that release did.
+    _added_parameters: ClassVar[dict[str, Any]] = {}
     # Parameters only of the stand-ins for scikit-learn's estimators.
     splitter, monotonic_cst = "best", None
 
@@ -50,6 +53,9 @@ class Estimator(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(self._added_parameters | state)
 
     def _keep(self, values: dict[str, Any]) -> None:
         """Set attributes: fitted ones, or a constructor's `locals()`, as scikit-learn requires."""

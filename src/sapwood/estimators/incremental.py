@@ -3,15 +3,17 @@
 import functools
 import os
 import threading
-from typing import Any, Self
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
-from .._util import Array, PathLike, check_choice, replace_file, warn
+from .._util import Array, PathLike, check_choice, check_flag, replace_file, warn
 from ..data.dataset import Dataset, Rows
 from ..data.inference import forced_columns
 from ..models import archive
+from ..models.base import classify_in_batches
 from ..models.loading import opened
 from ..models.tree import Tree
 from ..prune._base import Grown, Pruner
@@ -30,8 +32,8 @@ class ID5RClassifier(Classifier, OfTrees):
     """An incremental tree (Utgoff 1989) that can also forget.
 
     After any calls of `partial_fit` and `forget`, its tree is that of
-    `ID3Classifier(missing="separate")` on the rows held. It keeps those rows. A call that fails
-    changes nothing, and calls from several threads take turns.
+    `ID3Classifier(missing="separate")`, with the same `split_missing`, on the rows held. It keeps
+    those rows. A call that fails changes nothing, and calls from several threads take turns.
 
     Parameters
     ----------
@@ -45,6 +47,9 @@ class ID5RClassifier(Classifier, OfTrees):
         For pruners that hold rows out.
     n_jobs : int, optional
         Threads for predicting large batches.
+    split_missing : bool, default=False
+        Let a test part a numeric feature's known values from its missing ones. Otherwise missing
+        values always go with the highest known ones.
 
     Attributes
     ----------
@@ -58,6 +63,8 @@ class ID5RClassifier(Classifier, OfTrees):
         As in scikit-learn, for the rows held.
     """
 
+    _added_parameters: ClassVar = {"split_missing": False}
+
     def __init__(
         self,
         *,
@@ -66,6 +73,7 @@ class ID5RClassifier(Classifier, OfTrees):
         categorical_features: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,
+        split_missing: bool = False,
     ) -> None:
         self._keep(locals())
 
@@ -82,7 +90,7 @@ class ID5RClassifier(Classifier, OfTrees):
         """
         with self._lock:
             if "_stream" in vars(self):
-                self._stream.change(X, y, adding=True, classes=classes)
+                self._started().change(X, y, adding=True, classes=classes)
             else:
                 self._start(X, y, classes)
         return self
@@ -96,16 +104,24 @@ class ID5RClassifier(Classifier, OfTrees):
     def predict(self, X: Any) -> Array:
         """Each row's class."""
         with self._lock:
-            return np.asarray(self._holding().classes.take(self._probabilities(X).argmax(1)))
+            matrix, probabilities = self._prepare_to_predict(X)
+            classes = self._stream.classes
+            chosen = classify_in_batches(
+                matrix, len(classes), lambda rows: probabilities(rows).argmax(1)
+            )
+            return classes.take(chosen)
 
     def predict_proba(self, X: Any) -> Array:
         """Each row's class probabilities, in the order of `classes_`."""
         with self._lock:
-            return self._probabilities(X)
+            matrix, probabilities = self._prepare_to_predict(X)
+            return probabilities(matrix)
 
     def save(self, path: PathLike) -> None:
         """Write the rows held, the parameters and the tree. See `load`, and `sapwood.load`."""
-        parameters = resuming.describe(self.get_params(deep=False))
+        parameters = self.get_params(deep=False)
+        if not self._splits_missing:  # format 1 has no such parameter
+            del parameters["split_missing"]
         with self._lock:
             stream = self._started()
             contents = (
@@ -123,7 +139,7 @@ class ID5RClassifier(Classifier, OfTrees):
             if "learner" in contents.settings:
                 self = cls(**resuming.rebuild(contents.settings["learner"]["parameters"]))
                 self._check_parameters()
-                self._stream = resuming.read_stream(contents)
+                self._stream = resuming.read_stream(contents, self._splits_missing)
                 return self
         raise ValueError(
             f"{source} holds a model without its rows, so it cannot learn or forget. Save an "
@@ -184,14 +200,18 @@ class ID5RClassifier(Classifier, OfTrees):
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
         if "_stream" in state:
             with opened(state["_stream"], "The pickle") as contents:
-                state = state | {"_stream": resuming.read_stream(contents)}
-        super().__setstate__(state)
+                self._stream = resuming.read_stream(contents, bool(self.split_missing))
 
     @property
     def _lock(self) -> Any:
         return vars(self).get("_turns") or self.__dict__.setdefault("_turns", threading.RLock())
+
+    @property
+    def _splits_missing(self) -> bool:
+        return check_flag("split_missing", self.split_missing)
 
     def _check_parameters(self) -> Pruner | None:
         check_choice("unknown", self.unknown, ("missing", "error"))
@@ -204,13 +224,14 @@ class ID5RClassifier(Classifier, OfTrees):
             raise ValueError("ID5R takes no weights. Repeat a row to make it count for more.")
         schema, rows = dataset.schema, Rows(dataset._matrix(), dataset._labels, dataset._weights)
         forced = forced_columns(self.categorical_features, list(schema.feature_names))
-        stream = Stream(schema, rows, forced)
+        stream = Stream(schema, rows, forced, self._splits_missing)
         stream.declare(classes)
         self._stream = stream
 
     def _started(self) -> Stream:
         if "_stream" not in vars(self):
             raise NotFittedError("This ID5RClassifier is not fitted yet. Call fit or partial_fit.")
+        self._stream.set_split_missing(self._splits_missing)
         return self._stream
 
     def _holding(self) -> Stream:
@@ -241,11 +262,13 @@ class ID5RClassifier(Classifier, OfTrees):
     def _no_tree(self) -> archive.Contents:
         return archive.Contents({"type": "empty"}, self._stream.schema(self.unknown), {})
 
-    def _probabilities(self, X: Any) -> Array:
-        stream = self._holding()
-        n_rows = len(X) if hasattr(X, "__len__") and not hasattr(X, "tocsr") else 0
-        copies = self._check_parameters() or n_rows >= _WORTH_A_COPY * stream.core.store.total
-        return stream.probabilities(X, self.unknown, self.model_ if copies else None, self.n_jobs)
+    def _prepare_to_predict(self, X: Any) -> tuple[Array, Callable[[Array], Array]]:
+        """The encoded rows, and a function that gives the probabilities of any of them."""
+        stream, pruner = self._holding(), self._check_parameters()
+        matrix = stream.encode(X, self.unknown)
+        copies = pruner or len(matrix) >= _WORTH_A_COPY * stream.core.store.total
+        model = self.model_ if copies else None
+        return matrix, lambda rows: stream.probabilities(rows, model, self.n_jobs)
 
 
 class _Training:
@@ -256,7 +279,10 @@ class _Training:
     def __init__(self, stream: Stream, learner: ID5RClassifier) -> None:
         self._stream, self._unknown = stream, learner.unknown
         self._batch = ID3Classifier(
-            missing="separate", unknown=learner.unknown, random_state=learner.random_state
+            missing="separate",
+            split_missing=learner.split_missing,
+            unknown=learner.unknown,
+            random_state=learner.random_state,
         )
 
     @functools.cached_property

@@ -37,18 +37,10 @@ class OfTrees(Estimator):
     def _paths(self, X: Any) -> tuple[Any, Array]:
         """The nodes that rows pass, with the trees side by side; and where each tree's begin."""
         check_is_fitted(self)
-        matrix, starts = self.model_.schema._coder.encode(X), [0]
-        rows, columns = list[Array](), list[Array]()
-        for tree in self.model_._members():
-            walking, nodes = np.arange(len(matrix)), tree._leaves(matrix, self.n_jobs)
-            while not rows or len(nodes):
-                rows.append(walking)
-                columns.append(starts[-1] + nodes)
-                walking, nodes = walking[nodes > 0], tree.nodes.parent[nodes[nodes > 0]]
-            starts.append(starts[-1] + tree.n_nodes)
-        cells = np.concatenate(rows), np.concatenate(columns)
-        ones = np.ones(len(cells[0]), np.intp)
-        return csr_matrix((ones, cells), (len(matrix), starts[-1])), np.array(starts)
+        matrix = self.model_.schema._coder.encode(X)
+        passed, row_starts, firsts = self.model_._paths(matrix, self.n_jobs)
+        ones = np.ones(len(passed), np.intp)
+        return csr_matrix((ones, passed, row_starts), (len(matrix), firsts[-1])), firsts
 
 
 def _normalised(gains: Array) -> Array:

@@ -21,16 +21,19 @@ def with_stream(contents: Contents, stream: Stream, parameters: dict[str, Any]) 
         "row_numbers": [matrix[:, ~nominal].ravel()],
     }
     learner = {
-        "parameters": parameters,
+        "parameters": describe(parameters) if parameters else {},
         "nominal": sorted(stream.words.forced),
         "classes": sorted(stream.words.fixed_classes),
     }
     return Contents(
-        contents.settings | {"learner": learner}, contents.schema, {**contents.arrays, **arrays}
+        contents.settings | {"learner": learner},
+        contents.schema,
+        {**contents.arrays, **arrays},
+        max(contents.version, 2 if "split_missing" in parameters else 1),
     )
 
 
-def read_stream(contents: Contents) -> Stream:
+def read_stream(contents: Contents, split_missing: bool) -> Stream:
     schema, learner = contents.schema, contents.settings["learner"]
     (labels,), (categories,) = contents.parts("row_labels"), contents.parts("row_categories")
     (values,) = contents.parts("row_numbers", real=True)
@@ -45,7 +48,7 @@ def read_stream(contents: Contents) -> Stream:
     matrix = np.empty((len(labels), len(nominal)))
     matrix[:, nominal], matrix[:, ~nominal] = np.where(categories < 0, np.nan, categories), values
     forced = forced_columns(learner["nominal"], list(schema.feature_names))
-    stream = Stream(schema, Rows(matrix, labels, np.ones(len(labels))), forced)
+    stream = Stream(schema, Rows(matrix, labels, np.ones(len(labels))), forced, split_missing)
     stream.declare(learner["classes"])
     return stream
 

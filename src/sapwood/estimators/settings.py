@@ -85,6 +85,16 @@ def _chi2_rules(estimator: Any) -> dict[str, Any]:
     return {"chi2_alpha": float(alpha), "chi2_correction": corrects}
 
 
+def _splits_missing(estimator: Any) -> bool:
+    is_asked_for = check_flag("split_missing", getattr(estimator, "split_missing", False))
+    if is_asked_for and estimator.missing not in ("separate", "best_side"):
+        raise ValueError(
+            f"split_missing=True needs missing='separate', not {estimator.missing!r}, which leaves "
+            "no missing values to split off."
+        )
+    return is_asked_for or estimator.missing == "best_side"
+
+
 def growth_rules(estimator: Any, dataset: Dataset) -> dict[str, Any]:
     """The fields of the core's `Rules` struct, and the features' `charges`."""
     check_choice("criterion", estimator.criterion, estimator._criteria)
@@ -114,6 +124,7 @@ def growth_rules(estimator: Any, dataset: Dataset) -> dict[str, Any]:
         "ratio": estimator.criterion == "gain_ratio",
         "c45": False,
         "missing": MISSING[estimator.missing],
+        "split_missing": _splits_missing(estimator),
         "nominal_kind": NOMINAL_SPLITS[estimator.nominal_splits],
         "counts_values": True,
         "shuffle": max_features < n_features,

@@ -19,11 +19,14 @@ from ..models.tree import Tree
 class Stream:
     """For one thread at a time."""
 
-    def __init__(self, schema: Schema, rows: Rows, forced: Collection[int]) -> None:
+    def __init__(
+        self, schema: Schema, rows: Rows, forced: Collection[int], split_missing: bool
+    ) -> None:
         self.core, self._words = Incremental(len(schema.kinds)), Vocabulary(schema, forced)
         self.kept: dict[object, Any] = {}  # what was worked out from the rows as they are now
         self._classes: tuple[Array, Array] | None = None
         self._unswept = True
+        self.core.split_missing = split_missing
         self.core.update(np.column_stack(rows[:2]), self._words.nominal, True)
 
     @property
@@ -60,15 +63,21 @@ class Stream:
             raise
         self._unswept = lost_value
 
+    def set_split_missing(self, allowed: bool) -> None:
+        if allowed != self.core.split_missing:
+            self.core.split_missing, self.kept = allowed, {}
+
     def declare(self, classes: Any) -> None:
         self._unswept = True
         self._words.fixed_classes |= self._admit_classes(classes)
 
-    def probabilities(self, X: Any, unknown: str, model: Tree | None, n_jobs: int | None) -> Array:
-        """By the working tree, or by a model made from it."""
+    def encode(self, X: Any, unknown: str) -> Array:
         words = self.words
         words.unknown = unknown
-        matrix = np.asarray(words.encode(X))
+        return np.asarray(words.encode(X))
+
+    def probabilities(self, matrix: Array, model: Tree | None, n_jobs: int | None) -> Array:
+        """Of encoded rows: by the working tree, or by a model made from it."""
         if model is not None:
             return model._probabilities(self._renumbered(matrix.astype(float)), n_jobs)
         classes, ranks = self._ranked_classes()

@@ -219,8 +219,16 @@ class ID3Classifier(Classifier, _SingleTree):
     """ID3 (Quinlan 1986) with numeric thresholds. It splits even at zero gain, so it learns XOR.
 
     The parameters and attributes are `DecisionTreeClassifier`'s, but by default it uses entropy,
-    a branch for each category, and fractional missing values.
+    a branch for each category, and fractional missing values. It has one more:
+
+    Parameters
+    ----------
+    split_missing : bool, default=False
+        With `missing="separate"`, let a test part a numeric feature's known values from its
+        missing ones, as "best_side" always may.
     """
+
+    _added_parameters: ClassVar = {"split_missing": False}
 
     def __init__(
         self,
@@ -249,6 +257,7 @@ class ID3Classifier(Classifier, _SingleTree):
         categorical_features: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,
+        split_missing: bool = False,
     ) -> None:
         self._keep(locals())
 

@@ -13,7 +13,7 @@ from ..data.labels import sort_classes
 from ..data.schema import DATE_ORDERS, KINDS, Schema
 
 MAGIC = b"\x89sapwood"
-VERSION = 1
+VERSION = 2  # the newest that can be read
 
 _PREFIX = struct.Struct("<8sIQ")  # magic, version, length of the header
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
@@ -27,6 +27,7 @@ class Contents(NamedTuple):
     settings: dict[str, Any]
     schema: Schema
     arrays: Mapping[str, Sequence[Array]]  # each in parts, such as one for each tree
+    version: int = 1  # the lowest format that holds them, so that older releases open what they can
 
     def parts(self, name: str, *, real: bool = False) -> Sequence[Array]:
         if not real and any(part.dtype.kind == "f" for part in self.arrays[name]):
@@ -47,7 +48,7 @@ def narrow(numbers: Array) -> Array:
 
 
 def pack(contents: Contents) -> bytes:
-    settings, schema, arrays = contents
+    settings, schema, arrays, version = contents
     described, blocks = {}, []
     for field, parts in arrays.items():
         joined = np.concatenate(parts)
@@ -55,7 +56,7 @@ def pack(contents: Contents) -> bytes:
         described[field] = {"type": joined.dtype.str, "lengths": [len(part) for part in parts]}
         blocks.append(joined.tobytes())
     header = json.dumps({"model": settings, "schema": _describe(schema), "arrays": described})
-    body = b"".join([_PREFIX.pack(MAGIC, VERSION, len(header)), header.encode("ascii"), *blocks])
+    body = b"".join([_PREFIX.pack(MAGIC, version, len(header)), header.encode("ascii"), *blocks])
     return body + hashlib.sha256(body).digest()
 
 
@@ -84,7 +85,8 @@ def check_envelope(data: bytes) -> None:
 
 def unpack(data: bytes) -> Contents:
     """Read what `pack` wrote, after `check_envelope`. The arrays are yet to be validated."""
-    offset = _PREFIX.size + _PREFIX.unpack_from(data)[2]
+    _, version, header_size = _PREFIX.unpack_from(data)
+    offset = _PREFIX.size + header_size
     header = json.loads(data[_PREFIX.size : offset])
     arrays = {}
     for field, described in dict(header["arrays"]).items():
@@ -102,7 +104,7 @@ def unpack(data: bytes) -> Contents:
         arrays[field] = parts
     if offset != len(data) - _CHECKSUM_SIZE:
         raise ValueError("the arrays do not fill the file")
-    return Contents(dict(header["model"]), _rebuild(header["schema"]), arrays)
+    return Contents(dict(header["model"]), _rebuild(header["schema"]), arrays, version)
 
 
 def _describe(schema: Schema) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """What all models share: prediction, explanation, equality and saving."""
 
 import abc
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,16 @@ from .explanation import Explanation, answer, encode_row
 
 # These record how a model was made, and change nothing that it predicts or prints.
 _INCIDENTAL = ("n_values", "n_rows", "impurity")
+# The most probabilities, rows times classes, to hold at once when only classes are asked for.
+_BATCH_CELLS = 1 << 22
+
+
+def classify_in_batches(matrix: Array, n_classes: int, classify: Callable[[Array], Array]) -> Array:
+    """Join what `classify` gives for batches of rows whose probabilities take little memory."""
+    step = max(_BATCH_CELLS // max(n_classes, 1), 1)
+    if len(matrix) <= step:
+        return classify(matrix)
+    return np.concatenate([classify(matrix[i : i + step]) for i in range(0, len(matrix), step)])
 
 
 class Model(abc.ABC):
@@ -37,7 +48,10 @@ class Model(abc.ABC):
 
     def predict(self, X: Any, *, n_jobs: int | None = -1) -> Array:
         """Each row's class or, in regression, its value."""
-        return self._answers(self._probabilities(self._schema._coder.encode(X), n_jobs))
+        matrix = self._schema._coder.encode(X)
+        if self._schema._regression:
+            return self._probabilities(matrix, n_jobs)[:, 0]
+        return self._schema.classes.take(self._classify(matrix, n_jobs))
 
     def explain(self, row: Any) -> Explanation:
         """Why one row gets its prediction. It may be a dict, a Series, a list or a table."""
@@ -60,7 +74,8 @@ class Model(abc.ABC):
             return NotImplemented
         if (type(self), self._schema) != (type(other), other._schema):
             return False
-        (settings, _, arrays), (their_settings, _, theirs) = self._contents(), other._contents()
+        settings, _, arrays, _ = self._contents()
+        their_settings, _, theirs, _ = other._contents()
         return all(
             name in _INCIDENTAL or value == their_settings[name] for name, value in settings.items()
         ) and all(
@@ -78,7 +93,11 @@ class Model(abc.ABC):
 
     def _classify(self, matrix: Array, n_jobs: int | None) -> Array:
         """Each row's class, as an index into `classes`."""
-        return self._choose(self._probabilities(matrix, n_jobs))
+        return classify_in_batches(
+            matrix,
+            len(self._schema.classes),
+            lambda rows: self._choose(self._probabilities(rows, n_jobs)),
+        )
 
     def _answers(self, outputs: Array) -> Array:
         if self._schema._regression:

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._core.packing import Packed
 from .._core.traversal import Ensemble
+from .._core.tree import KIND_MULTIWAY
 from .._util import Array, counted
 from ..data.schema import Schema
 from .archive import Contents
@@ -112,8 +113,7 @@ class Forest(Walker):
 
     def apply(self, X: Any, *, n_jobs: int | None = -1) -> Array:
         """For each row and tree, the leaf reached, as in `Tree.apply`."""
-        matrix = self._schema._coder.encode(X)
-        return np.column_stack([tree._leaves(matrix, n_jobs) for tree in self.trees])
+        return self._ends(self._schema._coder.encode(X), n_jobs)
 
     def __str__(self) -> str:
         _, leaves, depth = self._sizes.T
@@ -144,8 +144,28 @@ class Forest(Walker):
     def _members(self) -> Sequence[Tree]:
         return self.trees
 
+    @functools.cached_property
+    def _unpacked(self) -> list[Tree]:
+        """The trees, kept for work that would otherwise unpack them all at each call."""
+        trees = list(self.trees)
+        for tree, packed in zip(trees, self._walker.packed, strict=True):
+            tree._ensemble = Ensemble([packed])
+        return trees
+
+    @functools.cached_property
+    def _has_multiway_tests(self) -> bool:
+        return any((tree.kind == KIND_MULTIWAY).any() for tree in self._trees)
+
+    def _ends(self, matrix: Array, n_jobs: int | None) -> Array:
+        ends = self._stored_ends(matrix, n_jobs).astype(np.intp)
+        # Only multiway tests have empty branches, which are not stored but have numbers.
+        if self._has_multiway_tests:
+            for tree, column in zip(self._unpacked, ends.T, strict=True):
+                column[:] = tree._public_numbers(column, matrix)
+        return ends
+
     def _reasons(self, matrix: Array) -> dict[str, Any]:
-        return contributions(self.trees, matrix, self._hard)
+        return contributions(self._unpacked, matrix, self._hard)
 
     def _contents(self) -> Contents:
         settings = {"type": "forest", "voting": self.voting, "impurity": self._impurity}

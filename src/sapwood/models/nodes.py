@@ -1,6 +1,8 @@
 """The public, read-only view of a tree's nodes."""
 
 import functools
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -51,6 +53,29 @@ def number_nodes(tree: FlatTree) -> tuple[Array, Array]:
     multiway = nodes["kind"][parent] == KIND_MULTIWAY
     branch[multiway] = tree.members[nodes["start"][parent[multiway]] + branch[multiway]]
     return np.concatenate([[0], first_child[parent] + branch]), first_child
+
+
+class Ancestry(NamedTuple):
+    """The public nodes of several trees, end to end."""
+
+    firsts: Array  # where each tree's nodes begin, and then their total
+    parents: Array  # numbered within the tree; -1 at its root
+    depths: Array
+
+
+def find_ancestry(trees: Iterable[FlatTree]) -> Ancestry:
+    parents, depths = [], []
+    for tree in trees:
+        parent = np.concatenate([[-1], np.repeat(number_nodes(tree)[0], count_branches(tree))])
+        # Breadth first, a level ends where the children of the next one begin.
+        level_ends = [0]
+        while level_ends[-1] < len(parent):
+            level_ends.append(int(np.searchsorted(parent, level_ends[-1])))
+        parents.append(parent.astype(np.int32))
+        sizes = np.diff(level_ends)
+        depths.append(np.repeat(np.arange(len(sizes), dtype=np.int32), sizes))
+    firsts = np.cumsum([0, *map(len, parents)], dtype=np.int64)
+    return Ancestry(firsts, np.concatenate(parents), np.concatenate(depths))
 
 
 def _frozen(array: Array) -> Array:

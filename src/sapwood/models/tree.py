@@ -138,7 +138,13 @@ class Tree(Walker):
         return f"{tree_text(self, max_depth)}\n\n{self._size_text()}"
 
     def _leaves(self, matrix: Array, n_jobs: int | None) -> Array:
-        ends = self._walk(matrix, np.empty((len(matrix), 1), np.int32), n_jobs)[:, 0]
+        return self._public_numbers(self._stored_ends(matrix, n_jobs)[:, 0], matrix)
+
+    def _ends(self, matrix: Array, n_jobs: int | None) -> Array:
+        return self._leaves(matrix, n_jobs)[:, None]
+
+    def _public_numbers(self, ends: Array, matrix: Array) -> Array:
+        """The stored nodes where rows end, as indices into `nodes`, which has empty branches."""
         numbers, first_child = self._numbering
         leaves, nodes = numbers[ends], self._flat.nodes
         empty = np.flatnonzero(nodes["kind"][ends] == KIND_MULTIWAY)

@@ -1,17 +1,20 @@
 """What trees and forests share: taking rows through their packed trees."""
 
 import abc
+import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._core.paths import trace_paths
 from .._core.sparse_rows import SparseRows
 from .._core.team import Team, count_threads
 from .._core.traversal import Ensemble
 from .._util import Array
 from .base import Model
 from .costs import read_costs, row_costs
+from .nodes import Ancestry, find_ancestry
 
 if TYPE_CHECKING:
     from .tree import Tree
@@ -41,6 +44,20 @@ class Walker(Model):
             matrix, np.empty((len(matrix), len(self._schema.classes) or 1)), n_jobs, in_bag
         )
 
+    def _stored_ends(self, matrix: Array, n_jobs: int | None) -> Array:
+        """For each row and tree, the stored node where the row ends."""
+        return self._walk(matrix, np.empty((len(matrix), self._ensemble.n_trees), np.int32), n_jobs)
+
+    def _paths(self, matrix: Array, n_jobs: int | None) -> tuple[Array, Array, Array]:
+        """The nodes that rows pass, as a CSR matrix's `indices` and `indptr`, with the trees side
+        by side; and where each tree's nodes begin."""
+        ends = np.ascontiguousarray(self._ends(matrix, n_jobs), np.int32)
+        return *trace_paths(ends, *self._ancestry), self._ancestry.firsts.copy()
+
+    @functools.cached_property
+    def _ancestry(self) -> Ancestry:
+        return find_ancestry(tree._flat for tree in self._members())
+
     def _walk(
         self, matrix: Array, out: Array, n_jobs: int | None, in_bag: Array | None = None
     ) -> Array:
@@ -63,6 +80,10 @@ class Walker(Model):
     @property
     @abc.abstractmethod
     def _ensemble(self) -> Ensemble: ...
+
+    @abc.abstractmethod
+    def _ends(self, matrix: Array, n_jobs: int | None) -> Array:
+        """For each row and tree, the leaf reached, as an index into that tree's `nodes`."""
 
     @abc.abstractmethod
     def _members(self) -> Sequence["Tree"]: ...
