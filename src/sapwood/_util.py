@@ -22,6 +22,8 @@ PathLike = str | os.PathLike[str]
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
 _WARNED: contextvars.ContextVar[set[str] | None] = contextvars.ContextVar("warned", default=None)
+# Set by the command, so that messages name its flags instead of Python's keywords.
+IN_COMMAND = contextvars.ContextVar("in_command", default=False)
 
 
 class DataWarning(UserWarning):
@@ -40,6 +42,18 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
+
+
+def option(name: str, value: object = None) -> str:
+    """An option for a message, as its reader would type it: `decimal=','` or `--decimal ','`."""
+    if not IN_COMMAND.get():
+        return f"{name}=" if value is None else f"{name}={value!r}"
+    flag = name.replace("_", "-")
+    if value is False:
+        return f"--no-{flag}"
+    if value is None or value is True:
+        return f"--{flag}"
+    return f"--{flag} {value}" if str(value).isalnum() else f"--{flag} {value!r}"
 
 
 @contextlib.contextmanager

@@ -10,6 +10,7 @@ from typing import NoReturn
 
 from .. import __version__
 from .._core.threads import HAS_OPENMP
+from .._util import IN_COMMAND
 from . import _compare, _evaluate, _export, _predict, _show, _train, _update
 from ._common import say
 
@@ -58,6 +59,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    in_command = IN_COMMAND.set(True)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("always", UserWarning)
@@ -77,4 +79,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (ValueError, MemoryError, ImportError) as error:
         say(f"error: {str(error) or 'out of memory'}")
         return 1
+    finally:
+        IN_COMMAND.reset(in_command)
     return 0
