@@ -70,7 +70,7 @@ def test_all_cores_means_those_allowed(tmp_path):
         (tmp_path / name / "cpu").mkdir(parents=True)
         for file, text in files.items():
             (tmp_path / name / file).write_text(text)
-        assert cpu_quota(str(tmp_path / name)) == expected
+        assert cpu_quota(str(tmp_path / name), str(tmp_path / "absent")) == expected
 
 
 @linux
@@ -120,3 +120,27 @@ def test_loading_and_predicting_import_only_numpy(tmp_path):
         print(*sorted({{"sklearn", "pandas", "scipy", "joblib", "narwhals"}} & set(sys.modules)))
     """
     assert run(script) == ""
+
+
+@pytest.mark.parametrize(
+    ("membership", "quotas", "expected"),
+    [
+        ("0::/a/b", {"": "max", "a": 800, "a/b": 150, "a/c": 100}, 2),
+        ("0::/a/b", {"": 900, "a": 300, "a/b": "max"}, 3),
+        ("0::/a/b", {"a/b": "max", "a/b/c": 100}, None),
+        ("0::/host/only", {"": 400}, 4),
+        ("5:cpuset:/c\n4:cpu,cpuacct:/a/b\n0::/", {"cpu/a": 200, "cpu/a/b": -1, "cpu/c": 100}, 2),
+        ("4:cpu,cpuacct:/a", {"cpu,cpuacct": 500, "cpu,cpuacct/a": 300}, 3),
+        ("4:cpu:/docker/abc", {"cpu": 50}, 1),
+    ],
+)
+def test_the_quota_is_the_least_from_the_own_cgroup_up(tmp_path, membership, quotas, expected):
+    (tmp_path / "own").write_text(membership + "\n")
+    for name, quota in quotas.items():
+        (folder := tmp_path / "root" / name).mkdir(parents=True, exist_ok=True)
+        if name.startswith("cpu"):
+            (folder / "cpu.cfs_quota_us").write_text(f"{quota}\n")
+            (folder / "cpu.cfs_period_us").write_text("100\n")
+        else:
+            (folder / "cpu.max").write_text(f"{quota} 100\n")
+    assert cpu_quota(str(tmp_path / "root"), str(tmp_path / "own")) == expected

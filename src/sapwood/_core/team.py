@@ -8,28 +8,51 @@ import numbers
 import os
 import sys
 import warnings
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Iterator
 
 from .threads import HAS_OPENMP, Stop, openmp_limit, parallel_for
 
 if sys.platform != "win32":
     import resource
 
-_QUOTA_FILES = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])
+_V1_QUOTA: tuple[str, ...] = ("cpu.cfs_quota_us", "cpu.cfs_period_us")
+_V2_QUOTA: tuple[str, ...] = ("cpu.max",)
 
 
-def cpu_quota(cgroup: str = "/sys/fs/cgroup") -> int | None:
-    """The CPUs that a container may use. joblib knows too, but predicting imports only NumPy."""
-    for names in _QUOTA_FILES:
-        try:
-            text = " ".join(Path(cgroup, name).read_text() for name in names)
-            quota, period = map(int, text.split())
-        except (OSError, ValueError):
+def cpu_quota(cgroup: str = "/sys/fs/cgroup", membership: str = "/proc/self/cgroup") -> int | None:
+    """The CPUs that the process may use: the least quota from its own cgroup up to the root."""
+    quotas = []
+    for folder, names in _quota_places(cgroup, membership):
+        with contextlib.suppress(OSError, ValueError):  # no such file, or "max"
+            quota, period = map(int, b" ".join(_read(f"{folder}/{n}") for n in names).split())
+            if quota > 0 and period > 0:
+                quotas.append(math.ceil(quota / period))
+    return min(quotas, default=None)
+
+
+def _quota_places(cgroup: str, membership: str) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """A container may see its own cgroup as the root, so some of the folders need not exist."""
+    try:
+        lines = os.fsdecode(_read(membership)).splitlines()
+    except OSError:
+        lines = ["0::/", "1:cpu:/"]
+    for line in lines:
+        controllers, _, path = line.partition(":")[2].partition(":")
+        if not controllers:
+            mounts, names = {cgroup}, _V2_QUOTA
+        elif "cpu" in controllers.split(","):
+            mounts, names = {f"{cgroup}/cpu", f"{cgroup}/{controllers}"}, _V1_QUOTA
+        else:
             continue
-        if quota > 0:
-            return math.ceil(quota / period)
-    return None
+        steps = [step for step in path.split("/") if step]
+        for mount in mounts:
+            for depth in range(1 if ".." in steps else len(steps) + 1):
+                yield "/".join([mount, *steps[:depth]]), names
+
+
+def _read(path: str) -> bytes:
+    with open(path, "rb", buffering=0) as file:
+        return file.read()
 
 
 def count_threads(n_jobs: int | None) -> int:
