@@ -80,3 +80,37 @@ def test_other_estimators_are_refused():
             kind.from_sklearn(estimator)
     with pytest.raises(NotFittedError):
         Tree.from_sklearn(theirs.DecisionTreeClassifier())
+
+
+class WithField:
+    """Stands in for the tree of a later scikit-learn, whose nodes have one more field."""
+
+    def __init__(self, tree, name, value):
+        self.tree, old = tree, tree.__getstate__()["nodes"]
+        fields = {field: old.dtype[field] for field in old.dtype.names} | {name: "i1"}
+        self.nodes = np.zeros(len(old), list(fields.items()))
+        for field in old.dtype.names:
+            self.nodes[field] = old[field]
+        self.nodes[name] = np.where(old["left_child"] < 0, -1, value)
+
+    def __getstate__(self):
+        return {"nodes": self.nodes}
+
+    def __getattr__(self, name):
+        return getattr(self.tree, name)
+
+
+@pytest.mark.parametrize("field", ["split_kind", "oblique"])
+def test_tests_of_an_unknown_kind_are_refused(field):
+    X, y = load_iris(return_X_y=True)
+    forest = ensemble.RandomForestClassifier(2, random_state=0).fit(X, y)
+    expected, member, nodes = forest.predict(X), forest[1], forest[1].tree_
+    member.tree_ = WithField(nodes, field, 0)
+    assert (Forest.from_sklearn(forest).predict(X) == expected).all()
+    member.tree_ = WithField(nodes, field, 1)
+    for kind, estimator in ((Forest, forest), (Tree, member)):
+        with pytest.raises(ValueError, match=f"does not know.*{field}"):
+            kind.from_sklearn(estimator)
+    member.tree_, member.is_categorical_ = nodes, np.array([True, False, False, False])
+    with pytest.raises(ValueError, match="has categorical features"):
+        Tree.from_sklearn(member)

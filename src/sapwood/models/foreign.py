@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._core.tree import KIND_CUT, KIND_LEAF
-from .._util import Array
+from .._util import Array, name_some
 from ..data.cells import plain
 from ..data.labels import class_array
 from ..data.schema import Schema
@@ -15,6 +15,19 @@ from .compact import Compact
 IMPURITIES = {"gini": "gini", "squared_error": "squared_error"} | dict.fromkeys(
     ["entropy", "log_loss", "gain_ratio"], "entropy"
 )
+# The fields of scikit-learn's nodes that are understood. The bitset is read only by other kinds of
+# split than a threshold, whose `split_kind` is 0.
+_KNOWN_FIELDS = {
+    "feature",
+    "impurity",
+    "left_cat_bitset",
+    "left_child",
+    "missing_go_to_left",
+    "n_node_samples",
+    "right_child",
+    "threshold",
+    "weighted_n_node_samples",
+}
 
 
 def read_sklearn(estimator: Any, *, forest: bool) -> tuple[Schema, list[Compact], str]:
@@ -40,8 +53,35 @@ def read_sklearn(estimator: Any, *, forest: bool) -> tuple[Schema, list[Compact]
     members = estimator.estimators_ if forest else [estimator]
     if (impurity := IMPURITIES.get(estimator.criterion)) is None:
         raise ValueError(f"sapwood's regression is by squared error, not {estimator.criterion!r}.")
+    for part in (estimator, *members):
+        _check_numeric(part)
+    for member in members:
+        _check_tests(member.tree_)
     schema = _schema(estimator)
     return schema, [_nodes(member.tree_, schema._regression) for member in members], impurity
+
+
+def _check_numeric(estimator: Any) -> None:
+    # Such an estimator recodes its input, so even its thresholds may not be on the columns given.
+    categorical = getattr(estimator, "is_categorical_", None)
+    if categorical is not None and np.any(categorical):
+        raise ValueError(
+            "The estimator has categorical features, and from_sklearn reads only thresholds on "
+            "numbers. Train one of sapwood's estimators, which take categories."
+        )
+
+
+def _check_tests(tree: Any) -> None:
+    nodes = tree.__getstate__()["nodes"]
+    tests = nodes[nodes["left_child"] >= 0]
+    others = [name for name in nodes.dtype.names if name not in _KNOWN_FIELDS]
+    if "split_kind" not in others and "left_cat_bitset" in nodes.dtype.names:
+        others.append("left_cat_bitset")
+    if in_use := [name for name in others if tests[name].any()]:
+        raise ValueError(
+            f"The estimator has tests that sapwood does not know, such as categorical splits: its "
+            f"nodes use {name_some(in_use)}. from_sklearn reads only thresholds on numbers."
+        )
 
 
 def _schema(estimator: Any) -> Schema:
