@@ -188,7 +188,7 @@ def test_min_samples_counts_rows_and_min_branch_weight_counts_weight():
 def test_c45s_weights_are_absolute():
     X, y = column(range(40)), np.arange(40) < 20
     with pytest.warns(UserWarning, match="C4.5 reads weights as counts"):
-        assert C45Classifier().fit(X, y, np.full(40, 1 / 40)).model_.n_leaves == 1
+        assert C45Classifier().fit(X, y, np.full(40, 1 / 20)).model_.n_leaves == 1
 
 
 def assert_survives(tree, path):

@@ -231,7 +231,7 @@ def test_raising_refuses_other_rows():
 
 def test_pruners_warn_of_light_weights():
     X, y = play_tennis()
-    tree = ID3Classifier().fit(X, y, np.full(14, 1 / 14)).model_
+    tree = ID3Classifier().fit(X, y, np.full(14, 1 / 7)).model_
     with pytest.warns(UserWarning, match="PEP reads weights as counts"):
         PEP().prune(tree)
 

@@ -202,7 +202,7 @@ def test_the_chosen_subset_is_cheapest(n_rules, weighted):
         return total + (bits[chosen].sum() - math.log2(math.factorial(chosen.sum()))) / 2
 
     rules = [Candidate((Clause(j, categories=(1,)),), 1) for j in range(n_rules)]
-    rows = Rows(X, own.astype(np.int32), weights)
+    rows = Rows(X, own.astype(np.int32), weights, schema=None)
     chosen = over_rows(rules, rows, lambda coverage: select(coverage, 1, bits, 0))
     rivals = (
         itertools.product([False, True], repeat=n_rules)

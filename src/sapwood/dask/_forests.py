@@ -12,17 +12,20 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._util import check_choice, check_flag
 from ..data.dataset import Dataset
+from ..data.labels import are_shares
 from ..data.schema import Schema
 from ..estimators import forests
 from ..estimators.bagging import BaseForest, Trees, progress
 from ..estimators.settings import class_factors, row_count
 from ..models.compact import Compact
 from ..models.forest import pack_trees
+from ._connection import connected, scheduler_address
 from ._lazy import predict_lazily
 from ._samples import Sampling, grow_on_samples, partitions
 from ._survey import agree, survey
 
 _TASKS_PER_THREAD = 4
+_FEWEST_TASKS = 64  # an adaptive cluster grows only while tasks are waiting
 # By default, a tree's sample of a collection has at most this many cells, if that is enough rows.
 _SAMPLE_CELLS, _FEWEST_SAMPLED = 2**23, 10_000
 
@@ -37,6 +40,7 @@ def _packed(trees: list[Compact], schema: Schema) -> Trees:
 
 class _OnCluster(BaseForest):
     _local: ClassVar[Any]
+    _address: str | None = None  # of the scheduler, in a copy that has lost its client
 
     def __init__(self, n_estimators: int = 100, *, client: Any = None, **parameters: Any) -> None:
         self._local.__init__(self, n_estimators, **parameters)
@@ -48,18 +52,31 @@ class _OnCluster(BaseForest):
 
     def __sklearn_clone__(self) -> Self:
         """A connection is shared, not copied."""
-        twin: Self = super(_OnCluster, copy.copy(self)).__sklearn_clone__()  # a copy has no client
+        detached = object.__new__(type(self))
+        vars(detached).update(vars(self), client=None)
+        twin: Self = super(_OnCluster, detached).__sklearn_clone__()
         twin.client = self.client
+        if self._address is not None:
+            twin._address = self._address
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"client": None}
+        """Only an unfitted estimator, which may be on its way to a fit, says where to connect."""
+        state = super().__getstate__() | {"client": None}
+        state.pop("_address", None)
+        address = scheduler_address(self.client) or self._address
+        if address is not None and not self.__sklearn_is_fitted__():
+            state["_address"] = address
+        return state
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Train on a table in memory, or on Dask collections with matching partitions."""
-        client = self.client or distributed.get_client()
         if not dask.is_dask_collection(X):
             return super().fit(X, y, sample_weight)
+        with connected(self.client, self._address) as client:
+            return self._fit_on_partitions(client, X, y, sample_weight)
+
+    def _fit_on_partitions(self, client: Any, X: Any, y: Any, sample_weight: Any) -> Self:
         if self.oob_score or self.oob_importance or not self.bootstrap:
             raise ValueError(
                 "On a Dask collection, bootstrap=False, oob_score and oob_importance are not "
@@ -76,6 +93,8 @@ class _OnCluster(BaseForest):
             client.compute([dask.delayed(survey)(*part, *how) for part in parts], sync=True)
         )
         self._check_warm(schema, indices)
+        if are_shares(total := float(weights.sum()), n_rows):
+            weights = weights * (n_rows / total)
         factors = np.ones(weights.shape[1])
         if self.class_weight is not None and not self._balances_samples:
             factors = class_factors(self.class_weight, schema, weights.sum(0))
@@ -98,7 +117,7 @@ class _OnCluster(BaseForest):
                 trees.append(tree)
                 advance()
         forest = self._assemble(schema, indices, _packed(trees, schema))
-        return self._finish({"model_": forest, "_draws": [(seed, 0)] * indices.stop})
+        return self._finish({"model_": forest})
 
     def predict(self, X: Any) -> Any:
         """Each row's class or value; for a Dask collection, as a lazy one."""
@@ -115,14 +134,23 @@ class _OnCluster(BaseForest):
         )
 
     def _grow(self, dataset: Dataset, indices: range, seed: int, n_draws: int) -> Trees:
-        client, grower = self.client or distributed.get_client(), self._for_workers()
+        with connected(self.client, self._address) as client:
+            return self._grow_on_workers(client, dataset, indices, seed, n_draws)
+
+    def _grow_on_workers(
+        self, client: Any, dataset: Dataset, indices: range, seed: int, n_draws: int
+    ) -> Trees:
+        grower = self._for_workers()
         grower._rules(dataset)  # a bad parameter is refused before the table travels
-        client.wait_for_workers(1)
-        step = max(len(indices) // (_TASKS_PER_THREAD * sum(client.nthreads().values())), 1)
+        n_tasks = max(_TASKS_PER_THREAD * sum(client.nthreads().values()), _FEWEST_TASKS)
+        step = max(len(indices) // n_tasks, 1)
         waiting, trees = [indices[k : k + step] for k in range(0, len(indices), step)], {}
         with progress(len(indices), check_flag("verbose", self.verbose)) as advance:
             # Dask reruns a dead worker's tasks, but cannot bring back a table that only it held.
             for _ in range(3):
+                # The table needs a worker to go to, and an adaptive cluster starts one for a task.
+                summons = client.submit(int, pure=False)
+                summons.result()
                 shared = client.scatter(dataset, broadcast=True, hash=False)
                 tasks = {
                     client.submit(_grow_some, grower, shared, some, seed, n_draws, pure=False): some
@@ -135,7 +163,7 @@ class _OnCluster(BaseForest):
                                 trees[index] = tree
                                 advance()
                 finally:
-                    client.cancel([shared, *tasks])
+                    client.cancel([summons, shared, *tasks])
                 if not (waiting := [some for some in waiting if some.start not in trees]):
                     return _packed([trees[index] for index in indices], dataset.schema)
         raise RuntimeError("The workers keep losing the table. It may not fit in their memory.")

@@ -16,6 +16,7 @@ from ..models.compact import Compact
 _MEMORY_SHARE, _DEFAULT_BYTES = 0.15, 2**30
 
 Partition = tuple[Any, Any, Any]  # the delayed X, y and sample_weight
+Piece = tuple[Array, Array, Array]  # a matrix, labels and weights, coded by the sampling's schema
 
 
 class Sampling(NamedTuple):
@@ -56,7 +57,7 @@ def _delayed(collection: Any) -> list[Any]:
 
 def _draw(
     X: Any, y: Any, sample_weight: Any, how: Sampling, number: int, counts: dict[int, int]
-) -> dict[int, Rows]:
+) -> dict[int, Piece]:
     """By tree, the distinct rows that it draws from one partition, weighted by how often."""
     matrix = how.schema.encode(X)
     labels, weights = (
@@ -71,17 +72,17 @@ def _draw(
             n_draws, weights / weights.sum()
         )
         rows = np.flatnonzero(drawn)
-        samples[tree] = Rows(matrix[rows], labels[rows], drawn[rows].astype(float))
+        samples[tree] = matrix[rows], labels[rows], drawn[rows].astype(float)
     return samples
 
 
-def _grow(estimator: Any, how: Sampling, tree: int, *pieces: Rows) -> Compact:
+def _grow(estimator: Any, how: Sampling, tree: int, *pieces: Piece) -> Compact:
     matrices, labels, weights = zip(*pieces, strict=True)
     shape = sum(map(len, labels)), len(how.schema.kinds)
     matrix = np.concatenate(
         matrices, out=np.empty(shape, np.result_type(*{m.dtype for m in matrices}), "F")
     )
-    dataset = Dataset._of(how.schema, Rows(matrix, np.concatenate(labels), np.concatenate(weights)))
+    dataset = Dataset._of(Rows(matrix, np.concatenate(labels), np.concatenate(weights), how.schema))
     (grown,), _ = estimator._grow(
         estimator._weigh_classes(dataset), range(tree, tree + 1), how.seed, 0
     )

@@ -12,7 +12,7 @@ from .._core.sparse_rows import SparseRows
 from .._core.team import Team, count_threads
 from .._util import Array, DataWarning, check_choice, counted, name_some, warn
 from .inference import infer_schema
-from .labels import check_total, read_weights
+from .labels import are_shares, check_total, read_weights
 from .schema import Schema
 from .tables import open_table
 
@@ -27,6 +27,20 @@ class Rows(NamedTuple):
     matrix: Array
     labels: Array
     weights: Array
+    schema: Schema  # that they are coded by
+
+    def coded_by(self, schema: Schema) -> "Rows":
+        """The same rows for a model that may know other categories. One it lacks is missing."""
+        matrix = self.matrix
+        both = zip(self.schema.categories, schema.categories, strict=True)
+        for j, (before, after) in enumerate(both):
+            if before != after:
+                if matrix is self.matrix:
+                    matrix = matrix.copy("K")
+                place = {category: index for index, category in enumerate(after or ())}
+                codes = np.array([*(place.get(c, np.nan) for c in before or ()), np.nan])
+                matrix[:, j] = codes[np.nan_to_num(matrix[:, j], nan=-1).astype(np.intp)]
+        return self._replace(matrix=matrix, schema=schema)
 
 
 class Dataset:
@@ -89,14 +103,15 @@ class Dataset:
         table = open_table(X)
         labels = schema._encode_labels(y, table.n_rows)
         weights = read_weights(sample_weight, table.n_rows)
-        return cls._of(schema, Rows(schema._coder.encode_table(table), labels, weights))
+        return cls._of(Rows(schema._coder.encode_table(table), labels, weights, schema))
 
     @classmethod
-    def _of(cls, schema: Schema, rows: Rows) -> "Dataset":
+    def _of(cls, rows: Rows) -> "Dataset":
         """The matrix must be column-major, and is used up."""
         self = cls.__new__(cls)
-        self.schema, self.n_rows, self._rows, self._open_ended = schema, len(rows.labels), None, []
-        self._code(*rows, None)
+        self.schema, self.n_rows = rows.schema, len(rows.labels)
+        self._rows, self._open_ended = None, []
+        self._code(rows.matrix, rows.labels, rows.weights, None)
         return self
 
     def _code(
@@ -119,7 +134,7 @@ class Dataset:
             self._columns = code_columns(matrix, self.schema._n_categories, team)
         self._labels, self._weights = labels, weights
 
-    def _drop_unused_categories(self, matrix: Array, *followers: Array) -> None:
+    def _drop_unused_categories(self, matrix: Array) -> None:
         """Forget the values that `matrix` lacks, unless declared, and renumber the others."""
         categories = list(self.schema.categories)
         for j in self._open_ended:
@@ -127,8 +142,7 @@ class Dataset:
             used = np.unique(matrix[~np.isnan(matrix[:, j]), j]).astype(np.intp)
             renumbered = np.full(len(before) + 1, np.nan)
             renumbered[used] = np.arange(len(used))
-            for rows in (matrix, *followers):
-                rows[:, j] = renumbered[np.nan_to_num(rows[:, j], nan=-1).astype(np.intp)]
+            matrix[:, j] = renumbered[np.nan_to_num(matrix[:, j], nan=-1).astype(np.intp)]
             categories[j] = tuple(before[index] for index in used.tolist())
         self.schema = dataclasses.replace(self.schema, categories=tuple(categories))
 
@@ -147,25 +161,37 @@ class Dataset:
         factors = read_weights(sample_weight, self.n_rows)
         return self._reweighted(factors if self._rows is None else factors[self._rows], n_jobs)
 
+    def _shares_as_counts(self) -> "Dataset":
+        """Weights that add up to 1 are shares, and are scaled to add up to the rows present."""
+        weights = self._weights
+        if not are_shares(float(weights.sum()), len(weights)):
+            return self
+        other = copy.copy(self)
+        if (weights == weights[0]).all():
+            other._weights = np.ones(len(weights))
+        else:
+            other._weights = weights * (len(weights) / weights.sum())
+        return other
+
     def _take(self, rows: Array) -> Rows:
         """Here and below, `rows` are numbered among those present."""
         matrix = self._matrix()[rows] if self._is_sparse else self._columns.decode(rows)
-        return Rows(matrix, self._labels[rows], self._weights[rows])
+        return Rows(matrix, self._labels[rows], self._weights[rows], self.schema)
 
     def _subset(self, rows: Array, n_jobs: int | None) -> "Dataset":
         """Some of the rows, under the same schema."""
-        other = copy.copy(self)
+        other, taken = copy.copy(self), self._take(rows)
         other.n_rows, other._rows = len(rows), None
-        other._code(*self._take(rows), n_jobs)
+        other._code(taken.matrix, taken.labels, taken.weights, n_jobs)
         return other
 
     def _split(self, train: Array, test: Array, n_jobs: int | None) -> tuple["Dataset", Rows]:
-        """A training set that knows nothing of the test rows, and those as its models read them."""
-        other, seen, unseen = copy.copy(self), self._take(train), self._take(test)
+        """A training set that knows nothing of the test rows, and those rows."""
+        other, seen = copy.copy(self), self._take(train)
         other.n_rows, other._rows = len(train), None
-        other._drop_unused_categories(seen.matrix, unseen.matrix)
-        other._code(*seen, n_jobs)
-        return other, unseen
+        other._drop_unused_categories(seen.matrix)
+        other._code(seen.matrix, seen.labels, seen.weights, n_jobs)
+        return other, self._take(test).coded_by(other.schema)
 
     def _matrix(self) -> Array:
         """The present rows, as the schema's coder gives them."""

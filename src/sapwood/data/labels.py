@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from .._util import Array, counted
+from .._util import IN_COMMAND, Array, counted, option
 from .cells import Category, Cells, family
 from .tables import open_series
 
 # Gini squares the weights, and the squares must stay within float64.
 _LEAST_TOTAL, _MOST_TOTAL = 1e-100, 1e100
+_SHARES_TOLERANCE = 1e-5  # enough for float32
 
 
 def _read_column(y: Any, n_rows: int) -> tuple[Cells, str | None, np.dtype[Any] | None]:
@@ -51,10 +52,13 @@ def read_labels(y: Any, n_rows: int) -> tuple[Cells, str | None, np.dtype[Any] |
     if cells.kind == "numeric" and cells.values.dtype.kind == "f":
         fractional = np.isinf(cells.values) | (cells.values != np.rint(cells.values))
         if fractional.any():
+            remedy = option("task", "regression")
+            if not IN_COMMAND.get():
+                remedy = f"DecisionTreeRegressor, RandomForestRegressor or a Dataset with {remedy}"
             raise ValueError(
                 f"Unknown label type: y is continuous, with values such as "
                 f"{cells.values[fractional][0]}. A classifier needs classes; for numbers, use "
-                "DecisionTreeRegressor, RandomForestRegressor or --task regression."
+                f"{remedy}."
             )
         dtype = dtype if dtype is not None and dtype.kind == "f" else None
     return cells.as_nominal(), name, dtype
@@ -90,6 +94,11 @@ def read_weights(sample_weight: Any, n_rows: int) -> Array:
             f"sample_weight[{bad[0]}] is {weights[bad[0]]}; it must be finite and not negative."
         )
     return weights
+
+
+def are_shares(total_weight: float, n_rows: int) -> bool:
+    """Whether weights are shares of the whole, as boosting gives, rather than counts of rows."""
+    return n_rows > 1 and abs(total_weight - 1) <= _SHARES_TOLERANCE
 
 
 def check_total(weights: Array) -> None:

@@ -4,11 +4,10 @@ import contextlib
 import dataclasses
 import threading
 from collections.abc import Callable, Iterator
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted
 
 from .._core.packing import Packed
 from .._core.totals import Totals
@@ -20,24 +19,24 @@ from ..data.schema import Schema
 from ..models.compact import Compact, compact
 from ..models.forest import Forest
 from ..prune._links import Links
-from .inspection import OfTrees
+from .members import Draw, OfMembers
 from .out_of_bag import permutation_importances, score_out_of_bag
 from .settings import class_factors, is_fraction
 
 Trees = tuple[list[Compact], list[Packed]]
 
 
-class BaseForest(OfTrees):
-    _member: ClassVar[Any]
-    _draws: list[tuple[int, int]]  # each tree's seed and number of draws
-
+class BaseForest(OfMembers):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Train on a table and its labels, or on a `Dataset`. A failed fit changes nothing."""
         indices, seed = self._trees_to_grow(), self._draw_seed()
         metric = self.oob_score if callable(self.oob_score) else None
         scores = metric is not None or check_flag("oob_score", self.oob_score)
         permutes = check_flag("oob_importance", self.oob_importance)
-        dataset = self._weigh_classes(self._dataset(X, y, sample_weight))
+        dataset = self._dataset(X, y, sample_weight)
+        if self.chi2_alpha is not None or is_fraction(self.max_samples):
+            dataset = dataset._shares_as_counts()
+        dataset = self._weigh_classes(dataset)
         if permutes and dataset._is_sparse:
             raise ValueError("oob_importance does not take a sparse X. Use X.toarray().")
         self._check_warm(dataset.schema, indices)
@@ -45,7 +44,7 @@ class BaseForest(OfTrees):
         forest = self._assemble(
             dataset.schema, indices, self._grow(dataset, indices, seed, n_draws)
         )
-        draws = (self._draws if indices.start else []) + [(seed, n_draws)] * len(indices)
+        draws = (self._draws if indices.start else []) + [Draw(seed, n_draws, i) for i in indices]
         results: dict[str, Any] = {"model_": forest, "_draws": draws}
         if scores or permutes:
             in_bag = self._in_bag(dataset, draws)
@@ -64,34 +63,10 @@ class BaseForest(OfTrees):
         """A CSR matrix with a 1 for each node on each row's way, and where each tree's begin."""
         return self._paths(X)
 
-    @property
-    def estimators_(self) -> list[Any]:
-        check_is_fitted(self)
-        if "members_" not in vars(self):
-            mine = self.get_params(deep=False)
-            shared = {name: mine[name] for name in self._member().get_params() if name in mine}
-            shared |= {"class_weight": None} if "class_weight" in shared else {}
-            self.members_ = [
-                self._member(**shared)._finish({"model_": tree}) for tree in self.model_.trees
-            ]
-        return self.members_
-
-    def __len__(self) -> int:
-        return len(self.model_.trees)
-
-    def __bool__(self) -> bool:
-        return True
-
-    def __getitem__(self, index: int) -> Any:
-        return self.estimators_[index]
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: kept for name, kept in super().__getstate__().items() if name != "members_"}
-
     def _trees_to_grow(self) -> range:
         n_trees = check_integer("n_estimators", self.n_estimators, 1)
         check_choice("voting", self.voting, ("soft", "hard"))
-        is_warm = check_flag("warm_start", self.warm_start) and "model_" in vars(self)
+        is_warm = check_flag("warm_start", self.warm_start) and self.__sklearn_is_fitted__()
         if (first := len(self) if is_warm else 0) > n_trees:
             raise ValueError(f"With warm_start, n_estimators cannot fall below the {first} grown.")
         if first == n_trees:
@@ -144,12 +119,16 @@ class BaseForest(OfTrees):
             growth.run(len(indices), deliver, indices.start)
         return [trees[i] for i in indices], [packed[i] for i in indices]
 
-    def _in_bag(self, dataset: Dataset, draws: list[tuple[int, int]]) -> Array:
+    def _in_bag(self, dataset: Dataset, draws: list[Draw]) -> Array:
         """A row of bits for each tree, set for the rows that it drew."""
-        if not all(n_draws for _, n_draws in draws):
-            raise ValueError("Some of the trees drew no sample, so they have no out-of-bag rows.")
-        growths = {(seed, n): self._growth(dataset, 1, n, seed) for seed, n in set(draws)}
-        counts = (growths[how].count_draws(tree) for tree, how in enumerate(draws))
+        if not all(draw.n_draws for draw in draws):
+            raise ValueError(
+                "Some of the trees drew no sample, or were put in estimators_ from elsewhere, so "
+                "they have no out-of-bag rows."
+            )
+        ways = {(draw.seed, draw.n_draws) for draw in draws}
+        growths = {(seed, n): self._growth(dataset, 1, n, seed) for seed, n in ways}
+        counts = (growths[seed, n].count_draws(number) for seed, n, number in draws)
         return np.array([np.packbits(drawn > 0, bitorder="little") for drawn in counts])
 
     def _count_draws(self, n_rows: int, weight: float) -> int:

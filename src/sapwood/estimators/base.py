@@ -20,6 +20,17 @@ from .settings import class_factors, growth_rules
 
 # In cells times trees times classes squared: even the deepest tree is done before Ctrl-C matters.
 _BRIEF_WORK = 20_000
+# The fitted attributes that one fit may set and the next not. A subclass's own are left alone.
+_OPTIONAL_RESULTS = (
+    "feature_names_in_",
+    "oob_decision_function_",
+    "oob_importances_",
+    "oob_prediction_",
+    "oob_score_",
+    "pruner_alpha_",
+    "window_rounds_",
+    "window_size_",
+)
 
 
 class Estimator(BaseEstimator):
@@ -75,8 +86,8 @@ class Estimator(BaseEstimator):
             results |= {"classes_": schema.classes.copy(), "n_classes_": len(schema.classes)}
         if schema.named:
             results["feature_names_in_"] = np.array(schema.feature_names, object)
-        for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
-            delattr(self, name)
+        for name in _OPTIONAL_RESULTS:
+            vars(self).pop(name, None)
         self._keep(results)
         return self
 

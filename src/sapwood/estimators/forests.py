@@ -42,7 +42,7 @@ class RandomForestClassifier(Classifier, BaseForest):
     ----------
     model_ : Forest
     estimators_ : list of DecisionTreeClassifier
-        Made when first asked for.
+        Made when first asked for. Changing the list, or refitting a member, changes `model_`.
     oob_score_ : float
     oob_decision_function_ : ndarray of shape (n_rows, n_classes)
         NaN for a row that every tree drew, or that has weight 0.

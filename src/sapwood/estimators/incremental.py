@@ -222,9 +222,9 @@ class ID5RClassifier(Classifier, OfTrees):
         dataset = self._dataset(X, y, None)
         if (dataset._weights != 1).any():
             raise ValueError("ID5R takes no weights. Repeat a row to make it count for more.")
-        schema, rows = dataset.schema, Rows(dataset._matrix(), dataset._labels, dataset._weights)
-        forced = forced_columns(self.categorical_features, list(schema.feature_names))
-        stream = Stream(schema, rows, forced, self._splits_missing)
+        rows = Rows(dataset._matrix(), dataset._labels, dataset._weights, dataset.schema)
+        forced = forced_columns(self.categorical_features, list(rows.schema.feature_names))
+        stream = Stream(rows, forced, self._splits_missing)
         stream.declare(classes)
         self._stream = stream
 
@@ -287,7 +287,7 @@ class _Training:
 
     @functools.cached_property
     def dataset(self) -> Dataset:
-        return Dataset._of(self._stream.schema(self._unknown), self._stream.rows())
+        return Dataset._of(self._stream.rows(self._unknown))
 
     def grow(self, rows: Array | None = None) -> Grown:
         if rows is None:

@@ -13,7 +13,7 @@ from .stream import Stream
 
 
 def with_stream(contents: Contents, stream: Stream, parameters: dict[str, Any]) -> Contents:
-    matrix, labels, _ = stream.rows()
+    matrix, labels, _ = stream.rows("missing")
     nominal = contents.schema._n_categories >= 0
     arrays = {
         "row_labels": [narrow(labels)],
@@ -48,7 +48,7 @@ def read_stream(contents: Contents, split_missing: bool) -> Stream:
     matrix = np.empty((len(labels), len(nominal)))
     matrix[:, nominal], matrix[:, ~nominal] = np.where(categories < 0, np.nan, categories), values
     forced = forced_columns(learner["nominal"], list(schema.feature_names))
-    stream = Stream(schema, Rows(matrix, labels, np.ones(len(labels))), forced, split_missing)
+    stream = Stream(Rows(matrix, labels, np.ones(len(labels)), schema), forced, split_missing)
     stream.declare(learner["classes"])
     return stream
 

@@ -83,7 +83,7 @@ class RuleClassifier(Classifier):
 
         The simple method estimates error rates on `X_val` and `y_val`, if they are given.
         """
-        judge, given = self._judge(), self._dataset(X, y, sample_weight)
+        judge, given = self._judge(), self._dataset(X, y, sample_weight)._shares_as_counts()
         dataset, validation = self._weigh_classes(given), self._validation(given, X_val, y_val)
         if validation is not None and self.method == "c45":
             raise ValueError("Validation rows are for method='simple'; 'c45' would not use them.")

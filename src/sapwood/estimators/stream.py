@@ -19,9 +19,8 @@ from ..models.tree import Tree
 class Stream:
     """For one thread at a time."""
 
-    def __init__(
-        self, schema: Schema, rows: Rows, forced: Collection[int], split_missing: bool
-    ) -> None:
+    def __init__(self, rows: Rows, forced: Collection[int], split_missing: bool) -> None:
+        schema = rows.schema
         self.core, self._words = Incremental(len(schema.kinds)), Vocabulary(schema, forced)
         self.kept: dict[object, Any] = {}  # what was worked out from the rows as they are now
         self._classes: tuple[Array, Array] | None = None
@@ -98,13 +97,13 @@ class Stream:
         flat = snapshot(self.core, self._frozen()[1], schema._n_categories, len(schema.classes))
         return Tree._of(schema, flat, "entropy", n_rows=self.core.store.total)
 
-    def rows(self) -> Rows:
+    def rows(self, unknown: str) -> Rows:
         """As the schema codes them, and sorted, so that they say nothing of their history."""
-        rows = self._renumbered(self.core.store.rows())
+        schema, rows = self.schema(unknown), self._renumbered(self.core.store.rows())
         # Big-endian bytes compare alike on every machine, and NaN is then a value like any other.
         order = rows.astype(">f8").view(f"V{8 * rows.shape[1]}")[:, 0].argsort()
         matrix, labels = np.asfortranarray(rows[order, :-1]), rows[order, -1].astype(np.int32)
-        return Rows(matrix, labels, np.ones(len(rows)))
+        return Rows(matrix, labels, np.ones(len(rows)), schema)
 
     def _admit_classes(self, classes: Any) -> set[Any]:
         if classes is None or not len(classes):

@@ -36,13 +36,15 @@ class _SingleTree(OfTrees):
         `X_val` and `y_val` are other rows, for REP to prune by or for CCP to choose its alpha by.
         """
         pruner, given = find_pruner(self.pruner), self._dataset(X, y, sample_weight)
-        dataset, validation = self._weigh_classes(given), self._validation(given, X_val, y_val)
+        validation = self._validation(given, X_val, y_val)
         if validation is not None and (pruner is None or not pruner._validates()):
             raise ValueError(
                 f"Validation rows are for REP, or CCP without an alpha; pruner={self.pruner!r} "
                 "would not use them."
             )
-        tree, facts = self._training(dataset, validation).fit(pruner)
+        if self._grows_by_counts or (pruner and pruner._fits_by_counts(given.schema, validation)):
+            given = given._shares_as_counts()
+        tree, facts = self._training(self._weigh_classes(given), validation).fit(pruner)
         facts["max_features_"] = feature_count(self.max_features, len(tree.schema.kinds))
         return self._finish(facts | {"model_": tree})
 
@@ -65,6 +67,11 @@ class _SingleTree(OfTrees):
         unpruned = clone(self).set_params(ccp_alpha=0.0, pruner=None)
         links = Links(unpruned.fit(X, y, sample_weight).model_._totals, self._impurity)
         return Bunch(ccp_alphas=links.alphas, impurities=links.sums(links.alphas, links.costs))
+
+    @property
+    def _grows_by_counts(self) -> bool:
+        """Whether the scale of the weights matters. Windows' trials are judged as EBP would."""
+        return self._c45 or self.chi2_alpha is not None or self.window_trials != 1
 
     def _training(
         self, dataset: Dataset, validation: Rows | None = None, *, shared: bool = False

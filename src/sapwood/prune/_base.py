@@ -8,8 +8,9 @@ from sklearn.base import BaseEstimator
 
 from .._core import pruning
 from .._core.tree import KIND_LEAF, FlatTree
-from .._util import Array, warn
+from .._util import Array, DataWarning, warn
 from ..data.dataset import Dataset, Rows
+from ..data.labels import are_shares
 from ..data.schema import Schema
 from ..models.tree import Tree
 from ._rows import read_validation
@@ -64,8 +65,24 @@ def warn_if_light(total_weight: float, n_rows: int, reader: str) -> None:
         warn(
             f"{reader} reads weights as counts of rows, and their mean is only "
             f"{total_weight / n_rows:.2g}, so the tree may be far too small. "
-            "Scale the weights to a mean of 1."
+            "Scale the weights to a mean of 1.",
+            DataWarning,
         )
+
+
+def _shares_as_counts(tree: Tree) -> Tree:
+    """A tree grown on weights that add up to 1, with its counts scaled to its number of rows."""
+    flat = tree._flat
+    if not are_shares(total := float(flat.count_weights.sum()), tree._n_rows):
+        return tree
+    counts = flat.count_weights * (tree._n_rows / total)
+    if np.allclose(counts, np.rint(counts), rtol=1e-9, atol=0):
+        counts = np.rint(counts)
+    return tree._with_nodes(
+        FlatTree(
+            flat.nodes, flat.members, flat.count_classes, counts, flat.n_categories, flat.n_classes
+        )
+    )
 
 
 class Pruner(BaseEstimator):
@@ -89,6 +106,7 @@ class Pruner(BaseEstimator):
         `X`, `y` and `sample_weight` are the rows that it was grown on, and `X` may be their
         `Dataset`. `X_val` and `y_val` are other rows. A pruner ignores rows it does not need.
         """
+        tree = self._read_tree(tree)
         return self._prune(tree, self._prepare(tree, X, y, sample_weight, X_val, y_val))
 
     def report(
@@ -109,6 +127,7 @@ class Pruner(BaseEstimator):
         """
         import pandas as pd
 
+        tree = self._read_tree(tree)
         evidence = self._prepare(tree, X, y, sample_weight, X_val, y_val)
         assessment, nodes = self._assess(tree, evidence), tree.nodes
         decisions = np.array(list(pruning.DECISIONS.values()), object)[assessment.decisions]
@@ -131,30 +150,40 @@ class Pruner(BaseEstimator):
         pruned = assessment.pruned or pruning.cut_back(tree._totals, assessment.decisions)
         return tree._with_nodes(pruned)
 
-    def _prepare(
-        self, tree: Tree, X: Any, y: Any, sample_weight: Any, X_val: Any, y_val: Any
-    ) -> Evidence:
+    def _read_tree(self, tree: Tree) -> Tree:
         check_tree(tree)
         self._check_parameters()
         self._check_task(tree.schema)
+        return _shares_as_counts(tree) if self._counts_weight else tree
+
+    def _prepare(
+        self, tree: Tree, X: Any, y: Any, sample_weight: Any, X_val: Any, y_val: Any
+    ) -> Evidence:
         if self._counts_weight:
             warn_if_light(float(tree._flat.count_weights.sum()), tree._n_rows, type(self).__name__)
         if self._validates():
             return Evidence(validation=read_validation(tree.schema, X_val, y_val))
         if X is None or not self._needs_rows(tree):
             return Evidence()
-        if not isinstance(X, Dataset):
-            return Evidence(Dataset._by_schema(tree.schema, X, y, sample_weight))
-        rows = X._with_sample_weight(sample_weight, None)
-        if dataclasses.replace(rows.schema, unknown=tree.schema.unknown) != tree.schema:
-            raise ValueError("The Dataset's features or classes are not those of the tree.")
-        return Evidence(rows)
+        if isinstance(X, Dataset):
+            rows = X._with_sample_weight(sample_weight, None)
+            if dataclasses.replace(rows.schema, unknown=tree.schema.unknown) != tree.schema:
+                raise ValueError("The Dataset's features or classes are not those of the tree.")
+        else:
+            rows = Dataset._by_schema(tree.schema, X, y, sample_weight)
+        # A forest's tree does not record its number of rows, so it may still hold shares.
+        holds_shares = are_shares(float(tree._flat.count_weights.sum()), len(rows._labels))
+        return Evidence(rows if holds_shares else rows._shares_as_counts())
 
     def _check_task(self, schema: Schema) -> None:
         if schema._regression and not self._regresses:
             raise ValueError(
                 f"{type(self).__name__} needs classes. Prune a regression tree by CCP or REP."
             )
+
+    def _fits_by_counts(self, schema: Schema, validation: Rows | None) -> bool:
+        """Whether, as an estimator's pruner, it reads the training weights as counts of rows."""
+        return self._counts_weight
 
     def _needs_rows(self, tree: Tree) -> bool:
         return False

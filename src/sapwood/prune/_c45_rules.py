@@ -27,6 +27,7 @@ _WORST_RATE = 0.7
 
 
 def c45_rules(tree: Tree, dataset: Dataset, rows: Rows, judge: Judge, seed: int) -> RuleList:
+    rows = rows.coded_by(tree.schema)
     class_weights = np.bincount(rows.labels, rows.weights, len(tree.classes))
     # A rule must be expected to do better than guessing its class for every row.
     guessing = 1 - (class_weights + 1) / (class_weights.sum() + 2)

@@ -8,6 +8,7 @@ import scipy.linalg
 from .._core import validation
 from .._util import Array, check_choice, check_flag, check_integer, check_number
 from ..data.dataset import Rows
+from ..data.schema import Schema
 from ..models.nodes import count_branches
 from ..models.tree import Tree
 from ._base import Assessment, Evidence, Grown, Pruner, Training, check_tree, warn_if_light
@@ -80,6 +81,10 @@ class CCP(Pruner):
     def _validates(self) -> bool:
         return self.alpha is None
 
+    def _fits_by_counts(self, schema: Schema, validation: Rows | None) -> bool:
+        cross_validates = self.alpha is None and validation is None
+        return cross_validates and self.one_se and not schema._regression
+
     def _links(self, tree: Tree) -> Links:
         if tree.schema._regression and self.cost in ("gini", "entropy"):
             raise ValueError(f"cost={self.cost!r} needs classes.")
@@ -140,7 +145,8 @@ class CCP(Pruner):
         losses, weights = [], np.concatenate([rows.weights for _, rows in trials])
         for tree, rows in trials:
             pruned = tree._with_nodes(self._links(tree).cut(alpha))
-            losses.append((pruned._probabilities(rows.matrix, None)[:, 0] - rows.labels) ** 2)
+            predicted = pruned._probabilities(rows.coded_by(tree.schema).matrix, None)[:, 0]
+            losses.append((predicted - rows.labels) ** 2)
         loss, shares = np.concatenate(losses), weights / weights.sum()
         return float(scipy.linalg.norm(shares * (loss - shares @ loss)))
 

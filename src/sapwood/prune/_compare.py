@@ -53,8 +53,9 @@ def compare_pruners(
     Returns
     -------
     DataFrame
-        A row for "none" and for each pruner, with the folds' mean `leaves`, `depth` and held-out
-        `accuracy`, that mean's `standard_error`, and the `seconds` that one fit would take.
+        A row for "none" and for each pruner, with the folds' mean `leaves` and `depth`, the
+        `accuracy` on all held-out rows together, its `standard_error` among the folds, and the
+        `seconds` that one fit would take.
     """
     import pandas as pd
 
@@ -69,7 +70,7 @@ def compare_pruners(
     if chart is not None:
         check_chart(chart)
     random, estimator = check_random_state(random_state), clone(estimator)
-    dataset = estimator._dataset(X, y, sample_weight)
+    dataset = estimator._dataset(X, y, sample_weight)._shares_as_counts()
     folds = read_folds(cv, dataset, random)
     if estimator.random_state is None:
         estimator.random_state = random.randint(2**31)
@@ -82,12 +83,14 @@ def compare_pruners(
                 start = time.perf_counter() + training.seconds_saved
                 tree = training.fit(pruner).tree
                 seconds = time.perf_counter() + training.seconds_saved - start
-                right = tree._classify(unseen.matrix, estimator.n_jobs) == unseen.labels
-                accuracy = np.average(right, weights=unseen.weights)
-                scores[fold, place] = tree.n_leaves, tree.depth, accuracy, seconds
-    leaves, depth, accuracy, seconds = scores.mean(0).T
+                predicted = tree._classify(unseen.coded_by(tree.schema).matrix, estimator.n_jobs)
+                right = unseen.weights[predicted == unseen.labels].sum()
+                scores[fold, place] = tree.n_leaves, tree.depth, right, seconds
+    leaves, depth, _, seconds = scores.mean(0).T
+    rights, held = scores[:, :, 2], np.array([dataset._weights[test].sum() for _, test in folds])
+    accuracy = rights.sum(0) / held.sum()
     if len(folds) > 1:
-        variance = scores[:, :, 2].var(0, ddof=1) / len(folds)
+        variance = (rights / held[:, None]).var(0, ddof=1) / len(folds)
     else:
         variance = accuracy * (1 - accuracy) / len(folds[0][1])
     columns = {"leaves": leaves, "depth": depth, "accuracy": accuracy}

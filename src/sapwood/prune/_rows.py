@@ -10,7 +10,7 @@ from .._core.paths import spread_rows
 from .._core.raising import Raising
 from .._core.team import Team
 from .._core.tree import C45_TOLERANCE, FlatTree
-from .._util import Array, counted, warn
+from .._util import Array, DataWarning, counted, warn
 from ..data.dataset import Dataset, Rows
 from ..data.schema import Schema
 from ..data.tables import open_table
@@ -59,14 +59,16 @@ def read_validation(schema: Schema, X_val: Any, y_val: Any) -> Rows | None:
     if not schema._regression and (n_strangers := int((labels < 0).sum())):
         warn(
             f"y_val has a class that training never saw in {counted(n_strangers, 'row')}. No "
-            "pruning can get those right, so they are left out."
+            "pruning can get those right, so they are left out.",
+            DataWarning,
         )
         matrix, labels = matrix[labels >= 0], labels[labels >= 0]
-    return Rows(matrix, labels, np.ones(len(labels)))
+    return Rows(matrix, labels, np.ones(len(labels)), schema)
 
 
 def validation_errors(tree: Tree, rows: Rows) -> Array:
     """Two rows: each stored node's errors as a leaf, and its errors on the rows that end at it."""
+    rows = rows.coded_by(tree.schema)
     if tree.schema._regression:
         sums = np.zeros((3, tree._flat.n_nodes))
         for which, nodes, shares in spread_rows(tree._ensemble, rows.matrix):

@@ -42,7 +42,8 @@ def over_rows(rules: Sequence[Candidate], rows: Rows, kernel: Callable[[Coverage
     matcher = make_matcher([rule.premise for rule in rules], rows.matrix.shape[1])
     n_clauses = sum(len(rule.premise) for rule in rules)
     team, results = Team(1, brief=len(rows.labels) * n_clauses <= _BRIEF_WORK), []
-    team.run(lambda *_: results.append(kernel(Coverage(matcher, rows, team.stop))), 1)
+    arrays = rows.matrix, rows.labels, rows.weights
+    team.run(lambda *_: results.append(kernel(Coverage(matcher, arrays, team.stop))), 1)
     return results[0]
 
 
@@ -91,7 +92,9 @@ def default_class(schema: Schema, rows: Rows, uncovered: Array) -> int:
 
 
 def simple_rules(tree: Tree, rows: Rows, validation: Rows | None, judge: Judge) -> RuleList:
-    rules = by_rate(shortened(leaf_rules(tree), validation or rows, judge, 1))
+    rows = rows.coded_by(tree.schema)
+    judged_on = rows if validation is None else validation.coded_by(tree.schema)
+    rules = by_rate(shortened(leaf_rules(tree), judged_on, judge, 1))
     if validation is not None:
         counted = shortened(rules, rows, judge, _NO_DROPPING)
         rules = [new._replace(rate=old.rate) for new, old in zip(counted, rules, strict=True)]
