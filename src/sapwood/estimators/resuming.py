@@ -13,7 +13,7 @@ from .stream import Stream
 
 
 def with_stream(contents: Contents, stream: Stream, parameters: dict[str, Any]) -> Contents:
-    matrix, labels, _ = stream.rows("missing")
+    matrix, labels, _, _ = stream.rows("missing")
     nominal = contents.schema._n_categories >= 0
     arrays = {
         "row_labels": [narrow(labels)],
