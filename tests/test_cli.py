@@ -1,5 +1,6 @@
 """The command line, as a user runs it."""
 
+import json
 import os
 import re
 import subprocess
@@ -7,6 +8,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn import metrics
 
@@ -198,6 +200,7 @@ def test_train_with_validation_rows_and_importances(sapwood, data):
         ("train --cost-rule nunez", "needs --feature-costs"),
         ("train --feature-costs rain=1", "'rain'"),
         ("train --oob-importance", "needs --model forest"),
+        ("train --model id3 --split-missing", "needs --missing separate"),
         ("compare --cv 99", "99 folds"),
         ("evaluate --pruner pep m", "not for a saved model"),
     ],
@@ -265,3 +268,78 @@ def test_id5r_cross_validates_as_id3(sapwood, data):
     file = data / "arff" / "glass.arff"  # it declares a class that no row has
     batch = sapwood("evaluate", file, "--model", "id3", "--missing", "separate")[0]
     assert sapwood("evaluate", file, "--model", "id5r")[0] == batch
+
+
+@pytest.mark.parametrize(
+    ("command", "labels", "n_classes"),
+    [
+        ("train", [*range(21)] * 3, 21),
+        ("evaluate --cv 2", [f"{n}.0" for n in range(21)] * 3, 21),
+        ("compare --cv 2", [*range(6), 0, 0, 0, 0], 6),
+        ("train", [*range(20)] * 3, None),
+        ("train", [*range(5)] * 2, None),
+        ("train", range(9), None),
+        ("train", [f"c{n}" for n in range(30)], None),
+        ("train --task classification", range(30), None),
+        ("train --task regression", range(30), None),
+    ],
+)
+def test_a_target_of_many_whole_numbers_gets_a_warning(sapwood, command, labels, n_classes):
+    Path("t.csv").write_text("x,y\n" + "".join(f"{i % 3},{y}\n" for i, y in enumerate(labels)))
+    _, err = sapwood(*command.split(), "t.csv")
+    found = re.findall(r"warning: .* (\d+) classes.*--task regression", err)
+    assert found == ([str(n_classes)] if n_classes else [])
+
+
+@pytest.mark.parametrize("scale", [1, 1 / 120])
+def test_compare_and_cross_validation_agree_on_weighted_rows(sapwood, scale):
+    random = np.random.default_rng(0)
+    x = random.integers(0, 9, 48)
+    y = np.where(x + random.integers(0, 6, 48) > 6, "a", "b")
+    rows = [f"{x[i]},{y[i]},{{{(i % 4 + 1) * scale!r}}}" for i in range(48)]
+    head = "@relation r\n@attribute x numeric\n@attribute y {a,b}\n@data\n"
+    Path("t.arff").write_text(head + "\n".join(rows))
+    for row in json.loads(sapwood("compare", "t.arff", "--cv", 5, "--json")[0]):
+        out, _ = sapwood("evaluate", "t.arff", "--cv", 5, "--pruner", row["pruner"], "--json")
+        assert json.loads(out)["accuracy"] == pytest.approx(row["accuracy"]), row["pruner"]
+
+
+def test_cross_validation_weighs_rows(sapwood):
+    head = "@relation r\n@attribute x numeric\n@attribute y {a,b}\n@data\n"
+    Path("t.arff").write_text(head + "0,a,{9}\n0,b,{1}\n" * 4)
+    figures = json.loads(sapwood("evaluate", "t.arff", "--cv", 2, "--json")[0])
+    assert (figures["accuracy"], figures["errors"]) == (pytest.approx(0.9), 4)
+
+
+def test_greedy_rep_has_a_name(sapwood, data):
+    file = data / "arff/credit-g.arff"
+    sapwood("train", file, "--pruner", "rep_greedy", "-o", "m")
+    X, y = read_table(file)
+    named, greedy, plain = (
+        str(C45Classifier(pruner=pruner, random_state=0).fit(X, y).model_)
+        for pruner in ("rep_greedy", REP(greedy=True), REP())
+    )
+    assert str(load("m")) == named == greedy != plain
+
+
+@pytest.mark.parametrize("model", ["id5r", "id3 --missing separate"])
+def test_split_missing(sapwood, model):
+    Path("t.csv").write_text("x,y\n" + "7,a\n,b\n" * 3)
+    command = ["train", "t.csv", "--model", *model.split()]
+    assert "Training error: 50.00%" in sapwood(*command)[0]
+    assert "Training error: 0.00%" in sapwood(*command, "--split-missing")[0]
+
+
+def test_booleans_are_summarised_as_nominal(sapwood):
+    columns = {"b": [True, False, True], "gaps": [None, True, False], "n": [1, 2, 3]}
+    pd.DataFrame(columns | {"y": list("aba")}).to_parquet("t.parquet")
+    assert "2 nominal: 'b', 'gaps'; 1 numeric: 'n'" in sapwood("train", "t.parquet")[1]
+
+
+def test_every_command_that_reads_a_file_says_what_it_skipped(sapwood):
+    sapwood("train", EXAMPLE, "--model", "cart", "-o", "m")
+    Path("t.csv").write_text("A title\n\n" + EXAMPLE.read_text())
+    note = sapwood("predict", "m", "t.csv")[1].splitlines()[0]
+    assert "skipped" in note.lower()
+    assert note in sapwood("show", "m", "--explain", "t.csv")[1]
+    assert note in sapwood("export", "m", "--data", "t.csv", "-o", "m.shap")[1]

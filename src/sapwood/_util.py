@@ -6,16 +6,15 @@ import importlib
 import math
 import numbers
 import os
-import secrets
-import shutil
 import sys
 import warnings
 from collections.abc import Collection, Iterator
-from pathlib import Path
 from types import ModuleType
-from typing import IO, Any
+from typing import Any
 
 from numpy.typing import NDArray
+
+from ._replacing import replace_file as replace_file
 
 Array = NDArray[Any]
 PathLike = str | os.PathLike[str]
@@ -47,7 +46,7 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
 def option(name: str, value: object = None) -> str:
     """An option for a message, as its reader would type it: `decimal=','` or `--decimal ','`."""
     if not IN_COMMAND.get():
-        return f"{name}=" if value is None else f"{name}={value!r}"
+        return name if value is None else f"{name}={value!r}"
     flag = name.replace("_", "-")
     if value is False:
         return f"--no-{flag}"
@@ -112,27 +111,3 @@ def check_writable(path: PathLike) -> None:
         raise ValueError(
             f"Cannot write {os.fspath(path)!r}: it is a folder, or its folder does not exist."
         )
-
-
-@contextlib.contextmanager
-def replace_file(path: PathLike) -> Iterator[IO[bytes]]:
-    """A file that takes the place of `path` only once it is completely written."""
-    if os.path.exists(path) and not os.path.isfile(path):
-        with open(path, "wb") as device:  # such as a pipe, which must not be replaced
-            yield device
-        return
-    target = Path(os.path.realpath(path))
-    partial = target.with_name(f".sapwood-{secrets.token_hex(8)}.part")
-    try:
-        with open(partial, "xb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        if target.exists():
-            shutil.copymode(target, partial)
-        os.replace(partial, target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from error
-    finally:
-        with contextlib.suppress(OSError):
-            partial.unlink()

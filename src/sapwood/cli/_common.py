@@ -50,6 +50,12 @@ def check_output(output: str | None, *inputs: str | None) -> None:
         return
     check_writable(output)
     given = [Path(path) for path in inputs if path]
+    places = [Path(os.path.realpath(place)) for place in (output, Path(output).parent)]
+    for folder in filter(Path.is_dir, given):
+        if any(place.is_relative_to(os.path.realpath(folder)) for place in places):
+            raise ValueError(
+                f"{output!r} is inside the input folder {str(folder)!r}. Choose another place."
+            )
     for path in given + [other for named in given for other in companions(named)]:
         if path.is_file() and os.path.isfile(output) and path.samefile(output):
             raise ValueError(f"Writing {output!r} would replace the input. Choose another name.")

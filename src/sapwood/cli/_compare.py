@@ -23,9 +23,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from ..prune._chart import check_chart
     from ..prune._compare import compare_pruners, name_pruners
 
     check_output(arguments.chart, arguments.file)
+    if arguments.chart is not None:
+        check_chart(arguments.chart)
     estimator, pruners = make_estimator(arguments), name_pruners(None)
     X, y, weights, _ = read_training(arguments.file, arguments)
     for pruner in filter(None, pruners.values()):

@@ -23,8 +23,8 @@ from ._score import Score
 
 EXAMPLES = ["sapwood evaluate loans.sapwood new.csv", "sapwood evaluate loans.csv --cv 10"]
 
-# With each row's true and predicted answer.
-_Outcome = tuple[Schema, Any, Array]
+# With each row's true and predicted answer, and its weight unless all count alike.
+_Outcome = tuple[Schema, Any, Array, Array | None]
 _MOST_MATRIX_CLASSES = 100
 
 
@@ -43,16 +43,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if len(arguments.files) > 2:
         raise ValueError("evaluate takes MODEL FILE, or just FILE.")
-    schema, y, predicted = (_of_saved if len(arguments.files) == 2 else _of_learner)(arguments)
-    score = Score(schema).add(y, predicted)
+    find = _of_saved if len(arguments.files) == 2 else _of_learner
+    schema, y, predicted, weights = find(arguments)
+    score = Score(schema).add(y, predicted, weights)
     if schema._regression:
         print(as_json(score.figures()) if arguments.json else score.line("Held-out"))
         return
     # A class that the model does not know comes last.
     place = {c: i for i, c in enumerate(dict.fromkeys([*schema.classes.tolist(), *y.tolist()]))}
     truth, chosen = (np.array([place[c] for c in labels.tolist()]) for labels in (y, predicted))
-    figures = score.figures() | _figures(list(place), truth, chosen)
-    print(as_json(figures) if arguments.json else _report(figures))
+    figures = score.figures() | _figures(list(place), truth, chosen, weights)
+    print(as_json(figures) if arguments.json else _report(figures, weights is not None))
 
 
 def _of_saved(arguments: argparse.Namespace) -> _Outcome:
@@ -71,7 +72,7 @@ def _of_learner(arguments: argparse.Namespace) -> _Outcome:
     check_output(None, arguments.files[0], arguments.test)
     X, y, *_ = training = read_training(arguments.files[0], arguments)
     set_pruner(estimator, arguments, y)
-    dataset = code_training(training, estimator)
+    dataset = code_training(training, estimator)._shares_as_counts()
     if arguments.test:
         test = read_held_out(arguments.test, dataset.schema, arguments)
         return _on_rows(estimator.fit(dataset).model_, *test)
@@ -83,14 +84,16 @@ def _of_learner(arguments: argparse.Namespace) -> _Outcome:
         for train, held in folds:
             estimator.fit(dataset._split(train, held, estimator.n_jobs)[0])
             predicted[held] = estimator.predict(X.iloc[held])
-    return dataset.schema, y, predicted
+    return dataset.schema, y, predicted, None if training.weights is None else dataset._weights
 
 
 def _on_rows(model: Any, X: Any, y: Any) -> _Outcome:
-    return model.schema, y, model.predict(X)
+    return model.schema, y, model.predict(X), None
 
 
-def _figures(classes: list[Any], truth: Array, predicted: Array) -> dict[str, Any]:
+def _figures(
+    classes: list[Any], truth: Array, predicted: Array, weights: Array | None
+) -> dict[str, Any]:
     right, by_class = truth == predicted, []
     counts = (
         np.bincount(rows, minlength=len(classes)) for rows in (truth[right], predicted, truth)
@@ -100,8 +103,9 @@ def _figures(classes: list[Any], truth: Array, predicted: Array) -> dict[str, An
         rates = {name: part / whole if whole else None for name, (part, whole) in shares.items()}
         by_class.append({"class": label, **rates, "rows": due})
     pairs, sizes = np.unique(np.stack([truth, predicted], 1), axis=0, return_counts=True)
+    accuracy = np.average(right, weights=weights)
     return {
-        "standard_error": math.sqrt(right.var() / len(right)),
+        "standard_error": math.sqrt(accuracy * (1 - accuracy) / len(right)),
         "classes": by_class,
         "confusion": [
             {"true": classes[a], "predicted": classes[b], "rows": n}
@@ -110,12 +114,14 @@ def _figures(classes: list[Any], truth: Array, predicted: Array) -> dict[str, An
     }
 
 
-def _report(figures: dict[str, Any]) -> str:
+def _report(figures: dict[str, Any], is_weighted: bool) -> str:
     summary = (
         f"Accuracy: {figures['accuracy']:.2%}, with a standard error of "
         f"{figures['standard_error']:.2%} "
         f"({counted(figures['errors'], 'error')} in {counted(figures['rows'], 'row')})"
     )
+    if is_weighted:
+        summary += "\nAccuracy is by weight. In the counts and tables, rows count alike."
     rows = [
         (show(label), *("-" if rate is None else f"{rate:.2%}" for rate in rates), f"{due:,}")
         for label, *rates, due in map(dict.values, figures["classes"])

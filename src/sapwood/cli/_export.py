@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import pickle
 from typing import Any
 
@@ -12,7 +11,8 @@ from ..export._picture import render
 from ..models.loading import load
 from ._common import add_model, check_output, chosen_model, listed
 from ._output import as_text, open_output
-from ._reading import add_dialect, open_for
+from ._reading import add_dialect, read_features
+from ._suffixes import promised_format, suffix
 
 EXAMPLES = [
     "sapwood export loans.sapwood -o loans.sql --table loans --dialect postgresql",
@@ -58,7 +58,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     check_output(arguments.output, arguments.model, arguments.pruned, arguments.data)
-    form = arguments.format or os.path.splitext(arguments.output or "")[1][1:].lower()
+    form = arguments.format or suffix(arguments.output)
+    if (promised := promised_format(arguments.output)) and promised not in _FORMATS:
+        raise ValueError(f"export does not write {promised}. It writes {', '.join(_FORMATS)}.")
+    if promised not in (None, form):
+        raise ValueError(f"--format {form} does not go with the name {arguments.output!r}.")
     if form not in _FORMATS:
         raise ValueError(f"Choose --format: {', '.join(_FORMATS)}.")
     if form in _BINARY and arguments.output is None:
@@ -88,7 +92,7 @@ def _convert(
     if form == "shap":
         if "data" not in given:
             raise ValueError("--format shap needs --data FILE, the rows to explain.")
-        X = open_for(model.schema, given.pop("data"), arguments).whole().X
+        X = read_features(given.pop("data"), model.schema, arguments)
         return pickle.dumps(export.to_shap(model, X, **given))
     pruned = load(arguments.pruned) if arguments.pruned else None
     dot = export.to_dot(model, max_depth=given.get("max_depth", "auto"), pruned=pruned)

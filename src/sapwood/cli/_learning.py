@@ -55,6 +55,10 @@ _Options = dict[str, tuple[str, dict[str, Any]]]
 _GROWTH: _Options = {
     "--criterion": ("criterion", {"choices": ["gini", "entropy", "gain_ratio"]}),
     "--missing": ("missing", {"choices": list(MISSING)}),
+    "--split-missing": (
+        "split_missing",
+        _switch(True, "id3, id5r: a test may part known numbers from missing ones"),
+    ),
     "--nominal-splits": ("nominal_splits", {"choices": list(NOMINAL_SPLITS)}),
     "--max-depth": ("max_depth", _value(int, "N")),
     "--max-leaf-nodes": ("max_leaf_nodes", _value(int, "N", "make the best splits first")),
@@ -80,7 +84,7 @@ _RULES: _Options = {
     "--method": ("method", {"choices": ["c45", "simple"], "help": "default: c45"}),
     "--estimate": ("estimate", {"choices": list(ESTIMATES), "help": "simple: a rule's error rate"}),
 }
-_PRUNER = ["none", "pep", "mep", "ebp", "mdl", "ccp", "rep"]
+_PRUNER = ["none", "pep", "mep", "ebp", "mdl", "ccp", "rep", "rep_greedy"]
 _PRUNING: _Options = {
     "--strict": ("strict", _switch(True, "pep, mep: keep the subtree on a tie")),
     "--mep-m": ("m", _value(float, "M", "mep: what the priors weigh; more prunes more")),
@@ -163,6 +167,9 @@ def make_estimator(arguments: argparse.Namespace) -> Any:
             raise ValueError(f"{option} does not apply to --model {learner}{task}.")
         if option != "--model" and name != "pruner":
             estimator.set_params(**{name: value})
+    needs_separate = "--split-missing" in given and learner == "id3"
+    if needs_separate and estimator.missing not in ("separate", "best_side"):
+        raise ValueError("--split-missing needs --missing separate.")
     return estimator
 
 

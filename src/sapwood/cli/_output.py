@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import importlib
 import json
 import math
 import re
@@ -11,10 +12,11 @@ from typing import IO, Any
 
 import numpy as np
 
-from .._util import replace_file
+from .._replacing import replace_file
+from ._suffixes import compression
 
 # A lone sign and a plain number are harmless.
-_FORMULA = re.compile(r"[\t\r]|\s*(?:[=@]|[+-](?!\d*\.?\d*(?:[eE][+-]?\d+)?\Z))")
+_FORMULA = re.compile(r"[\t\r]|\s*(?:[=@]|[+-](?!\d*[.,]?\d*(?:[eE][+-]?\d+)?\Z))")
 
 
 def as_text(cell: Any) -> Any:
@@ -42,8 +44,12 @@ def as_json(result: dict[str, Any] | list[Any]) -> str:
 
 @contextlib.contextmanager
 def open_output(path: str | None) -> Iterator[IO[bytes]]:
+    """Standard output, or a file that is compressed if its name says so."""
     if path is None:
         yield sys.stdout.buffer
+    elif module := compression(path):
+        with replace_file(path) as file, importlib.import_module(module).open(file, "wb") as packed:
+            yield packed
     else:
         with replace_file(path) as file:
             yield file

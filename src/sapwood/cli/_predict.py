@@ -1,27 +1,42 @@
-"""Write a saved model's prediction for each row of a file, as CSV."""
+"""Write a saved model's prediction for each row of a file."""
 
 import argparse
-import csv
-import io
+import contextlib
+import itertools
 import sys
-from typing import Any
+from collections.abc import Iterator
+from typing import IO, TYPE_CHECKING, Any
 
+from .._util import Array
 from ..models.loading import load
 from ._common import check_output, listed, say
-from ._output import add_json, as_json, as_text, open_output
+from ._output import add_json, open_output
 from ._reading import FILE_HELP, add_dialect, open_for, say_notes
 from ._score import Score
+from ._suffixes import OBJECTS, promised_format, suffix
+from ._tables import ArrowWriter, JsonLinesWriter, JsonWriter, TableWriter, TextWriter
+
+if TYPE_CHECKING:
+    from ..data.files._for_model import Batch, ModelReader
 
 EXAMPLES = [
     "sapwood predict loans.sapwood applicants.csv --probabilities --keep id",
-    "zcat huge.csv.gz | sapwood predict loans.sapwood - -o answers.csv",
+    "zcat huge.csv.gz | sapwood predict loans.sapwood - -o answers.parquet",
 ]
+
+_FORMATS = ("csv", "tsv", "json", "jsonl", "parquet", "feather")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a file that train -o wrote")
     parser.add_argument("file", metavar="FILE", help=FILE_HELP)
-    parser.add_argument("-o", "--output", metavar="CSV", help="default: standard output")
+    parser.add_argument(
+        "-o",
+        "--output",
+        metavar="FILE",
+        help=f"by its suffix, {', '.join(_FORMATS)}; may end in .gz, .bz2 or .xz "
+        "(default: CSV on standard output)",
+    )
     parser.add_argument("--probabilities", action="store_true", help="add a column for each class")
     parser.add_argument(
         "--keep",
@@ -34,6 +49,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--raw", action="store_true", help="put no ' before text that looks like a formula"
     )
+    parser.add_argument(
+        "--match-input", action="store_true", help="write FILE's separator and decimal mark"
+    )
     add_json(parser, "write an object for each row, one a line")
     add_dialect(parser)
 
@@ -41,55 +59,95 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from tqdm import tqdm
 
+    from ._marks import Remarker
+
     check_output(arguments.output, arguments.file, arguments.model)
+    form = _output_format(arguments)
     model = load(arguments.model)
     schema, score = model.schema, Score(model.schema)
     if arguments.probabilities and schema._regression:
         raise ValueError("A regression model has no probabilities.")
-    reader, classes = open_for(schema, arguments.file, arguments), schema.classes.tolist()
+    classes = schema.classes.tolist()
+    shares = [f"p({label})" for label in classes] if arguments.probabilities else []
+    has_decimals = schema._regression or shares or any(isinstance(c, float) for c in classes)
+    reader = open_for(schema, arguments.file, arguments)
+    batches = reader.batches(arguments.keep)
+    first = next(batches)
+    if taken := first.kept.keys() & {"prediction", *shares}:
+        raise ValueError(f"Cannot keep {taken.pop()!r}: the output has a column of that name.")
+    mark = _input_mark(reader, first) if arguments.match_input else "."
+    remarker = Remarker(mark)
     is_shown = sys.stderr.isatty() and not (arguments.output is None and sys.stdout.isatty())
     with (
         open_output(arguments.output) as file,
+        contextlib.closing(_writer(file, form, mark, reader, arguments)) as writer,
         tqdm(unit=" rows", unit_scale=True, delay=1, leave=False, disable=not is_shown) as progress,
     ):
-        for number, (X, y, _, kept) in enumerate(reader.batches(arguments.keep)):
-            outputs = model._probabilities(schema.encode(X), -1)
-            columns = {"prediction": (answers := model._answers(outputs)).tolist()}
-            if arguments.probabilities:
-                columns |= {
-                    f"p({c})": own for c, own in zip(classes, outputs.T.tolist(), strict=True)
-                }
-            if taken := columns.keys() & kept.keys():
-                raise ValueError(
-                    f"Cannot keep {taken.pop()!r}: the output has a column of that name."
-                )
-            file.write(_format(columns | kept, arguments, header=not number).encode())
-            progress.update(len(X))
-            if y is not None:
-                score.add(y, answers)
+        for X, y, _, kept in itertools.chain([first], batches):
+            if has_decimals:
+                found = reader.conventions()["decimal"]
+                kept = {name: remarker.rewrite(name, own, found) for name, own in kept.items()}
+            for rows, columns in _predictions(model, X, shares, writer.slice_cells):
+                writer.write({**columns, **{name: own[rows] for name, own in kept.items()}})
+                progress.update(len(columns["prediction"]))
+                if y is not None:
+                    score.add(y.iloc[rows], columns["prediction"])
     say_notes(reader.notes)
     if score.n_rows:
         say(score.line("This file's"))
 
 
-def _format(columns: dict[str, list[Any]], arguments: argparse.Namespace, *, header: bool) -> str:
-    if arguments.json:
-        rows = zip(*columns.values(), strict=True)
-        return "".join(as_json(dict(zip(columns, row, strict=True))) + "\n" for row in rows)
-    cells = [[name] * header + own for name, own in columns.items()]
-    shown = cells if arguments.raw else list(map(_as_texts, cells))
-    text = _as_csv(shown, csv.QUOTE_MINIMAL)
-    # Some versions of `csv` do not quote a cell for a carriage return alone.
-    return _as_csv(shown, csv.QUOTE_ALL) if "\r" in text else text
+def _output_format(arguments: argparse.Namespace) -> str:
+    path = arguments.output
+    promised = promised_format(path)
+    if promised not in (None, *_FORMATS) or suffix(path) in OBJECTS:
+        raise ValueError(
+            f"predict does not write {suffix(path)}. End the output's name in one of "
+            f".{', .'.join(_FORMATS)}."
+        )
+    if arguments.json and promised not in (None, "json", "jsonl"):
+        raise ValueError(f"--json does not go with the name {path!r}.")
+    form = "jsonl" if arguments.json else promised or "csv"
+    if arguments.match_input and form not in ("csv", "tsv"):
+        raise ValueError(f"--match-input is for CSV, and does not apply to {form}.")
+    return form
 
 
-def _as_csv(columns: list[list[Any]], quoting: Any) -> str:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n", quoting=quoting).writerows(zip(*columns, strict=True))
-    return text.getvalue()
+def _input_mark(reader: "ModelReader", batch: "Batch") -> str:
+    """As the features show it, or else the kept columns, or else the separator."""
+    from ._marks import shown_marks
+
+    if mark := reader.conventions()["decimal"]:
+        return str(mark)
+    if (batch.X.select_dtypes(["float32", "float64"]) % 1 > 0).any(axis=None):
+        return "."
+    if len(shown := shown_marks(batch.kept.values())) == 1:
+        return shown.pop()
+    return "," if reader.layout.separator == ";" else "."
 
 
-def _as_texts(cells: list[Any]) -> list[Any]:
-    texts = {cell for cell in cells if isinstance(cell, str)}
-    changed = {cell: safe for cell in texts if (safe := as_text(cell)) is not cell}
-    return [changed.get(c, c) if isinstance(c, str) else c for c in cells] if changed else cells
+def _writer(
+    file: IO[bytes], form: str, mark: str, reader: "ModelReader", arguments: argparse.Namespace
+) -> TableWriter:
+    if form in ("parquet", "feather"):
+        return ArrowWriter(file, form, reader.layout.declared)
+    if form in ("json", "jsonl"):
+        return JsonWriter(file) if form == "json" else JsonLinesWriter(file)
+    separator = reader.layout.separator if arguments.match_input else None
+    usual = ";" if mark == "," else ","
+    return TextWriter(file, "\t" if form == "tsv" else separator or usual, mark, raw=arguments.raw)
+
+
+def _predictions(
+    model: Any, X: Any, shares: list[str], most_cells: int
+) -> Iterator[tuple[slice, dict[str, Array]]]:
+    """Slices of the rows, each with its columns. `shares` names the probabilities, if wanted."""
+    if not shares:
+        yield slice(None), {"prediction": model.predict(X)}
+        return
+    matrix, step = model.schema.encode(X), max(most_cells // len(shares), 1)
+    for start in range(0, len(X), step):
+        rows = slice(start, start + step)
+        outputs = model._probabilities(matrix[rows], -1)
+        columns = dict(zip(shares, outputs.T, strict=True))
+        yield rows, {"prediction": model._answers(outputs), **columns}

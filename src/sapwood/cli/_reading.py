@@ -5,7 +5,9 @@ import collections
 import dataclasses
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .._util import Array, counted, name_some, warn
+import numpy as np
+
+from .._util import Array, DataWarning, counted, name_some, warn
 from ..data.dataset import Dataset
 from ..data.schema import DATE_ORDERS, Schema
 from ._common import listed, say
@@ -14,8 +16,13 @@ if TYPE_CHECKING:
     from ..data.files._for_model import ModelReader
     from ..data.files._part import Dialect
 
-FILE_HELP = "CSV, Excel, Parquet, ARFF or C4.5; may be gzipped; - for standard input"
+FILE_HELP = (
+    "CSV, Excel, Parquet or a folder of it, Feather, ARFF or C4.5; "
+    "may be compressed (gz, bz2, xz, zip); - for standard input"
+)
 _FEWEST_NUMBERED_ROWS = 20
+# Numbers look like amounts past this many classes, or one to two rows in this many rows.
+_MOST_NUMBERED_CLASSES, _FEWEST_AMOUNTS = 20, 10
 
 
 class Labelled(NamedTuple):
@@ -28,7 +35,7 @@ class Labelled(NamedTuple):
 def add_dialect(parser: argparse.ArgumentParser, format_option: str = "--format") -> Any:
     group = parser.add_argument_group("reading the file (each is found out if not given)")
     add = group.add_argument
-    add(format_option, dest="file_format", choices=["csv", "excel", "parquet", "arff"])
+    add(format_option, dest="file_format", choices=["csv", "excel", "parquet", "feather", "arff"])
     add("--encoding", help="such as cp1250")
     add("--separator", metavar="CHAR", help=r"between cells; \t for a tab")
     add("--sheet", metavar="NAME", help="of a workbook")
@@ -86,22 +93,47 @@ def read_training(path: str, arguments: argparse.Namespace) -> Labelled:
     say(
         f"read {counted(len(rows.X), 'row' if weights is None else 'weighted row')} of "
         f"{counted(X.shape[1], 'feature')}, with "
-        f"{counted(int(rows.X.isna().sum().sum()), 'missing cell')}; "
+        f"{counted(int(rows.X.isna().to_numpy().sum()), 'missing cell')}; "
         f"the target is {y.name!r}"
     )
-    kinds = collections.defaultdict(list)
+    kinds, numbering = collections.defaultdict(list), []
     for name, column in X.items():
-        is_number = column.dtype.kind in "iuf" or isinstance(
-            next(iter(column.dropna()[:1]), ""), int
-        )
-        kind = "numeric" if is_number and column.dtype != "category" else "nominal"
-        kinds[{"M": "date", "m": "duration"}.get(column.dtype.kind, kind)].append(name)
+        kinds[_kind(column)].append(name)
+        if _numbers_rows(column):
+            numbering.append(name)
     say("; ".join(f"{len(names):,} {kind}: {name_some(names, 4)}" for kind, names in kinds.items()))
-    if numbering := [name for name in X if _numbers_rows(X[name])]:
+    if numbering:
         warn(
-            f"{name_some(numbering)} looks like an identifier that numbers the rows; see --ignore."
+            f"{name_some(numbering)} looks like an identifier that numbers the rows; see --ignore.",
+            DataWarning,
         )
+    if vars(arguments).get("task") is None:
+        _warn_of_amounts(rows.y, has_task="task" in arguments)
     return rows._replace(conventions=reader.conventions())
+
+
+def _kind(column: Any) -> str:
+    dtype = column.dtype
+    if isinstance(dtype, np.dtypes.ObjectDType):  # text, booleans, or integers past 64 bits
+        first = next((cell for cell in column.to_numpy() if isinstance(cell, str | int)), None)
+        return "numeric" if type(first) is int else "nominal"
+    if dtype.kind in "iuf":
+        return "numeric"
+    return {"M": "date", "m": "duration"}.get(dtype.kind, "nominal")
+
+
+def _warn_of_amounts(y: Any, *, has_task: bool) -> None:
+    """Whole numbers can be classes, so nothing else would stop a tree with a leaf a price."""
+    if _kind(y) != "numeric" or (y.dtype.kind == "f" and (y != y.round()).any()):
+        return
+    n_classes = y.nunique()
+    if n_classes > _MOST_NUMBERED_CLASSES or _FEWEST_AMOUNTS <= len(y) < 2 * n_classes:
+        advice = "give" if has_task else "use train or evaluate with"
+        warn(
+            f"The target {y.name!r} is numbers, read as {n_classes:,} classes. "
+            f"To predict an amount, {advice} --task regression.",
+            DataWarning,
+        )
 
 
 def code_training(rows: Labelled, estimator: Any) -> Dataset:
@@ -120,6 +152,12 @@ def open_for(
     return ModelReader(path, _dialect(arguments), schema, learning=learning)
 
 
+def read_features(path: str, schema: Schema, arguments: argparse.Namespace) -> Any:
+    X = (reader := open_for(schema, path, arguments)).whole().X
+    say_notes(reader.notes)
+    return X
+
+
 def read_held_out(
     path: str, schema: Schema, arguments: argparse.Namespace, *, learning: bool = False
 ) -> tuple[Any, Any]:
@@ -133,7 +171,7 @@ def read_held_out(
     if weights is not None and learning:
         raise ValueError(f"{reader.source} gives its rows weights, and id5r takes none.")
     if weights is not None:
-        warn(f"The rows of {reader.source} count alike here, whatever their weights.")
+        warn(f"The rows of {reader.source} count alike here, whatever their weights.", DataWarning)
     return _labelled(X, y, None, schema.target or "label")[:2]
 
 
@@ -145,6 +183,10 @@ def _labelled(X: Any, y: Any, weights: Array | None, target: str) -> Labelled:
 
 
 def _numbers_rows(column: Any) -> bool:
-    if column.dtype.kind != "i" or len(column) < _FEWEST_NUMBERED_ROWS or column.hasnans:
+    if column.dtype.kind != "i" or len(column) < _FEWEST_NUMBERED_ROWS:
         return False
-    return bool(int(column.max()) - int(column.min()) < 1.05 * len(column) and column.is_unique)
+    if not isinstance(column.dtype, np.dtype) and column.hasnans:
+        return False
+    values = column.to_numpy()
+    span = int(values.max()) - int(values.min())
+    return len(values) - 1 <= span < 1.05 * len(values) and bool(column.is_unique)

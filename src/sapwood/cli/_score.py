@@ -13,28 +13,36 @@ class Score:
 
     def __init__(self, schema: Schema) -> None:
         self.regression, self.n_rows, self.loss = schema._regression, 0, 0.0
+        self.n_errors, self._weight = 0, 0.0
         self._mean = self._spread = 0.0  # of a regression's targets
 
-    def add(self, truth: Any, predicted: Array) -> "Score":
+    def add(self, truth: Any, predicted: Array, weights: Array | None = None) -> "Score":
         labelled = truth.notna().to_numpy()
-        truth, predicted, n = truth[labelled], predicted[labelled], int(labelled.sum())
-        self.n_rows += n
+        truth, predicted = truth[labelled], predicted[labelled]
+        weights = np.ones(len(truth)) if weights is None else weights[labelled]
+        added, before = float(weights.sum()), self._weight
+        self.n_rows += len(truth)
+        self._weight += added
         if not self.regression:
-            self.loss += int((truth.to_numpy(object) != predicted.astype(object)).sum())
-        elif n:
+            is_wrong = truth.to_numpy(object) != predicted.astype(object)
+            self.n_errors += int(is_wrong.sum())
+            self.loss += float(weights[is_wrong].sum())
+        elif added:
             truth = truth.to_numpy(float)
-            self.loss += float(np.sum((truth - predicted) ** 2))
-            step = truth.mean() - self._mean
-            self._spread += n * truth.var() + step**2 * n * (self.n_rows - n) / self.n_rows
-            self._mean += step * (n / self.n_rows)
+            self.loss += float(np.sum(weights * (truth - predicted) ** 2))
+            mean = np.average(truth, weights=weights)
+            step = mean - self._mean
+            self._spread += np.sum(weights * (truth - mean) ** 2)
+            self._spread += step**2 * added * before / self._weight
+            self._mean += step * (added / self._weight)
         return self
 
     def figures(self) -> dict[str, Any]:
-        mean = self.loss / self.n_rows if self.n_rows else None
+        mean = self.loss / self._weight if self.n_rows else None
         if not self.regression:
             return {
                 "rows": self.n_rows,
-                "errors": int(self.loss),
+                "errors": self.n_errors,
                 "accuracy": None if mean is None else 1 - mean,
             }
         fit = 1 - self.loss / self._spread if self._spread else None
@@ -48,6 +56,6 @@ class Score:
             fit = "" if figures["r_squared"] is None else f"; R squared {figures['r_squared']:.4f}"
             return f"{kind} error: {figures['rmse']:.6g} (root mean square over {rows}{fit})"
         return (
-            f"{kind} error: {self.loss / self.n_rows:.2%} ({counted(figures['errors'], 'error')} "
+            f"{kind} error: {self.loss / self._weight:.2%} ({counted(figures['errors'], 'error')} "
             f"in {rows}; accuracy {figures['accuracy']:.2%})"
         )

@@ -9,7 +9,7 @@ from ..models.phrases import show
 from ..models.tree import Tree
 from ._common import add_model, chosen_model
 from ._output import add_json, as_json
-from ._reading import add_dialect, open_for
+from ._reading import add_dialect, read_features
 
 EXAMPLES = [
     "sapwood show loans.sapwood --explain applicants.csv --row 3",
@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     model = chosen_model(arguments)
     if arguments.explain is not None:
-        X = open_for(model.schema, arguments.explain, arguments).whole().X
+        X = read_features(arguments.explain, model.schema, arguments)
         if arguments.row is not None and not 1 <= arguments.row <= len(X):
             raise ValueError(f"--row must be from 1 to {len(X):,}.")
         for row in [arguments.row] if arguments.row else range(1, len(X) + 1):

@@ -24,6 +24,7 @@ from ._reading import (
     read_training,
 )
 from ._score import Score
+from ._suffixes import check_model_name
 
 EXAMPLES = [
     "sapwood train loans.csv --target repaid --pruner pep -o loans.sapwood",
@@ -48,6 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     check_output(arguments.output, arguments.file, arguments.test, arguments.validation)
+    check_model_name(arguments.output)
     estimator, is_forest = make_estimator(arguments), arguments.learner == "forest"
     _check_combination(arguments, is_forest)
     if is_forest:
@@ -89,7 +91,8 @@ def _check_combination(arguments: argparse.Namespace, is_forest: bool) -> None:
         return
     if arguments.learner == "id5r":
         raise ValueError("--validation does not apply to --model id5r.")
-    if arguments.pruner not in ("rep", "ccp") and vars(arguments)["--method"] != "simple":
+    takes_rows = arguments.pruner in ("rep", "rep_greedy", "ccp")
+    if not takes_rows and vars(arguments)["--method"] != "simple":
         raise ValueError("--validation needs --pruner rep or ccp, or --method simple.")
     for option in ("--validation-fraction", "--alpha", "--alpha-folds"):
         if option in given_options(arguments):

@@ -1,12 +1,16 @@
 """Teach a saved id5r model the rows of a file, or make it forget them."""
 
 import argparse
+import contextlib
 import os
 
+from .._replacing import is_replaceable
 from .._util import counted
+from ..models.archive import MAGIC
 from ._common import check_output, say
 from ._output import add_json, as_json
 from ._reading import FILE_HELP, add_dialect, read_held_out
+from ._suffixes import check_model_name
 
 EXAMPLES = [
     "sapwood update loans.sapwood withdrawn.csv --forget",
@@ -23,6 +27,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_dialect(parser)
 
 
+def _holds_model(path: str) -> bool:
+    if not is_replaceable(path):
+        return False
+    with open(path, "rb") as file:
+        return file.read(len(MAGIC)) == MAGIC
+
+
 def run(arguments: argparse.Namespace) -> None:
     from filelock import FileLock
 
@@ -30,8 +41,11 @@ def run(arguments: argparse.Namespace) -> None:
 
     output = arguments.output or arguments.model
     check_output(output, arguments.file)
+    if output != arguments.model:
+        check_model_name(output)
     # Were two updates to overlap, the second to finish would undo the first.
-    with FileLock(os.path.realpath(output) + ".lock"):
+    lock = os.path.realpath(output) + ".lock"
+    with FileLock(lock) if _holds_model(output) else contextlib.nullcontext():
         learner = ID5RClassifier.load(arguments.model)
         X, y = read_held_out(
             arguments.file, learner._stream.reading_schema(), arguments, learning=True

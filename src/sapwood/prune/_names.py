@@ -18,5 +18,7 @@ def find_pruner(given: str | Pruner | None) -> Pruner | None:
     if isinstance(given, Pruner):
         given._check_parameters()
         return given
-    check_choice("pruner, unless it is a pruner object,", given, (None, *PRUNERS))
+    check_choice("pruner, unless it is a pruner object,", given, (None, *PRUNERS, "rep_greedy"))
+    if given == "rep_greedy":
+        return REP(greedy=True)
     return None if given is None else PRUNERS[given]()

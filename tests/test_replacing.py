@@ -1,0 +1,82 @@
+"""Files are replaced whole, privately, and with nothing left behind."""
+
+import os
+import stat
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from sapwood import ID5RClassifier
+from sapwood._replacing import replace_file
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX modes and descriptors")
+
+KILLED_SAVE = """
+import os, signal, sapwood
+os.umask(0)
+os.fsync = lambda _: os.kill(os.getpid(), signal.SIGKILL)
+sapwood.ID5RClassifier.load("m").save("m")
+"""
+
+
+def mode(path):
+    return stat.S_IMODE(path.stat().st_mode)
+
+
+def test_a_killed_save_leaves_a_private_file_that_the_next_update_removes(sapwood, tmp_path):
+    (tmp_path / "t.csv").write_text("x,y\nsecret,a\nplain,b\n")
+    (tmp_path / "gone.csv").write_text("x,y\nsecret,a\n")
+    sapwood("train", "t.csv", "--model", "id5r", "-o", "m")
+    os.chmod("m", 0o600)
+    assert subprocess.run([sys.executable, "-c", KILLED_SAVE]).returncode == -9
+    (partial,) = tmp_path.glob(".*.part")
+    assert (mode(partial), b"secret" in partial.read_bytes()) == (0o600, True)
+    sapwood("update", "m", "gone.csv", "--forget")
+    assert not list(tmp_path.glob(".*"))
+    assert (mode(tmp_path / "m"), ID5RClassifier.load("m").n_rows_) == (0o600, 1)
+
+
+@pytest.mark.parametrize("wanted", [0o400, 0o640, 0o666])
+def test_the_mode_is_the_targets_from_the_start(tmp_path, wanted):
+    (target := tmp_path / "m").touch()
+    target.chmod(wanted)
+    with replace_file(target):
+        assert [mode(path) for path in tmp_path.iterdir()] == [wanted, wanted]
+    assert mode(target) == wanted
+
+
+def test_overlapping_saves_each_leave_a_whole_file(tmp_path):
+    def save(number):
+        with replace_file(tmp_path / "m") as file:
+            for _ in range(4):
+                file.write(bytes([number]) * 10_000)
+        saved = (tmp_path / "m").read_bytes()
+        return len(saved), len(set(saved))
+
+    with ThreadPoolExecutor(6) as pool:
+        assert set(pool.map(save, range(60))) == {(40_000, 1)}
+    assert os.listdir(tmp_path) == ["m"]
+
+
+def test_a_link_in_the_partial_files_place_is_not_followed(tmp_path):
+    with replace_file(tmp_path / "m"):
+        (partial,) = tmp_path.iterdir()
+    (other := tmp_path / "other").write_text("other")
+    partial.symlink_to(other)
+    with replace_file(tmp_path / "m") as file:
+        file.write(b"new")
+    assert ((tmp_path / "m").read_text(), other.read_text()) == ("new", "other")
+
+
+@pytest.mark.parametrize("folder", list(filter(os.path.isdir, ["/dev/fd", "/proc/self/fd"])))
+def test_a_descriptor_is_written_where_it_stands(tmp_path, folder):
+    (log := tmp_path / "log").write_text("0")
+    with open(log, "ab") as opened:
+        (tmp_path / "link").symlink_to(name := f"{folder}/{opened.fileno()}")
+        for path in (name, tmp_path / "link"):
+            with replace_file(path) as file:
+                file.write(b"1")
+        opened.write(b"2")
+    assert log.read_text() == "0112"
