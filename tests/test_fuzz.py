@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, example, given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from processes import capped
 from saved_models import learners, table
@@ -142,51 +142,107 @@ def refusal(action, *arguments):
     return None
 
 
-@fuzz
-@given(st.data())
-def test_saved_models(tmp_path, data):
-    (tmp_path / "m").write_bytes(damaged(data, files()[data.draw(st.sampled_from(list(files())))]))
+def fuzzed(least_share, *strategies):
+    """Make a test of a check that returns whether its input was damaged, and whether it was used.
+
+    Refusing everything must not pass: this share of the damaged inputs has to be used.
+    """
+
+    def decorate(check):
+        def test(tmp_path):
+            of_damaged = []
+
+            @fuzz
+            @given(st.tuples(*strategies))
+            def run(arguments):
+                is_damaged, is_used = check(tmp_path, *arguments)
+                assert is_used or is_damaged
+                if is_damaged:
+                    of_damaged.append(is_used)
+
+            run()
+            assert least_share <= np.mean(of_damaged) < 1
+
+        return test
+
+    return decorate
+
+
+def try_model(path, content):
+    path.write_bytes(content)
     with capped():
-        if model := refusal(load, tmp_path / "m"):
+        if (model := refusal(load, path)) is not None:
             use(model)
+    return model is not None
 
 
-@fuzz
-@given(st.data())
-def test_saved_bytes(tmp_path, data):
-    content = files()[data.draw(st.sampled_from(list(files())))]
-    body, at = bytearray(content[:-32]), data.draw(st.integers(0, len(content) - 33))
-    body[at : at + data.draw(st.sampled_from([0, 1, 2, 8, 10**6]))] = data.draw(
-        st.binary(max_size=8)
-    )
+def try_learner(path, content):
+    path.write_bytes(content)
     with capped():
-        (tmp_path / "m").write_bytes(body + content[-32:])
-        assert body == content[:-32] or refusal(load, tmp_path / "m") is None
-        (tmp_path / "m").write_bytes(with_checksum(body))
-        if model := refusal(load, tmp_path / "m"):
-            use(model)
-
-
-@fuzz
-@given(st.data())
-def test_saved_learners(tmp_path, data):
-    (tmp_path / "m").write_bytes(damaged(data, files()["learner"]))
-    with capped():
-        if (learner := refusal(ID5RClassifier.load, tmp_path / "m")) is None:
-            return
+        if (learner := refusal(ID5RClassifier.load, path)) is None:
+            return False
         n_rows, (X, y, _) = learner.n_rows_, table(5, seed=1)
-        if refusal(learner.partial_fit, X, y):
+        if learned := refusal(learner.partial_fit, X, y):
             assert learner.forget(X, y).n_rows_ == n_rows
         if model := refusal(getattr, learner, "model_"):
             use(model)
+    return learned is not None and model is not None
 
 
-@fuzz
-@given(st.data())
-def test_node_arrays(data):
-    tree = fitted()[data.draw(st.sampled_from(["c45", "grouped", "id3", "regression-tree"]))].model_
+def try_nodes(tree, *arrays):
+    with capped():
+        if flat := refusal(FlatTree, *arrays, tree._flat.n_categories, tree._flat.n_classes):
+            use(tree._with_nodes(flat))
+    return flat is not None
+
+
+def arrays_of(tree):
     flat = tree._flat
-    nodes, others = flat.nodes.copy(), [flat.members, flat.count_classes, flat.count_weights]
+    return [flat.nodes.copy(), flat.members, flat.count_classes, flat.count_weights]
+
+
+TREES = ["c45", "grouped", "id3", "regression-tree"]
+
+
+def test_undamaged_models_are_used(tmp_path):
+    for content in files().values():
+        assert try_model(tmp_path / "m", put_together(*take_apart(content)))
+        assert try_model(tmp_path / "m", with_checksum(content[:-32]))
+    assert try_learner(tmp_path / "m", files()["learner"])
+    for name in TREES:
+        assert try_nodes(fitted()[name].model_, *arrays_of(fitted()[name].model_))
+
+
+@fuzzed(0.03, st.data())
+def test_saved_models(tmp_path, data):
+    content = files()[data.draw(st.sampled_from(list(files())))]
+    spoiled = damaged(data, content)
+    return spoiled != content, try_model(tmp_path / "m", spoiled)
+
+
+@fuzzed(0.03, st.data())
+def test_saved_bytes(tmp_path, data):
+    content = files()[data.draw(st.sampled_from(list(files())))]
+    body, at = bytearray(content[:-32]), data.draw(st.integers(0, len(content) - 33))
+    if data.draw(st.booleans()):  # the arrays are at the end, and survive more than the header
+        at = len(body) - 1 - at
+    piece = data.draw(st.binary(max_size=8))
+    body[at : at + data.draw(st.sampled_from([len(piece), 0, 1, 2, 8, 10**6]))] = piece
+    is_damaged = body != content[:-32]
+    assert try_model(tmp_path / "m", body + content[-32:]) != is_damaged
+    return is_damaged, try_model(tmp_path / "m", with_checksum(body))
+
+
+@fuzzed(0.03, st.data())
+def test_saved_learners(tmp_path, data):
+    spoiled = damaged(data, files()["learner"])
+    return spoiled != files()["learner"], try_learner(tmp_path / "m", spoiled)
+
+
+@fuzzed(0.03, st.data())
+def test_node_arrays(tmp_path, data):
+    tree = fitted()[data.draw(st.sampled_from(TREES))].model_
+    nodes, *others = arrays_of(tree)
     for _ in range(data.draw(st.integers(1, 3))):
         field = data.draw(st.sampled_from([*NODE.names, 0, 1, 2]))
         if isinstance(field, int):
@@ -195,9 +251,9 @@ def test_node_arrays(data):
         else:
             value = np.array(data.draw(real if field == "cut" else whole)).astype(NODE[field])
             nodes[field][data.draw(st.integers(0, len(nodes) - 1))] = value
-    with capped():
-        if flat := refusal(FlatTree, nodes, *others, flat.n_categories, flat.n_classes):
-            use(tree._with_nodes(flat))
+    both = zip([nodes, *others], arrays_of(tree), strict=True)
+    is_damaged = any(repr(new.tolist()) != repr(old.tolist()) for new, old in both)
+    return is_damaged, try_nodes(tree, nodes, *others)
 
 
 def edited(text):
@@ -214,7 +270,7 @@ def edited(text):
     return st.lists(edits, max_size=4).map(apply)
 
 
-def check_reading(path):
+def try_reading(path):
     with capped():
         try:
             X, y, weights = read_table(path, return_weights=True)
@@ -222,28 +278,44 @@ def check_reading(path):
             message = str(error)
         else:
             assert len(X) == len(y) == len(weights) > 0
-            return
+            return True
     assert message.startswith(f"Cannot read {str(path)!r}")
+    return False
 
 
 DATED_ARFF = "@relation r\n@attribute a date 'yyyy-MM-dd'\n@attribute b real\n@attribute c {x,y}\n"
 DATED_ARFF += "@data\n2024-01-31,1,x,{2.5}\n{0 ?, 1 7, 2 y}\n"
 
 
-@fuzz
-@given(edited(ARFF) | edited(DATED_ARFF))
-@example(DATED_ARFF.replace("-dd", "-MM"))
+def try_arff(folder, text):
+    (folder / "t.arff").write_bytes(text.encode())
+    return try_reading(folder / "t.arff")
+
+
+def try_c45(folder, names, rows):
+    (folder / "t.names").write_bytes(names.encode())
+    (folder / "t.data").write_bytes(rows.encode())
+    return try_reading(folder / "t.data")
+
+
+def test_undamaged_tables_are_read(tmp_path):
+    assert try_arff(tmp_path, ARFF)
+    assert try_arff(tmp_path, DATED_ARFF)
+    assert try_c45(tmp_path, NAMES, DATA)
+
+
+def test_a_date_format_that_repeats_a_field_is_refused(tmp_path):
+    assert not try_arff(tmp_path, DATED_ARFF.replace("-dd", "-MM"))
+
+
+@fuzzed(0.03, edited(ARFF) | edited(DATED_ARFF))
 def test_arff(tmp_path, text):
-    (tmp_path / "t.arff").write_bytes(text.encode())
-    check_reading(tmp_path / "t.arff")
+    return text not in (ARFF, DATED_ARFF), try_arff(tmp_path, text)
 
 
-@fuzz
-@given(edited(NAMES), edited(DATA))
+@fuzzed(0.03, edited(NAMES), edited(DATA))
 def test_c45(tmp_path, names, rows):
-    (tmp_path / "t.names").write_bytes(names.encode())
-    (tmp_path / "t.data").write_bytes(rows.encode())
-    check_reading(tmp_path / "t.data")
+    return (names, rows) != (NAMES, DATA), try_c45(tmp_path, names, rows)
 
 
 @pytest.mark.parametrize(

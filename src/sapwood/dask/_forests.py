@@ -53,7 +53,7 @@ class _OnCluster(BaseForest):
     def __sklearn_clone__(self) -> Self:
         """A connection is shared, not copied."""
         detached = object.__new__(type(self))
-        vars(detached).update(vars(self), client=None)
+        detached.__dict__.update(vars(self), client=None)
         twin: Self = super(_OnCluster, detached).__sklearn_clone__()
         twin.client = self.client
         if self._address is not None:

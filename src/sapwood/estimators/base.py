@@ -87,7 +87,7 @@ class Estimator(BaseEstimator):
         if schema.named:
             results["feature_names_in_"] = np.array(schema.feature_names, object)
         for name in _OPTIONAL_RESULTS:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         self._keep(results)
         return self
 

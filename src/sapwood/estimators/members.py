@@ -40,9 +40,9 @@ class OfMembers(OfTrees):
 
     @model_.setter
     def model_(self, forest: Forest) -> None:
-        vars(self)["model_"] = forest
-        vars(self).pop("_estimators", None)
-        vars(self).pop("_voters", None)
+        self.__dict__["model_"] = forest
+        self.__dict__.pop("_estimators", None)
+        self.__dict__.pop("_voters", None)
         self._draws = [Draw()] * len(forest.trees)
 
     @property
@@ -101,7 +101,7 @@ class OfMembers(OfTrees):
             self._finish({"model_": forest})
         draws = [known.get(id(tree), Draw()) for tree in trees]
         voters = list(zip(trees, draws, strict=True))
-        vars(self).update(model_=forest, _draws=draws, _estimators=members, _voters=voters)
+        self.__dict__.update(model_=forest, _draws=draws, _estimators=members, _voters=voters)
 
     def _forest_of(self, trees: Sequence[Tree]) -> Forest:
         for place, (member, tree) in enumerate(zip(self._estimators, trees, strict=True)):
