@@ -15,6 +15,7 @@ from sapwood import (
     Dataset,
     DecisionTreeClassifier,
     ID3Classifier,
+    ID5RClassifier,
     RandomForestClassifier,
 )
 
@@ -197,6 +198,40 @@ def test_a_column_of_another_kind_is_an_error(trained, given, message):
 def test_zero_and_one_match_booleans(trained, given):
     estimator = DecisionTreeClassifier().fit(pd.DataFrame({"c": trained}), [0, 1])
     assert estimator.predict(pd.DataFrame({"c": given})).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("learner", [ID3Classifier, ID5RClassifier])
+@pytest.mark.parametrize(
+    ("trained", "given"),
+    [
+        (["False", "True"], [False, True]),
+        (["FALSE", "TRUE"], [False, True]),
+        (np.float32([0.1, 1e-9]), [0.1, 1e-9]),
+        ([0.1, 1e-9], np.float32([0.1, 1e-9])),
+    ],
+)
+def test_a_category_of_another_type_matches(learner, trained, given):
+    fitted = learner(categorical_features=["x"]).fit(pd.DataFrame({"x": trained}), ["a", "b"])
+    rows = pd.DataFrame({"x": given})
+    assert fitted.predict(rows).tolist() == ["a", "b"]
+    if learner is ID5RClassifier:
+        assert fitted.partial_fit(rows, ["a", "b"]).model_.schema.categories == (
+            tuple(sorted(np.asarray(trained).tolist())),
+        )
+
+
+def test_only_a_clear_alias_matches():
+    def encode(trained, given):
+        tree = ID3Classifier(categorical_features=["x"]).fit(
+            pd.DataFrame({"x": trained}), range(len(trained))
+        )
+        return tree.model_.schema.encode(pd.DataFrame({"x": given}))[:, 0]
+
+    np.testing.assert_array_equal(encode(["other", "true"], [True, False]), [1, np.nan])
+    np.testing.assert_array_equal(encode(np.float32([0.1, 2]), [0.1, 0.100000001]), [0, np.nan])
+    np.testing.assert_array_equal(encode([0.1, float(np.float32(0.1))], np.float32([0.1])), [1])
+    with pytest.raises(ValueError, match="holds booleans, but it held text"):
+        encode(["TRUE", "true"], [True])
 
 
 @pytest.mark.parametrize("choice", [["b"], [1], [False, True]])

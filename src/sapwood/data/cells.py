@@ -16,6 +16,8 @@ from .._util import Array
 Category = str | bool | int | float
 
 EXACT_INTEGERS = 2**53
+# What marks a missing cell in text, besides an empty one.
+MISSING_VALUES = ("?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null")
 _MICROSECOND = dt.timedelta(microseconds=1)
 _PER_MICROSECOND = {"ns": 10**3, "ps": 10**6, "fs": 10**9, "as": 10**12}
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from .._core.team import Team, count_threads
 from .._util import Array, name_some
+from .aliases import resolve
 from .cells import EXACT_INTEGERS, Category, Cells, family
 from .tables import Table, few_rows, open_table
 
@@ -119,11 +120,12 @@ class Coder:
         raise self._wrong_kind(j, found)
 
     def as_categories(self, j: int, cells: Cells) -> Cells:
-        """Among booleans, 0 and 1 are booleans too."""
-        cells = cells.as_nominal()
-        if self.families[j] != {"booleans"}:
-            return cells
-        levels = [bool(level) if level in (0, 1) else level for level in cells.levels]
+        """Each value as the category that it stands for. Among booleans, 0 and 1 are booleans."""
+        cells, known = cells.as_nominal(), self.lookups[j]
+        if self.families[j] == {"booleans"}:
+            levels = [bool(level) if level in (0, 1) else level for level in cells.levels]
+        else:
+            levels = [level if level in known else resolve(level, known) for level in cells.levels]
         return dataclasses.replace(cells, levels=levels)
 
     def _encode_categories(self, j: int, cells: Cells) -> Array:
