@@ -8,6 +8,7 @@ import onnx
 import onnxruntime
 import pandas as pd
 import pytest
+from sklearn.datasets import load_iris
 from tables import (
     awkward_table,
     play_tennis,
@@ -28,9 +29,6 @@ from sapwood import (
 )
 from sapwood.export import onnx_inputs, to_dict, to_onnx, to_shap
 
-with warnings.catch_warnings(action="ignore"):
-    import shap
-
 pytestmark = pytest.mark.filterwarnings("ignore:.*identifier")
 
 
@@ -41,42 +39,59 @@ def by_onnx(model, X, inputs=None, **options):
     return session.run(None, inputs or onnx_inputs(model, X))
 
 
+def explainer_of(model):
+    with warnings.catch_warnings(action="ignore"):
+        import shap  # not at the top, since CI's oldest onnxruntime runs without it
+    return shap.TreeExplainer(model)
+
+
 def by_shap(model, X, **options):
     described, coded = to_shap(model, X, **options)
-    explainer = shap.TreeExplainer(described)
+    explainer = explainer_of(described)
     return explainer.expected_value + explainer.shap_values(coded).sum(1)
 
 
-def check(model, X):
+def check_onnx(model, X):
     classes, probabilities = by_onnx(model, X)
     assert classes.tolist() == model.predict(X).tolist()
     np.testing.assert_array_equal(probabilities, model.predict_proba(X))
-    np.testing.assert_allclose(by_shap(model, X[-300:]), probabilities[-300:], atol=1e-9)
+
+
+def check_shap(model, X):
+    np.testing.assert_allclose(by_shap(model, X[-300:]), model.predict_proba(X[-300:]), atol=1e-9)
+
+
+@pytest.fixture(params=[check_onnx, check_shap], ids=["onnx", "shap"])
+def check(request):
+    return request.param
 
 
 @pytest.mark.parametrize("seed", range(90))
-def test_random_models(seed):
+def test_random_models(seed, check):
     X, y = random_table(seed, 120)
     missing = ["best_side", "separate", "most_common"][seed // 3 % 3]
     check(random_learner(seed, missing).fit(X, y), with_strangers(X))
 
 
 @pytest.mark.parametrize("name", ["adult.data.gz", "soybean.data"])
-def test_real_tables(data, name):
+def test_real_tables(data, name, check):
     X, y = read_table(data / "c45" / name)
     check(C45Classifier(missing="best_side").fit(X, y), with_strangers(X))
     check(RandomForestClassifier(20, max_depth=8, random_state=0).fit(X, y), with_strangers(X))
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_regression(seed):
+@pytest.mark.parametrize("target", ["onnx", "shap"])
+def test_regression(seed, target):
     X, y = regression_table(seed, 100)
     learner, rows = regression_learner(seed, "best_side").fit(X, y), with_strangers(X)
-    assert by_onnx(learner, rows)[0].tolist() == learner.predict(rows).tolist()
-    np.testing.assert_allclose(by_shap(learner, rows), learner.predict(rows), atol=1e-9)
+    if target == "onnx":
+        assert by_onnx(learner, rows)[0].tolist() == learner.predict(rows).tolist()
+    else:
+        np.testing.assert_allclose(by_shap(learner, rows), learner.predict(rows), atol=1e-9)
 
 
-def test_large_sets_of_categories():
+def test_large_sets_of_categories(check):
     rng = np.random.default_rng(0)
     codes = rng.integers(300, size=(3000, 2))
     X = pd.DataFrame(codes.astype(str), columns=["a", "b"])
@@ -86,7 +101,8 @@ def test_large_sets_of_categories():
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_shared_missing_values_need_consent(seed):
+@pytest.mark.parametrize("target", ["onnx", "shap"])
+def test_shared_missing_values_need_consent(seed, target):
     X, y = random_table(seed, 150)
     splits = ["multiway", "binary", "grouped"][seed % 3]
     tree, rows = ID3Classifier(nominal_splits=splits).fit(X, y).model_, with_strangers(X)
@@ -96,8 +112,10 @@ def test_shared_missing_values_need_consent(seed):
     ends = tree.apply(rows)
     counts = tree.nodes.counts[np.where(tree.nodes.weight[ends] > 0, ends, tree.nodes.parent[ends])]
     expected = counts / counts.sum(1, keepdims=True)
-    np.testing.assert_allclose(by_onnx(tree, rows, missing="heaviest")[1], expected)
-    np.testing.assert_allclose(by_shap(tree, rows, missing="heaviest"), expected, atol=1e-9)
+    if target == "onnx":
+        np.testing.assert_allclose(by_onnx(tree, rows, missing="heaviest")[1], expected)
+    else:
+        np.testing.assert_allclose(by_shap(tree, rows, missing="heaviest"), expected, atol=1e-9)
 
 
 def test_onnx_takes_the_users_own_strings_and_doubles():
@@ -110,7 +128,35 @@ def test_onnx_takes_the_users_own_strings_and_doubles():
     assert by_onnx(tree, None, inputs)[0].tolist() == ["b", "c", "d"]
 
 
-def test_awkward_tables():
+@pytest.mark.parametrize("seed", range(10))
+def test_onnx_of_roots_with_a_leaf_and_a_test_below(seed):
+    X, y = load_iris(return_X_y=True)
+    check_onnx(RandomForestClassifier(random_state=seed).fit(X, y), X)
+
+
+@pytest.mark.parametrize("n_categories", [20_000, 100_000])
+def test_onnx_of_very_many_categories(n_categories):
+    X = pd.DataFrame({"x": np.arange(n_categories).repeat(2).astype(str)})
+    y = np.random.default_rng(0).integers(2, size=n_categories).repeat(2)
+    tree = DecisionTreeClassifier().fit(X, y)
+    assert by_onnx(tree, X)[0].tolist() == y.tolist()
+    assert by_onnx(tree, X[:0])[1].shape == (0, 2)
+
+
+def test_onnx_of_a_forest_of_full_trees_with_sets(data):
+    X, y = read_table(data / "c45/adult.data.gz")
+    check_onnx(RandomForestClassifier(10, random_state=0).fit(X, y), with_strangers(X[:2000]))
+
+
+@pytest.mark.parametrize(("trained", "given"), [("f4", "f8"), ("f8", "f4")])
+def test_onnx_matches_categories_of_the_other_precision(trained, given):
+    X = pd.DataFrame({"x": np.array([0.1, 0.2, 0.3], trained)})
+    tree = DecisionTreeClassifier(categorical_features=["x"]).fit(X, list("abc"))
+    inputs = {"x": np.array([0.1, 0.2, 0.3], given).astype(float)}
+    assert by_onnx(tree, None, inputs)[0].tolist() == list("abc")
+
+
+def test_awkward_tables(check):
     X, y = awkward_table()
     check(DecisionTreeClassifier().fit(X, y), X)
     times = pd.Timestamp("2024-01-31") + pd.to_timedelta(range(8), "us")
@@ -136,10 +182,8 @@ def test_shap_values_are_those_of_scikit_learns_own_forest():
     X, y = datasets.load_wine(return_X_y=True)
     original = ensemble.RandomForestClassifier(5, random_state=0).fit(X, y)
     described, coded = to_shap(Forest.from_sklearn(original), X)
-    expected = shap.TreeExplainer(original).shap_values(X)
-    np.testing.assert_allclose(
-        shap.TreeExplainer(described).shap_values(coded), expected, atol=1e-12
-    )
+    expected = explainer_of(original).shap_values(X)
+    np.testing.assert_allclose(explainer_of(described).shap_values(coded), expected, atol=1e-12)
 
 
 def test_sets_get_columns_that_name_their_feature():
