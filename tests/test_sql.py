@@ -19,11 +19,13 @@ from sapwood import (
     DecisionTreeClassifier,
     ID3Classifier,
     RandomForestClassifier,
+    RandomForestRegressor,
     RuleClassifier,
     Tree,
     read_table,
 )
-from sapwood.export import to_sql
+from sapwood.export import _sql, _sql_size, to_sql
+from sapwood.export._cases import TreeCases
 from sapwood.export._dialects import Dialect
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*identifier")
@@ -199,6 +201,124 @@ def test_sqlite_reads_imported_text_as_nominal_numbers():
     with connect("sqlite") as database:
         database.load(pd.DataFrame({"x": ["3", "10.0", str(2**60), str(2**60 + 1), ""]}))
         assert database.run(to_sql(tree)) == [(k,) for k in range(5)]
+
+
+def run_on(database, trained, given, sql_type=None, **options):
+    """Each training value is its own class, counted from 0. A missing one has the class -1."""
+    X = pd.DataFrame({"x": pd.Series([*trained, None], dtype=object)})
+    tree = ID3Classifier(missing="separate", **options).fit(X, [*range(len(trained)), -1])
+    database.load(pd.DataFrame({"x": given}))
+    if sql_type and database.dialect != "sqlite":
+        database.connection.execute(f"ALTER TABLE data ALTER x TYPE {sql_type} USING x::{sql_type}")
+    sql = to_sql(tree, dialect=database.dialect, keep=["row"])
+    return [row[0] for row in database.run(sql + " ORDER BY 2")]
+
+
+@pytest.mark.parametrize(
+    ("trained", "given", "sql_type", "expected"),
+    [
+        (["False", "True"], [True, False], None, [1, 0]),
+        (["False", "True"], ["True", "False", "other", None], None, [1, 0, -1, -1]),
+        (["n", "y"], [True, False], None, [1, 0]),
+        (["0", "1"], [True, False], None, [1, 0]),
+        (["TRUE", "other"], [True, False], None, [0, -1]),
+        (["TRUE", "true"], ["true", "TRUE"], None, [1, 0]),
+        ([False, True], ["True", "false", "t", "", None], None, [1, 0, 1, -1, -1]),
+        ([False, True], [1, 0], None, [1, 0]),
+        (["01234", "007", "55555", "00"], [7, 1234, 55555, 0, 8], None, [1, 0, 2, 3, -1]),
+        (["1", "2.50", "-3", "x"], [1.0, 2.5, -3, np.nan, 4, np.nan], None, [0, 1, 2, -1, -1, -1]),
+        (["1", "2.5"], [1.0, 2.5], "decimal(9, 3)", [0, 1]),
+        (["0.10", "0.2"], [0.1, 0.2], "real", [0, 1]),
+        (["1", "Inf"], [1.0, np.inf], None, [0, 1]),
+        (["01", "1"], ["1", "01", "001"], None, [1, 0, -1]),
+        ([str(2**60), str(2**60 + 1)], [2**60 + 1, 2**60], None, [1, 0]),
+        (["a", "b"], [np.nan, np.nan], None, [-1, -1]),
+        (["2024-01-31", "x"], ["2024-01-31"], "date", [0]),
+        (np.float32([0.1, 0.2]).tolist(), [0.2, 0.1, 0.3], None, [1, 0, -1]),
+        ([0.1, 0.2], np.float32([0.2, 0.1]).tolist(), "real", [1, 0]),
+    ],
+)
+def test_categories_match_a_column_of_another_type(database, trained, given, sql_type, expected):
+    assert run_on(database, trained, given, sql_type, categorical_features=["x"]) == expected
+
+
+@pytest.mark.parametrize(
+    ("trained", "given", "problem"),
+    [
+        (["a", "b"], [1], "is not text"),
+        (["a", "b"], [True], "is not text"),
+        (["False", "True"], [2], "is not text"),
+        (["01", "1"], [1], "could be several"),
+        (["TRUE", "true"], [True], "could be several"),
+        ([str(2**60), str(2**60 + 1)], [2.0**60], "has too many digits"),
+        ([False, True], ["maybe"], "is neither true nor false"),
+        ([False, True], [2], "is neither true nor false"),
+    ],
+)
+def test_a_value_that_cannot_be_matched_fails(database, trained, given, problem):
+    with pytest.raises(Exception, match=f"Column x has a value that {problem}"):
+        run_on(database, trained, given)
+
+
+def test_times_and_text_are_not_taken_for_each_other(database):
+    days = pd.to_datetime(["2024-01-31", "2024-02-01"])
+    if database.dialect != "sqlite":
+        with pytest.raises(Exception, match="Column x has a value that is a time"):
+            run_on(database, ["31.01.2024", "01.02.2024"], days)
+        return
+    assert run_on(database, days, ["2024-01-31", "", "NA", None]) == [0, -1, -1, -1]
+    for trained, given in [
+        (days, "01.02.2024"),
+        (days, "2024-13-01"),
+        (days, 2024),
+        ([1, 2], "1,5"),
+    ]:
+        with pytest.raises(Exception, match="Column x has a value that is not a"):
+            run_on(database, trained, [given])
+
+
+def noisy_model(learner, n_rows):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(n_rows, 3))).add_prefix("x")
+    return learner.fit(X, rng.integers(3, size=n_rows))
+
+
+@pytest.mark.parametrize(
+    ("learner", "n_rows", "most_trees"),
+    [
+        (RandomForestClassifier(random_state=0), 6000, 2),
+        (RandomForestRegressor(random_state=0), 15_000, 2),
+        (RandomForestClassifier(missing="fractional", random_state=0), 3000, 0),
+    ],
+)
+def test_too_large_a_model_is_refused_before_it_is_written(
+    monkeypatch, learner, n_rows, most_trees
+):
+    begun = []
+    monkeypatch.setattr(_sql, "TreeCases", lambda *given: begun.append(1) or TreeCases(*given))
+    with pytest.raises(ValueError, match="too large for SQL"):
+        to_sql(noisy_model(learner, n_rows))
+    assert len(begun) <= most_trees
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_a_query_that_just_fits_is_accepted(monkeypatch, seed):
+    if seed % 2:
+        learner = regression_learner(seed // 2, "best_side").fit(*regression_table(seed, 300))
+    else:
+        learner = random_learner(seed // 2, "best_side").fit(*random_table(seed, 300))
+    sql = to_sql(learner)
+    monkeypatch.setattr(_sql_size, "MOST_CHARACTERS", len(sql))
+    monkeypatch.setattr(_sql_size, "_LEAST_LINES", 100)
+    assert to_sql(learner) == sql
+
+
+def test_too_large_a_tree_is_refused_before_it_is_written(monkeypatch):
+    tree = noisy_model(DecisionTreeClassifier(), 3000)
+    monkeypatch.setattr(_sql_size, "MOST_CHARACTERS", len(to_sql(tree)) // 4)
+    monkeypatch.setattr(_sql, "TreeCases", None)
+    with pytest.raises(ValueError, match="too large for SQL"):
+        to_sql(tree)
 
 
 def test_columns_named_true_and_false(database):

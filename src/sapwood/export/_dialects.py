@@ -64,34 +64,6 @@ class Dialect:
             values = [f"{function}({', '.join(g)})" if g[1:] else g[0] for g in groups]
         return values[0]
 
-    def coded(self, feature: int) -> str:
-        """A feature of the table `t` as the model reads it: NULL if missing, NaN or unseen."""
-        name, kind = self.schema.feature_names[feature], self.schema.kinds[feature]
-        # Without `t.`, SQLite would take an absent column's name for a string.
-        column = f"t.{self.name(name)}"
-        if kind == "nominal":
-            known = self.schema.categories[feature] or ()
-            if len({isinstance(category, str) for category in known}) > 1:
-                raise ValueError(f"No SQL column can hold the mix of text and numbers in {name!r}.")
-            if isinstance(known[0], str):
-                column = self._text(column, any(str(text).endswith(" ") for text in known))
-            elif self.kind == "sqlite":
-                column = _sqlite_cast(column, "NUMERIC")
-            return f"CASE WHEN {column} IN ({', '.join(map(self.value, known))}) THEN {column} END"
-        if self.kind == "sqlite":
-            return _sqlite_number(column, kind, name)
-        if kind != "numeric" and self.kind == "duckdb":
-            column = f"epoch_us({column}) + nanosecond({column}) % 1000 / 1000"
-        elif kind != "numeric":
-            column = f"EXTRACT(EPOCH FROM {column}) * 1000000"
-        return f"NULLIF(CAST({column} AS float8), 'NaN'::float8)"
-
-    def _text(self, column: str, padded: bool) -> str:
-        """Compared byte by byte, whatever the column's collation."""
-        if padded and self.kind == "postgresql":  # CAST would strip the spaces of a char(n)
-            column = f"CASE WHEN {column} IS NOT NULL THEN CONCAT({column}) END"
-        return f"CAST({column} AS TEXT) COLLATE " + ("BINARY" if self.kind == "sqlite" else '"C"')
-
     def alias(self, feature: int) -> str:
         """The coded column's name. SQLite drops the names true and false from a subquery."""
         name = self.schema.feature_names[feature]
@@ -127,23 +99,3 @@ def _sqlite_real(number: float) -> str:
         return f"({_sqlite_real(math.ldexp(number, -step * n_steps))}{scale})"
     is_clear = abs(Fraction(repr(number)) - Fraction(number)) < 0.2 * math.ulp(number)
     return repr(number + 0.0) if is_clear or not number else f"{number:.17e}"
-
-
-def _sqlite_cast(column: str, to: str) -> str:
-    """CAST alone would make 0 of an imported file's empty cell, or its "NA"."""
-    return f"CASE WHEN CAST({column} AS NUMERIC) = {column} THEN CAST({column} AS {to}) END"
-
-
-def _sqlite_number(column: str, kind: str, name: str) -> str:
-    if kind == "duration":
-        raise ValueError(f"SQLite has no type for the durations in {name!r}. Train on numbers.")
-    if kind == "numeric":
-        return _sqlite_cast(column, "REAL")
-    # Its date functions stop at milliseconds, so the fraction is taken from the text.
-    whole = f"SUBSTR({column}, 1, 19) || LTRIM(SUBSTR({column}, 20), '.0123456789')"
-    fraction = f"CASE WHEN SUBSTR({column}, 20, 1) = '.' THEN SUBSTR({column}, 20) ELSE 0 END"
-    seconds = (
-        f"STRFTIME('%s', CASE WHEN SUBSTR({column}, 20, 1) = '.' THEN {whole} ELSE {column} END)"
-    )
-    nanoseconds = f"CAST(ROUND(CAST({fraction} AS REAL) * 1e9) AS INTEGER)"
-    return f"{seconds} * 1000000 + {nanoseconds} / 1000 + {nanoseconds} % 1000 / 1000.0"

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._util import check_flag
+from .._core.tree import KIND_LEAF
+from .._util import Array, check_flag
 from ..models.forest import Forest
 from ..models.rule_list import RuleList
 from ..models.tree import Tree
@@ -14,8 +15,11 @@ from ._binary import leaf_outputs
 from ._cases import MOST_OPERANDS, TreeCases, too_large
 from ._common import check_unknown, find_model, refuse_sharing, wants_heaviest
 from ._dialects import Dialect
+from ._sql_columns import coded
+from ._sql_size import Size
 
-_MOST_CHARACTERS, _MOST_STAGES, _MOST_COLUMNS = 20_000_000, 100, 1600
+_MOST_STAGES, _MOST_COLUMNS = 100, 1600
+_TOO_MANY_TERMS = f"it adds up over {_MOST_STAGES * MOST_OPERANDS:,} trees or leaves"
 # These keep a database from working out a stage's columns anew at each mention.
 _FENCES = {"sqlite": " LIMIT -1 OFFSET 0", "duckdb": "", "postgresql": " OFFSET 0"}
 # PostgreSQL compiles a query that it expects to be costly, and on a long one that takes minutes and
@@ -59,29 +63,22 @@ def to_sql(
     if isinstance(found, RuleList):
         columns = _of_rules(found, query.dialect)
     elif isinstance(found, Tree) and (heaviest or not found._shares_missing):
-        columns = _of_tree(found, query.dialect)
+        columns = _of_tree(found, query, wanted)
     else:
         columns = _of_sums(found, query, heaviest)
     names = ["prediction", *(f"p({label})" for label in found.schema.classes.tolist() if wanted)]
-    selected = list(zip(names, query.measured(columns), strict=False))
+    selected = list(zip(names, map(query.size.add, columns), strict=False))
     return query.write(selected, [table] if isinstance(table, str) else list(table))
 
 
 class _Query:
     def __init__(self, dialect: Dialect, keep: list[str]) -> None:
-        self.dialect, self.keep, self.size = dialect, keep, 0
+        self.dialect, self.keep, self.size = dialect, keep, Size()
         self.stages: list[dict[str, str]] = []  # the columns that each works out
-
-    def measured(self, expressions: Iterable[str]) -> Iterator[str]:
-        for expression in expressions:
-            self.size += len(expression)
-            if self.size > _MOST_CHARACTERS:
-                raise too_large(f"it takes over {_MOST_CHARACTERS:,} characters")
-            yield expression
 
     def write(self, selected: list[tuple[str, str]], table: list[str]) -> str:
         dialect, name = self.dialect, self.dialect.name
-        features = {dialect.alias(j): dialect.coded(j) for j in sorted(dialect.used)}
+        features = {dialect.alias(j): coded(dialect, j) for j in sorted(dialect.used)}
         kept = {f"sapwood_kept_{k}": f"t.{name(column)}" for k, column in enumerate(self.keep)}
         selected += zip(self.keep, kept, strict=True)
         first = features | kept or {"sapwood_row": "1"}
@@ -90,9 +87,10 @@ class _Query:
         if max(len(carried), len(selected)) > _MOST_COLUMNS or len(features) > 4 * MOST_OPERANDS:
             raise too_large("it needs too many columns")
         if len(self.stages) > _MOST_STAGES:
-            raise too_large(f"it adds up over {_MOST_STAGES * MOST_OPERANDS:,} trees or leaves")
+            raise too_large(_TOO_MANY_TERMS)
         source, steps = ".".join(map(name, table or [""])) + " AS t", []
-        if dialect.kind == "postgresql" and self.size > _MOST_TO_COMPILE:
+        size = self.size.written + sum(map(len, features.values()))
+        if dialect.kind == "postgresql" and size > _MOST_TO_COMPILE:
             source = f"{_SEEM_FEW}\n  {'(SELECT * FROM ' * 8}{source}{_UNKNOWN_LIMIT * 8}"
         for number, stage in enumerate([first, *self.stages]):
             passed = [name(column) for column in first if number]
@@ -113,22 +111,44 @@ def _of_rules(model: RuleList, dialect: Dialect) -> Iterator[str]:
         yield "\n    ".join(["CASE", *whens, f"ELSE {default}\n  END"]) if whens else default
 
 
-def _of_tree(tree: Tree, dialect: Dialect) -> Iterator[str]:
-    cases, outputs = TreeCases(tree, dialect, True), tree._outputs(np.arange(tree._flat.n_nodes))
+def _of_tree(tree: Tree, query: _Query, probabilities: bool) -> Iterator[str]:
+    dialect, outputs = query.dialect, tree._outputs(np.arange(tree._flat.n_nodes))
+    query.size.expect(tree, outputs if tree.schema._regression else tree._choose(outputs)[:, None])
+    if probabilities:
+        query.size.expect(tree, outputs)
+    cases = TreeCases(tree, dialect, True)
     for results in [tree._answers(outputs), *outputs.T]:
         yield cases.case(list(map(dialect.value, results.tolist())))
+
+
+def _votes(tree: Tree, hard: bool) -> Array:
+    return leaf_outputs(tree, np.arange(tree._flat.n_nodes), hard)
+
+
+def _foresee(model: Tree | Forest, size: Size, heaviest: bool) -> None:
+    """Refuse sums that are sure to be too long, before any is written."""
+    n_terms = np.zeros(len(model.schema.classes) or 1, int)
+    for tree in model._members():
+        votes = _votes(tree, model._hard)
+        if heaviest or not tree._shares_missing:
+            size.expect(tree, votes)
+            n_terms += 1
+        elif model._hard:
+            raise refuse_sharing("SQL with hard voting")
+        else:
+            n_terms += np.count_nonzero(votes[tree._flat.nodes["kind"] == KIND_LEAF], axis=0)
+        if n_terms.max() > _MOST_STAGES * MOST_OPERANDS:
+            raise too_large(_TOO_MANY_TERMS)
 
 
 def _terms(tree: Tree, dialect: Dialect, hard: bool, heaviest: bool) -> Iterator[tuple[int, str]]:
     """What the tree adds to each class's sum, in order."""
     cases, zero = TreeCases(tree, dialect, heaviest), dialect.real(0.0)
-    outputs = leaf_outputs(tree, np.arange(tree._flat.n_nodes), hard)
+    outputs = _votes(tree, hard)
     if heaviest or not tree._shares_missing:
         for label, results in enumerate(outputs.T.tolist()):
             yield label, cases.case(list(map(dialect.real, results)))
         return
-    if hard:
-        raise refuse_sharing("SQL with hard voting")
     for reaches, factors, output in cases.terms(outputs):
         for label in np.flatnonzero(output).tolist():
             share = factors + dialect.real(float(output[label]))
@@ -141,10 +161,11 @@ def _of_sums(model: Tree | Forest, query: _Query, heaviest: bool) -> list[str]:
         model._members(),
         model.schema.classes.tolist() or [None],
     )
+    _foresee(model, query.size, heaviest)
     terms: list[list[str]] = [[] for _ in labels]
     for tree in trees:
         for label, term in _terms(tree, dialect, model._hard, heaviest):
-            terms[label] += query.measured([term])
+            terms[label].append(query.size.add(term))
     sums = [f"sapwood_sum_{label}" for label in range(len(labels))]
     for start in range(0, max(map(len, terms)), MOST_OPERANDS):
         parts = (
