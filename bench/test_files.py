@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
@@ -36,6 +37,15 @@ def test_read(measure, large, who):
         lambda: (pd.read_csv if who == "pandas" else read_table)(large),
         9,
     )
+
+
+@pytest.mark.parametrize("who", ["pandas", "sapwood"])
+@pytest.mark.parametrize("n_columns", [2_000, 20_000])
+def test_read_wide(measure, tmp_path, n_columns, who):
+    numbers = np.random.default_rng(0).normal(size=(50, n_columns)).round(4)
+    pd.DataFrame(numbers).add_prefix("x").to_csv(path := tmp_path / "wide.csv", index=False)
+    read = pd.read_csv if who == "pandas" else read_table
+    measure(f"reading 50 x {n_columns:,}", who, lambda: read(path), 5)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

@@ -38,6 +38,7 @@ colour: red, light\\, blue,
 serial: ignore.
 word: discrete 20.
 """
+notes_allowed = pytest.mark.filterwarnings("ignore:Reading .*, sapwood :sapwood.DataWarning")
 DATA = "|header\n1.5, light\\, blue, 7, b, Don't play.\n\n?,red,8,a,z| note\n"
 
 
@@ -81,6 +82,7 @@ def cells(table):
     ],
 )
 @pytest.mark.parametrize("name", ["table.csv", "TABLE.CSV.gz"])
+@notes_allowed
 def test_csv_as_people_save_it(read, content, name):
     table = read(content, name)
     assert list(table) == ["size", "name, full", "day", "label"]
@@ -102,6 +104,7 @@ def test_csv_as_people_save_it(read, content, name):
         ("a,y\n1700000000000000001,99999999999999999999", {"a": 17 * 10**17 + 1, "y": 10**20 - 1}),
     ],
 )
+@notes_allowed
 def test_awkward_cells(read, content, expected):
     assert read(content).to_dict("records") == [expected]
 
@@ -132,6 +135,7 @@ def test_columns_can_be_chosen(read):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252", "utf-16", "utf-16-be", "utf-32"])
+@notes_allowed
 def test_encodings(read, encoding):
     content = "x,y\n" + "a,0\n" * 100_000 + "café €,1\n"
     assert cells(read(content.encode(encoding))[-1:]) == [["café €", 1]]
@@ -139,7 +143,7 @@ def test_encodings(read, encoding):
 
 def test_another_encoding_can_be_named(read):
     assert cells(read("x,y\nŁódź,1\n".encode("cp1250"), encoding="cp1250")) == [["Łódź", 1]]
-    with pytest.raises(ValueError, match=r"not utf-8 text.*--encoding"):
+    with pytest.raises(ValueError, match=r"not utf-8 text.*encoding="):
         read("x,y\né,1\n".encode("cp1252"), encoding="utf-8")
 
 
@@ -176,7 +180,7 @@ def test_c45(read, name):
         ("t.csv", "a,b\n12%,x\n15,y\n", "'15' is not in %"),
         ("t.csv", 'a,b,c\n"1,2",0.5,x\n', "other columns a point"),
         ("t.csv", "a;b\n1,5;x\n2.5;y\n", "is not a number"),
-        ("t.csv", "1.5,2,x\n2.5,3,y\n", "looks like data. Give --no-header"),
+        ("t.csv", "1.5,2,x\n2.5,3,y\n", "looks like data. Give header=False"),
         ("t.csv", "?,Ann\n1,Bo\n", "looks like data"),
         ("t.csv", "NA,2.5,x\n1,3.5,y\n", "looks like data"),
         ("t.csv", "1,2,x\n5,3,y\n2,1,x\n", "looks like data"),
@@ -184,14 +188,18 @@ def test_c45(read, name):
         ("t.csv", "2024-01-01,x\n2024-01-02,y\n", "looks like data"),
         ("t.csv", "Ann,p,x\nBo,q,x\nCy,p,y\n", "looks like data"),
         ("t.csv", "a,b,y,\n1,p,x,\n2,q, r,z,\n3,p,x,\n", "line 3 has 4 values, not 3"),
-        ("t.csv", "a,b\n24-01-15,x\n24-02-03,y\n", "line 2.*'24-01-15'.*--date-order dmy or ymd"),
-        ("t.csv", "a,b\n01.13.2024,x\n", "--date-order"),
+        (
+            "t.csv",
+            "a,b\n24-01-15,x\n24-02-03,y\n",
+            "line 2.*'24-01-15'.*date_order='dmy' or .*'ymd'",
+        ),
+        ("t.csv", "a,b\n01.13.2024,x\n", "date_order"),
         ("t.csv", "a,x\nb,y\na,y\nb,x\n", "looks like data"),
         ("t.csv", "a,b\n13/01/2024,x\n01/13/2024,y\n", "line 3.*not a date in the order dmy"),
         ("t.csv", "\0\1\2" * 50, "not text"),
         ("t.parquet", "PAR1", "not Parquet"),
         ("t.csv", "a;b\n1.200;x\n", "'1.200' could have a thousands mark"),
-        ("t.csv", "a;b\n1,200;x\n", "--decimal"),
+        ("t.csv", "a;b\n1,200;x\n", "decimal=','"),
         ("t.csv", "a;b;c\n950;0,5;x\n1,710;2;y\n", "line 3.*'1,710' could have a thousands mark"),
         ("t.csv", "a,b\n1,x\n2,y\0\n" + "3,z\n" * 50, "NUL"),
         ("t.csv", "a,b\n01/02/2024,x\n", "day or its month first"),
@@ -282,6 +290,7 @@ def test_doubts_are_voiced(read):
 
 
 @pytest.mark.parametrize("seed", range(40))
+@notes_allowed
 def test_long_files_read_as_the_csv_module_reads_them(read, monkeypatch, seed):
     rng = np.random.default_rng(seed)
     monkeypatch.setattr(_csv, "PART_CHARACTERS", int(rng.choice([30, 300, 3000])))
@@ -303,6 +312,7 @@ def test_long_files_read_as_the_csv_module_reads_them(read, monkeypatch, seed):
         read(text + '1,w,"w\n' + "1,w,w\n" * 90)
 
 
+@notes_allowed
 def test_a_workbook(read):
     book, content = openpyxl.Workbook(), io.BytesIO()
     book.active.append(["Read me first"])
@@ -362,6 +372,7 @@ def test_numbers_typed_as_text_beside_a_workbooks_own(read):
 
 
 @pytest.mark.parametrize("n_notes", [8, 9, 10])
+@notes_allowed
 def test_notes_under_a_long_table(read, n_notes):
     with pytest.warns(UserWarning, match="as a note"):
         assert (

@@ -1,4 +1,4 @@
-"""Reads tables from files: CSV, Excel, Parquet, ARFF and C4.5's."""
+"""Reads tables from files: CSV, Excel, Parquet, Feather, ARFF and C4.5's."""
 
 from ._read import read_table
 

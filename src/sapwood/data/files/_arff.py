@@ -4,6 +4,7 @@ SciPy's reader and liac-arff each refuse files that ship with Weka, and liac-arf
 fraction off a value declared integer, so this reads the format itself.
 """
 
+import contextlib
 import datetime as dt
 import itertools
 import math
@@ -90,10 +91,18 @@ def _weight(tokens: list[str]) -> float:
 
 
 def _iso(cell: str | None, form: str) -> str | None:
+    if not cell:
+        return cell
     try:
-        return cell and dt.datetime.strptime(cell, form).isoformat()
+        moment = dt.datetime.strptime(cell, form)
     except ValueError:
         raise ValueError(f"has {cell!r}, which is not a date in the declared format") from None
+    # Java's S counts milliseconds, so ".5" is 5 of them. More than three digits are a fraction.
+    for digits in (f"{moment:%f}"[:1], f"{moment:%f}"[:2]) if moment.microsecond else ():
+        with contextlib.suppress(ValueError):
+            shorter = dt.datetime.strptime(cell, form.replace("%f", digits))
+            return shorter.replace(microsecond=1000 * int(digits)).isoformat()
+    return moment.isoformat()
 
 
 def _statements(lines: Iterator[str]) -> Iterator[tuple[int, list[str]]]:
@@ -125,11 +134,11 @@ def read_arff(lines: Iterator[str]) -> Iterator[Part]:
         for number, tokens in some:
             try:
                 weights.append(_weight(tokens))
-                rows.append(row := _row(tokens, kinds))
+                rows.append((number, row := _row(tokens, kinds)))
                 for j, form in date_formats.items() if len(row) == len(kinds) else ():
                     row[j] = _iso(row[j], form)
             except ValueError as error:
                 raise ValueError(f"line {number} {error}") from None
-        part = Part.of_rows(layout, rows, [number for number, _ in some])
+        part = Part.of_records(layout, rows)
         part.weights = None if set(weights) == {1} else np.array(weights)
         yield part

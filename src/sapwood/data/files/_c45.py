@@ -13,6 +13,8 @@ from ._part import PART_CELLS, Layout, Part
 _BEFORE_COMMENT = re.compile(r"(?:[^|\\]|\\.?)*")
 _ESCAPE = re.compile(r"\\(.)")
 _FULL_STOP = re.compile(r"(?<!\\)\.\s*$")
+# An entry that another follows on its line. The stops in "No. of doors" and "St. Louis" end none.
+_ENTRY = re.compile(r"[^:,]*[:,].*?(?=(?<!\\)\.\s+[^,:.]*:)|[^.\s].*")
 
 
 def _entries(lines: Iterator[str]) -> Iterator[tuple[int, str]]:
@@ -41,11 +43,14 @@ def _values(entry: str) -> list[str]:
 
 
 def read_c45(names_lines: Iterator[str], data_lines: Iterator[str]) -> Iterator[Part]:
-    entries = list(_entries(names_lines))
+    entries = [
+        (line, entry.removeprefix("."))
+        for line, text in _entries(names_lines)
+        for entry in _ENTRY.findall(text)
+    ]
     if len(entries) < 2:
         raise ValueError("its .names file must list the classes and then the features")
-    names, ignored = [], set()
-    declared: dict[str, str | list[str]] = {}
+    names, declared = [], dict[str, str | list[str]]()
     for line, entry in entries[1:]:
         name, *rest = re.split(r"(?<!\\):", entry, maxsplit=1)
         if not rest:
@@ -54,24 +59,22 @@ def read_c45(names_lines: Iterator[str], data_lines: Iterator[str]) -> Iterator[
         values = _values(rest[0])
         if values == ["continuous"]:
             declared[names[-1]] = "numeric"
-        elif values == ["ignore"]:
-            ignored.add(names[-1])
         elif re.fullmatch(r"discrete \d+", ",".join(values)):
             declared[names[-1]] = "nominal"
-        else:
+        elif values != ["ignore"]:
             declared[names[-1]] = values
+    if _tidy(entries[0][1]) in names or any(":=" in entry for _, entry in entries):
+        raise ValueError("its .names file is in C5.0's format, which is not supported")
     target = "class"
     while target in names:
         target += "_"
     declared[target] = _values(entries[0][1])
 
-    whole, layout, entries_left = (
-        Layout([*names, target]),
-        Layout(list(declared), declared),
-        _entries(data_lines),
+    whole, layout = Layout([*names, target]), Layout(list(declared), declared)
+    rows = (
+        (line, [None if v == "?" else v for v in _values(entry)])
+        for line, entry in _entries(data_lines)
     )
-    while some := list(itertools.islice(entries_left, PART_CELLS // len(whole.names) + 1)):
-        rows = [[None if value == "?" else value for value in _values(entry)] for _, entry in some]
-        part = Part.of_rows(whole, rows, [line for line, _ in some])
-        columns = zip(whole.names, part.columns, strict=True)
-        yield Part(layout, [cells for name, cells in columns if name not in ignored], part.places)
+    while some := list(itertools.islice(rows, PART_CELLS // len(whole.names) + 1)):
+        part = Part.of_records(whole, some)
+        yield Part(layout, [part.columns[whole.places[name]] for name in declared], part.places)

@@ -1,7 +1,5 @@
 """Decides from a whole column of a file what it holds, and converts it."""
 
-import contextlib
-import datetime as dt
 import functools
 from collections.abc import Collection
 from typing import Any
@@ -11,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..._util import Array
+from ..._util import Array, option
 from . import _times
 from ._numbers import (
     ANY_NUMBER,
@@ -23,7 +21,7 @@ from ._numbers import (
     undressed,
     units,
 )
-from ._part import Part
+from ._part import Part, end_to_end
 
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
 _SAMPLE = 200
@@ -34,28 +32,16 @@ def _is_number(text: str) -> bool:
     return parse_plain(pa.array([text])) is not None
 
 
-def _moments(texts: list[str]) -> Any:
-    index = pd.Index(texts, dtype=object)
-    moments = pd.to_datetime(index, format="ISO8601", utc=True, errors="coerce").tz_localize(None)
-    if not moments.hasnans:
-        return moments
-    # Nanoseconds, which pandas 2 always uses, do not reach the year 9999.
-    coarse = moments.to_numpy().astype("datetime64[us]")
-    for i in np.flatnonzero(moments.isna()):
-        with contextlib.suppress(ValueError):
-            moment = dt.datetime.fromisoformat(texts[i])
-            offset = np.timedelta64(moment.utcoffset() or dt.timedelta())
-            coarse[i] = np.datetime64(moment.replace(tzinfo=None)) - offset
-    return pd.DatetimeIndex(coarse)
-
-
 class FileColumn:
-    def __init__(self, part: Part, j: int, markers: Collection[str]) -> None:
-        self.name, self._part, self._markers = part.layout.names[j], part, markers
+    """A column or, end to end, several that are alike. See `group_columns`."""
+
+    def __init__(self, part: Part, names: list[str], markers: Collection[str]) -> None:
+        self.name, self.names, self._part, self._markers = names[0], names, part, markers
         self.declared = part.layout.declared.get(self.name)
-        self.raw = cells = part.columns[j]
+        cells = end_to_end([part.columns[part.layout.places[name]] for name in names])
+        self.raw = cells = cells.combine_chunks() if names[1:] else cells
         if isinstance(self.declared, str) and self.declared.startswith("of type"):
-            raise ValueError(f"column {self.name!r} is {self.declared}. Leave it out with --ignore")
+            raise ValueError(f"column {self.name!r} is {self.declared}; see {option('ignore')}")
         self.is_text = pa.types.is_string(cells.type)
         self._numbered = [float(m) for m in markers if _is_number(m)]
         if not self.is_text and self._numbered and self.declared == "numeric":
@@ -65,9 +51,6 @@ class FileColumn:
 
     @functools.cached_property
     def cells(self) -> Any:
-        return self._tidied()
-
-    def _tidied(self) -> Any:
         """As text, without spaces around it, and null where missing."""
         cells = self.raw.cast(pa.string())
         if pa.types.is_floating(self.raw.type):
@@ -102,8 +85,12 @@ class FileColumn:
             return numbers
         if parse_plain(self._sample) is None:
             return None
-        self.cells = self._tidied()
         return parse_plain(self.cells)
+
+    @functools.cached_property
+    def _plain_but_for_commas(self) -> Any:
+        has_point = pc.any(pc.match_substring(self.cells, ".")).as_py()
+        return None if has_point else parse_plain(pc.replace_substring(self.cells, ",", "."))
 
     @functools.cached_property
     def _sample(self) -> Any:
@@ -120,6 +107,8 @@ class FileColumn:
         if self._plain is not None and self._plain.dtype.kind != "f":
             return ""
         marks = [mark for mark in PATTERNS if matches(self._sample, PATTERNS[mark]).all()]
+        if marks == [","] and self._plain_but_for_commas is not None:
+            return ","
         if not marks or not contain(self.texts, "[.,]").any():
             return ""
         return "".join(mark for mark in marks if matches(self.texts, PATTERNS[mark]).all())
@@ -129,8 +118,8 @@ class FileColumn:
         """If some date shows it."""
         if (
             not self.is_text
-            or not matches(self._sample, _times.DATE).all()
             or self._plain is not None
+            or not matches(self._sample, _times.DATE).all()
         ):
             return None
         for order, pattern in (("dmy", _times.DAY_FIRST), ("mdy", _times.MONTH_FIRST)):
@@ -155,8 +144,9 @@ class FileColumn:
             if share >= 0.9 or (share > 0.5 and n_strays <= 2 < fits.sum()):
                 self.refuse(
                     ~fits,
-                    f"is not a {what}, though most of the column is. Correct it, list it in "
-                    "--missing-values, or make the column --nominal",
+                    f"is not a {what}, though most of the column is",
+                    "missing_values",
+                    "nominal",
                 )
         return "nominal"
 
@@ -173,16 +163,15 @@ class FileColumn:
     def numbers(self, mark: str) -> Any:
         if self._plain is not None and (mark == "." or not self.marks):
             numbers = self._plain
-        else:
+        elif mark != "," or (numbers := self._plain_but_for_commas) is None:
             indices, texts = self._distinct
             texts = pc.if_else(matches(texts, "(?i:[-+]?nan)"), "nan", texts)
             is_nan = matches(texts, "nan")
             if (faulty := ~(matches(texts, PATTERNS[mark]) | is_nan)).any():
                 self.refuse(
-                    faulty & ~matches(texts, ANY_NUMBER),
-                    "is not a number. Correct it, or list it in --missing-values",
+                    faulty & ~matches(texts, ANY_NUMBER), "is not a number", "missing_values"
                 )
-                self.refuse(faulty, f"is not a number with the decimal mark {mark!r}. Correct it")
+                self.refuse(faulty, f"is not a number with the decimal mark {mark!r}", "decimal")
             self._check_units()
             bare = pc.if_else(is_nan, None, undressed(texts, mark))
             numbers = parse_plain(bare.take(pa.array(indices, mask=indices < 0)))
@@ -196,10 +185,7 @@ class FileColumn:
         found = np.array(units(self.texts))
         first = next((unit for unit in found if unit), "")
         is_bare = (found == "") & ((first != "%") | matches(self.texts, "(?i:[0.,]+|nan)"))
-        self.refuse(
-            (found != first) & ~is_bare,
-            f"is not in {first}, as others are. Use one unit, or make the column --nominal",
-        )
+        self.refuse((found != first) & ~is_bare, f"is not in {first}, as others are", "nominal")
 
     def dates(self, given: str | None, found: str | None) -> Any:
         if self.declared == "datetime" and not self.is_text:
@@ -208,22 +194,18 @@ class FileColumn:
         self.refuse(~matches(self.texts, _times.DATE), "is not a date such as 2024-01-31")
         if not matches(self.texts, _times.ISO_DATE).all():
             if not given and _times.may_start_with_year(texts):
+                advice = f"Give {option('date_order', 'dmy')} or {option('date_order', 'ymd')}"
                 self.refuse(
-                    np.ones(len(texts), bool),
-                    "could have its day or its year first. Give --date-order dmy or ymd",
+                    np.ones(len(texts), bool), f"could have its day or its year first. {advice}"
                 )
             if not given and not found:
-                self.refuse(
-                    np.array(list(map(_times.is_ambiguous, texts)), bool),
-                    "could have its day or its month first. Give --date-order dmy or mdy",
-                )
+                advice = f"Give {option('date_order', 'dmy')} or {option('date_order', 'mdy')}"
+                is_ambiguous = np.array(list(map(_times.is_ambiguous, texts)), bool)
+                self.refuse(is_ambiguous, f"could have its day or its month first. {advice}")
             texts = [_times.iso(text, given, found) for text in texts]
-        moments = _moments(texts)
+        moments = _times.moments(texts)
         order = f" in the order {given or found}" if given or found else ""
-        self.refuse(
-            moments.isna(),
-            f"is not a date{order}. Correct it, give --date-order, or make the column --nominal",
-        )
+        self.refuse(moments.isna(), f"is not a date{order}", "date_order", "nominal")
         return moments.array.take(self._distinct[0], allow_fill=True)
 
     def durations(self) -> Any:
@@ -231,18 +213,14 @@ class FileColumn:
             return self.raw.to_numpy(zero_copy_only=False)
         texts = pd.Index(list(map(_times.clock, self.texts.to_pylist())), dtype=object)
         lengths = pd.to_timedelta(texts, errors="coerce")
-        self.refuse(
-            lengths.isna() | matches(self.texts, PATTERNS["."]),
-            "is not a duration such as 01:30:00",
-        )
+        is_number = matches(self.texts, PATTERNS["."])
+        self.refuse(lengths.isna() | is_number, "is not a duration such as 01:30:00")
         return lengths.array.take(self._distinct[0], allow_fill=True)
 
     def booleans(self) -> Array:
         values = [_BOOLEANS.get(text.lower()) for text in self.texts.to_pylist()]
-        self.refuse(
-            np.array([value is None for value in values], bool), "is neither true nor false"
-        )
-        return self.spread(values)
+        self.refuse(np.array([v is None for v in values], bool), "is neither true nor false")
+        return self.spread(values).astype(object if self.cells.null_count else bool)
 
     def categories(self) -> Any:
         texts = self.texts.to_pylist()
@@ -257,16 +235,23 @@ class FileColumn:
         """From a value for each distinct text, to one for each row."""
         return np.asarray(np.array([*values, None], object)[self._distinct[0]])
 
+    def by_name(self, values: Any) -> dict[str, Any]:
+        """Each column's own stretch of the values."""
+        n_rows = len(self._part.places)
+        return {name: values[k * n_rows : (k + 1) * n_rows] for k, name in enumerate(self.names)}
+
     def markers_met(self) -> set[str]:
         absent = self.raw.filter(self.cells.is_null()).drop_null().cast(pa.string())
         return {text.strip() for text in pc.unique(absent).to_pylist()}
 
-    def refuse(self, faulty: Array, problem: str) -> None:
-        """If any of the distinct texts is faulty, name the first row that has one."""
+    def refuse(self, faulty: Array, problem: str, *options: str) -> None:
+        """If any of the distinct texts is faulty, name its first row and the options that help."""
         if faulty.any():
-            indices, texts = self._distinct
-            row = int(np.append(faulty, False)[indices].argmax())
+            (indices, texts), part = self._distinct, self._part
+            cell = int(np.append(faulty, False)[indices].argmax())
+            column, row = divmod(cell, len(part.places))
+            advice = f". Correct it, or see {' and '.join(map(option, options))}" if options else ""
             raise ValueError(
-                f"{self._part.layout.unit} {self._part.places[row]}, column {self.name!r}: "
-                f"{texts[indices[row]].as_py()!r} {problem}"
+                f"{part.layout.unit} {part.places[row]}, column {self.names[column]!r}: "
+                f"{texts[indices[cell]].as_py()!r} {problem}{advice}"
             )

@@ -4,74 +4,115 @@ Python's `csv` module says what a file means. A stretch of regular lines, where 
 goes through Arrow's parser instead, which is many times faster.
 """
 
+import collections
+import contextlib
 import csv
 import io
 import itertools
-from collections.abc import Callable, Iterator
+import re
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import IO, Any
 
-import clevercsv
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from ..._util import option
 from ._grid import HEAD_ROWS, Grid, Record
 from ._part import PART_CHARACTERS, Dialect, Part, composed
-from ._stretches import Stretches
 
+_SEPARATORS = "\t;|,"  # on a tie, the one that is rarer inside cells
+_ODD_CELL = re.compile(r'[\t;|"]|\D,|,\D|,\d*,')  # has a separator, other than a decimal comma
 _SAMPLE_CHARACTERS = 20_000
 _LAST_LINES = 10  # may hold notes
+_LIMIT_LOCK = threading.Lock()
+
+
+@contextlib.contextmanager
+def _long_cells() -> Iterator[None]:
+    """Lifts the `csv` module's limit on a cell's length, which the whole process shares."""
+    with _LIMIT_LOCK:
+        limit = csv.field_size_limit(2**31 - 1)
+        try:
+            yield
+        finally:
+            csv.field_size_limit(limit)
+
+
+def _split(lines: Iterable[str], separator: str, *, strict: bool = False) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
 def _find_separator(lines: list[str]) -> str:
+    """The one that gives the most rows of one length, and then the fewest odd-looking cells."""
     ends = itertools.accumulate(map(len, lines))
-    sample = "".join(lines[: max(sum(end < _SAMPLE_CHARACTERS for end in ends), 3)])
-    found = clevercsv.Detector().detect(
-        sample, delimiters=[",", ";", "\t", "|"], method="consistency"
-    )
-    if found is None:
-        raise ValueError("its separator is unclear. Name it with --separator")
-    return str(found.delimiter or ",")  # a single column has none
+    sample = lines[: max(sum(end < _SAMPLE_CHARACTERS for end in ends), 3)]
+
+    def evenness(separator: str) -> tuple[float, float]:
+        rows = [row for row in _split(sample, separator) if row]
+        lengths = collections.Counter(len(row) for row in rows if len(row) > 1)
+        n_even = max(lengths.values(), default=0)
+        if n_even < min(len(rows) / 2, 2):
+            return 0, separator == ","  # a single column
+        is_odd = [bool(_ODD_CELL.search(cell)) for row in rows for cell in row[:50]]
+        return n_even / len(rows), -sum(is_odd) / max(len(is_odd), 1)
+
+    with _long_cells():
+        return max((s for s in _SEPARATORS if s == "," or s in "".join(sample)), key=evenness)
+
+
+def _is_well_quoted(lines: list[str], separator: str) -> bool:
+    with contextlib.suppress(csv.Error):
+        return next(_split(lines, separator, strict=True), None) is not None
+    return False
 
 
 def _records(
     lines: list[str], more: Callable[[], str], separator: str, n_before: int
 ) -> list[Record]:
-    """The records that start in `lines`. Any that the last one needs are taken from `more`."""
+    """The records of `lines`, which `more` adds to if they end inside a quote."""
 
     def feed() -> Iterator[str]:
-        yield from lines[:n_lines]
-        while line := more():
-            lines.append(composed(line))
-            yield lines[-1]
+        while True:
+            if len(fed) == len(lines):
+                lines.extend(_lines(more()))
+            if (line := lines[len(fed)] if len(fed) < len(lines) else None) is None:
+                return
+            if '\\"' in line and not _is_well_quoted([line], separator):  # as Spark writes them
+                doubled = re.sub(r'\\(["\\])', lambda m: '""' if m[1] == '"' else m[1], line)
+                line = doubled if _is_well_quoted([doubled], separator) else line
+            fed.append(line)
+            yield line
 
-    n_lines, records, done = len(lines), [], 0
-    reader = csv.reader(feed(), delimiter=separator, skipinitialspace=True)
-    try:
-        while done < n_lines:
-            row = next(reader)
-            if reader.line_num > done + 1 or (row and row[-1].endswith("\n")):
-                # A stray quote would swallow the rows after it, so these must be exactly right.
-                spanned = lines[done : reader.line_num]
-                next(csv.reader(spanned, delimiter=separator, skipinitialspace=True, strict=True))
-            records.append((n_before + done + 1, row if lines[done].strip(" \n") else []))
-            done = reader.line_num
-    except csv.Error as error:
-        problem = "a cell that is too long, or " * ("limit" in str(error))
-        raise ValueError(
-            f"line {n_before + done + 1} opens {problem}a quote that is not properly closed"
-        ) from None
+    fed, records = list[str](), []
+    reader = _split(feed(), separator)
+    with _long_cells():
+        while (done := len(fed)) < len(lines):
+            row, own = next(reader), fed[done:]
+            # A stray quote would swallow the rows after it, so these must be exactly right.
+            is_open = len(own) > 1 or (row and row[-1].endswith("\n"))
+            if is_open and not _is_well_quoted(own, separator):
+                raise ValueError(
+                    f"line {n_before + done + 1} opens a quote that is not properly closed"
+                )
+            records.append((n_before + done + 1, row if own[0].strip(" \n") else []))
     return records
+
+
+def _lines(text: str) -> list[str]:
+    return io.StringIO(text, newline="\n").readlines()
 
 
 def _regular(text: str, grid: Grid) -> list[Any] | None:
     """The columns, or None unless every line is a whole row of data."""
     separator = str(grid.layout.separator)
-    if not separator.isascii() or text.startswith(' "'):
+    if not text or not separator.isascii() or text.startswith(' "'):
         return None
-    if '"' in text and ' "' in text and any(f'{m} "' in text for m in (separator, "\n", " ")):
-        return None  # Arrow takes a quote after a space for text
+    if '"' in text and any(odd in text for odd in (f'{separator} "', '\n "', '  "', '\\"')):
+        return None  # Arrow takes a quote after a space for text, and knows no backslash
     encoded, first_line = text.encode(), text[: text.index("\n")]
     n_lines = int(np.count_nonzero(np.frombuffer(encoded, np.uint8) == ord("\n")))
     width = grid.width if '"' in first_line else max(first_line.count(separator) + 1, grid.width)
@@ -107,42 +148,49 @@ def _regular(text: str, grid: Grid) -> list[Any] | None:
     return list(columns[: grid.width])
 
 
-def read_csv(file: IO[str], dialect: Dialect, notes: list[str]) -> Iterator[Part]:
-    def quickly(text: str) -> tuple[int, list[Any] | None]:
-        end = len(text)
-        for _ in range(_LAST_LINES):
-            end = text.rfind("\n", 0, max(end - 1, 0)) + 1
-        return end, _regular(text[:end], grid) if end else None
+def _stretches(file: IO[str], grid: Grid) -> Iterator[tuple[str, int, Future[list[Any] | None]]]:
+    """Stretches of whole lines, with where their last lines start, and `_regular` of the others.
 
+    Threads parse the next few stretches meanwhile.
+    """
+    n_threads, ahead = min(pa.cpu_count(), 4), []  # the thread that reads cannot feed more
+    with ThreadPoolExecutor(n_threads) as pool:
+        while text := composed(file.read(PART_CHARACTERS) + file.readline()):
+            end = len(text)
+            for _ in range(_LAST_LINES):
+                end = text.rfind("\n", 0, max(end - 1, 0)) + 1
+            ahead.append((text, end, pool.submit(_regular, text[:end], grid)))
+            if len(ahead) > n_threads:
+                yield ahead.pop(0)
+        yield from ahead
+
+
+def read_csv(file: IO[str], dialect: Dialect, notes: list[str]) -> Iterator[Part]:
     def part(records: list[Record], is_last: bool) -> Part:
-        rows = grid.rows(records, is_last=is_last)
-        return Part.of_rows(grid.layout, [row for _, row in rows], [line for line, _ in rows])
+        return Part.of_records(grid.layout, grid.rows(records, is_last=is_last))
 
     n_skipped = (dialect.header_line or 1) - 1
-    lines = list(
-        map(composed, itertools.islice(iter(file.readline, ""), n_skipped, n_skipped + HEAD_ROWS))
-    )
-    if not "".join(lines).strip("\ufeff \t\n"):
+    head = itertools.islice(iter(file.readline, ""), n_skipped, n_skipped + HEAD_ROWS)
+    lines = _lines(text := composed("".join(head)).removeprefix("\ufeff"))
+    if not text.strip():
         raise ValueError("it has no rows")
-    lines[0] = lines[0].removeprefix("\ufeff")
-    if "\0" in "".join(lines):
-        raise ValueError(
-            "it has NUL characters, which text does not. For UTF-16, give --encoding utf-16"
-        )
+    if "\0" in text:
+        utf_16 = option("encoding", "utf-16")
+        raise ValueError(f"it is not text, as it has NUL characters. For UTF-16, give {utf_16}")
     separator = dialect.separator or _find_separator(lines)
-    records = _records(lines, file.readline, separator, n_skipped)
+    records = _records(lines, lambda: composed(file.readline()), separator, n_skipped)
     grid, n_done = Grid(records, dialect, notes, separator), n_skipped + len(lines)
     # The last records always wait for the next part, since they may turn out to end the file.
     records = records[grid.body :]
-    for text, (end, columns) in (stretches := Stretches(file, PART_CHARACTERS, quickly)):
-        if columns:
+    for text, end, parsed in (stretches := _stretches(file, grid)):
+        if columns := parsed.result():
             regular = Part(grid.layout, columns, n_done + 1 + np.arange(len(columns[0])))
             yield Part.join([part(records, False), regular])
             records, text, n_done = [], text[end:], n_done + len(regular.places)
         elif len(records) > HEAD_ROWS + _LAST_LINES:
             yield part(records[:-_LAST_LINES], False)
             records = records[-_LAST_LINES:]
-        lines = io.StringIO(text, newline="\n").readlines()
-        records += _records(lines, stretches.readline, separator, n_done)
+        lines = _lines(text)
+        records += _records(lines, lambda: next(stretches, [""])[0], separator, n_done)
         n_done += len(lines)
     yield part(records, True)

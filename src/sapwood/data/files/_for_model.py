@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from ..._util import Array, PathLike, name_some, warn
+from ..._util import Array, DataWarning, PathLike, name_some, warn
 from ..cells import Category, family
 from ..schema import Schema
 from ._column import FileColumn
@@ -64,7 +64,10 @@ class ModelReader(Reader):
 
     def whole(self) -> Batch:
         with self.blamed():
-            return self._convert(Part.join(list(self.parts())), ())
+            X, y, weights, _ = self._convert(part := Part.join(list(self.parts())), ())
+        columns = [column.array for _, column in X.items()] + ([] if y is None else [y.array])
+        rows = slice(None) if y is None else self.without_total(part, columns)
+        return Batch(X.iloc[rows], y if y is None else y.iloc[rows], weights, {})
 
     def _find_columns(self) -> tuple[list[str], str | None]:
         schema, names = self.schema, self.layout.names
@@ -89,25 +92,26 @@ class ModelReader(Reader):
         if len(wanted) < len(names):
             twice = next(name for name in names if names.count(name) > 1)
             raise ValueError(f"its column {twice!r} would stand for two of the model's features")
-        columns = {
-            column: (self._kind(column, kind, wanted[column.name]), wanted[column.name])
-            for column, kind in zip(self.columns(part, wanted), schema.kinds, strict=True)
-        }
-        kinds = {column: kind for column, (kind, _) in columns.items()}
+        trained = dict(zip(names, schema.kinds, strict=True))
+        columns = self.columns(part, wanted, {name for name in names if trained[name] != "numeric"})
+        kinds = {c: self._kind(c, trained[c.name], wanted[c.name]) for c in columns}
         if self._doubts_header and self.layout.guessed_header:
             check_header(kinds, self)
         self._doubts_header = False
         self.learn(kinds)
-        features = (self._convert_like(column, *how) for column, how in columns.items())
-        X = pd.DataFrame(dict(zip(schema.feature_names, features, strict=True)), copy=False)
-        cells = {name: part.columns[self.layout.names.index(name)] for name in map(self.find, keep)}
+        values: dict[str, Any] = {}
+        for column, kind in kinds.items():
+            values |= column.by_name(self._convert_like(column, kind, wanted[column.name]))
+        features = zip(schema.feature_names, names, strict=True)
+        X = pd.DataFrame({feature: values[name] for feature, name in features}, copy=False)
+        cells = {name: part.columns[self.layout.places[name]] for name in map(self.find, keep)}
         kept = {name: list(own.to_pylist()) for name, own in cells.items()}
         return Batch(X, self._labels(part, target) if target else None, part.weights, kept)
 
     def _labels(self, part: Part, target: str) -> "pd.Series[Any] | None":
         classes = self.schema.classes.tolist()
         try:
-            (column,) = self.columns(part, {target: classes})
+            (column,) = self.columns(part, {target: tuple(classes)})
             kind = self._kind(
                 column, "nominal" if classes or self._learning else "numeric", classes
             )
@@ -131,7 +135,7 @@ class ModelReader(Reader):
         self, column: FileColumn, kind: str, known: Collection[Category] | None
     ) -> Any:
         if kind != "nominal":
-            return column.booleans() if kind == "boolean" else self.convert(column, kind)
+            return self.convert(column, kind)
         if (spellings := self._spellings.get(column.name)) is None:
             spellings = self._spellings[column.name] = {}
             for text in map(str, known or ()):
@@ -140,30 +144,17 @@ class ModelReader(Reader):
                 spellings[text] = text
                 spellings.setdefault(_tidy(text), text)
         texts = column.texts.to_pylist()
-        found = [
-            spellings.get(t)
-            or (None if self._learning else spellings.get(("like", _likeness(_tidy(t)))))
-            for t in texts
-        ]
-        if unseen := [
-            t
-            for t, own in zip(texts, found, strict=True)
-            if not own and t not in spellings and not self._learning
-        ]:
-            self._warn_once(
-                column.name,
-                f"Column {column.name!r} has values that training never saw: {name_some(unseen)}.",
-            )
-        if changed := [
-            (t, own) for t, own in zip(texts, found, strict=True) if own and t not in spellings
-        ]:
-            self._warn_once(
-                (column.name,),
-                f"In column {column.name!r}, {changed[0][0]!r} is read as {changed[0][1]!r}.",
-            )
-        return column.spread([own or text for text, own in zip(texts, found, strict=True)])
+        new = [] if self._learning else [text for text in texts if text not in spellings]
+        alike = {text: spellings.get(("like", _likeness(_tidy(text)))) for text in new}
+        if unseen := [text for text in new if not alike[text]]:
+            never = f"has values that training never saw: {name_some(unseen)}"
+            self._warn_once(column.name, f"Column {column.name!r} {never}.")
+        if changed := next(filter(alike.get, new), None):
+            respelled = f"{changed!r} is read as {alike[changed]!r}"
+            self._warn_once((column.name,), f"In column {column.name!r}, {respelled}.")
+        return column.spread([spellings.get(text) or alike.get(text) or text for text in texts])
 
     def _warn_once(self, topic: object, message: str) -> None:
         if topic not in self._warned:
             self._warned.add(topic)
-            warn(message)
+            warn(message, DataWarning)

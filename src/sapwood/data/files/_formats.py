@@ -1,35 +1,47 @@
 """Finds a file's format, and reads it a part at a time."""
 
 import itertools
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-from ..._util import PathLike
+from ..._util import PathLike, option
 from ._arff import read_arff
+from ._arrow import read_arrow
 from ._c45 import read_c45
 from ._csv import read_csv
-from ._parquet import read_parquet
 from ._part import Dialect, Part, composed
-from ._source import Source, open_source
+from ._source import COMPRESSED_SUFFIX, Source, open_source
 from ._workbook import read_workbook
 
 _C45_SUFFIXES = (".names", ".data", ".test")
-_SIGNATURES = {b"PAR1\x15": "parquet", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel"}
-_ARFF_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:%[^\r\n]*[\r\n]\s*)*@relation\s", re.I)
 _SUFFIXES = {".arff": "arff", ".parquet": "parquet", ".xlsx": "excel"}
+_ORANGE_TYPE = rb"(?:continuous|discrete|string|time|[cdst]|\S+(?: \S+)+)?"
+# How each format starts. Those that `_OPTIONS` lacks are not read.
+_STARTS = {
+    "parquet": rb"PAR1\x15",
+    "feather": rb"ARROW1\0|FEA1",
+    "excel": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
+    "KEEL": rb"(?i)(?:\s*@(?:relation|attribute).*\n)++\s*@(?:in|out)put",
+    "arff": rb"(?i)(?:\xef\xbb\xbf)?\s*(?:%[^\r\n]*[\r\n]\s*)*@relation\s",
+    "LIBSVM": rb"(?:(?:#.*\n)*+[-+\d.,]++(?: +(?:qid|[1-9]\d*|0):[-+\d.e]+)++ *(?:\r?\n|$)){2}",
+    "Orange .tab": rb".*\n(?=.*(?:continuous|discrete)|(?:[cdst]\t)+[cdst]\r?\n\t)"
+    + rb"(?:%b\t)++%b\r?\n(?:class|meta|ignore|weight|[cmiw\t])*+\r?\n" % ((_ORANGE_TYPE,) * 2),
+}
 _OPTIONS = {
-    "csv": ("encoding", "separator", "header", "header_line"),
-    "excel": ("sheet", "header", "header_line"),
-    "parquet": (),
-    "arff": ("encoding",),
-    "C4.5": ("encoding",),
+    "csv": {"encoding", "separator", "header", "header_line"},
+    "excel": {"sheet", "header", "header_line"},
+    "parquet": set(),
+    "feather": set(),
+    "arff": {"encoding"},
+    "C4.5": {"encoding"},
 }
 
 
-def _suffix(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+def _suffix(path: PathLike) -> str:
+    return Path(COMPRESSED_SUFFIX.sub("", os.fspath(path))).suffix.lower()
 
 
 def companions(path: Path) -> list[Path]:
@@ -37,55 +49,64 @@ def companions(path: Path) -> list[Path]:
     if _suffix(path) not in _C45_SUFFIXES:
         return []
     suffix = ".data" if _suffix(path) == ".names" else ".names"
-    stem = path.with_suffix("") if path.suffix.lower() == ".gz" else path
+    stem = Path(COMPRESSED_SUFFIX.sub("", str(path)))
     return [stem.with_suffix(name) for name in (suffix, suffix.upper(), suffix + ".gz")]
-
-
-def _beside(path: Path) -> Path:
-    for companion in companions(path):
-        if companion.exists():
-            return companion
-    raise ValueError(
-        f"C4.5's format needs {companions(path)[0].name!r} beside it. For a plain table, give "
-        "--format csv"
-    )
 
 
 def _lines(file: IO[str]) -> Iterator[str]:
     return map(composed, itertools.chain([file.readline().removeprefix("\ufeff")], file))
 
 
-def _format(path: Path, source: Source) -> str:
-    for signature, form in _SIGNATURES.items():
-        if source.head.startswith(signature):
-            return form
-    if _suffix(path) in (".json", ".jsonl", ".xml"):
-        raise ValueError(f"{_suffix(path)} files are not supported. Save the table as CSV")
-    if _ARFF_START.match(source.head):
-        return "arff"
-    return "C4.5" if _suffix(path) in _C45_SUFFIXES else _SUFFIXES.get(_suffix(path), "csv")
+def _format(source: Source, dialect: Dialect) -> str:
+    suffix = _suffix(source.name)
+    form = next((f for f, start in _STARTS.items() if re.match(start, source.head)), None)
+    if form not in (None, *_OPTIONS) or (not form and suffix in (".json", ".jsonl", ".xml")):
+        raise ValueError(f"{form or suffix} files are not supported. Save the table as CSV")
+    is_plain = dialect.separator or dialect.header_line or not dialect.header
+    return form or (
+        "C4.5" if suffix in _C45_SUFFIXES and not is_plain else _SUFFIXES.get(suffix, "csv")
+    )
+
+
+def _read_pair(path: Path, text: IO[str], encoding: str | None) -> Iterator[Part]:
+    advice = f"If the .data file is a plain table, read it with {option('header', False)}"
+    advice += f", or with {option('format', 'csv')} if it has a header"
+    if (other := next(filter(Path.exists, companions(path)), None)) is None:
+        name = companions(path)[0].name if companions(path) else "its .names file"
+        raise ValueError(f"C4.5's format needs {name!r} beside it. {advice}")
+    with open_source(other) as companion:
+        files = [_lines(companion.text(encoding)), _lines(text)]
+        try:
+            yield from read_c45(*(files[::-1] if _suffix(path) == ".names" else files))
+        except ValueError as error:
+            raise ValueError(f"{error}. {advice}") from None
+
+
+def _check_options(form: str, dialect: Dialect) -> None:
+    for name in sorted(set().union(*_OPTIONS.values()) - _OPTIONS[form]):
+        if (value := getattr(dialect, name)) != getattr(Dialect(), name):
+            raise ValueError(f"{option(name, value)} does not apply to the {form} format")
 
 
 def read_parts(path: PathLike, dialect: Dialect, notes: list[str]) -> Iterator[Part]:
     """`notes` gets what a user should know of how the file was read."""
+    if os.path.isdir(path):
+        _check_options("parquet", dialect)
+        yield from read_arrow(path, "folder")
+        return
     with open_source(path) as source:
-        form = dialect.format or _format(path := Path(path), source)
-        for name in sorted(set().union(*_OPTIONS.values()) - set(_OPTIONS[form])):
-            if getattr(dialect, name) != getattr(Dialect(), name):
-                option = "no-header" if name == "header" else name.replace("_", "-")
-                raise ValueError(f"--{option} does not apply to the {form} format")
-        if form == "parquet":
-            yield from read_parquet(source.whole())
-            return
-        if form == "excel":
+        _check_options(form := dialect.format or _format(source, dialect), dialect)
+        if form in ("parquet", "feather"):
+            yield from read_arrow(source.whole(), form)
+        elif form == "excel":
             yield read_workbook(source.whole(), dialect, notes)
-            return
-        text = source.text(dialect.encoding)
-        if dialect.encoding is None and not source.encoding.startswith("utf"):
-            notes.append(f"took the text for {source.encoding}; see --encoding")
-        if form != "C4.5":
-            yield from read_arff(_lines(text)) if form == "arff" else read_csv(text, dialect, notes)
-            return
-        with open_source(_beside(Path(path))) as companion:
-            files = [_lines(companion.text(dialect.encoding)), _lines(text)]
-            yield from read_c45(*(files[::-1] if _suffix(Path(path)) == ".names" else files))
+        else:
+            text = source.text(dialect.encoding)
+            if dialect.encoding is None and not source.encoding.startswith("utf"):
+                notes.append(f"took the text for {source.encoding}; see {option('encoding')}")
+            if form == "C4.5":
+                yield from _read_pair(Path(path), text, dialect.encoding)
+            else:
+                yield from (
+                    read_csv(text, dialect, notes) if form == "csv" else read_arff(_lines(text))
+                )

@@ -3,7 +3,7 @@
 import statistics
 from collections.abc import Sequence
 
-from ..._util import counted, warn
+from ..._util import DataWarning, counted, option, warn
 from ._part import Dialect, Layout
 
 HEAD_ROWS = 100
@@ -20,7 +20,26 @@ def filled_width(row: Sequence[str]) -> int:
 
 
 def _n_filled(row: Sequence[str]) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+    return len(list(filter(None, map(str.strip, row))))
+
+
+def _starts_as_number(cell: str) -> bool:
+    return cell.strip().lstrip("-")[:1].isdigit()
+
+
+def _has_row_names(rows: list[list[str]]) -> bool:
+    """R writes no name above its row names, which leaves the header a cell short, like a title."""
+    names, *body = rows
+    if len(names) < 2 or {len(row) for row in body if row} != {len(names) + 1} or not body[0]:
+        return False
+    labels, *columns = zip(*filter(None, body), strict=True)
+    has_digits = [list(map(_starts_as_number, cells)) for cells in (labels, *columns)]
+    is_data = any(first for first, *_ in has_digits)
+    is_header = any(not first and any(rest) for first, *rest in has_digits) or any(
+        first not in rest and len(set(rest)) < len(rest) / 4 for first, *rest in columns
+    )
+    is_named = all(name and not name[0].isdigit() for name in names) and any(columns[-1])
+    return is_named and len(set(labels)) == len(labels) and (is_data or not is_header)
 
 
 def _find_top(head: Sequence[Record], has_header: bool) -> int:
@@ -32,7 +51,7 @@ def _find_top(head: Sequence[Record], has_header: bool) -> int:
     for place, (index, row) in enumerate(filled):
         is_short = filled_width(row) < width
         full = next((cells for _, cells in filled[place:] if filled_width(cells) >= width), [])
-        names_follow = not any(cell.strip().lstrip("-")[:1].isdigit() for cell in full)
+        names_follow = not any(map(_starts_as_number, full))
         is_title = (
             (is_short and len(row) < length)
             or (has_header and _n_filled(row) == 1 < usual and (is_short or usual > 2))
@@ -49,20 +68,23 @@ class Grid:
     def __init__(
         self, head: Sequence[Record], dialect: Dialect, notes: list[str], separator: str | None
     ) -> None:
-        self.dialect, self.notes, self.n_empty, self.first_empty = dialect, notes, 0, 0
-        self.n_repeats, self.first_repeat, self.has_rows = 0, 0, False
+        self.dialect, self.notes, self.has_rows = dialect, notes, False
+        self.empty, self.repeats = list[int](), list[int]()  # the lines of skipped rows and headers
         unit, least = "line" if separator else "row", dialect.header_line or 0
         if not any(_n_filled(row) for line, row in head if line >= least):
             raise ValueError("it has no rows")
-        if least:
+        has_row_names = dialect.header and _has_row_names([row for _, row in head])
+        if has_row_names:
+            top, head = 0, [(head[0][0], ["", *head[0][1]]), *head[1:]]
+            notes.append("took the first cell of each row for its name, as R writes it")
+        elif least:
             top = next(i for i, (line, row) in enumerate(head) if line >= least and _n_filled(row))
         else:
             top = _find_top(head, dialect.header)
             if titles := [row for _, row in head[:top] if _n_filled(row)]:
                 title = next(cell.strip() for cell in titles[0] if cell.strip())
-                notes.append(
-                    f"skipped {title!r} and all above {unit} {head[top][0]}; see --header-line"
-                )
+                above = f"all above {unit} {head[top][0]}"
+                notes.append(f"skipped {title!r} and {above}; see {option('header_line')}")
         self.body, self.header = top + dialect.header, [cell.strip() for cell in head[top][1]]
         if not dialect.header and not any(_n_filled(row) for _, row in head[:top]):
             self.body = 0  # the first rows may have every value missing
@@ -73,11 +95,13 @@ class Grid:
         names = [
             name or f"column {j + 1}" for j, name in enumerate(self.header or [""] * self.width)
         ]
-        self.layout = Layout(names, {}, separator, unit, dialect.header and not least)
+        self.layout = Layout(
+            names, {}, separator, unit, dialect.header and not least, has_row_names
+        )
 
     def rows(self, records: Sequence[Record], *, is_last: bool) -> list[Record]:
         """Those that hold data, without trailing separators."""
-        kept = []
+        kept, unit = [], self.layout.unit
         for line, row in records:
             if not (width := filled_width(row)):
                 # In a single column, a quoted empty cell is how a missing value is written.
@@ -85,25 +109,21 @@ class Grid:
                 if (is_row and self.dialect.keep_empty_rows) or (self.width == 1 and row == [""]):
                     kept.append((line, [""] * self.width))
                 elif max(len(row), 1) >= self.width:
-                    self.n_empty, self.first_empty = self.n_empty + 1, self.first_empty or line
+                    self.empty.append(line)
             elif self.width > 1 and width <= self.width and self._is_header(row):
-                self.n_repeats, self.first_repeat = self.n_repeats + 1, self.first_repeat or line
+                self.repeats.append(line)
             else:
                 kept.append((line, row[: max(self.width, width)]))
         while is_last and kept and self._is_footnote(kept, records):
             line, row = kept.pop()
-            warn(f"Skipped {row[0]!r}, on {self.layout.unit} {line}, as a note under the table.")
+            warn(f"Skipped {row[0]!r}, on {unit} {line}, as a note under the table.", DataWarning)
         self.has_rows |= bool(kept)
-        if is_last and self.n_repeats:
-            more = f", and {counted(self.n_repeats - 1, 'more time')}" * (self.n_repeats > 1)
-            self.notes.append(
-                f"skipped the header again on {self.layout.unit} {self.first_repeat}{more}"
-            )
-        if is_last and self.n_empty:
-            self.notes.append(
-                f"skipped {counted(self.n_empty, 'empty row')}, from {self.layout.unit} "
-                f"{self.first_empty}; see --keep-empty-rows"
-            )
+        if is_last and (lines := self.repeats):
+            more = f", and {counted(len(lines) - 1, 'more time')}" if lines[1:] else ""
+            self.notes.append(f"skipped the header again on {unit} {lines[0]}{more}")
+        if is_last and (lines := self.empty):
+            skipped = f"{counted(len(lines), 'empty row')}, from {unit} {lines[0]}"
+            self.notes.append(f"skipped {skipped}; see {option('keep_empty_rows')}")
         return kept
 
     def _is_header(self, row: list[str]) -> bool:

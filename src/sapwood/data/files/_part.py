@@ -1,6 +1,6 @@
 """What every format's reader is given, and what it yields."""
 
-import collections
+import itertools
 import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..._util import Array, check_choice, check_flag, check_integer, name_some
+from ..._util import Array, check_choice, check_flag, check_integer, name_some, option
 from ..schema import DATE_ORDERS
 
-FORMATS = ("csv", "excel", "parquet", "arff")
+FORMATS = ("csv", "excel", "parquet", "feather", "arff")
 # About this much of a file is held at a time when predicting.
 PART_CHARACTERS, PART_CELLS = 1 << 22, 1 << 19
 
@@ -38,6 +38,7 @@ class Dialect:
         check_choice("decimal", self.decimal, (None, ".", ","))
         check_choice("date_order", self.date_order, (None, *DATE_ORDERS))
         check_flag("header", self.header)
+        check_flag("keep_empty_rows", self.keep_empty_rows)
         if self.header_line is not None:
             check_integer("header_line", self.header_line, 1)
         if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
@@ -49,17 +50,22 @@ class Layout:
     """What holds for a whole file."""
 
     names: list[str]
-    # By column: "numeric", "nominal", "datetime", or the categories. A format that declares them
+    # By column: a kind, "boolean", or the categories. A format that declares them
     # has its own mark for missing values, and its cells are taken as they are.
     declared: dict[str, str | list[str]] = field(default_factory=dict)
     separator: str | None = None
     unit: str = "line"  # what a row's place is counted in
     guessed_header: bool = False
+    has_row_names: bool = False  # as its first column
 
     def __post_init__(self) -> None:
-        counts = collections.Counter(self.names)
-        if repeated := [name for name, count in counts.items() if count > 1]:
-            raise ValueError(f"more than one column is named {name_some(repeated)}")
+        self.places = {name: j for j, name in enumerate(self.names)}
+        if repeated := [name for j, name in enumerate(self.names) if self.places[name] != j]:
+            advice = f". If it has no header, give {option('header', False)}"
+            raise ValueError(
+                f"more than one column is named {name_some(sorted(set(repeated)))}"
+                + (advice if self.guessed_header else "")
+            )
 
 
 @dataclass
@@ -72,33 +78,36 @@ class Part:
     weights: Array | None = None
 
     @classmethod
-    def of_rows(
-        cls, layout: Layout, rows: Sequence[Sequence[str | None]], places: Sequence[int]
-    ) -> "Part":
-        for row, place in zip(rows, places, strict=True):
+    def of_records(cls, layout: Layout, records: Sequence[tuple[int, Sequence[Any]]]) -> "Part":
+        """From rows of text, each with its place."""
+        for place, row in records:
             if len(row) != len(layout.names):
-                between = f" (with --separator {layout.separator!r})" if layout.separator else ""
+                between = (
+                    f" (with {option('separator', layout.separator)})" if layout.separator else ""
+                )
                 raise ValueError(
                     f"line {place} has {len(row)} values, not {len(layout.names)}{between}"
                 )
-        columns = zip(*rows, strict=True) if rows else [()] * len(layout.names)
-        return cls(
-            layout, [pa.array(cells, pa.string()) for cells in columns], np.array(places, int)
-        )
+        by_column = itertools.chain.from_iterable(zip(*(row for _, row in records), strict=True))
+        cells, n_rows = pa.array(list(by_column), pa.string()), len(records)
+        columns = [cells.slice(j * n_rows, n_rows) for j in range(len(layout.names))]
+        return cls(layout, columns, np.array([place for place, _ in records], int))
 
     @classmethod
     def join(cls, parts: Sequence["Part"]) -> "Part":
-        columns = [
-            pa.chunked_array(
-                [chunk for cells in own for chunk in getattr(cells, "chunks", [cells])], own[0].type
-            )
-            for own in zip(*(part.columns for part in parts), strict=True)
-        ]
+        if len(parts) == 1:
+            return parts[0]
+        columns = list(map(end_to_end, zip(*(part.columns for part in parts), strict=True)))
         whole = cls(parts[0].layout, columns, np.concatenate([part.places for part in parts]))
         if any(part.weights is not None for part in parts):
             each = (np.ones(len(p.places)) if p.weights is None else p.weights for p in parts)
             whole.weights = np.concatenate(list(each))
         return whole
+
+
+def end_to_end(columns: Sequence[Any]) -> Any:
+    chunks = [chunk for cells in columns for chunk in getattr(cells, "chunks", [cells])]
+    return pa.chunked_array(chunks, columns[0].type)
 
 
 def composed(text: str) -> str:

@@ -1,15 +1,19 @@
 """A file's parts as converted columns, and what has been learned of its conventions."""
 
 import contextlib
+import contextvars
 import difflib
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 
-from ..._util import PathLike, name_some, warn
+from ..._util import DataWarning, PathLike, name_some, option, warn
+from ._alike import group_columns
 from ._column import FileColumn
 from ._formats import read_parts
 from ._numbers import contain, matches
@@ -18,9 +22,7 @@ from ._source import STANDARD_INPUT
 
 MISSING_VALUES = ("?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null")
 
-_AMBIGUOUS_MARK = (
-    "could have a thousands mark or a decimal one. Give --decimal '.' or --decimal ','"
-)
+_TOTAL_COLUMNS, _MIN_ADDENDS = 10, 5  # how many columns are summed, and the numbers that it takes
 _T = TypeVar("_T")
 
 
@@ -30,8 +32,9 @@ def listed(given: Collection[str]) -> list[str]:
 
 def on_threads(work: Callable[[Any], _T], items: Iterable[Any]) -> list[_T]:
     """As many as Arrow uses."""
+    context = contextvars.copy_context()
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        return list(pool.map(work, items))
+        return list(pool.map(lambda item: context.copy().run(work, item), items))
 
 
 class Reader:
@@ -79,24 +82,44 @@ class Reader:
     def markers(self) -> set[str]:
         if self.dialect.missing_values is None:
             return set() if self.layout.declared else {"", *MISSING_VALUES}
-        return {*listed(self.dialect.missing_values), *[""] * (not self.layout.declared)}
+        return {*listed(self.dialect.missing_values), *([] if self.layout.declared else [""])}
 
-    def columns(self, part: Part, wanted: Mapping[str, Collection[Any]]) -> list[FileColumn]:
+    def columns(
+        self, part: Part, wanted: Mapping[str, tuple[Any, ...]], alone: Collection[str] = ()
+    ) -> list[FileColumn]:
         """`wanted` has, for each name, the texts that are known not to mark a missing value."""
-        places, markers = {name: j for j, name in enumerate(self.layout.names)}, self.markers()
+        markers = self.markers()
+        keys = {name: name if name in alone else self._marks.get(name, 0) for name in wanted}
+        return on_threads(
+            lambda names: FileColumn(part, names, sorted(markers.difference(wanted[names[0]]))),
+            group_columns(part, keys, sorted(markers)),
+        )
 
-        def column(name: str) -> FileColumn:
-            return FileColumn(part, places[name], sorted(markers.difference(wanted[name])))
-
-        return on_threads(column, wanted)
+    def without_total(self, part: Part, columns: Iterable[Any]) -> slice:
+        """The rows to keep: all but a last or first one whose numbers are the others' sums."""
+        numeric = [cells for cells in columns if cells.dtype.kind in "if"]
+        sample = [
+            np.nan_to_num(pd.Series(c).to_numpy(float, na_value=0))
+            for c in numeric[:_TOTAL_COLUMNS]
+        ]
+        for row, rest in ((-1, slice(-1)), (0, slice(1, None))) if not self.layout.declared else ():
+            filled = [(cells[row], cells[rest]) for cells in sample if cells[row]]
+            sums = [(last, own) for last, own in filled if np.isclose(own.sum(), last, 1e-3, 0)]
+            n_addends = sum(
+                np.count_nonzero(own) for last, own in sums if abs(last) > abs(own).max()
+            )
+            if 2 * len(sums) >= len(filled) and n_addends >= _MIN_ADDENDS:
+                place = f"{self.layout.unit} {part.places[row]}"
+                self.notes.append(f"skipped {place}, which has the totals of the others")
+                return rest
+        return slice(None)
 
     def match(self, name: str) -> str | None:
         """The column of this name, or else the only one that differs in case or spacing."""
-        names = self.layout.names
-        if name in names:
+        if name in self.layout.places:
             return name
         folded = composed(name).casefold().split()
-        alike = [other for other in names if other.casefold().split() in (folded, ["column", name])]
+        alike = [n for n in self.layout.names if n.casefold().split() in (folded, ["column", name])]
         return alike[0] if len(alike) == 1 else None
 
     def find(self, name: str) -> str:
@@ -107,7 +130,7 @@ class Reader:
         hint = (
             f"the closest is {folded[close[0]]!r}"
             if close
-            else f"it has {name_some(self.layout.names)}"
+            else f"it has {name_some(folded.values())}"
         )
         raise ValueError(f"it has no column {name!r}; {hint}")
 
@@ -119,9 +142,9 @@ class Reader:
                     column.refuse(
                         contain(column.texts, ","),
                         f"has a decimal comma, but {self._assumed_point!r} has been read with a "
-                        "point. Give --decimal ','",
+                        f"point. Give {option('decimal', ',')}",
                     )
-                self._marks[column.name] = column.marks
+                self._marks |= dict.fromkeys(column.names, column.marks)
                 self._shown_marks.add(column.marks)
             elif kind == "datetime" and column.date_order:
                 self._orders.setdefault(column.name, column.date_order)
@@ -135,6 +158,8 @@ class Reader:
             if found:
                 self._orders[column.name] = found
             return column.dates(self.dialect.date_order, found)
+        if kind == "boolean":
+            return column.booleans()
         return column.durations() if kind == "duration" else column.categories()
 
     def _mark(self, column: FileColumn) -> str:
@@ -144,33 +169,32 @@ class Reader:
         if self.dialect.decimal:
             return self.dialect.decimal
         if self._marks.get(column.name) == "," == separator and "." in shown:
-            column.refuse(
-                contain(column.texts, ","),
-                "has a decimal comma, and other columns a point. Write it so, or make it --nominal",
-            )
+            problem = "has a decimal comma, and other columns a point"
+            column.refuse(contain(column.texts, ","), problem, "nominal")
         if column.name in self._marks or not column.marks:
             return self._marks.get(column.name) or ("," if shown == {","} else ".")
-        grouped = contain(column.texts, ",")
+        grouped, (point, comma) = contain(column.texts, ","), (option("decimal", m) for m in ".,")
+        ambiguous = f"could have a thousands mark or a decimal one. Give {point} or {comma}"
         if self._expected_mark == "," and not shown:
-            column.refuse(contain(column.texts, "[.,]"), _AMBIGUOUS_MARK)
+            column.refuse(contain(column.texts, "[.,]"), ambiguous)
         # A workbook's stored numbers do not show how its text cells were typed.
         is_unshown = (separator == "," and not shown) or (separator is None and shown == {"."})
         if is_unshown and grouped.any():
             example = column.texts[int(grouped.argmax())].as_py()
             warn(
                 f"In column {column.name!r}, {example!r} is read with a thousands mark. "
-                "If it has decimals, give --decimal ','."
+                f"If it has decimals, give {comma}.",
+                DataWarning,
             )
         elif shown == {","}:
             # Programs write 1,71, or else give every number three decimals.
             if matches(column.texts, r"-?[1-9]\d{0,2}").any():
-                column.refuse(grouped, _AMBIGUOUS_MARK)
+                column.refuse(grouped, ambiguous)
         elif len(shown) != 1:
             # 1.200 is plain enough, unless the file has signs of decimal commas.
-            column.refuse(
-                grouped if separator != ";" and not shown else contain(column.texts, "[.,]"),
-                _AMBIGUOUS_MARK,
-            )
+            is_plain = separator != ";" and not shown
+            column.refuse(grouped if is_plain else contain(column.texts, "[.,]"), ambiguous)
         if not shown:
             self._assumed_point = column.name
-        return self._marks.setdefault(column.name, next(iter(shown)) if len(shown) == 1 else ".")
+        self._marks |= dict.fromkeys(column.names, next(iter(shown)) if len(shown) == 1 else ".")
+        return self._marks[column.name]

@@ -1,83 +1,107 @@
-"""Opens a file or standard input, gzipped or not, as bytes or as text."""
+"""Opens a file or standard input, compressed or not, as bytes or as text."""
 
+import bz2
 import contextlib
 import gzip
 import io
+import lzma
 import os
+import re
 import sys
+import zipfile
 import zlib
 from collections.abc import Iterator
 from typing import IO, Any
 
-import chardet
+import charset_normalizer
 
-from ..._util import PathLike
+from ..._util import PathLike, name_some, option
 
 STANDARD_INPUT = "-"
+COMPRESSED_SUFFIX = re.compile(r"\.(gz|bz2|xz|zip)$", re.I)
 
 _HEAD_BYTES = 1 << 24
+_DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh[1-9]1AY": bz2, b"\xfd7zXZ": lzma}
 # Among more than these, a short file's encoding is a guess that is often wrong.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_ENCODINGS = ["utf_8", "cp1252", "latin_1", "utf_16", "utf_32", "utf_16_le", "utf_16_be"]
 
 
-class _Replayed(io.RawIOBase):
-    """A stream with what has been read from it put back, which works for a pipe too."""
-
-    def __init__(self, head: bytes, rest: IO[bytes]) -> None:
-        self._head, self._rest = io.BytesIO(head), rest
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        return self._head.readinto(buffer) or self._rest.readinto(buffer)  # type: ignore[attr-defined]
+def _likelihood(match: Any) -> tuple[bool, int]:
+    """Among the encodings that give lines of text and not NULs, the commonest comes first."""
+    text = str(match)
+    is_text = re.search("[\r\n]", text) and text[:1000].count("\0") <= len(text[:1000]) / 10
+    return not is_text, min(_ENCODINGS.index(match.encoding), 3)
 
 
 class Source:
-    def __init__(self, file: Any) -> None:
-        self.head: bytes = file.read(_HEAD_BYTES)
-        self._file, self.encoding = file, ""
-
-    def stream(self) -> IO[bytes]:
-        return io.BufferedReader(_Replayed(self.head, self._file))
+    def __init__(self, file: Any, name: str) -> None:
+        self.stream: Any = io.BufferedReader(file, _HEAD_BYTES)
+        self.head: bytes = self.stream.peek()
+        self.name, self.encoding = name, ""
 
     def whole(self) -> IO[bytes]:
         """For formats that must seek."""
-        if isinstance(self._file, io.BufferedReader) and self._file.seekable():
-            self._file.seek(0)
-            return self._file
-        return io.BytesIO(self.stream().read())
+        if not isinstance(file := self.stream.raw, io.BufferedReader) or not file.seekable():
+            return io.BytesIO(self.stream.read())
+        file.seek(0)
+        return file
 
     def text(self, encoding: str | None) -> IO[str]:
-        found = (
-            encoding
-            or chardet.detect(
-                self.head, include_encodings=_ENCODINGS, max_bytes=_HEAD_BYTES, compat_names=False
-            )["encoding"]
-        )
-        if found is None:
-            raise ValueError(
-                "it is not text, an Excel workbook or Parquet. For text, name its --encoding"
+        if encoding is None:
+            end = len(self.head)
+            while len(self.head) == _HEAD_BYTES and not self.head[end - 2 : end].isascii():
+                end -= 4  # so that the sample does not end inside a character
+            fitting = charset_normalizer.from_bytes(
+                self.head[:end], threshold=100, cp_isolation=_ENCODINGS, preemptive_behaviour=False
             )
-        self.encoding = "utf-8" if found == "ascii" else found
+            encoding = min(fitting, key=_likelihood).encoding.replace("_", "-")
+        self.encoding = encoding
         try:
-            return io.TextIOWrapper(self.stream(), self.encoding)
+            self._text = io.TextIOWrapper(
+                self.stream, encoding
+            )  # lives as long as the file is open
         except LookupError:
-            raise ValueError(f"{found!r} is not a known text encoding") from None
+            raise ValueError(f"{encoding!r} is not a known text encoding") from None
+        return self._text
+
+
+def _decompressed(source: Source) -> Source:
+    name = COMPRESSED_SUFFIX.sub("", source.name)
+    for signature, module in _DECOMPRESSORS.items():
+        if re.match(signature, source.head):
+            return Source(module.open(source.stream), name)
+    if not source.head.startswith(b"PK\x03\x04") or name.lower().endswith(".xlsx"):
+        return source
+    archive = zipfile.ZipFile(whole := source.whole())
+    members = [m for m in archive.namelist() if not re.search(r"/$|^__MACOSX/|\.DS_Store$", m)]
+    if {"[Content_Types].xml", "mimetype"} & set(members):  # a workbook
+        whole.seek(0)
+        return Source(io.BytesIO(whole.read()), name)
+    if len(members) != 1:
+        raise ValueError(f"the zip archive must hold one file, not {name_some(members) or 'none'}")
+    try:
+        return Source(archive.open(members[0]), members[0])
+    except RuntimeError as error:  # it has a password, or an unusual compression
+        raise zipfile.BadZipFile(error) from None
 
 
 @contextlib.contextmanager
 def open_source(path: PathLike) -> Iterator[Source]:
     is_piped = os.fspath(path) == STANDARD_INPUT
     with contextlib.nullcontext(sys.stdin.buffer) if is_piped else open(path, "rb") as file:
-        source = Source(file)
+        source = opened = Source(file, os.fspath(path))
         try:
-            if source.head.startswith(b"\x1f\x8b"):
-                source = Source(gzip.GzipFile(fileobj=source.stream()))
-            yield source
+            yield (source := _decompressed(opened))
         except UnicodeError:
+            example = option("encoding", "cp1250")
             raise ValueError(
-                f"it is not {source.encoding} text. Name its encoding, such as --encoding cp1250"
+                f"it is not {source.encoding} text. Name its encoding, such as {example}"
             ) from None
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise ValueError(f"it is not a whole gzip file ({error})") from None
+        except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+            if getattr(error, "errno", None):  # the system's error, not a decompressor's
+                raise
+            kind = "gzip" if opened.head.startswith(b"\x1f\x8b") else "compressed"
+            raise ValueError(f"it is not a whole {kind} file ({error})") from None
+        finally:
+            if is_piped and not opened.stream.closed:
+                opened.stream.detach()  # or standard input would be closed with it

@@ -1,6 +1,12 @@
 """Dates and times as people write them, rewritten in ISO 8601's form."""
 
+import contextlib
+import datetime as dt
 import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH = (
@@ -68,3 +74,18 @@ def iso(text: str, given: str | None, found: str | None) -> str:
             offset = "Z" if zone and zone[0].isalpha() else zone or ""
             return f"{year}-{month:0>2}-{day:0>2}" + (f"T{clock(time)}{offset}" if time else "")
     return text
+
+
+def moments(texts: list[str]) -> Any:
+    index = pd.Index(texts, dtype=object)
+    found = pd.to_datetime(index, format="ISO8601", utc=True, errors="coerce").tz_localize(None)
+    if not found.hasnans:
+        return found
+    # Nanoseconds, which pandas 2 always uses, do not reach the year 9999.
+    coarse = found.to_numpy().astype("datetime64[us]")
+    for i in np.flatnonzero(found.isna()):
+        with contextlib.suppress(ValueError):
+            moment = dt.datetime.fromisoformat(texts[i])
+            offset = np.timedelta64(moment.utcoffset() or dt.timedelta())
+            coarse[i] = np.datetime64(moment.replace(tzinfo=None)) - offset
+    return pd.DatetimeIndex(coarse)
