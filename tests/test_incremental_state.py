@@ -145,6 +145,8 @@ def test_ctrl_c_just_after_the_update_undoes_it(saved, call):
     before, core = saved(learner), learner._stream.core
 
     class Interrupted:
+        split_missing = False
+
         store = core.store
 
         def update(self, *arguments):
