@@ -13,14 +13,13 @@ import pandas as pd
 import pyarrow as pa
 
 from ..._util import DataWarning, PathLike, name_some, option, warn
+from ..cells import MISSING_VALUES
 from ._alike import group_columns
 from ._column import FileColumn
 from ._formats import read_parts
 from ._numbers import contain, matches
 from ._part import Dialect, Layout, Part, composed
 from ._source import STANDARD_INPUT
-
-MISSING_VALUES = ("?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null")
 
 _TOTAL_COLUMNS, _MIN_ADDENDS = 10, 5  # how many columns are summed, and the numbers that it takes
 _T = TypeVar("_T")
