@@ -11,7 +11,7 @@ from setuptools.command.build_ext import build_ext
 from setuptools.errors import CCompilerError
 
 CORE = Path("src/sapwood/_core")
-THREADS = "sapwood._core.threads"
+THREADS = "sapwood._core.util.parallel"
 SHARED_UTILITY = "sapwood._core._cyutility"
 
 # A build for tests, which stops at the first bad index, bad address or undefined operation.
@@ -86,8 +86,8 @@ class BuildCore(build_ext):
 
 extensions = [Extension(SHARED_UTILITY, [(CORE / "_cyutility.c").as_posix()])]
 extensions += [
-    Extension(f"sapwood._core.{source.stem}", [source.as_posix()])
-    for source in sorted(CORE.glob("*.pyx"))
+    Extension(f"sapwood._core.{source.parent.name}.{source.stem}", [source.as_posix()])
+    for source in sorted(CORE.glob("*/*.pyx"))
 ]
 
 setup(

@@ -26,9 +26,11 @@ def command(*arguments):
 package = Path(sapwood.__file__).parent
 assert package.is_relative_to(sys.prefix), package
 assert (package / "py.typed").exists()
-kernels = {path.name.partition(".")[0] for path in package.glob(f"_core/*{EXTENSION_SUFFIXES[0]}")}
-stubs = {path.stem for path in package.glob("_core/*.pyi")}
-assert "forest" in stubs
+kernels = {
+    path.name.partition(".")[0] for path in package.glob(f"_core/**/*{EXTENSION_SUFFIXES[0]}")
+}
+stubs = {path.stem for path in package.glob("_core/**/*.pyi")}
+assert "scheduler" in stubs
 assert kernels == stubs
 assert "LICENSE" in {file.name for file in importlib.metadata.files("sapwood")}
 

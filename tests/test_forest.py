@@ -6,7 +6,7 @@ from sklearn.datasets import load_iris
 from sklearn.metrics import balanced_accuracy_score
 
 from sapwood import DecisionTreeClassifier, Forest, RandomForestClassifier, Tree, read_table
-from sapwood._core.packing import Packed
+from sapwood._core.predict.packed_tree import Packed
 from sapwood.models.compact import compact
 
 

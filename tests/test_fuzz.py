@@ -21,7 +21,7 @@ from tables import saved_bytes, with_checksum
 from test_files import ARFF, DATA, NAMES
 
 from sapwood import ID5RClassifier, RuleList, Tree, export, load, read_table
-from sapwood._core.tree import NODE, FlatTree
+from sapwood._core.tree.flat_tree import NODE, FlatTree
 from sapwood.prune import CCP
 
 LENGTH = int(os.environ.get("SAPWOOD_FUZZ_EXAMPLES", 0))

@@ -20,7 +20,7 @@ from sapwood import (
     RandomForestClassifier,
     Tree,
 )
-from sapwood._core.logarithm import log2_of
+from sapwood._core.util.fast_log2 import log2_of
 from sapwood.estimators import settings
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*identifier")

@@ -11,7 +11,7 @@ from sklearn.datasets import load_iris
 from tables import near, play_tennis, random_learner, random_table, with_strangers
 
 from sapwood import C45Classifier, DecisionTreeClassifier, ID3Classifier, RuleClassifier, read_table
-from sapwood._core.selection import select
+from sapwood._core.rules.mdl_subset import select
 from sapwood.data.dataset import Rows
 from sapwood.models.branches import Clause
 from sapwood.prune._rule_pruning import Candidate, over_rows

@@ -10,8 +10,8 @@ from tables import random_table
 from threadpoolctl import threadpool_limits
 
 from sapwood import C45Classifier, DecisionTreeClassifier, ID3Classifier, RandomForestClassifier
-from sapwood._core.team import count_threads, cpu_quota
-from sapwood._core.threads import HAS_OPENMP
+from sapwood._core.util.parallel import HAS_OPENMP
+from sapwood._core.util.thread_team import count_threads, cpu_quota
 
 pytestmark = pytest.mark.filterwarnings("ignore:sapwood was built without OpenMP")
 
@@ -59,7 +59,7 @@ def test_one_row_starts_no_thread(monkeypatch):
 def test_all_cores_means_those_allowed(tmp_path):
     with threadpool_limits(1):
         assert count_threads(-1) == 1
-    script = "from sapwood._core.team import count_threads; print(count_threads(-1))"
+    script = "from sapwood._core.util.thread_team import count_threads; print(count_threads(-1))"
     assert run(script, OMP_NUM_THREADS="1") == "1"
     assert count_threads(3) == (3 if HAS_OPENMP else 1)
     for name, files, expected in (

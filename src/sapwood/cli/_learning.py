@@ -3,8 +3,8 @@
 import argparse
 from typing import Any
 
-from .._core.forest import MISSING, NOMINAL_SPLITS
-from .._core.shortening import ESTIMATES
+from .._core.grow.scheduler import MISSING, NOMINAL_SPLITS
+from .._core.rules.drop_conditions import ESTIMATES
 from ._common import listed
 
 MODELS = {

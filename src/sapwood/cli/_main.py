@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from .. import __version__
-from .._core.threads import HAS_OPENMP
+from .._core.util.parallel import HAS_OPENMP
 from .._util import IN_COMMAND
 from . import _compare, _evaluate, _export, _predict, _show, _train, _update
 from ._common import say

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.objects import number_objects
+from .._core.table.factorize import number_objects
 from .._util import Array
 
 Category = str | bool | int | float

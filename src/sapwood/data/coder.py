@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from .._core.team import Team, count_threads
+from .._core.util.thread_team import Team, count_threads
 from .._util import Array, name_some
 from .aliases import resolve
 from .cells import EXACT_INTEGERS, Category, Cells, family

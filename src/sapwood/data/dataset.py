@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from .._core.coding import code_columns, code_stored
-from .._core.columns import Columns
-from .._core.sparse_rows import SparseRows
-from .._core.team import Team, count_threads
+from .._core.table.columns import Columns
+from .._core.table.encode import code_columns, code_stored
+from .._core.table.sparse_rows import SparseRows
+from .._core.util.thread_team import Team, count_threads
 from .._util import Array, DataWarning, check_choice, counted, name_some, warn
 from .inference import infer_schema
 from .labels import are_shares, check_total, read_weights

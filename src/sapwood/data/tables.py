@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.sparse_rows import SparseRows
+from .._core.table.sparse_rows import SparseRows
 from .._util import Array, name_some
 from .cells import Cells, from_array, from_integers, from_levels
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.holding import Store
+from .._core.id5r.row_store import Store
 from .._util import Array
 from .cells import Category, Cells, family
 from .coder import Coder, Lookup

@@ -9,9 +9,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import check_random_state
 
-from .._core.packing import Packed
-from .._core.totals import Totals
-from .._core.tree import FlatTree
+from .._core.predict.packed_tree import Packed
+from .._core.tree.flat_tree import FlatTree
+from .._core.tree.node_stats import Totals
 from .._util import Array, check_choice, check_flag, check_integer, check_number, counted, warn
 from ..data.dataset import Dataset
 from ..data.inference import MOST_ROWS

@@ -9,8 +9,8 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.forest import Growth
-from .._core.team import Team, count_threads
+from .._core.grow.scheduler import Growth
+from .._core.util.thread_team import Team, count_threads
 from .._util import Array, check_choice, warn
 from ..data.dataset import Dataset, Rows
 from ..models.explanation import Explanation

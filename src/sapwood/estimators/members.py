@@ -5,7 +5,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.packing import Packed
+from .._core.predict.packed_tree import Packed
 from ..data.schema import Schema
 from ..models.compact import compact
 from ..models.forest import Forest

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import r2_score
 
-from .._core.packing import Packed
-from .._core.permutation import added_errors
-from .._core.team import Team, count_threads
-from .._core.traversal import Ensemble
+from .._core.predict.packed_tree import Packed
+from .._core.predict.permutation_importance import added_errors
+from .._core.predict.predictor import Ensemble
+from .._core.util.thread_team import Team, count_threads
 from .._util import Array, counted, warn
 from ..data.dataset import Dataset
 from ..models.forest import Forest

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.shortening import ESTIMATES
+from .._core.rules.drop_conditions import ESTIMATES
 from .._util import check_choice
 from ..prune._c45_rules import c45_rules
 from ..prune._ebp import EBP

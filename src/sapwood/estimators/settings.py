@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.forest import COST_RULES, MISSING, NOMINAL_SPLITS, STRATEGIES
+from .._core.grow.scheduler import COST_RULES, MISSING, NOMINAL_SPLITS, STRATEGIES
 from .._util import Array, check_choice, check_flag, check_integer, check_number, name_some
 from ..data.dataset import Dataset
 from ..data.schema import Schema

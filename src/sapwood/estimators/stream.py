@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core.incremental import Incremental, NotHeld
-from .._core.snapshot import snapshot
+from .._core.id5r.snapshot import snapshot
+from .._core.id5r.update import Incremental, NotHeld
 from .._util import Array
 from ..data.dataset import Rows
 from ..data.labels import read_labels

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from .._core import pruning
-from .._core.tree import FlatTree
+from .._core.prune import count_based
+from .._core.tree.flat_tree import FlatTree
 from .._util import Array, check_choice, check_integer, check_number
 from ..data.dataset import Dataset, Rows
 from ..models.tree import Tree
@@ -103,4 +103,4 @@ class TreeTraining:
 def _collapsed(tree: Tree) -> Tree:
     if not tree._c45:
         return tree
-    return tree._with_nodes(pruning.cut_back(tree._totals, pruning.collapse(tree._totals)))
+    return tree._with_nodes(count_based.cut_back(tree._totals, count_based.collapse(tree._totals)))

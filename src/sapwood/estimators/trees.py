@@ -7,7 +7,7 @@ from sklearn.base import clone
 from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.tree import C45_LEAST_GAP
+from .._core.tree.flat_tree import C45_LEAST_GAP
 from .._util import DataWarning, check_number, name_some, warn
 from ..data.dataset import Dataset, Rows
 from ..prune._base import Pruner

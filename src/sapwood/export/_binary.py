@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.tree import KIND_CUT, KIND_LEAF, KIND_MULTIWAY, MISSING_SHARED
+from .._core.tree.flat_tree import KIND_CUT, KIND_LEAF, KIND_MULTIWAY, MISSING_SHARED
 from .._util import Array
 from ..models.branches import EMPTY, Branch
 from ..models.tree import Tree

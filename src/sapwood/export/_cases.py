@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.tree import KIND_LEAF
+from .._core.tree.flat_tree import KIND_LEAF
 from .._util import Array
 from ..models.branches import EMPTY, Branch, Clause, joined, merged
 from ..models.tree import Tree

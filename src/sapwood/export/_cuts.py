@@ -2,7 +2,7 @@
 
 import collections
 
-from .._core.tree import KIND_LEAF
+from .._core.tree.flat_tree import KIND_LEAF
 from ..models.branches import EMPTY, branches
 from ..models.tree import Tree
 

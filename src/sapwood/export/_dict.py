@@ -3,7 +3,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.tree import KIND_LEAF
+from .._core.tree.flat_tree import KIND_LEAF
 from ..models.branches import EMPTY, branches
 from ..models.conditions import Condition
 from ..models.forest import Forest

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.tree import KIND_LEAF
+from .._core.tree.flat_tree import KIND_LEAF
 from .._util import (
     PathLike,
     check_choice,

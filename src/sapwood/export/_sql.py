@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.tree import KIND_LEAF
+from .._core.tree.flat_tree import KIND_LEAF
 from .._util import Array, check_flag
 from ..models.forest import Forest
 from ..models.rule_list import RuleList

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._core.tree import KIND_CUT, KIND_LEAF
+from .._core.tree.flat_tree import KIND_CUT, KIND_LEAF
 from .._util import Array
 from ..models.tree import Tree
 from ._cases import too_large

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.tree import KIND_CUT, KIND_MULTIWAY, MISSING_NO_BRANCH, FlatTree
+from .._core.tree.flat_tree import KIND_CUT, KIND_MULTIWAY, MISSING_NO_BRANCH, FlatTree
 from .nodes import category_branches
 
 EMPTY = -1  # in place of a child that is not stored, and predicts as its parent

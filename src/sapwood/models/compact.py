@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.tree import KIND_CUT, KIND_GROUPED, KIND_LEAF, KIND_MULTIWAY, NODE, FlatTree
+from .._core.tree.flat_tree import KIND_CUT, KIND_GROUPED, KIND_LEAF, KIND_MULTIWAY, NODE, FlatTree
 from .._util import Array
 from ..data.schema import Schema
 from .archive import Contents, narrow

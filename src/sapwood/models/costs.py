@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .._core.paths import add_tested, spread_rows
-from .._core.traversal import Ensemble
-from .._core.tree import FlatTree
+from .._core.predict.paths import add_tested, spread_rows
+from .._core.predict.predictor import Ensemble
+from .._core.tree.flat_tree import FlatTree
 from .._util import Array, check_number, counted, name_some
 from ..data.schema import Schema
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.tree import KIND_CUT, KIND_LEAF, KIND_MULTIWAY, MISSING_SHARED, FlatTree
+from .._core.tree.flat_tree import KIND_CUT, KIND_LEAF, KIND_MULTIWAY, MISSING_SHARED, FlatTree
 from .._util import Array
 from ..data.cells import Category, plain
 from ..data.labels import class_array, sort_classes

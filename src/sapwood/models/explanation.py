@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from .._core.paths import spread_rows
-from .._core.tree import KIND_LEAF
+from .._core.predict.paths import spread_rows
+from .._core.tree.flat_tree import KIND_LEAF
 from .._util import Array, counted
 from ..data.schema import Schema
 from .branches import Clause, branches

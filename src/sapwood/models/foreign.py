@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.tree import KIND_CUT, KIND_LEAF
+from .._core.tree.flat_tree import KIND_CUT, KIND_LEAF
 from .._util import Array, name_some
 from ..data.cells import plain
 from ..data.labels import class_array

@@ -6,9 +6,9 @@ from typing import Any, overload
 
 import numpy as np
 
-from .._core.packing import Packed
-from .._core.traversal import Ensemble
-from .._core.tree import KIND_MULTIWAY
+from .._core.predict.packed_tree import Packed
+from .._core.predict.predictor import Ensemble
+from .._core.tree.flat_tree import KIND_MULTIWAY
 from .._util import Array, counted
 from ..data.schema import Schema
 from .archive import Contents

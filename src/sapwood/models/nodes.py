@@ -6,8 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.totals import Totals
-from .._core.tree import KIND_CUT, KIND_GROUPED, KIND_LEAF, KIND_MULTIWAY, KIND_SUBSET, FlatTree
+from .._core.tree.flat_tree import (
+    KIND_CUT,
+    KIND_GROUPED,
+    KIND_LEAF,
+    KIND_MULTIWAY,
+    KIND_SUBSET,
+    FlatTree,
+)
+from .._core.tree.node_stats import Totals
 from .._util import Array
 from .compact import starts
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .._core.matching import CLAUSE, Matcher
-from .._core.team import Team, count_threads
-from .._core.tree import C45_TOLERANCE
+from .._core.rules.matching import CLAUSE, Matcher
+from .._core.tree.flat_tree import C45_TOLERANCE
+from .._core.util.thread_team import Team, count_threads
 from .._util import Array, counted
 from ..data.schema import Schema
 from .archive import Contents, narrow

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
 
-from .._core.tree import KIND_LEAF
+from .._core.tree.flat_tree import KIND_LEAF
 from .branches import EMPTY, Clause, branches, merged
 from .conditions import Condition
 from .phrases import show_answer, show_weight

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from .._core.tree import KIND_LEAF
+from .._core.tree.flat_tree import KIND_LEAF
 from .branches import EMPTY, branches
 from .phrases import show_answer, show_weight
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from .._core.packing import Packed
-from .._core.totals import Totals
-from .._core.traversal import Ensemble, choose_classes
-from .._core.tree import C45_TOLERANCE, KIND_LEAF, KIND_MULTIWAY, MISSING_SHARED, FlatTree
+from .._core.predict.packed_tree import Packed
+from .._core.predict.predictor import Ensemble, choose_classes
+from .._core.tree.flat_tree import C45_TOLERANCE, KIND_LEAF, KIND_MULTIWAY, MISSING_SHARED, FlatTree
+from .._core.tree.node_stats import Totals
 from .._util import Array, check_flag, counted
 from ..data.schema import Schema
 from .archive import Contents

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._core.paths import trace_paths
-from .._core.sparse_rows import SparseRows
-from .._core.team import Team, count_threads
-from .._core.traversal import Ensemble
+from .._core.predict.paths import trace_paths
+from .._core.predict.predictor import Ensemble
+from .._core.table.sparse_rows import SparseRows
+from .._core.util.thread_team import Team, count_threads
 from .._util import Array
 from .base import Model
 from .costs import read_costs, row_costs

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from .._core import pruning
-from .._core.tree import KIND_LEAF, FlatTree
+from .._core.prune import count_based
+from .._core.tree.flat_tree import KIND_LEAF, FlatTree
 from .._util import Array, DataWarning, warn
 from ..data.dataset import Dataset, Rows
 from ..data.labels import are_shares
@@ -130,7 +130,7 @@ class Pruner(BaseEstimator):
         tree = self._read_tree(tree)
         evidence = self._prepare(tree, X, y, sample_weight, X_val, y_val)
         assessment, nodes = self._assess(tree, evidence), tree.nodes
-        decisions = np.array(list(pruning.DECISIONS.values()), object)[assessment.decisions]
+        decisions = np.array(list(count_based.DECISIONS.values()), object)[assessment.decisions]
         if assessment.unvisited is not None:
             decisions[assessment.unvisited] = "not visited"
         decisions[tree._flat.nodes["kind"] == KIND_LEAF] = "leaf"
@@ -147,7 +147,7 @@ class Pruner(BaseEstimator):
 
     def _prune(self, tree: Tree, evidence: Evidence) -> Tree:
         assessment = self._assess(tree, evidence)
-        pruned = assessment.pruned or pruning.cut_back(tree._totals, assessment.decisions)
+        pruned = assessment.pruned or count_based.cut_back(tree._totals, assessment.decisions)
         return tree._with_nodes(pruned)
 
     def _read_tree(self, tree: Tree) -> Tree:

@@ -6,7 +6,7 @@ import math
 import numpy as np
 from scipy.special import entr
 
-from .._core.selection import select
+from .._core.rules.mdl_subset import select
 from .._util import Array
 from ..data.dataset import Dataset, Rows
 from ..models.rule_list import RuleList

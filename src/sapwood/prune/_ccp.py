@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import scipy.linalg
 
-from .._core import validation
+from .._core.prune import reduced_error
 from .._util import Array, check_choice, check_flag, check_integer, check_number
 from ..data.dataset import Rows
 from ..data.schema import Schema
@@ -158,7 +158,7 @@ class CCP(Pruner):
         costs = np.stack([links.costs + charge, (links.costs + charge) * ~links.is_test])
         estimates = {
             "as_leaf": costs[0],
-            "as_subtree": validation.reduced_error(tree._flat, costs, False)[0],
+            "as_subtree": reduced_error.reduced_error(tree._flat, costs, False)[0],
             "alpha": np.where(links.is_test, links.node_alphas, 0),
         }
         return Assessment(estimates, links.decisions(alpha))

@@ -1,8 +1,8 @@
 import numbers
 import statistics
 
-from .._core import pruning
-from .._core.tree import KIND_LEAF
+from .._core.prune import count_based
+from .._core.tree.flat_tree import KIND_LEAF
 from .._util import check_flag
 from ..models.tree import Tree
 from ._base import Assessment, Evidence, Pruner
@@ -43,13 +43,13 @@ class EBP(Pruner):
 
     def _estimate(self, tree: Tree) -> float:
         """The pessimistic number of errors of the tree as it stands."""
-        as_leaf = pruning.error_based(tree._totals, self._confidence())[0][0]
+        as_leaf = count_based.error_based(tree._totals, self._confidence())[0][0]
         return float(as_leaf[tree._flat.nodes["kind"] == KIND_LEAF].sum())
 
     def _assess(self, tree: Tree, evidence: Evidence) -> Assessment:
         confidence, rows = self._confidence(), evidence.training
         if not self.subtree_raising:
-            (as_leaf, as_subtree), decisions = pruning.error_based(tree._totals, confidence)
+            (as_leaf, as_subtree), decisions = count_based.error_based(tree._totals, confidence)
             return Assessment({"as_leaf": as_leaf, "as_subtree": as_subtree}, decisions)
         if rows is None:
             raise ValueError(

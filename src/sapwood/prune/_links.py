@@ -4,9 +4,9 @@ import functools
 
 import numpy as np
 
-from .._core import complexity, pruning
-from .._core.totals import Totals
-from .._core.tree import KIND_LEAF, FlatTree
+from .._core.prune import cost_complexity, count_based
+from .._core.tree.flat_tree import KIND_LEAF, FlatTree
+from .._core.tree.node_stats import Totals
 from .._util import Array
 from ..models.nodes import find_parents
 
@@ -19,7 +19,9 @@ class Links:
         self.costs = costs / weight
         # Ties are judged against this: in regression, the targets' variance.
         self.unit = 1.0 if totals.tree.n_classes else float(self.costs[0]) or 1.0
-        self.node_alphas = complexity.weakest_links(totals, costs / self.unit) / weight * self.unit
+        self.node_alphas = (
+            cost_complexity.weakest_links(totals, costs / self.unit) / weight * self.unit
+        )
         self.is_test = totals.tree.nodes["kind"] != KIND_LEAF
 
     @functools.cached_property
@@ -34,7 +36,7 @@ class Links:
         return np.asarray(self.is_test & (self.node_alphas <= self._reach(alpha))).view(np.uint8)
 
     def cut(self, alpha: float) -> FlatTree:
-        return pruning.cut_back(self.totals, self.decisions(alpha))
+        return count_based.cut_back(self.totals, self.decisions(alpha))
 
     def sums(self, alphas: Array, as_leaf: Array, as_test: Array | float = 0) -> Array:
         """For the pruning at each alpha, a sum over its leaves and its remaining tests."""

@@ -1,7 +1,7 @@
 import numpy as np
 
-from .._core import pruning
-from .._core.tree import KIND_LEAF, KIND_MULTIWAY
+from .._core.prune import count_based
+from .._core.tree.flat_tree import KIND_LEAF, KIND_MULTIWAY
 from ..models.tree import Tree
 from ._base import Assessment, Evidence, Pruner
 from ._rows import check_grown_on, send_down
@@ -37,5 +37,5 @@ class MDL(Pruner):
             nodes = send_down(tree, evidence.training)[0].nodes
             if not np.array_equal(nodes["n_children"], tree._flat.nodes["n_children"]):
                 raise ValueError("These are not the rows that the tree was grown on.")
-        bits, decisions = pruning.description_length(tree._totals, nodes["n_values"].copy())
+        bits, decisions = count_based.description_length(tree._totals, nodes["n_values"].copy())
         return Assessment({"as_leaf": bits[0], "as_subtree": bits[1]}, decisions)

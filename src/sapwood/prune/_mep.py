@@ -2,7 +2,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core import pruning
+from .._core.prune import count_based
 from .._util import Array, check_choice, check_flag, check_number, name_some
 from ..models.tree import Tree
 from ._base import Assessment, Evidence, Pruner
@@ -58,7 +58,7 @@ class MEP(Pruner):
 
     def _assess(self, tree: Tree, evidence: Evidence) -> Assessment:
         m = len(tree.classes) if self.m is None else self.m
-        (static, backed_up), decisions = pruning.minimum_error(
+        (static, backed_up), decisions = count_based.minimum_error(
             tree._totals, m, self._priors(tree), self.strict
         )
         return Assessment({"as_leaf": static, "as_subtree": backed_up}, decisions)

@@ -1,4 +1,4 @@
-from .._core import pruning
+from .._core.prune import count_based
 from .._util import check_flag
 from ..models.tree import Tree
 from ._base import Assessment, Evidence, Pruner
@@ -23,9 +23,9 @@ class PEP(Pruner):
         check_flag("strict", self.strict)
 
     def _assess(self, tree: Tree, evidence: Evidence) -> Assessment:
-        estimates, decisions = pruning.pessimistic_error(tree._totals, self.strict)
+        estimates, decisions = count_based.pessimistic_error(tree._totals, self.strict)
         return Assessment(
             dict(zip(("as_leaf", "as_subtree", "standard_error"), estimates, strict=True)),
             decisions,
-            unvisited=pruning.below_pruned(tree._totals, decisions),
+            unvisited=count_based.below_pruned(tree._totals, decisions),
         )

@@ -1,6 +1,6 @@
 import numbers
 
-from .._core import validation
+from .._core.prune import reduced_error
 from .._util import check_flag, counted
 from ..models.tree import Tree
 from ._base import Assessment, Evidence, Grown, Pruner, Training
@@ -60,5 +60,5 @@ class REP(Pruner):
                 "estimator with pruner='rep', which holds some out."
             )
         errors = validation_errors(tree, evidence.validation)
-        as_subtree, decisions = validation.reduced_error(tree._flat, errors, self.greedy)
+        as_subtree, decisions = reduced_error.reduced_error(tree._flat, errors, self.greedy)
         return Assessment({"as_leaf": errors[0], "as_subtree": as_subtree}, decisions)

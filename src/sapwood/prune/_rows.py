@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from .._core import validation
-from .._core.paths import spread_rows
-from .._core.raising import Raising
-from .._core.team import Team
-from .._core.tree import C45_TOLERANCE, FlatTree
+from .._core.predict.paths import spread_rows
+from .._core.prune import reduced_error
+from .._core.prune.subtree_raising import Raising
+from .._core.tree.flat_tree import C45_TOLERANCE, FlatTree
+from .._core.util.thread_team import Team
 from .._util import Array, DataWarning, counted, warn
 from ..data.dataset import Dataset, Rows
 from ..data.schema import Schema
@@ -75,7 +75,7 @@ def validation_errors(tree: Tree, rows: Rows) -> Array:
             residuals = rows.labels[which] - tree._outputs(nodes)[:, 0]
             for power, own in enumerate(sums):
                 own += np.bincount(nodes, shares * rows.weights[which] * residuals**power, len(own))
-        return validation.squared_errors(tree._totals, sums)
+        return reduced_error.squared_errors(tree._totals, sums)
     shape = (tree._flat.n_nodes, len(tree.classes))
     ends = csr_array(shape)
     for which, nodes, shares in spread_rows(tree._ensemble, rows.matrix):
@@ -83,4 +83,4 @@ def validation_errors(tree: Tree, rows: Rows) -> Array:
     ends.eliminate_zeros()
     order = tree.schema.class_order if tree._c45 else range(shape[1])
     ranks = np.argsort(order).astype(np.int32)
-    return validation.node_errors(tree._totals, ends, ranks, tree._tolerance)
+    return reduced_error.node_errors(tree._totals, ends, ranks, tree._tolerance)

@@ -5,9 +5,9 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from .._core.coverage import Coverage
-from .._core.shortening import ESTIMATES, shorten
-from .._core.team import Team
+from .._core.rules.coverage import Coverage
+from .._core.rules.drop_conditions import ESTIMATES, shorten
+from .._core.util.thread_team import Team
 from .._util import Array
 from ..data.dataset import Rows
 from ..data.schema import Schema

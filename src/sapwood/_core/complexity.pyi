@@ -1,6 +1,0 @@
-import numpy as np
-from numpy.typing import NDArray
-
-from .totals import Totals
-
-def weakest_links(totals: Totals, costs: NDArray[np.float64]) -> NDArray[np.float64]: ...

@@ -1,0 +1,124 @@
+"""Blocks: a small subtree copies its rows' codes once, and then works within the cache.
+
+Its rows lie far apart, so copying from the columns misses the cache for every cell. Where many
+blocks will be needed, a row-major copy of the table makes that a few misses a row.
+"""
+
+from libc.stdint cimport uint16_t
+from libc.string cimport memcpy
+
+from ..table.columns cimport code_t, gather, padded, store_codes
+from ..util.memory cimport prefetch
+
+cdef enum:
+    BLOCK_BYTES = 1 << 19
+    BATCH = 64              # rows that are turned between the two layouts at a time
+    BATCHES_PER_TASK = 256
+    CACHED_BYTES = 1 << 25  # one tree on a table up to this size gains too little from the copy
+
+
+cdef class Layout:
+    """How the threads of one fit make their blocks."""
+
+    def __cinit__(self, Columns table not None, Py_ssize_t max_features, Py_ssize_t n_trees, team):
+        cdef Py_ssize_t j
+        self.table, self.scratch = table, Scratch()
+        for j in range(table.n_columns):
+            self.row_bytes += table.columns[j].width
+        # In a large table, a block too big for the cache still beats rows that lie far apart.
+        self.block_rows = max(BLOCK_BYTES // self.row_bytes, 64, table.n_rows // 48)
+        # Copying every column does not pay if nodes look at few of them, or all fit in cache.
+        if (table.n_columns > 16 * max_features or 2 * self.block_rows > table.n_rows
+                or table.stored is not None):
+            self.block_rows = 0
+        elif n_trees > 1 or table.n_rows * self.row_bytes > CACHED_BYTES:
+            self.by_row = <uint8_t*>self.scratch.take(table.n_rows, self.row_bytes)
+            team.run(self.copy_rows, 1 + table.n_rows // (BATCH * BATCHES_PER_TASK))
+
+    def copy_rows(self, Py_ssize_t task, thread):
+        cdef Py_ssize_t j, n, start = task * BATCH * BATCHES_PER_TASK
+        cdef Py_ssize_t end = min(start + BATCH * BATCHES_PER_TASK, self.table.n_rows)
+        cdef const Column* column
+        cdef uint8_t* cells
+        with nogil:
+            while start < end:
+                n, cells = min(end - start, 4 * BATCH), self.by_row + start * self.row_bytes
+                for j in range(self.table.n_columns):
+                    column = &self.table.columns[j]
+                    copy_cells(cells, self.row_bytes, <uint8_t*>column.codes + start * column.width,
+                               column.width, column.width, n)
+                    cells += column.width
+                start += n
+
+
+cdef inline void copy_as(uint8_t* to, Py_ssize_t to_step, const uint8_t* source,
+                         Py_ssize_t source_step, code_t unit, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        memcpy(to + i * to_step, source + i * source_step, sizeof(code_t))
+
+
+cdef inline void copy_cells(uint8_t* to, Py_ssize_t to_step, const uint8_t* source,
+                            Py_ssize_t source_step, int width, Py_ssize_t n) noexcept nogil:
+    if width == 1:
+        copy_as[uint8_t](to, to_step, source, source_step, 0, n)
+    elif width == 2:
+        copy_as[uint16_t](to, to_step, source, source_step, 0, n)
+    else:
+        copy_as[uint32_t](to, to_step, source, source_step, 0, n)
+
+
+cdef class Block:
+    """One thread's block."""
+
+    def __cinit__(self, Layout layout not None):
+        cdef Py_ssize_t n_columns = layout.table.n_columns, n_rows = layout.block_rows
+        self.layout, self.scratch = layout, Scratch()
+        self.columns = <Column*>self.scratch.take(n_columns, sizeof(Column))
+        self.codes = <uint8_t*>self.scratch.take(n_rows * layout.row_bytes + 4 * n_columns, 1)
+        self.fetched = <uint8_t*>self.scratch.take(BATCH * (n_rows > 0), layout.row_bytes)
+        self.origin = <uint32_t*>self.scratch.take(n_rows, sizeof(uint32_t))
+        self.spare = <uint32_t*>self.scratch.take(n_rows, sizeof(uint32_t))
+
+    cdef void load(self, uint32_t* rows, Py_ssize_t n, const uint8_t* unneeded) noexcept nogil:
+        """Copy these rows' codes, but for the unneeded columns, and renumber the rows from 0."""
+        cdef const Column* columns = self.layout.table.columns
+        cdef Py_ssize_t i, j, n_columns = self.layout.table.n_columns
+        cdef uint8_t* codes = self.codes
+        for j in range(n_columns):
+            self.columns[j] = columns[j]
+            self.columns[j].codes = codes
+            if unneeded[j]:
+                continue
+            if self.layout.by_row == NULL:
+                gather(&columns[j], rows, n, self.spare)
+                store_codes(codes, columns[j].width, self.spare, n)
+            codes += padded(n * columns[j].width)
+        if self.layout.by_row != NULL:
+            load_by_row(self, rows, n, unneeded)
+        for i in range(n):
+            self.origin[i], rows[i] = rows[i], i
+
+
+cdef void load_by_row(Block block, const uint32_t* rows, Py_ssize_t n,
+                      const uint8_t* unneeded) noexcept nogil:
+    cdef Py_ssize_t i, j, size, start = 0, row_bytes = block.layout.row_bytes
+    cdef const uint8_t* by_row = block.layout.by_row
+    cdef const uint8_t* cells
+    cdef const Column* column
+    while start < n:
+        size = min(n - start, <Py_ssize_t>BATCH)
+        for i in range(size):
+            cells = by_row + rows[min(start + i + 24, n - 1)] * row_bytes
+            for j in range(0, min(row_bytes, 256), 64):
+                prefetch(cells + j)
+            prefetch(cells + row_bytes - 1)
+            memcpy(block.fetched + i * row_bytes, by_row + rows[start + i] * row_bytes, row_bytes)
+        cells = block.fetched
+        for j in range(block.layout.table.n_columns):
+            column = &block.columns[j]
+            if not unneeded[j]:
+                copy_cells(<uint8_t*>column.codes + start * column.width, column.width, cells,
+                           row_bytes, column.width, size)
+            cells += column.width
+        start += size

@@ -1,0 +1,268 @@
+"""The rows of the nodes being worked on. A node is a range, and a split reorders it in place.
+
+Rows that miss the tested value stay once, at the front of their node's range. A child gets its
+scaled copy of them only when its turn comes, so many branches need no more memory than two.
+"""
+
+from libc.stdlib cimport free
+from libc.string cimport memcpy, memmove, memset
+
+from ..table.columns cimport Columns, gather
+from ..read.impute cimport fill_missing, make_filler
+from ..util.memory cimport resize
+from ..tree.constants cimport SHARED, SUBSET
+from ..util.sorting cimport bit_length, key_code, make_key, sort_keys
+from ..util.simd cimport codes_around
+
+
+cdef class Pile:
+    def __cinit__(self, Columns table not None, bint whole, double least_share):
+        cdef Py_ssize_t n = table.n_rows, n_parts = max(table.most_categories, 2) + 3
+        self.weight_size = sizeof(int32_t) if whole else sizeof(double)
+        self.least_share = least_share
+        self.scratch = Scratch()
+        self.codes = <uint32_t*>self.scratch.take(n, sizeof(uint32_t))
+        self.spare_rows = <uint32_t*>self.scratch.take(n, sizeof(uint32_t))
+        self.spare_labels = <int32_t*>self.scratch.take(n, sizeof(int32_t))
+        self.spare_weights = self.scratch.take(n, self.weight_size)
+        self.branch_of = <uint32_t*>self.scratch.take(n_parts, sizeof(uint32_t))
+        self.keys = <uint64_t*>self.scratch.take(2 * n_parts, sizeof(uint64_t))
+        self.ends = <Py_ssize_t*>self.scratch.take(n_parts, sizeof(Py_ssize_t))
+        self.parts = <Part*>self.scratch.take(n_parts, sizeof(Part))
+        self.seen = <uint64_t*>self.scratch.take(max(n, n_parts) // 64 + 1, sizeof(uint64_t))
+        self.make_room(n + 1)
+
+    def __dealloc__(self):
+        free(self.rows)
+        free(self.labels)
+        free(self.weights)
+
+    cdef int allow_fills(self, Py_ssize_t n_rows, Py_ssize_t n_classes) except -1:
+        """Prepare for tests that are `by_class`."""
+        self.n_classes = n_classes
+        return make_filler(&self.filler, n_rows, n_classes, self.scratch)
+
+    cdef int make_room(self, Py_ssize_t size) except -1 nogil:
+        if size > self.capacity:
+            size += self.capacity // 2
+            resize(<void**>&self.rows, size, sizeof(uint32_t))
+            resize(<void**>&self.labels, size, sizeof(int32_t))
+            resize(&self.weights, size, self.weight_size)
+            self.capacity = size
+        return 0
+
+    cdef Py_ssize_t copy(self, Py_ssize_t start, Py_ssize_t end, Py_ssize_t to) except -1 nogil:
+        """Copy a range, and return where the copy ends."""
+        cdef Py_ssize_t n = end - start
+        if to != start:
+            self.make_room(to + n)
+            memmove(self.rows + to, self.rows + start, n * sizeof(uint32_t))
+            memmove(self.labels + to, self.labels + start, n * sizeof(int32_t))
+            memmove(<char*>self.weights + to * self.weight_size,
+                    <char*>self.weights + start * self.weight_size, n * self.weight_size)
+        return to + n
+
+    cdef Py_ssize_t unfold(self, const Span* span, Py_ssize_t to) except -1 nogil:
+        """Write all of a node's rows from `to` on, over whatever is there. Return their end."""
+        cdef Py_ssize_t i, end = self.copy(span.start, span.end, to)
+        if span.shared_start == span.shared_end:
+            return end
+        self.make_room(end + span.shared_end - span.shared_start)
+        cdef double* weights = <double*>self.weights
+        for i in range(span.shared_start, span.shared_end):
+            self.rows[end], self.labels[end] = self.rows[i], self.labels[i]
+            weights[end] = weights[i] * span.share
+            end += weights[end] > 0
+        return end
+
+
+cdef Py_ssize_t split_in_two(Pile pile, Py_ssize_t start, Py_ssize_t n, uint32_t bound,
+                             weight_t* weights) noexcept nogil:
+    """Stably move the rows with a code below `bound` to the front. Return their number."""
+    cdef uint32_t* rows = pile.rows + start
+    cdef int32_t* labels = pile.labels + start
+    cdef const uint32_t* codes = pile.codes
+    cdef uint32_t* spare_rows = pile.spare_rows
+    cdef int32_t* spare_labels = pile.spare_labels
+    cdef weight_t* spare_weights = <weight_t*>pile.spare_weights
+    cdef Py_ssize_t i, n_left = 0
+    cdef uint32_t row
+    cdef int32_t label
+    cdef weight_t weight
+    for i in range(n):
+        row, label, weight = rows[i], labels[i], weights[i]
+        rows[n_left], labels[n_left], weights[n_left] = row, label, weight
+        spare_rows[i - n_left], spare_labels[i - n_left] = row, label
+        spare_weights[i - n_left] = weight
+        n_left += codes[i] < bound
+    memcpy(rows + n_left, spare_rows, (n - n_left) * sizeof(uint32_t))
+    memcpy(labels + n_left, spare_labels, (n - n_left) * sizeof(int32_t))
+    memcpy(weights + n_left, spare_weights, (n - n_left) * sizeof(weight_t))
+    return n_left
+
+
+cdef void split_in_many(Pile pile, Py_ssize_t start, Py_ssize_t n, Py_ssize_t n_bins,
+                        weight_t* weights) noexcept nogil:
+    """Stably sort the rows by their code, which is a bin's number. Note where each bin ends."""
+    cdef Py_ssize_t* ends = pile.ends
+    cdef const uint32_t* codes = pile.codes
+    cdef weight_t* spare_weights = <weight_t*>pile.spare_weights
+    cdef Py_ssize_t i, size, place = 0
+    for i in range(n_bins):
+        ends[i] = 0
+    for i in range(n):
+        ends[codes[i]] += 1
+    for i in range(n_bins):
+        size = ends[i]
+        ends[i] = place
+        place += size
+    for i in range(n):
+        place = ends[codes[i]]
+        ends[codes[i]] = place + 1
+        pile.spare_rows[place] = pile.rows[start + i]
+        pile.spare_labels[place] = pile.labels[start + i]
+        spare_weights[place] = weights[i]
+    memcpy(pile.rows + start, pile.spare_rows, n * sizeof(uint32_t))
+    memcpy(pile.labels + start, pile.spare_labels, n * sizeof(int32_t))
+    memcpy(weights, spare_weights, n * sizeof(weight_t))
+
+
+cdef void bin_two_way(Pile pile, Py_ssize_t n, const Test* test, uint32_t missing) noexcept nogil:
+    """Replace each code by its bin: 0 for a shared row, or else one more than its branch."""
+    cdef uint32_t* codes = pile.codes
+    cdef uint32_t* listed = pile.branch_of
+    cdef uint32_t missing_bin = test.missing + 1, bound = test.bound
+    cdef Py_ssize_t i
+    if test.kind == CUT:
+        for i in range(n):
+            codes[i] = missing_bin if codes[i] == missing else 1 + (codes[i] >= bound)
+        return
+    for i in range(test.n_members):
+        listed[test.members[i]] = 1
+    listed[missing] = 2 - missing_bin
+    for i in range(n):
+        codes[i] = 2 - listed[codes[i]]
+    for i in range(test.n_members):
+        listed[test.members[i]] = 0
+    listed[missing] = 0
+
+
+cdef Py_ssize_t bin_multiway(Pile pile, Py_ssize_t n, const Test* test,
+                             uint32_t missing) noexcept nogil:
+    """The same, with a branch for each category present. Return their number."""
+    cdef uint32_t* codes = pile.codes
+    cdef uint32_t* bin_of = pile.branch_of
+    cdef uint64_t* keys = pile.keys
+    cdef Py_ssize_t i, n_parts = 0
+    bin_of[missing] = <uint32_t>test.missing != missing
+    if test.missing != SHARED and bin_of[missing]:
+        keys[0], bin_of[test.missing], n_parts = make_key(test.missing, 0), 1, 1
+    for i in range(n):
+        if not bin_of[codes[i]]:
+            bin_of[codes[i]] = 1
+            keys[n_parts] = make_key(codes[i], 0)
+            n_parts += 1
+    keys = sort_keys(keys, keys + n_parts, n_parts, bit_length(missing))
+    for i in range(n_parts):
+        pile.parts[i].category = key_code(keys[i])
+        bin_of[key_code(keys[i])] = i + 1
+    bin_of[missing] = 0 if test.missing == SHARED else bin_of[test.missing]
+    for i in range(n):
+        codes[i] = bin_of[codes[i]]
+    for i in range(n_parts):
+        bin_of[pile.parts[i].category] = 0
+    bin_of[missing] = 0
+    return n_parts
+
+
+cdef Py_ssize_t bin_grouped(Pile pile, Py_ssize_t n, const Test* test,
+                            uint32_t missing) noexcept nogil:
+    """The same for groups of categories."""
+    cdef uint32_t* before_last = pile.branch_of
+    cdef Py_ssize_t i, n_listed = test.n_members // 2, n_parts = test.members[2 * n_listed]
+    for i in range(n_listed):
+        before_last[test.members[i]] = n_parts - 1 - test.members[n_listed + i]
+    before_last[missing] = n_parts - 1 - test.missing
+    for i in range(n):
+        pile.codes[i] = n_parts - before_last[pile.codes[i]]
+    for i in range(n_listed):
+        before_last[test.members[i]] = 0
+    before_last[missing] = 0
+    return n_parts
+
+
+cdef Py_ssize_t count_distinct(const uint32_t* codes, Py_ssize_t n, uint32_t greatest,
+                               uint64_t* seen) noexcept nogil:
+    cdef Py_ssize_t i, n_distinct = 0
+    cdef uint64_t word, bit
+    for i in range(n):
+        word, bit = seen[codes[i] >> 6], 1ULL << (codes[i] & 63)
+        n_distinct += (word & bit) == 0
+        seen[codes[i] >> 6] = word | bit
+    if greatest >> 6 < n:
+        memset(seen, 0, ((greatest >> 6) + 1) * sizeof(uint64_t))
+    else:
+        for i in range(n):
+            seen[codes[i] >> 6] = 0
+    return n_distinct
+
+
+cdef void share_out(Pile pile, Py_ssize_t start, Py_ssize_t n_parts) noexcept nogil:
+    """Give each part the missing rows, in proportion to its known weight."""
+    cdef const double* weights = <const double*>pile.weights
+    cdef Py_ssize_t p, i
+    cdef double known = 0
+    cdef Span* span
+    for p in range(n_parts):
+        span = &pile.parts[p].span
+        for i in range(span.start, span.end):
+            span.share += weights[i]
+        known += span.share
+    for p in range(n_parts):
+        span = &pile.parts[p].span
+        span.share = span.share / known if known > 0 else 1.0 / n_parts
+        if span.share > pile.least_share:
+            span.shared_start, span.shared_end = start, start + pile.n_missing
+
+
+cdef Py_ssize_t divide(Pile pile, Py_ssize_t start, Py_ssize_t end, const Column* column,
+                       const Test* test, weight_t unit) noexcept nogil:
+    """Reorder a node's rows by branch and describe them in `parts`. Return how many there are.
+
+    Rows can be shared only if the weights are real.
+    """
+    cdef weight_t* weights = <weight_t*>pile.weights + start
+    cdef const uint32_t* codes = pile.codes
+    cdef uint32_t bound = test.bound, missing = column.n_values
+    cdef Py_ssize_t i, middle, n = end - start, n_parts = 2, n_missing = 0
+    gather(column, pile.rows + start, n, pile.codes)
+    if column.has_missing:
+        for i in range(n):
+            n_missing += codes[i] == missing
+    pile.n_missing, pile.n_values = n_missing, 0
+    if pile.counts_values and test.kind != MULTIWAY:
+        pile.n_values = count_distinct(codes, n, missing, pile.seen) - (n_missing > 0)
+    if n_missing and test.by_class:
+        fill_missing(&pile.filler, column, pile.codes, pile.labels + start, weights, n,
+                     pile.n_classes, True)
+    cdef bint sharing = n_missing and test.missing == SHARED
+    if test.kind == CUT:
+        pile.around = codes_around(codes, n, bound)
+    if test.kind == MULTIWAY:
+        n_parts = bin_multiway(pile, n, test, missing)
+    elif test.kind == GROUPED:
+        n_parts = bin_grouped(pile, n, test, missing)
+    elif test.kind == SUBSET or (n_missing and test.missing != 1):
+        bin_two_way(pile, n, test, missing)
+        bound = 2
+    if test.kind in (CUT, SUBSET) and not sharing:
+        middle = start + split_in_two(pile, start, n, bound, weights)
+        pile.parts[0].span = Span(start, middle, 0, 0, 0)
+        pile.parts[1].span = Span(middle, end, 0, 0, 0)
+        return 2
+    split_in_many(pile, start, n, n_parts + 1, weights)
+    for i in range(n_parts):
+        pile.parts[i].span = Span(start + pile.ends[i], start + pile.ends[i + 1], 0, 0, 0)
+    if sharing:
+        share_out(pile, start, n_parts)
+    return n_parts

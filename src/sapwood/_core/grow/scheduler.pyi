@@ -1,0 +1,43 @@
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from typing_extensions import disjoint_base
+
+from ..table.columns import Columns
+from ..tree.flat_tree import FlatTree
+from ..util.thread_team import Team
+
+STRATEGIES: dict[str, int]
+MISSING: dict[str, int]
+NOMINAL_SPLITS: dict[str, int]
+COST_RULES: dict[str | None, int]
+
+@disjoint_base
+class Job: ...
+
+@disjoint_base
+class Growth:
+    @property
+    def block_rows(self) -> int: ...
+    def __new__(
+        cls,
+        table: Columns,
+        labels: NDArray[np.int32] | NDArray[np.float64],
+        n_classes: int,
+        weights: NDArray[np.float64],
+        rules: dict[str, Any],
+        team: Team,
+        seed: int = 0,
+        n_draws: int = 0,
+    ) -> Growth: ...
+    def run(
+        self,
+        n_trees: int,
+        deliver: Callable[[int, FlatTree], object],
+        first: int = 0,
+    ) -> None: ...
+    def count_draws(self, tree: int) -> NDArray[np.float64]: ...
+    def score_root(self) -> dict[int, tuple[float, float, int]]: ...
+    def work(self, index: int, thread: int) -> None: ...

@@ -1,0 +1,23 @@
+import numpy as np
+from numpy.typing import NDArray
+from typing_extensions import disjoint_base
+
+from .pull_up import Puller
+from .row_store import Store
+
+class NotHeld(LookupError): ...
+
+@disjoint_base
+class Incremental:
+    split_missing: bool
+    def __new__(cls, n_features: int) -> Incremental: ...
+    @property
+    def store(self) -> Store: ...
+    @property
+    def puller(self) -> Puller: ...
+    @property
+    def n_rows_counted(self) -> int: ...
+    def update(self, rows: NDArray[np.float64], nominal: bytes, adding: bool) -> bool: ...
+    def probabilities(
+        self, rows: NDArray[np.float64], ranks: NDArray[np.int32], n_classes: int
+    ) -> NDArray[np.float64]: ...

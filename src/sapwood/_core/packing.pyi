@@ -1,7 +1,0 @@
-from typing_extensions import disjoint_base
-
-from .tree import FlatTree
-
-@disjoint_base
-class Packed:
-    def __new__(cls, flat: FlatTree, tolerance: float) -> Packed: ...

@@ -1,0 +1,1 @@
+"""Takes rows down finished trees."""

@@ -1,0 +1,7 @@
+from typing_extensions import disjoint_base
+
+from ..tree.flat_tree import FlatTree
+
+@disjoint_base
+class Packed:
+    def __new__(cls, flat: FlatTree, tolerance: float) -> Packed: ...

@@ -1,0 +1,1 @@
+"""The sums and decisions of each pruning method."""

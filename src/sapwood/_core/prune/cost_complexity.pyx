@@ -1,0 +1,68 @@
+"""Cost-complexity pruning at every alpha at once, in n log n time whatever the tree's shape.
+
+As alpha rises, a subtree loses its links one by one. Each node merges its children's links into
+one heap, and takes for its own link those that would otherwise outlast it.
+"""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t
+
+import numpy as np
+
+from ..tree.constants cimport LEAF, TIE
+from ..tree.node_stats cimport Totals
+from ..tree.flat_tree cimport Node, over_children
+
+
+cdef int32_t merge(int32_t one, int32_t other, const double* alphas, int32_t* left,
+                   int32_t* right) noexcept nogil:
+    """Join two skew heaps, the greatest alpha on top. An empty heap is -1."""
+    cdef int32_t top, following
+    cdef int32_t* place = &top
+    while one >= 0 and other >= 0:
+        if alphas[one] < alphas[other]:
+            one, other = other, one
+        place[0], following = one, right[one]
+        right[one], place = left[one], &left[one]
+        one = following
+    place[0] = max(one, other)
+    return top
+
+
+def weakest_links(Totals totals not None, const double[::1] costs not None):
+    """From the nodes' costs as leaves, the alpha at which each test goes: cut, or cut off above.
+
+    A leaf's is minus infinity.
+    """
+    cdef Py_ssize_t i, k, n = totals.tree.n_nodes
+    if costs.shape[0] != n:
+        raise ValueError("there must be a cost for each node")
+    cdef double[::1] alphas = np.empty(n), link_cost = np.empty(n), link_leaves = np.empty(n)
+    cdef int32_t[:, ::1] heaps = np.full((3, n), -1, np.int32)
+    cdef int32_t* left = &heaps[1, 0]
+    cdef int32_t* right = &heaps[2, 0]
+    cdef double added, saved
+    cdef const Node* node
+    cdef int32_t top
+    with nogil:
+        for i in range(n - 1, -1, -1):
+            node, top, saved, alphas[i] = &totals.tree.node[i], -1, 0, -INFINITY
+            if node.kind == LEAF:
+                continue
+            for k in range(node.child, node.child + node.n_children):
+                top = merge(top, heaps[0, k], &alphas[0], left, right)
+                saved += totals.of[k].weight > 0
+            added, saved = costs[i] - over_children(node, &costs[0]), max(saved - 1, 0)
+            if added <= TIE * totals.of[i].weight:
+                added = 0
+            while top >= 0 and alphas[top] * saved >= added:
+                added += link_cost[top]
+                saved += link_leaves[top]
+                top = merge(left[top], right[top], &alphas[0], left, right)
+            alphas[i], link_cost[i], link_leaves[i] = added / max(saved, 1), added, saved
+            heaps[0, i] = merge(top, i, &alphas[0], left, right)
+        for i in range(n):
+            node = &totals.tree.node[i]
+            for k in range(node.child, node.child + node.n_children):
+                alphas[k] = min(alphas[k], alphas[i])
+    return alphas.base

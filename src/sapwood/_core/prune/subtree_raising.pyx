@@ -1,0 +1,265 @@
+"""Error-based pruning with subtree raising, which sends the training rows down the tree again.
+
+A visit to a node counts its rows, divides them, visits its children, and then decides. Raising
+replaces the node's test by its heaviest child's and starts that visit over. Without a confidence,
+nothing is decided, and the tree is only counted anew.
+"""
+
+from libc.math cimport INFINITY, NAN
+from libc.stdint cimport int32_t, uint8_t
+from libc.stdlib cimport free
+from libc.string cimport memcpy
+
+import numpy as np
+
+from ..table.columns cimport Columns, count_up_to
+from ..grow.tree_builder cimport Draft, note_division
+from ..util.memory cimport Scratch, reserve
+from .error_bound cimport KEEP, PRUNE, RAISE, Confidence, Decision, decide, upper_errors
+from ..grow.partition cimport Pile, Span, Test, divide
+from ..tree.constants cimport CUT, FILLED_BY_CLASS, J48_EPSILON, LEAF, MULTIWAY, NO_BRANCH, SHARED
+from ..util.sorting cimport last_up_to
+from ..criteria.class_counts cimport Tally, add_rows, close_tally, make_tally, open_tally, tally_rows
+from ..util.parallel cimport Stop
+from ..grow.thresholds cimport narrowed_gap
+from ..tree.flat_tree cimport FlatTree, Node
+
+
+cdef struct Visit:
+    Span span
+    Py_ssize_t node    # -1 for a branch that has been empty so far
+    Py_ssize_t top     # the pile is free from here on
+    bint divided
+
+
+cdef struct Score:
+    double weight, errors  # the estimated errors of the subtree as it stands
+    Py_ssize_t start, end  # its own rows, among its parent's
+    Py_ssize_t origin      # the node of the input tree that it stands for; -1 once reported
+
+
+cdef class Raising:
+    """Prunes one tree, given the rows that it was grown on, coded by its own schema."""
+
+    cdef Columns table
+    cdef FlatTree tree
+    cdef Draft draft
+    cdef Pile pile
+    cdef Scratch scratch
+    cdef Stop stop
+    cdef Tally tally
+    cdef Confidence confidence
+    cdef bint prunes
+    cdef bint rows_interact  # where a row goes can depend on the others at its node
+    cdef Visit* visits
+    cdef Score* scores
+    cdef Py_ssize_t n_visits, visit_room, score_room
+    cdef double[:, ::1] estimates
+    cdef uint8_t[::1] decisions
+
+    def __cinit__(self, FlatTree tree not None, Columns table not None,
+                  const int32_t[::1] labels not None, const double[::1] weights not None,
+                  confidence, double least_share, Stop stop not None):
+        cdef Py_ssize_t i, n = table.n_rows
+        if not np.array_equal(np.where(table.nominal, table.n_values, -1), tree.n_categories):
+            raise ValueError("the rows were not coded by the tree's schema")
+        if not labels.shape[0] == weights.shape[0] == n:
+            raise ValueError("there must be a label and a weight for each row")
+        if np.min(labels) < 0 or np.max(labels) >= tree.n_classes or not np.min(weights) > 0:
+            raise ValueError("a label or weight is out of range")
+        self.table, self.tree, self.stop, self.prunes = table, tree, stop, confidence is not None
+        self.confidence = confidence or {"level": 0.5, "z": 0}
+        self.draft, self.scratch, self.pile = Draft(), Scratch(), Pile(table, False, least_share)
+        self.estimates = np.full((3, tree.n_nodes), np.nan)
+        self.decisions = np.zeros(tree.n_nodes, np.uint8)
+        self.draft.load(tree)
+        make_tally(&self.tally, tree.n_classes, self.scratch)
+        reserve(<void**>&self.scores, &self.score_room, tree.n_nodes, sizeof(Score))
+        for i in range(tree.n_nodes):
+            self.scores[i].origin = i
+            if tree.node[i].kind != LEAF and tree.node[i].missing == SHARED:
+                self.rows_interact |= table.columns[tree.node[i].feature].has_missing
+        if (tree.nodes["saw_missing"] == FILLED_BY_CLASS).any():
+            self.rows_interact = True
+            self.pile.allow_fills(n, tree.n_classes)
+        for i in range(n):
+            self.pile.rows[i], self.pile.labels[i] = i, labels[i]
+            (<double*>self.pile.weights)[i] = weights[i]
+        self.push(Visit(Span(0, n, 0, 0, 0), 0, n, False))
+
+    def __dealloc__(self):
+        free(self.visits)
+        free(self.scores)
+
+    def run(self, task, thread):
+        with nogil:
+            while self.n_visits and not self.stop.requested:
+                self.n_visits -= 1
+                if self.visits[self.n_visits].divided:
+                    self.settle(self.visits[self.n_visits])
+                else:
+                    self.enter(self.visits[self.n_visits])
+
+    def result(self):
+        """The pruned tree, and the first estimates and decision for each node of the input."""
+        pruned = self.draft.finish(self.tree.n_categories, self.tree.n_classes)
+        return pruned, self.estimates.base, self.decisions.base
+
+    cdef int push(self, Visit visit) except -1 nogil:
+        reserve(<void**>&self.visits, &self.visit_room, self.n_visits + 1, sizeof(Visit))
+        self.visits[self.n_visits] = visit
+        self.n_visits += 1
+        return 0
+
+    cdef double count(self, Py_ssize_t start, Py_ssize_t end) noexcept nogil:
+        """Tally a range of rows, and return their estimated errors as a leaf."""
+        tally_rows(&self.tally, self.pile.labels + start, <double*>self.pile.weights + start,
+                   end - start)
+        return upper_errors(self.confidence, self.tally.total,
+                            self.tally.total - self.tally.largest)
+
+    cdef int make_leaf(self, Py_ssize_t index) except -1 nogil:
+        cdef double* counts = self.draft.make_leaf(index, self.tally.classes, self.tally.n_classes)
+        memcpy(counts, self.tally.counts, self.tally.n_classes * sizeof(double))
+        return 0
+
+    cdef Py_ssize_t route(self, const Node* node, Py_ssize_t start, Py_ssize_t end,
+                          Test* test) noexcept nogil:
+        """Divide rows by a node's test. Return the number of parts."""
+        test[0] = Test(node.feature, node.kind, 0, self.draft.members + node.start, node.size,
+                       node.missing, node.saw_missing == FILLED_BY_CLASS)
+        if node.kind == CUT:
+            test.bound = count_up_to(&self.table.columns[node.feature], node.cut)
+        elif node.missing == NO_BRANCH:
+            test.missing = self.table.columns[node.feature].n_values
+        elif node.kind == MULTIWAY and node.missing != SHARED:
+            test.missing = test.members[node.missing]
+        return divide(self.pile, start, end, &self.table.columns[node.feature], test, <double>1)
+
+    cdef Py_ssize_t child_for(self, const Node* node, Py_ssize_t part) noexcept nogil:
+        """The child that a part of the last division goes to; -1 if that branch is empty."""
+        if node.kind != MULTIWAY:
+            return node.child + part
+        cdef const int32_t* members = self.draft.members + node.start
+        cdef int32_t category = self.pile.parts[part].category
+        cdef int32_t place = last_up_to(members, node.size, category)
+        return node.child + place if members[place] == category else -1
+
+    cdef void report(self, Py_ssize_t index, double as_leaf, double as_subtree, double as_branch,
+                     Decision decision) noexcept nogil:
+        cdef Py_ssize_t origin = self.scores[index].origin
+        if origin >= 0:
+            self.estimates[0, origin], self.estimates[1, origin] = as_leaf, as_subtree
+            self.estimates[2, origin], self.decisions[origin] = as_branch, decision
+            self.scores[index].origin = -1
+
+    cdef int enter(self, Visit visit) except -1 nogil:
+        cdef Py_ssize_t start = visit.span.start, end = visit.span.end, index = visit.node
+        cdef Py_ssize_t i, old, new, n_parts = 0, top = visit.top
+        cdef Node node = self.draft.nodes[index]
+        cdef Test test
+        self.scores[index].start, self.scores[index].end = start, end
+        if visit.span.shared_start < visit.span.shared_end:
+            # The parent needs its range again, so this node works on a copy.
+            start, end = top, self.pile.unfold(&visit.span, top)
+            top = end
+        if node.kind != LEAF and start < end:
+            self.pile.counts_values = True
+            n_parts = self.route(&node, start, end, &test)
+            self.pile.counts_values = False
+        if n_parts == 0:
+            self.scores[index].errors = self.count(start, end)
+            self.scores[index].weight = self.tally.total
+            self.report(index, self.scores[index].errors, self.scores[index].errors, NAN, KEEP)
+            return self.make_leaf(index)
+        if node.kind == MULTIWAY:
+            # A raised test can meet categories that it had not seen.
+            self.draft.add_branches(index, self.pile.parts, n_parts, test.missing)
+            reserve(<void**>&self.scores, &self.score_room, self.draft.n_nodes, sizeof(Score))
+            for i in range(n_parts):
+                old, new = self.child_for(&node, i), self.draft.nodes[index].child + i
+                self.scores[new].origin = -1 if old < 0 else self.scores[old].origin
+                if old >= 0:
+                    self.draft.nodes[new] = self.draft.nodes[old]
+        note_division(&self.draft.nodes[index], self.pile, &test)
+        if self.prunes:
+            self.push(Visit(Span(start, end, 0, 0, 0), index, top, True))
+        elif node.kind == CUT and self.pile.least_share == 0:
+            self.draft.nodes[index].gap = narrowed_gap(
+                &self.table.columns[node.feature], self.pile.around, node.cut, node.gap
+            )
+        for i in range(n_parts):
+            self.push(Visit(self.pile.parts[i].span, self.draft.nodes[index].child + i, top, False))
+        return 0
+
+    cdef int settle(self, Visit visit) except -1 nogil:
+        cdef Py_ssize_t k, index = visit.node
+        cdef Node node = self.draft.nodes[index]
+        cdef Py_ssize_t heaviest = node.child
+        cdef double as_subtree = 0, as_branch = INFINITY
+        for k in range(node.child, node.child + node.n_children):
+            as_subtree += self.scores[k].errors
+            if self.scores[heaviest].weight - self.scores[k].weight < J48_EPSILON:
+                heaviest = k
+        if self.draft.nodes[heaviest].kind != LEAF:
+            as_branch = self.errors_if_raised(&visit, heaviest)
+        cdef double as_leaf = self.count(visit.span.start, visit.span.end)
+        if self.draft.nodes[heaviest].kind == LEAF:
+            as_branch = as_leaf
+        cdef Decision decision = decide(as_leaf, as_subtree, as_branch)
+        self.report(index, as_leaf, as_subtree, as_branch, decision)
+        self.scores[index].weight = self.tally.total
+        self.scores[index].errors = as_leaf if decision == PRUNE else as_subtree
+        if decision == PRUNE:
+            return self.make_leaf(index)
+        cdef Score own = self.scores[index]
+        if decision == RAISE:
+            self.draft.nodes[index] = self.draft.nodes[heaviest]
+            visit.divided = False
+            self.enter(visit)
+            self.scores[index].start, self.scores[index].end = own.start, own.end
+        return 0
+
+    cdef double errors_if_raised(self, const Visit* parent, Py_ssize_t child) except? -1 nogil:
+        """The estimated errors of a child's subtree, were all its parent's rows sent through it.
+
+        Unless rows interact, the child's own rows would stay where they are, so only its
+        siblings' are sent and added to the counts. That keeps deep trees from taking cubic time.
+        """
+        cdef bint adding = not self.rows_interact
+        cdef Py_ssize_t i, start, end, floor = self.n_visits
+        cdef double errors = self.scores[child].errors if adding else 0
+        cdef Visit visit
+        cdef const Node* node
+        cdef Test test
+        if adding:
+            end = self.pile.copy(parent.span.start, self.scores[child].start, parent.top)
+            end = self.pile.copy(self.scores[child].end, parent.span.end, end)
+        else:
+            end = self.pile.copy(parent.span.start, parent.span.end, parent.top)
+        self.push(Visit(Span(parent.top, end, 0, 0, 0), child, 0, False))
+        while self.n_visits > floor and not self.stop.requested:
+            self.n_visits -= 1
+            visit = self.visits[self.n_visits]
+            start, end = visit.span.start, self.pile.unfold(&visit.span, visit.span.start)
+            if start == end:
+                continue
+            node = NULL if visit.node < 0 else &self.draft.nodes[visit.node]
+            if node != NULL and node.kind != LEAF:
+                for i in range(self.route(node, start, end, &test)):
+                    self.push(Visit(self.pile.parts[i].span, self.child_for(node, i), 0, False))
+            elif node != NULL and adding:
+                errors += self.count_with(node, start, end) - self.scores[visit.node].errors
+            else:
+                errors += self.count(start, end)
+        return errors
+
+    cdef double count_with(self, const Node* leaf, Py_ssize_t start, Py_ssize_t end) noexcept nogil:
+        """A leaf's estimated errors, were a range of rows added to it."""
+        cdef Tally* tally = &self.tally
+        open_tally(tally)
+        add_rows(tally, self.draft.count_classes + leaf.start,
+                 self.draft.count_weights + leaf.start, leaf.size)
+        add_rows(tally, self.pile.labels + start, <double*>self.pile.weights + start, end - start)
+        close_tally(tally, <double*>tally.counts)
+        return upper_errors(self.confidence, tally.total, tally.total - tally.largest)

@@ -1,0 +1,1 @@
+"""Shortens, chooses and applies if-then rules."""

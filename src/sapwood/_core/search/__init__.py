@@ -1,0 +1,1 @@
+"""The kernels that search one feature at one node for its best test."""

@@ -1,0 +1,197 @@
+"""The best test of one nominal feature: a branch for each category, or two sets of them.
+
+Both work on the categories present at the node, each with only the classes that it holds, so
+the work follows the node's rows however many categories and classes are declared.
+"""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+
+from ..criteria.criterion cimport Sides, impurity, impurity_of, move_left, sides_cost, sides_of, term
+from ..tree.constants cimport AUTO, J48_EPSILON, SORT
+from .scan cimport add_row, admits, count_bins, offer, sort_sample, start_left
+from ..util.sorting cimport key_code, key_index, sort_values
+from ..criteria.class_counts cimport list_labels, sort_labels
+
+
+cdef void groups_from_table(const Sample* sample, const weight_t* table, const uint32_t* bin_rows,
+                            Groups* groups) noexcept nogil:
+    cdef weight_t* cell_weight = <weight_t*>groups.cell_weight
+    cdef int32_t* cell_label = groups.cell_label
+    cdef Py_ssize_t b, c, start, n_cells = 0, n_groups = 0, n_classes = sample.n_classes
+    cdef weight_t weight, count
+    for b in range(sample.high - sample.low + 1):
+        start, weight = n_cells, 0
+        for c in range(n_classes):
+            count = table[b * n_classes + c]
+            cell_label[n_cells], cell_weight[n_cells] = c, count
+            n_cells += count > 0
+            weight += count
+        groups.group[n_groups] = Group(sample.low + b, bin_rows[b], start, weight)
+        n_groups += n_cells > start
+    groups.n = n_groups
+    groups.group[n_groups].start = n_cells
+
+
+cdef void groups_from_keys(const Sample* sample, const weight_t* weights, const uint64_t* keys,
+                           weight_t* counts, Groups* groups) noexcept nogil:
+    cdef weight_t* cell_weight = <weight_t*>groups.cell_weight
+    cdef int32_t* cell_label = groups.cell_label
+    cdef Py_ssize_t cell, first, start, i = 0, n_cells = 0
+    cdef uint32_t code, index
+    cdef weight_t weight
+    for cell in range(sample.n_classes):
+        counts[cell] = 0
+    groups.n = 0
+    while i < sample.n:
+        code, first, start, weight = key_code(keys[i]), i, n_cells, 0
+        while i < sample.n and key_code(keys[i]) == code:
+            index = key_index(keys[i])
+            cell_label[n_cells] = sample.labels[index]
+            n_cells += sample.shares == NULL and counts[sample.labels[index]] == 0
+            add_row(counts, sample.labels, sample.shares, weights, index)
+            i += 1
+        if sample.shares != NULL:
+            n_cells = start + list_labels(cell_label + start, counts, 2)
+        # In class order, as from a table, so that real weights add up to the very same number.
+        sort_labels(cell_label + start, n_cells - start, counts, sample.n_classes)
+        for cell in range(start, n_cells):
+            cell_weight[cell] = counts[cell_label[cell]]
+            counts[cell_label[cell]] = 0
+            weight += cell_weight[cell]
+        groups.group[groups.n] = Group(sample.low + code, i - first, start, weight)
+        groups.n += 1
+    groups.group[groups.n].start = n_cells
+
+
+cdef void make_groups(const Scan* scan, const Sample* sample, const weight_t* weights,
+                      Buffers* buffers, Groups* groups, int strategy) noexcept nogil:
+    cdef Py_ssize_t n_cells = (<Py_ssize_t>(sample.high - sample.low) + 1) * sample.n_classes
+    if sample.table != NULL:
+        groups_from_table(sample, <const weight_t*>sample.table, buffers.bin_rows, groups)
+    elif n_cells <= buffers.table_size and (
+            n_cells <= 8 * sample.n + 16 if strategy == AUTO else strategy != SORT):
+        count_bins(scan, sample, weights, 0, buffers)
+        groups_from_table(sample, <const weight_t*>buffers.table, buffers.bin_rows, groups)
+    else:
+        groups_from_keys(sample, weights, sort_sample(sample, buffers), <weight_t*>buffers.left,
+                         groups)
+
+
+cdef inline double group_impurity(criterion_t criterion, const Groups* groups, Py_ssize_t g,
+                                  const weight_t* cell_weight) noexcept nogil:
+    cdef const Group* group = &groups.group[g]
+    return impurity_of(criterion, cell_weight + group.start, group[1].start - group.start)
+
+
+cdef void score_multiway(criterion_t criterion, Scan* scan, const Sample* sample, Groups* groups,
+                         weight_t* counts) noexcept nogil:
+    """Offer the split with a branch for each group.
+
+    Its place is the group that missing values join: the one where they cost least, or the
+    heaviest if there are none. Their weight is added to that group's.
+    """
+    cdef const weight_t* cell_weight = <const weight_t*>groups.cell_weight
+    cdef Py_ssize_t g, cell, n_small = 0, n_heavy = 0, small = 0
+    cdef Py_ssize_t joined = heaviest_group(scan, groups)
+    cdef double cost = 0, extra, least = INFINITY, terms
+    cdef Group* group = groups.group
+    cdef weight_t count
+    for g in range(groups.n):
+        cost += group_impurity(criterion, groups, g, cell_weight)
+        n_heavy += scan.min_weight - group[g].weight < J48_EPSILON
+        if is_small(scan, group[g].n_rows, group[g].weight):
+            n_small += 1
+            small = g
+    if n_heavy < 2 or n_small > (sample.n_missing > 0):
+        return
+    cdef Sides missing
+    if sample.n_missing:
+        scan.missing_left = True
+        start_left(scan, sample, counts)
+        missing = sides_of(criterion, counts, counts, sample.n_classes)
+        if n_small and is_small(scan, group[small].n_rows + sample.n_missing,
+                                group[small].weight + missing.left):
+            return
+        for g in range(small, small + 1 if n_small else groups.n):
+            terms = missing.left_terms
+            for cell in range(group[g].start, group[g + 1].start):
+                count = counts[groups.cell_label[cell]]
+                terms += (term(criterion, <weight_t>(count + cell_weight[cell]))
+                          - term(criterion, count))
+            extra = (impurity(criterion, <weight_t>(missing.left + group[g].weight), terms)
+                     - group_impurity(criterion, groups, g, cell_weight))
+            if extra < least - scan.slack:
+                least, joined = extra, g
+        cost += least
+        group[joined].weight += missing.left
+    if cost < scan.limit:
+        offer(scan, cost, joined, 0)
+
+
+cdef void order_groups(Groups* groups, const weight_t* cell_weight, int32_t label,
+                       Buffers* buffers) noexcept nogil:
+    """Leave in the keys the groups by rising share of one class, and then by category."""
+    cdef const Group* group = groups.group
+    cdef Py_ssize_t g, cell
+    cdef weight_t count
+    for g in range(groups.n):
+        count = 0
+        for cell in range(group[g].start, group[g + 1].start):
+            count += cell_weight[cell] * (groups.cell_label[cell] == label)
+        groups.shares[g] = count / group[g].weight
+    sort_values(groups.shares, groups.n, buffers.keys, buffers.spare)
+
+
+cdef void list_members(const Scan* scan, Groups* groups, Py_ssize_t n_left,
+                       Buffers* buffers) noexcept nogil:
+    """List the lighter side, so that a category the node never saw takes the heavier one."""
+    cdef uint8_t* listed = <uint8_t*>buffers.spare
+    cdef bint left_lighter = 2 * scan.left_weight <= scan.weight * (1 + TIE)
+    cdef Py_ssize_t g
+    for g in range(groups.n):
+        listed[key_index(buffers.keys[g])] = (g < n_left) == left_lighter
+    groups.n_members = 0
+    for g in range(groups.n):
+        groups.members[groups.n_members] = groups.group[g].category
+        groups.n_members += listed[g]
+    groups.listed_left = left_lighter
+
+
+cdef void find_subset(criterion_t criterion, Scan* scan, const Sample* sample, Groups* groups,
+                      Buffers* buffers, weight_t* left) noexcept nogil:
+    """Order the groups by a class's share and cut that order.
+
+    One order is exact for two classes (Breiman and others, 1984). With more, each class's order
+    is tried, which is a heuristic.
+    """
+    cdef const weight_t* cell_weight = <const weight_t*>groups.cell_weight
+    cdef const weight_t* total = <const weight_t*>sample.total
+    cdef Py_ssize_t i, cell, left_rows, n_classes = sample.n_classes
+    cdef int32_t label, side
+    cdef int64_t first_place
+    cdef const Group* group
+    cdef double cost
+    cdef Sides sides
+    for label in range(1 if n_classes == 2 else n_classes):
+        if scan.stop[0]:
+            return
+        first_place = <int64_t>label * groups.n
+        order_groups(groups, cell_weight, label, buffers)
+        for side in range(scan.n_sides):
+            scan.missing_left = side
+            left_rows = start_left(scan, sample, left)
+            sides = sides_of(criterion, left, total, n_classes)
+            for i in range(groups.n - 1):
+                group = &groups.group[key_index(buffers.keys[i])]
+                for cell in range(group.start, group[1].start):
+                    move_left(criterion, &sides, left, total, n_classes,
+                              groups.cell_label[cell], cell_weight[cell])
+                left_rows += group.n_rows
+                if scan.careful and not admits(scan, left_rows, sides.left):
+                    continue
+                cost = sides_cost(criterion, &sides, total[0])
+                if cost < scan.limit:
+                    offer(scan, cost, first_place + i, sides.left)
+        if scan.place >= first_place:
+            list_members(scan, groups, scan.place - first_place + 1, buffers)

@@ -1,0 +1,1 @@
+"""Chooses a node's split: draws features, has each searched, and compares the results."""

@@ -1,0 +1,1 @@
+"""The training table, with each column coded once as small integers."""

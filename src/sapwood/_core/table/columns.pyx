@@ -1,0 +1,125 @@
+"""A coded table: each numeric value as its rank, each category as its index."""
+
+cimport cython
+from libc.math cimport INFINITY, NAN
+from libc.stdint cimport int64_t
+
+import numpy as np
+
+from ..util.sorting cimport value_t
+
+
+cdef class Columns:
+    """Read-only columns, made by `coding.code_columns` and shared by all threads and trees.
+
+    `codes` holds the columns end to end, each in the narrowest integer type. `values` holds the
+    distinct values of the numeric ones. A sparse table has codes only for its `stored` cells: where
+    each column's start, their rows, and each column's code for zero.
+    """
+
+    def __cinit__(self, Py_ssize_t n_rows, codes, values, n_values, n_missing, nominal,
+                  stored=None):
+        cdef const int64_t[::1] starts = None
+        cdef const int32_t[::1] stored_rows = None, zeros = None
+        if stored is not None:
+            starts, stored_rows, zeros = self.stored = stored
+        cdef const uint8_t[::1] code_bytes = codes
+        cdef const uint8_t[::1] value_bytes = values.view(np.uint8)
+        cdef const int32_t[::1] sizes = n_values, gaps = n_missing
+        cdef const uint8_t[::1] kinds = nominal.view(np.uint8)
+        cdef Py_ssize_t j, code_at = 0, value_at = 0, value_size = values.itemsize
+        cdef Column* column
+        self.n_rows, self.n_columns = n_rows, len(n_values)
+        self.codes, self.values = codes, values
+        self.n_values, self.n_missing, self.nominal = n_values, n_missing, nominal
+        self.scratch = Scratch()
+        self.columns = <Column*>self.scratch.take(self.n_columns, sizeof(Column))
+        for j in range(self.n_columns):
+            column = &self.columns[j]
+            column.n_values = sizes[j]
+            column.has_missing = gaps[j] > 0
+            column.nominal = kinds[j]
+            column.single = value_size == 4
+            column.width = code_width(column.n_values, column.has_missing)
+            column.codes = &code_bytes[code_at]
+            with cython.boundscheck(False):  # it may have none
+                column.values = &value_bytes[value_at]
+            if stored is None:
+                code_at += padded(n_rows * column.width)
+            else:
+                column.stored_rows, column.zero, column.width = &stored_rows[starts[j]], zeros[j], 4
+                column.n_stored = starts[j + 1] - starts[j]
+                code_at += 4 * <Py_ssize_t>column.n_stored
+            if column.nominal:
+                self.most_categories = max(self.most_categories, sizes[j])
+            else:
+                value_at += sizes[j] * value_size
+        for array in (codes, values, n_values, n_missing, nominal):
+            array.flags.writeable = False
+
+    def __reduce__(self):
+        return Columns, (
+            self.n_rows, self.codes, self.values, self.n_values, self.n_missing, self.nominal,
+            self.stored,
+        )
+
+    def decode(self, rows):
+        """The given rows as a column-major matrix, as the schema made it."""
+        rows = np.ascontiguousarray(rows, np.uint32)
+        if len(rows) and rows.max() >= self.n_rows:
+            raise IndexError("row out of range")
+        matrix = np.empty((self.n_columns, len(rows)), self.values.dtype)
+        codes = np.empty(len(rows), np.uint32)
+        for j in range(self.n_columns if len(rows) else 0):
+            if matrix.itemsize == 4:
+                decode_column[float](&self.columns[j], rows, codes, matrix[j])
+            else:
+                decode_column[double](&self.columns[j], rows, codes, matrix[j])
+        return matrix.T
+
+    def decode_stored(self):
+        """A sparse table's values, their rows, and where each column's start."""
+        starts, rows, _ = self.stored
+        sizes, codes = np.diff(starts), self.codes.view(np.uint32)[:starts[len(starts) - 1]]
+        firsts = np.cumsum(self.n_values, dtype=np.int64) - self.n_values
+        values = self.values.take(np.repeat(firsts, sizes) + codes, mode="clip")
+        values[codes == np.repeat(self.n_values, sizes)] = NAN
+        return values, rows[:len(values)], starts
+
+    def count_used(self, Py_ssize_t j):
+        """How many of a column's values some row has."""
+        cdef uint32_t[::1] rows = np.arange(self.n_rows, dtype=np.uint32)
+        cdef uint32_t[::1] codes = np.empty(self.n_rows, np.uint32)
+        n_values = self.n_values[j]
+        gather(&self.columns[j], &rows[0], self.n_rows, &codes[0])
+        return np.count_nonzero(np.bincount(codes, minlength=n_values)[:n_values])
+
+    def widest_gaps(self):
+        """For each column, the largest step between neighbouring values; infinite if none."""
+        cdef double[::1] widest = np.empty(self.n_columns)
+        cdef const Column* column
+        cdef Py_ssize_t j
+        cdef uint32_t code
+        with nogil:
+            for j in range(self.n_columns):
+                column = &self.columns[j]
+                widest[j] = INFINITY
+                if not column.nominal and column.n_values > 1:
+                    widest[j] = 0
+                    for code in range(1, column.n_values):
+                        widest[j] = max(
+                            widest[j], value_of(column, code) - value_of(column, code - 1)
+                        )
+        return np.asarray(widest)
+
+
+cdef void decode_column(const Column* column, const uint32_t[::1] rows, uint32_t[::1] codes,
+                        value_t[::1] out) noexcept:
+    cdef Py_ssize_t i
+    with nogil:
+        gather(column, &rows[0], rows.shape[0], &codes[0])
+        for i in range(rows.shape[0]):
+            if codes[i] == column.n_values:
+                out[i] = NAN
+            else:
+                out[i] = codes[i] if column.nominal else value_of(column, codes[i])

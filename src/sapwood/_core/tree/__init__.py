@@ -1,0 +1,1 @@
+"""A finished tree as flat arrays, and the statistics of its nodes."""

@@ -1,0 +1,131 @@
+"""A finished tree as flat arrays, checked so that kernels can trust every index in it."""
+
+cimport cython
+from libc.math cimport INFINITY, fabs
+
+import numpy as np
+
+from .constants cimport (
+    CUT, GROUPED, J48_EPSILON, J48_GAP, LEAF, MULTIWAY, NO_BRANCH, SHARED, SUBSET,
+)
+
+NODE = np.dtype([
+    ("cut", "f8"), ("feature", "i4"), ("child", "i4"), ("n_children", "i4"), ("missing", "i4"),
+    ("start", "i4"), ("size", "i4"), ("gap", "i2"), ("kind", "u1"), ("saw_missing", "u1"),
+    ("n_values", "i4"),
+])
+KIND_LEAF, KIND_CUT, KIND_SUBSET, KIND_MULTIWAY, KIND_GROUPED = LEAF, CUT, SUBSET, MULTIWAY, GROUPED
+MISSING_SHARED, MISSING_NO_BRANCH = SHARED, NO_BRANCH
+C45_TOLERANCE, C45_LEAST_GAP = J48_EPSILON, J48_GAP
+
+
+cdef class FlatTree:
+    """Nodes in breadth-first order, so a loop over them runs top down or bottom up.
+
+    Only leaves hold class counts, and only of the classes present. The empty branches of a
+    multiway test are not stored. `n_categories` has an entry a feature, -1 where numeric.
+    """
+
+    def __cinit__(self, nodes, members, count_classes, count_weights, n_categories,
+                  Py_ssize_t n_classes):
+        if nodes.dtype != NODE or len(nodes) == 0 or len(count_classes) != len(count_weights):
+            raise ValueError("the tree's arrays do not fit together")
+        cdef const uint8_t[::1] node_bytes = nodes.view(np.uint8)
+        cdef const int32_t[::1] member = members, count_class = count_classes
+        cdef const int32_t[::1] categories_of = n_categories
+        cdef const double[::1] count_weight = count_weights
+        self.nodes, self.members, self.n_categories = nodes, members, n_categories
+        self.count_classes, self.count_weights = count_classes, count_weights
+        self.n_nodes, self.n_classes = len(nodes), n_classes
+        with cython.boundscheck(False):  # they may be empty
+            self.node, self.member = <const Node*>&node_bytes[0], &member[0]
+            self.count_class, self.count_weight = &count_class[0], &count_weight[0]
+            self.categories_of = &categories_of[0]
+        cdef const char* fault
+        with nogil:
+            fault = find_fault(self, categories_of.shape[0], member.shape[0], count_class.shape[0])
+        if fault != NULL:
+            raise ValueError(fault.decode())
+        for array in (nodes, members, count_classes, count_weights):
+            array.flags.writeable = False
+
+
+cdef bint ascends_below(const int32_t* numbers, Py_ssize_t n, Py_ssize_t bound) noexcept nogil:
+    cdef Py_ssize_t i, previous = -1
+    for i in range(n):
+        if numbers[i] <= previous:
+            return False
+        previous = numbers[i]
+    return previous < bound
+
+
+cdef bint is_sound_test(FlatTree tree, const Node* node) noexcept nogil:
+    cdef const int32_t* members = tree.member + node.start
+    cdef Py_ssize_t i, n_listed = node.size // 2, n_categories = tree.categories_of[node.feature]
+    if node.kind == CUT:
+        return (node.n_children == 2 and node.size == 0
+                and (node.cut == node.cut if n_categories < 0 else node.cut == INFINITY))
+    if node.kind == SUBSET:
+        return node.n_children == 2 and ascends_below(members, node.size, n_categories)
+    if node.kind == MULTIWAY:
+        return (node.n_children == node.size and ascends_below(members, node.size, n_categories + 1)
+                and (node.missing == node.size - 1 or not has_missing_branch(tree, node)))
+    for i in range(n_listed, 2 * n_listed):
+        if not 0 <= members[i] < node.n_children:
+            return False
+    return (node.size % 2 and members[2 * n_listed] == node.n_children
+            and node.n_children - 2 <= n_categories
+            and ascends_below(members, n_listed, n_categories))
+
+
+cdef const char* find_fault(FlatTree tree, Py_ssize_t n_features, Py_ssize_t n_members,
+                            Py_ssize_t n_counts) noexcept nogil:
+    """Say what is wrong with the tree, or return NULL. Also measure its depth."""
+    cdef Py_ssize_t i, next_child = 1, next_member = 0, next_count = 0, level_end = 1
+    cdef const Node* node
+    cdef double weight = 0
+    for i in range(tree.n_nodes):
+        node = &tree.node[i]
+        if i >= next_child:
+            return "a node has no parent"
+        if i == level_end:
+            tree.depth += 1
+            level_end = next_child
+        if node.kind == LEAF:
+            if node.n_children or node.child or node.start != next_count or node.size < 0:
+                return "a leaf is malformed"
+            next_count += node.size
+            if next_count > n_counts or not (tree.n_classes or node.size == N_MOMENTS):
+                return "a leaf has the wrong number of counts"
+            if not ascends_below(tree.count_class + node.start, node.size,
+                                 tree.n_classes or N_MOMENTS):
+                return "a leaf's classes are out of range or order"
+            continue
+        if node.kind > GROUPED or not 0 <= node.feature < n_features or node.n_values < 0:
+            return "a test's kind or feature is out of range"
+        if node.n_children < 1:
+            return "a test has no branches"
+        if node.child != next_child or next_child + node.n_children > tree.n_nodes:
+            return "a child is out of range or order"
+        next_child += node.n_children
+        if not (NO_BRANCH if node.kind == MULTIWAY else SHARED) <= node.missing < node.n_children:
+            return "missing values take a branch that does not exist"
+        if node.start != next_member or node.size < 0 or next_member + node.size > n_members:
+            return "a test's categories are out of range"
+        next_member += node.size
+        if not is_sound_test(tree, node):
+            return "a test's threshold, categories or branches do not fit it"
+    for i in range(n_counts):
+        if not tree.n_classes and tree.count_class[i] != WEIGHT:
+            if not (fabs(tree.count_weight[i]) < INFINITY
+                    and (tree.count_class[i] == MEAN or tree.count_weight[i] >= 0)):
+                return "a leaf's mean or squared error is out of range"
+            continue
+        weight += tree.count_weight[i]
+        if not tree.count_weight[i] > 0:
+            return "a class count is not positive"
+    if not 0 < weight < INFINITY:
+        return "the class counts have no finite, positive sum"
+    if next_member != n_members or next_count != n_counts:
+        return "some categories or counts belong to no node"
+    return NULL

@@ -1,0 +1,146 @@
+"""The class counts or the moments of every node, summed from the leaves."""
+
+from libc.stdlib cimport free
+
+import numpy as np
+
+from ..criteria.criterion cimport Entropy, Gini, impurity_of
+from ..util.fast_log2 cimport anchors
+from ..util.memory cimport reserve
+from .constants cimport LEAF
+from ..criteria.class_counts cimport Tally, add_rows, close_tally, make_tally, open_tally
+from .flat_tree cimport MEAN, N_MOMENTS, SQUARES, WEIGHT, Node, over_children
+
+
+cdef class Totals:
+    """Of the training rows, or else of `own`: a CSR table of the rows that end at each node."""
+
+    def __cinit__(self, FlatTree tree not None, own=None):
+        cdef const int32_t[::1] own_starts = None, own_classes = None
+        cdef const double[::1] own_weights = None
+        if own is not None:
+            own.check_format()
+            if own.shape != (tree.n_nodes, tree.n_classes) or not (own.data > 0).all():
+                raise ValueError("the counts do not fit the tree")
+            own_starts, own_classes = own.indptr.astype(np.int32), own.indices.astype(np.int32)
+            own_weights = own.data
+        cdef Tally tally
+        cdef const Node* node
+        cdef const Total* child
+        cdef Py_ssize_t i, k
+        self.tree, self.scratch = tree, Scratch()
+        self.of = <Total*>self.scratch.take(tree.n_nodes, sizeof(Total))
+        if not tree.n_classes:
+            add_moments(self)
+            return
+        make_tally(&tally, tree.n_classes, self.scratch)
+        with nogil:
+            for i in range(tree.n_nodes - 1, -1, -1):
+                node = &tree.node[i]
+                open_tally(&tally)
+                if own_starts is not None:
+                    k = own_starts[i]
+                    if k < own_starts[i + 1]:
+                        add_rows(&tally, &own_classes[k], &own_weights[k], own_starts[i + 1] - k)
+                elif node.kind == LEAF:
+                    add_rows(&tally, tree.count_class + node.start, tree.count_weight + node.start,
+                             node.size)
+                for k in range(node.n_children):
+                    child = &self.of[node.child + k]
+                    add_rows(&tally, self.classes + child.start, self.weights + child.start,
+                             child.size)
+                k = self.n_counts + tally.n_classes + 1
+                reserve(<void**>&self.classes, &self.class_room, k, sizeof(int32_t))
+                reserve(<void**>&self.weights, &self.weight_room, k, sizeof(double))
+                close_tally(&tally, self.weights + self.n_counts)
+                for k in range(tally.n_classes):
+                    self.classes[self.n_counts + k] = tally.classes[k]
+                self.of[i] = Total(self.n_counts, tally.n_classes, tally.total,
+                                   tally.total - tally.largest)
+                self.n_counts += tally.n_classes
+
+    def __dealloc__(self):
+        free(self.classes)
+        free(self.weights)
+
+    def weight(self):
+        """Each node's training weight."""
+        cdef double[::1] weight = np.empty(self.tree.n_nodes)
+        cdef Py_ssize_t i
+        for i in range(self.tree.n_nodes):
+            weight[i] = self.of[i].weight
+        return weight.base
+
+    def counts(self, const Py_ssize_t[::1] nodes not None):
+        """The class counts or moments of the given nodes, a row each."""
+        cdef double[:, ::1] counts = np.zeros((nodes.shape[0], self.tree.n_classes or N_MOMENTS))
+        cdef const Total* total
+        cdef Py_ssize_t i, k
+        for i in range(nodes.shape[0]):
+            if not 0 <= nodes[i] < self.tree.n_nodes:
+                raise IndexError("node out of range")
+            total = &self.of[nodes[i]]
+            for k in range(total.start, total.start + total.size):
+                counts[i, self.classes[k]] = self.weights[k]
+        return counts.base
+
+    def costs(self, measure):
+        """Each node's training "errors" as a leaf, or its weighted "gini" or "entropy".
+
+        In regression, each of them is the squared error.
+        """
+        cdef int chosen = self.tree.n_classes and ("errors", "gini", "entropy").index(measure)
+        cdef double[::1] costs = np.empty(self.tree.n_nodes)
+        cdef const double* counts
+        cdef Py_ssize_t i
+        with nogil:
+            for i in range(self.tree.n_nodes):
+                counts = self.weights + self.of[i].start
+                if chosen == 0:
+                    costs[i] = self.of[i].errors
+                elif chosen == 1:
+                    costs[i] = impurity_of(Gini(0), counts, self.of[i].size)
+                else:
+                    costs[i] = impurity_of(Entropy(NULL, 0, anchors()), counts, self.of[i].size)
+        return costs.base
+
+    def importances(self, measure):
+        """For each feature, the weighted impurity that its tests remove."""
+        cdef double[::1] gains = np.zeros(len(self.tree.n_categories))
+        cdef const double[::1] impurities = self.costs(measure)
+        cdef const Node* node
+        cdef Py_ssize_t i
+        cdef double gain, least
+        with nogil:
+            for i in range(self.tree.n_nodes - 1, -1, -1):
+                node = &self.tree.node[i]
+                gain = impurities[i] - over_children(node, &impurities[0])
+                least = 1e-12 * (self.of[i].weight if self.tree.n_classes else impurities[i])
+                if node.kind != LEAF and gain > least:
+                    gains[node.feature] += gain
+        return gains.base
+
+
+cdef int add_moments(Totals totals) except -1:
+    cdef FlatTree tree = totals.tree
+    cdef Py_ssize_t i, k, size = N_MOMENTS * tree.n_nodes
+    cdef const double* part
+    cdef double* own
+    cdef double step
+    reserve(<void**>&totals.classes, &totals.class_room, size, sizeof(int32_t))
+    reserve(<void**>&totals.weights, &totals.weight_room, size, sizeof(double))
+    with nogil:
+        for i in range(tree.n_nodes - 1, -1, -1):
+            own, part = totals.weights + N_MOMENTS * i, tree.count_weight + tree.node[i].start
+            if tree.node[i].kind != LEAF:
+                part = totals.weights + N_MOMENTS * <Py_ssize_t>tree.node[i].child
+            for k in range(N_MOMENTS):
+                totals.classes[N_MOMENTS * i + k], own[k] = k, part[k]
+            for _ in range(1, tree.node[i].n_children):  # Chan, Golub and LeVeque's update
+                part += N_MOMENTS
+                step = (part[MEAN] - own[MEAN]) * (part[WEIGHT] / (own[WEIGHT] + part[WEIGHT]))
+                own[SQUARES] += part[SQUARES] + own[WEIGHT] * step * (part[MEAN] - own[MEAN])
+                own[MEAN] += step
+                own[WEIGHT] += part[WEIGHT]
+            totals.of[i] = Total(N_MOMENTS * i, N_MOMENTS, own[WEIGHT], own[SQUARES])
+    return 0

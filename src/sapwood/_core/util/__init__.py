@@ -1,0 +1,1 @@
+"""Memory, random numbers, sorting, vector loops and threads: nothing here knows of trees."""

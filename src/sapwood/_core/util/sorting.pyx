@@ -1,0 +1,104 @@
+"""Stable sorts whose branches do not depend on the data."""
+
+from libc.string cimport memset
+
+from .simd cimport INDEX_BITS, MOST_RANKED, rank_sort
+
+cdef enum:
+    WIDEST_DIGIT = 11
+
+
+cdef void insertion_sort(uint64_t* keys, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i, place
+    cdef uint64_t key
+    for i in range(1, n):
+        key = keys[i]
+        place = i
+        while place > 0 and key_code(keys[place - 1]) > key_code(key):
+            keys[place] = keys[place - 1]
+            place -= 1
+        keys[place] = key
+
+
+cdef uint64_t* radix_sort(uint64_t* keys, uint64_t* spare, Py_ssize_t n,
+                          int n_bits) noexcept nogil:
+    cdef uint32_t starts[1 << WIDEST_DIGIT]
+    cdef int widest = min(bit_length(n) + 1, <int>WIDEST_DIGIT)
+    cdef int n_passes = (n_bits + widest - 1) // widest
+    cdef int width = (n_bits + n_passes - 1) // n_passes
+    cdef uint32_t mask = (1 << width) - 1, total, count, digit
+    cdef int shift = 32
+    cdef Py_ssize_t i
+    cdef uint64_t key
+    while shift < 32 + n_bits:
+        memset(starts, 0, sizeof(uint32_t) << width)
+        for i in range(n):
+            starts[(keys[i] >> shift) & mask] += 1
+        total = 0
+        for digit in range(mask + 1):
+            count = starts[digit]
+            starts[digit] = total
+            total += count
+        for i in range(n):
+            key = keys[i]
+            digit = (key >> shift) & mask
+            count = starts[digit]
+            starts[digit] = count + 1
+            spare[count] = key
+        keys, spare = spare, keys
+        shift += width
+    return keys
+
+
+cdef uint64_t* sort_keys(uint64_t* keys, uint64_t* spare, Py_ssize_t n, int n_bits) noexcept nogil:
+    """Sort keys whose codes are below 2^n_bits. Return whichever buffer holds the result."""
+    if n < 2 or n_bits == 0:
+        return keys
+    if n <= MOST_RANKED and n_bits + INDEX_BITS < 32:
+        rank_sort(keys, spare, n)
+        return spare
+    if n <= MOST_RANKED // 2:
+        insertion_sort(keys, n)
+        return keys
+    return radix_sort(keys, spare, n, n_bits)
+
+
+cdef inline void sort_in_place(uint64_t* keys, uint64_t* spare, Py_ssize_t n) noexcept nogil:
+    if sort_keys(keys, spare, n, 32) != keys:
+        memcpy(keys, spare, n * sizeof(uint64_t))
+
+
+cdef inline uint32_t leading_bits(value_t value) noexcept nogil:
+    cdef uint32_t bits
+    if value_t is float:
+        value += <float>0
+        memcpy(&bits, &value, 4)
+        return bits ^ ((0 - (bits >> 31)) | 0x80000000U)
+    else:
+        return ordered_bits(value) >> 32
+
+
+cdef Py_ssize_t sort_values(const value_t* values, Py_ssize_t n, uint64_t* keys,
+                            uint64_t* spare) noexcept nogil:
+    """Fill `keys` with the indices of the values that are not NaN, by value. Return how many.
+
+    Doubles are sorted by their high half, and only those that tie there by the low half too.
+    """
+    cdef Py_ssize_t i, end, start = 0, n_known = 0
+    cdef uint32_t index
+    for i in range(n):
+        keys[n_known] = make_key(leading_bits(values[i]), i)
+        n_known += values[i] == values[i]
+    sort_in_place(keys, spare, n_known)
+    if value_t is double:
+        while start < n_known:
+            end = start + 1
+            while end < n_known and key_code(keys[end]) == key_code(keys[start]):
+                end += 1
+            if end - start > 1:
+                for i in range(start, end):
+                    index = key_index(keys[i])
+                    keys[i] = make_key(<uint32_t>ordered_bits(values[index]), index)
+                sort_in_place(keys + start, spare, end - start)
+            start = end
+    return n_known
