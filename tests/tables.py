@@ -94,7 +94,7 @@ def near(expected, digits=6):
 def root_scores(X, y, estimator=None):
     """By feature name: the gain, the split information and the number of admissible cuts."""
     estimator, dataset = estimator or ID3Classifier(criterion="gain_ratio"), Dataset(X, y)
-    scores = estimator._growth(dataset, 1, 0).score_root()
+    scores = estimator._scheduler(dataset, 1, 0).score_root()
     return {dataset.schema.feature_names[j]: score for j, score in scores.items()}
 
 

@@ -200,7 +200,7 @@ def test_blocks_flags_and_row_copies_change_nothing(monkeypatch, n_classes, miss
     forest = RandomForestClassifier(bootstrap=False, max_features=None, **options)
 
     def first_tree(n_trees):
-        growth, trees = forest._growth(dataset, n_trees, 0, seed=0), {}
+        growth, trees = forest._scheduler(dataset, n_trees, 0, seed=0), {}
         growth.run(n_trees, trees.__setitem__)
         return growth.block_rows > 0, Tree._of(dataset.schema, trees[0], "gini")
 

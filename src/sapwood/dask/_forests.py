@@ -141,7 +141,7 @@ class _OnCluster(BaseForest):
         self, client: Any, dataset: Dataset, indices: range, seed: int, n_draws: int
     ) -> Trees:
         grower = self._for_workers()
-        grower._rules(dataset)  # a bad parameter is refused before the table travels
+        grower._growth_params(dataset)  # a bad parameter is refused before the table travels
         n_tasks = max(_TASKS_PER_THREAD * sum(client.nthreads().values()), _FEWEST_TASKS)
         step = max(len(indices) // n_tasks, 1)
         waiting, trees = [indices[k : k + step] for k in range(0, len(indices), step)], {}

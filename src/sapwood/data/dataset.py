@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from .._core.table.columns import Columns
-from .._core.table.encode import code_columns, code_stored
+from .._core.table.encode import code_columns, code_sparse
 from .._core.table.sparse_rows import SparseRows
 from .._core.util.thread_team import Team, count_threads
 from .._util import Array, DataWarning, check_choice, counted, name_some, warn
@@ -128,7 +128,7 @@ class Dataset:
                 self._drop_unused_categories(matrix := matrix.T.take(present, 1).T)
         if isinstance(matrix, SparseRows):
             team = Team(1, brief=len(matrix.values) <= _BRIEF_CELLS)
-            self._columns = code_stored(matrix.csr.tocsc(), team)
+            self._columns = code_sparse(matrix.csr.tocsc(), team)
         else:
             team = Team(count_threads(n_jobs), brief=matrix.size <= _BRIEF_CELLS)
             self._columns = code_columns(matrix, self.schema._n_categories, team)

@@ -11,7 +11,7 @@ from sklearn.utils import check_random_state
 
 from .._core.predict.packed_tree import Packed
 from .._core.tree.flat_tree import FlatTree
-from .._core.tree.node_stats import Totals
+from .._core.tree.node_stats import NodeStats
 from .._util import Array, check_choice, check_flag, check_integer, check_number, counted, warn
 from ..data.dataset import Dataset
 from ..data.inference import MOST_ROWS
@@ -97,22 +97,24 @@ class BaseForest(OfMembers):
         sums = np.bincount(dataset._labels, dataset._weights, len(dataset.schema.classes))
         return class_factors(chosen, dataset.schema, sums)
 
-    def _rules(self, dataset: Dataset) -> dict[str, Any]:
+    def _growth_params(self, dataset: Dataset) -> dict[str, Any]:
         # Were ties to go to the first feature, early columns would seem more important.
         own = {"shuffle": True, "counts_values": False}
         return (
-            super()._rules(dataset) | own | {"balances": self._balances_samples and self.bootstrap}
+            super()._growth_params(dataset)
+            | own
+            | {"balances": self._balances_samples and self.bootstrap}
         )
 
     def _grow(self, dataset: Dataset, indices: range, seed: int, n_draws: int) -> Trees:
         alpha = check_number("ccp_alpha", self.ccp_alpha, 0)
-        growth = self._growth(dataset, len(indices), n_draws, seed)
+        growth = self._scheduler(dataset, len(indices), n_draws, seed)
         trees: dict[int, Compact] = {}
         packed: dict[int, Packed] = {}
         with progress(len(indices), check_flag("verbose", self.verbose)) as advance:
 
             def deliver(index: int, tree: FlatTree) -> None:
-                tree = Links(Totals(tree), self._impurity).cut(alpha) if alpha else tree
+                tree = Links(NodeStats(tree), self._impurity).cut(alpha) if alpha else tree
                 trees[index], packed[index] = compact(tree), Packed(tree, 0)
                 advance()
 
@@ -127,7 +129,7 @@ class BaseForest(OfMembers):
                 "they have no out-of-bag rows."
             )
         ways = {(draw.seed, draw.n_draws) for draw in draws}
-        growths = {(seed, n): self._growth(dataset, 1, n, seed) for seed, n in ways}
+        growths = {(seed, n): self._scheduler(dataset, 1, n, seed) for seed, n in ways}
         counts = (growths[seed, n].count_draws(number) for seed, n, number in draws)
         return np.array([np.packbits(drawn > 0, bitorder="little") for drawn in counts])
 

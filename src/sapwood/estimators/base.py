@@ -9,14 +9,14 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.grow.scheduler import Growth
+from .._core.grow.scheduler import Scheduler
 from .._core.util.thread_team import Team, count_threads
 from .._util import Array, check_choice, warn
 from ..data.dataset import Dataset, Rows
 from ..models.explanation import Explanation
 from ..models.foreign import IMPURITIES
 from ..prune._rows import read_validation
-from .settings import class_factors, growth_rules
+from .settings import class_factors, growth_params
 
 # In cells times trees times classes squared: even the deepest tree is done before Ctrl-C matters.
 _BRIEF_WORK = 20_000
@@ -140,10 +140,10 @@ class Estimator(BaseEstimator):
                 raise ValueError("class_weight is 0 for every class in y_val.")
         return rows
 
-    def _growth(
+    def _scheduler(
         self, dataset: Dataset, n_trees: int, n_draws: int, seed: int | None = None
-    ) -> Growth:
-        rules, n_classes = self._rules(dataset), len(dataset.schema.classes)
+    ) -> Scheduler:
+        rules, n_classes = self._growth_params(dataset), len(dataset.schema.classes)
         n_cells = max(len(dataset._labels), n_draws) * len(dataset.schema.kinds) * n_trees
         team = Team(
             count_threads(self.n_jobs), brief=n_cells * (n_classes or 2) ** 2 <= _BRIEF_WORK
@@ -151,13 +151,13 @@ class Estimator(BaseEstimator):
         if seed is None:
             seed = self._draw_seed() if rules["shuffle"] else 0
         rows = dataset._columns, dataset._labels, n_classes, dataset._weights
-        return Growth(*rows, rules, team, seed, n_draws)
+        return Scheduler(*rows, rules, team, seed, n_draws)
 
     def _draw_seed(self) -> int:
         return int(check_random_state(self.random_state).randint(2**63, dtype=np.uint64))
 
-    def _rules(self, dataset: Dataset) -> dict[str, Any]:
-        return growth_rules(self, dataset)
+    def _growth_params(self, dataset: Dataset) -> dict[str, Any]:
+        return growth_params(self, dataset)
 
 
 class Classifier(ClassifierMixin, Estimator):

@@ -22,7 +22,7 @@ class OfTrees(Estimator):
         """Each feature's share of the impurity removed. It favours many-valued features."""
         check_is_fitted(self)
         trees = self.model_._members()
-        shares = (_normalised(tree._totals.importances(tree._impurity)) for tree in trees)
+        shares = (_normalised(tree._stats.importances(tree._impurity)) for tree in trees)
         return _normalised(sum(shares, np.zeros(self.n_features_in_)))
 
     @property

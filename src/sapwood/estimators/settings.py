@@ -95,7 +95,7 @@ def _splits_missing(estimator: Any) -> bool:
     return is_asked_for or estimator.missing == "best_side"
 
 
-def growth_rules(estimator: Any, dataset: Dataset) -> dict[str, Any]:
+def growth_params(estimator: Any, dataset: Dataset) -> dict[str, Any]:
     """The fields of the core's `Rules` struct, and the features' `charges`."""
     check_choice("criterion", estimator.criterion, estimator._criteria)
     check_choice("missing", estimator.missing, MISSING)

@@ -87,13 +87,13 @@ class TreeTraining:
             tree, facts = grow_by_windows(self._grow_once, dataset, window, random, n_jobs)
             tree = _collapsed(tree)
         if self._alpha:
-            tree = tree._with_nodes(Links(tree._totals, tree._impurity).cut(self._alpha))
+            tree = tree._with_nodes(Links(tree._stats, tree._impurity).cut(self._alpha))
         return Grown(tree, facts)
 
     def _grow_once(self, dataset: Dataset) -> Tree:
         estimator, n_rows = self.estimator, len(dataset._labels)
         grown: dict[int, FlatTree] = {}
-        estimator._growth(dataset, 1, 0).run(1, grown.__setitem__)
+        estimator._scheduler(dataset, 1, 0).run(1, grown.__setitem__)
         schema = dataclasses.replace(dataset.schema, unknown=estimator.unknown)
         return _collapsed(
             Tree._of(schema, grown[0], estimator._impurity, c45=estimator._c45, n_rows=n_rows)
@@ -103,4 +103,4 @@ class TreeTraining:
 def _collapsed(tree: Tree) -> Tree:
     if not tree._c45:
         return tree
-    return tree._with_nodes(count_based.cut_back(tree._totals, count_based.collapse(tree._totals)))
+    return tree._with_nodes(count_based.cut_back(tree._stats, count_based.collapse(tree._stats)))

@@ -65,7 +65,7 @@ class _SingleTree(OfTrees):
     def cost_complexity_pruning_path(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """Each distinct pruning that `ccp_alpha` can give: its `ccp_alphas` and `impurities`."""
         unpruned = clone(self).set_params(ccp_alpha=0.0, pruner=None)
-        links = Links(unpruned.fit(X, y, sample_weight).model_._totals, self._impurity)
+        links = Links(unpruned.fit(X, y, sample_weight).model_._stats, self._impurity)
         return Bunch(ccp_alphas=links.alphas, impurities=links.sums(links.alphas, links.costs))
 
     @property
@@ -318,6 +318,6 @@ class C45Classifier(Classifier, _SingleTree):
     ) -> None:
         self._keep(locals())
 
-    def _rules(self, dataset: Dataset) -> dict[str, Any]:
+    def _growth_params(self, dataset: Dataset) -> dict[str, Any]:
         least_weight = check_number("min_branch_weight", self.min_branch_weight, 0)
-        return super()._rules(dataset) | {"c45": True, "min_branch_weight": least_weight}
+        return super()._growth_params(dataset) | {"c45": True, "min_branch_weight": least_weight}

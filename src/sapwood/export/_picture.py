@@ -166,7 +166,7 @@ class _Drawing:
 
     def _node(self, name: int, nodes: list[int], parent: int, is_test: bool, hidden: bool) -> None:
         tree, index = self.tree, nodes[0]
-        counts = tree._totals.counts(np.array([k for k in nodes if k != EMPTY], np.intp)).sum(0)
+        counts = tree._stats.counts(np.array([k for k in nodes if k != EMPTY], np.intp)).sum(0)
         outputs = tree._outputs(np.array([parent if index == EMPTY else index]))
         is_gone, is_cut = self._is_gone(index, parent), is_test and self._is_new_leaf(index)
         title = answer = show_answer(tree._answers(outputs).tolist()[0])

@@ -14,7 +14,7 @@ from .._core.tree.flat_tree import (
     KIND_SUBSET,
     FlatTree,
 )
-from .._core.tree.node_stats import Totals
+from .._core.tree.node_stats import NodeStats
 from .._util import Array
 from .compact import starts
 
@@ -117,8 +117,8 @@ class Nodes:
         In regression, in place of `counts`. The error is a weighted sum. Empty branches have 0.
     """
 
-    def __init__(self, totals: Totals) -> None:
-        self._totals = totals
+    def __init__(self, totals: NodeStats) -> None:
+        self._stats = totals
         tree = totals.tree
         nodes, branches = tree.nodes, count_branches(tree)
         self._numbers, first_child = number_nodes(tree)
@@ -152,13 +152,13 @@ class Nodes:
         return self._statistics(regression=True)[:, 2]
 
     def _statistics(self, *, regression: bool) -> Array:
-        if regression == bool(self._totals.tree.n_classes):
+        if regression == bool(self._stats.tree.n_classes):
             raise AttributeError("A classifier's nodes have counts, and a regressor's a mean.")
-        return self._spread(self._totals.counts(np.arange(len(self._numbers))), 0)
+        return self._spread(self._stats.counts(np.arange(len(self._numbers))), 0)
 
     def listed(self, node: int) -> Array:
         """The indices of the categories that take branch 0 of a "subset" node."""
-        tree = self._totals.tree
+        tree = self._stats.tree
         stored = tree.nodes[np.searchsorted(self._numbers, node, side="right") - 1]
         if not 0 <= node < self._size or self.kind[node] != "subset":
             raise ValueError(f"Node {node} does not test a subset of categories.")
@@ -168,7 +168,7 @@ class Nodes:
         """The branch of each category at a "subset", "multiway" or "grouped" node."""
         if not 0 <= node < self._size or self.kind[node] in ("leaf", "cut"):
             raise ValueError(f"Node {node} does not test categories.")
-        return category_branches(self._totals.tree, int(np.searchsorted(self._numbers, node)))
+        return category_branches(self._stats.tree, int(np.searchsorted(self._numbers, node)))
 
     def _spread(self, values: Array, empty: object) -> Array:
         """Values of the stored nodes, with `empty` for the empty branches."""

@@ -17,7 +17,7 @@ def _verdict(tree: "Tree", index: int, parent: int) -> str:
     outputs, errors = tree._outputs(source), 0.0
     weight = 0.0 if index == EMPTY else float(tree._weights[index])
     if index == source[0] and not tree.schema._regression:
-        errors = weight - tree._totals.counts(source)[0, tree._choose(outputs)[0]]
+        errors = weight - tree._stats.counts(source)[0, tree._choose(outputs)[0]]
     wrong = f"/{show_weight(errors)}" if errors > max(tree._tolerance, 1e-12 * weight) else ""
     return f"{show_answer(tree._answers(outputs).tolist()[0])} ({show_weight(weight)}{wrong})"
 

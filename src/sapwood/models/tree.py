@@ -9,7 +9,7 @@ import numpy as np
 from .._core.predict.packed_tree import Packed
 from .._core.predict.predictor import Ensemble, choose_classes
 from .._core.tree.flat_tree import C45_TOLERANCE, KIND_LEAF, KIND_MULTIWAY, MISSING_SHARED, FlatTree
-from .._core.tree.node_stats import Totals
+from .._core.tree.node_stats import NodeStats
 from .._util import Array, check_flag, counted
 from ..data.schema import Schema
 from .archive import Contents
@@ -101,7 +101,7 @@ class Tree(Walker):
     @functools.cached_property
     def nodes(self) -> Nodes:
         """The nodes as read-only arrays."""
-        return Nodes(self._totals)
+        return Nodes(self._stats)
 
     def apply(self, X: Any, *, n_jobs: int | None = -1) -> Array:
         """The leaf that each row reaches, as an index into `nodes`.
@@ -172,8 +172,8 @@ class Tree(Walker):
         return number_nodes(self._flat)
 
     @functools.cached_property
-    def _totals(self) -> Totals:
-        return Totals(self._flat)
+    def _stats(self) -> NodeStats:
+        return NodeStats(self._flat)
 
     @functools.cached_property
     def _ensemble(self) -> Ensemble:
@@ -195,7 +195,7 @@ class Tree(Walker):
     def _outputs(self, nodes: Array) -> Array:
         """The probabilities or values that these nodes predict, to the same bits as prediction."""
         sources = self._sources[nodes]
-        counts = self._totals.counts(sources)
+        counts = self._stats.counts(sources)
         if self._schema._regression:
             return counts[:, 1:2]
         return np.asarray(counts / counts.cumsum(1)[:, -1:])
@@ -219,7 +219,7 @@ class Tree(Walker):
 
     @functools.cached_property
     def _weights(self) -> Array:
-        return self._totals.weight()
+        return self._stats.weight()
 
     @functools.cached_property
     def _parents(self) -> Array:

@@ -147,7 +147,7 @@ class Pruner(BaseEstimator):
 
     def _prune(self, tree: Tree, evidence: Evidence) -> Tree:
         assessment = self._assess(tree, evidence)
-        pruned = assessment.pruned or count_based.cut_back(tree._totals, assessment.decisions)
+        pruned = assessment.pruned or count_based.cut_back(tree._stats, assessment.decisions)
         return tree._with_nodes(pruned)
 
     def _read_tree(self, tree: Tree) -> Tree:

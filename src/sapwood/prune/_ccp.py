@@ -88,7 +88,7 @@ class CCP(Pruner):
     def _links(self, tree: Tree) -> Links:
         if tree.schema._regression and self.cost in ("gini", "entropy"):
             raise ValueError(f"cost={self.cost!r} needs classes.")
-        return Links(tree._totals, tree._impurity if self.cost == "impurity" else self.cost)
+        return Links(tree._stats, tree._impurity if self.cost == "impurity" else self.cost)
 
     def _fit(self, training: Training) -> Grown:
         grown = training.grow()
@@ -154,7 +154,7 @@ class CCP(Pruner):
         links = self._links(tree)
         alpha = self._alpha(tree, links, evidence.validation)
         # From an alpha above the root's cost, every tree is one leaf.
-        charge = min(alpha, links.unit + links.costs[0]) * (tree._totals.weight() > 0)
+        charge = min(alpha, links.unit + links.costs[0]) * (tree._stats.weight() > 0)
         costs = np.stack([links.costs + charge, (links.costs + charge) * ~links.is_test])
         estimates = {
             "as_leaf": costs[0],

@@ -43,13 +43,13 @@ class EBP(Pruner):
 
     def _estimate(self, tree: Tree) -> float:
         """The pessimistic number of errors of the tree as it stands."""
-        as_leaf = count_based.error_based(tree._totals, self._confidence())[0][0]
+        as_leaf = count_based.error_based(tree._stats, self._confidence())[0][0]
         return float(as_leaf[tree._flat.nodes["kind"] == KIND_LEAF].sum())
 
     def _assess(self, tree: Tree, evidence: Evidence) -> Assessment:
         confidence, rows = self._confidence(), evidence.training
         if not self.subtree_raising:
-            (as_leaf, as_subtree), decisions = count_based.error_based(tree._totals, confidence)
+            (as_leaf, as_subtree), decisions = count_based.error_based(tree._stats, confidence)
             return Assessment({"as_leaf": as_leaf, "as_subtree": as_subtree}, decisions)
         if rows is None:
             raise ValueError(

@@ -6,15 +6,15 @@ import numpy as np
 
 from .._core.prune import cost_complexity, count_based
 from .._core.tree.flat_tree import KIND_LEAF, FlatTree
-from .._core.tree.node_stats import Totals
+from .._core.tree.node_stats import NodeStats
 from .._util import Array
 from ..models.nodes import find_parents
 
 
 class Links:
-    """`measure` is as for `Totals.costs`. Costs and alphas are per unit of weight."""
+    """`measure` is as for `NodeStats.costs`. Costs and alphas are per unit of weight."""
 
-    def __init__(self, totals: Totals, measure: str) -> None:
+    def __init__(self, totals: NodeStats, measure: str) -> None:
         self.totals, costs, weight = totals, totals.costs(measure), totals.weight()[0]
         self.costs = costs / weight
         # Ties are judged against this: in regression, the targets' variance.

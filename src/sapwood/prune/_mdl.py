@@ -37,5 +37,5 @@ class MDL(Pruner):
             nodes = send_down(tree, evidence.training)[0].nodes
             if not np.array_equal(nodes["n_children"], tree._flat.nodes["n_children"]):
                 raise ValueError("These are not the rows that the tree was grown on.")
-        bits, decisions = count_based.description_length(tree._totals, nodes["n_values"].copy())
+        bits, decisions = count_based.description_length(tree._stats, nodes["n_values"].copy())
         return Assessment({"as_leaf": bits[0], "as_subtree": bits[1]}, decisions)

@@ -42,7 +42,7 @@ class MEP(Pruner):
     def _priors(self, tree: Tree) -> Array:
         classes, given = tree.classes.tolist(), self.priors
         if isinstance(given, str):
-            counts = tree._totals.counts(np.zeros(1, np.intp))[0]
+            counts = tree._stats.counts(np.zeros(1, np.intp))[0]
             shares = counts if given == "training" else np.ones(len(classes))
             return np.asarray(shares / shares.sum())
         if hasattr(given, "keys"):  # a pandas Series too
@@ -59,6 +59,6 @@ class MEP(Pruner):
     def _assess(self, tree: Tree, evidence: Evidence) -> Assessment:
         m = len(tree.classes) if self.m is None else self.m
         (static, backed_up), decisions = count_based.minimum_error(
-            tree._totals, m, self._priors(tree), self.strict
+            tree._stats, m, self._priors(tree), self.strict
         )
         return Assessment({"as_leaf": static, "as_subtree": backed_up}, decisions)

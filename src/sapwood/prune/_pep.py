@@ -23,9 +23,9 @@ class PEP(Pruner):
         check_flag("strict", self.strict)
 
     def _assess(self, tree: Tree, evidence: Evidence) -> Assessment:
-        estimates, decisions = count_based.pessimistic_error(tree._totals, self.strict)
+        estimates, decisions = count_based.pessimistic_error(tree._stats, self.strict)
         return Assessment(
             dict(zip(("as_leaf", "as_subtree", "standard_error"), estimates, strict=True)),
             decisions,
-            unvisited=count_based.below_pruned(tree._totals, decisions),
+            unvisited=count_based.below_pruned(tree._stats, decisions),
         )

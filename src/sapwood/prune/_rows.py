@@ -20,7 +20,7 @@ _BRIEF_ROW_LEVELS = 50_000
 
 
 def check_grown_on(tree: Tree, rows: Dataset) -> None:
-    grown_on = tree._totals.counts(np.zeros(1, np.intp))[0]
+    grown_on = tree._stats.counts(np.zeros(1, np.intp))[0]
     given = np.bincount(rows._labels, rows._weights, len(grown_on))
     # C4.5 drops shares under a millionth, so its counts can fall a little short.
     if not np.allclose(given, grown_on, rtol=1e-4, atol=0):
@@ -75,7 +75,7 @@ def validation_errors(tree: Tree, rows: Rows) -> Array:
             residuals = rows.labels[which] - tree._outputs(nodes)[:, 0]
             for power, own in enumerate(sums):
                 own += np.bincount(nodes, shares * rows.weights[which] * residuals**power, len(own))
-        return reduced_error.squared_errors(tree._totals, sums)
+        return reduced_error.squared_errors(tree._stats, sums)
     shape = (tree._flat.n_nodes, len(tree.classes))
     ends = csr_array(shape)
     for which, nodes, shares in spread_rows(tree._ensemble, rows.matrix):
@@ -83,4 +83,4 @@ def validation_errors(tree: Tree, rows: Rows) -> Array:
     ends.eliminate_zeros()
     order = tree.schema.class_order if tree._c45 else range(shape[1])
     ranks = np.argsort(order).astype(np.int32)
-    return reduced_error.node_errors(tree._totals, ends, ranks, tree._tolerance)
+    return reduced_error.node_errors(tree._stats, ends, ranks, tree._tolerance)

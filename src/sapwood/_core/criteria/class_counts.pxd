@@ -6,7 +6,7 @@ from ..util.memory cimport Scratch, weight_t
 from ..tree.constants cimport TIE
 
 
-cdef struct Tally:
+cdef struct NodeSummary:
     Py_ssize_t n_declared
     Py_ssize_t n_classes     # those present
     int32_t* classes         # ascending
@@ -14,18 +14,18 @@ cdef struct Tally:
     double total, largest
     double slack             # weighted gains this close are tied
     double gain_unit         # what a gain of 1 is in the user's terms
-    double* shares           # in regression, each row's weight in class 1; see moments.pxd
+    double* weighted_targets           # in regression, each row's weight in class 1; see moments.pxd
     void* by_label           # a weight for each declared class; all 0 between calls
     int32_t* slots           # for each present class, its place in `classes`
 
 
-cdef inline int make_tally(Tally* tally, Py_ssize_t n_declared, Scratch scratch) except -1:
-    tally.n_declared = n_declared
-    tally.classes = <int32_t*>scratch.take(n_declared + 1, sizeof(int32_t))
-    tally.counts = scratch.take(n_declared, sizeof(double))
-    tally.by_label = scratch.take(n_declared, sizeof(double))
-    tally.slots = <int32_t*>scratch.take(n_declared, sizeof(int32_t))
-    tally.n_classes, tally.gain_unit, tally.shares = 0, 1, NULL
+cdef inline int make_summary(NodeSummary* summary, Py_ssize_t n_declared, Scratch scratch) except -1:
+    summary.n_declared = n_declared
+    summary.classes = <int32_t*>scratch.take(n_declared + 1, sizeof(int32_t))
+    summary.counts = scratch.take(n_declared, sizeof(double))
+    summary.by_label = scratch.take(n_declared, sizeof(double))
+    summary.slots = <int32_t*>scratch.take(n_declared, sizeof(int32_t))
+    summary.n_classes, summary.gain_unit, summary.weighted_targets = 0, 1, NULL
     return 0
 
 
@@ -75,46 +75,46 @@ cdef inline void add_by_class(weight_t* counts, Py_ssize_t n_classes, const int3
     counts[1] += sum1
 
 
-cdef inline void add_rows(Tally* tally, const int32_t* labels, const weight_t* weights,
+cdef inline void add_rows(NodeSummary* summary, const int32_t* labels, const weight_t* weights,
                           Py_ssize_t n) noexcept nogil:
-    """Add rows of positive weight to a tally that `open_tally` began."""
-    cdef weight_t* by_label = <weight_t*>tally.by_label
-    cdef Py_ssize_t i, n_classes = tally.n_classes
-    if tally.n_declared <= 4 * n:
-        add_by_class(by_label, tally.n_declared, labels, weights, n)
+    """Add rows of positive weight to a tally that `open_summary` began."""
+    cdef weight_t* by_label = <weight_t*>summary.by_label
+    cdef Py_ssize_t i, n_classes = summary.n_classes
+    if summary.n_declared <= 4 * n:
+        add_by_class(by_label, summary.n_declared, labels, weights, n)
     else:
         for i in range(n):
-            tally.classes[n_classes] = labels[i]
+            summary.classes[n_classes] = labels[i]
             n_classes += by_label[labels[i]] == 0
             by_label[labels[i]] += weights[i]
-        tally.n_classes = n_classes
+        summary.n_classes = n_classes
         return
-    tally.n_classes = list_labels(tally.classes, by_label, tally.n_declared)
+    summary.n_classes = list_labels(summary.classes, by_label, summary.n_declared)
 
 
-cdef inline void open_tally(Tally* tally) noexcept nogil:
-    tally.n_classes = 0
+cdef inline void open_summary(NodeSummary* summary) noexcept nogil:
+    summary.n_classes = 0
 
 
-cdef inline void close_tally(Tally* tally, weight_t* counts) noexcept nogil:
+cdef inline void close_summary(NodeSummary* summary, weight_t* counts) noexcept nogil:
     """Write the present classes' weights to `counts`, in class order."""
-    cdef weight_t* by_label = <weight_t*>tally.by_label
+    cdef weight_t* by_label = <weight_t*>summary.by_label
     cdef weight_t total = 0, largest = 0
     cdef Py_ssize_t slot
     cdef int32_t label
-    sort_labels(tally.classes, tally.n_classes, by_label, tally.n_declared)
-    for slot in range(tally.n_classes):
-        label = tally.classes[slot]
-        tally.slots[label] = slot
+    sort_labels(summary.classes, summary.n_classes, by_label, summary.n_declared)
+    for slot in range(summary.n_classes):
+        label = summary.classes[slot]
+        summary.slots[label] = slot
         counts[slot] = by_label[label]
         by_label[label] = 0
         total += counts[slot]
         largest = max(largest, counts[slot])
-    tally.total, tally.largest, tally.slack = total, largest, TIE * total
+    summary.total, summary.largest, summary.slack = total, largest, TIE * total
 
 
-cdef inline void tally_rows(Tally* tally, const int32_t* labels, const weight_t* weights,
+cdef inline void summarize_classes(NodeSummary* summary, const int32_t* labels, const weight_t* weights,
                             Py_ssize_t n) noexcept nogil:
-    open_tally(tally)
-    add_rows(tally, labels, weights, n)
-    close_tally(tally, <weight_t*>tally.counts)
+    open_summary(summary)
+    add_rows(summary, labels, weights, n)
+    close_summary(summary, <weight_t*>summary.counts)

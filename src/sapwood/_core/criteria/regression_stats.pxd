@@ -8,29 +8,29 @@ from libc.stdint cimport int32_t
 
 from ..util.memory cimport weight_t
 from ..tree.constants cimport TIE
-from .class_counts cimport Tally
+from .class_counts cimport NodeSummary
 from ..tree.flat_tree cimport MEAN, SQUARES, WEIGHT
 
 
-cdef inline void tally_targets(Tally* tally, const double* targets, const int32_t* rows,
+cdef inline void summarize_targets(NodeSummary* summary, const double* targets, const int32_t* rows,
                                const weight_t* weights, Py_ssize_t n) noexcept nogil:
-    cdef double* shares = tally.shares
+    cdef double* weighted_targets = summary.weighted_targets
     cdef double low = targets[rows[0]], high = low, total = 0, second = 0, squares = 0, t
     cdef Py_ssize_t i
     for i in range(n):
-        t = shares[i] = targets[rows[i]]
+        t = weighted_targets[i] = targets[rows[i]]
         low, high = min(low, t), max(high, t)
     cdef double span = high - low if high > low else 1
     for i in range(n):
-        t = (shares[i] - low) / span
-        shares[i] = weights[i] * t
+        t = (weighted_targets[i] - low) / span
+        weighted_targets[i] = weights[i] * t
         total += weights[i]
-        second += shares[i]
-        squares += shares[i] * t
-    (<double*>tally.counts)[0], (<double*>tally.counts)[1] = total - second, second
-    tally.n_classes, tally.total, tally.gain_unit = 1 + (high > low), total, span * span / 2
+        second += weighted_targets[i]
+        squares += weighted_targets[i] * t
+    (<double*>summary.counts)[0], (<double*>summary.counts)[1] = total - second, second
+    summary.n_classes, summary.total, summary.gain_unit = 1 + (high > low), total, span * span / 2
     # Ties are judged against the variance, as far as rounding allows.
-    tally.slack = max(4 * TIE * (squares - second * second / total), 1e-14 * second)
+    summary.slack = max(4 * TIE * (squares - second * second / total), 1e-14 * second)
 
 
 cdef inline void write_moments(double* out, const double* targets, const int32_t* rows,

@@ -4,7 +4,7 @@ from ..table.columns cimport Column, Columns
 from ..util.memory cimport Scratch
 
 
-cdef class Layout:
+cdef class BlockLayout:
     cdef Columns table
     cdef Py_ssize_t block_rows  # the most in a block; 0 if blocks would not pay
     cdef Py_ssize_t row_bytes
@@ -13,7 +13,7 @@ cdef class Layout:
 
 
 cdef class Block:
-    cdef Layout layout
+    cdef BlockLayout layout
     cdef Column* columns
     cdef uint8_t* codes
     cdef uint8_t* fetched

@@ -1,7 +1,7 @@
 from typing_extensions import disjoint_base
 
 @disjoint_base
-class Layout:
+class BlockLayout:
     def copy_rows(self, task: int, thread: int) -> None: ...
 
 @disjoint_base

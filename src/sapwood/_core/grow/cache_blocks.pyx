@@ -17,7 +17,7 @@ cdef enum:
     CACHED_BYTES = 1 << 25  # one tree on a table up to this size gains too little from the copy
 
 
-cdef class Layout:
+cdef class BlockLayout:
     """How the threads of one fit make their blocks."""
 
     def __cinit__(self, Columns table not None, Py_ssize_t max_features, Py_ssize_t n_trees, team):
@@ -71,7 +71,7 @@ cdef inline void copy_cells(uint8_t* to, Py_ssize_t to_step, const uint8_t* sour
 cdef class Block:
     """One thread's block."""
 
-    def __cinit__(self, Layout layout not None):
+    def __cinit__(self, BlockLayout layout not None):
         cdef Py_ssize_t n_columns = layout.table.n_columns, n_rows = layout.block_rows
         self.layout, self.scratch = layout, Scratch()
         self.columns = <Column*>self.scratch.take(n_columns, sizeof(Column))

@@ -1,7 +1,7 @@
 from typing_extensions import disjoint_base
 
 @disjoint_base
-class Plan: ...
+class FitContext: ...
 
 @disjoint_base
 class Grower:

@@ -1,13 +1,13 @@
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from ..table.columns cimport Column
-from ..read.impute cimport Filler
+from ..read.impute cimport Imputer
 from ..util.memory cimport Scratch, weight_t
 from ..tree.constants cimport CUT, GROUPED, MULTIWAY
 from ..util.simd cimport Range
 
 
-cdef struct Test:
+cdef struct SplitRule:
     # A node's test in terms of codes.
     int32_t feature
     int kind
@@ -30,7 +30,7 @@ cdef struct Part:
     int32_t category         # of a MULTIWAY branch
 
 
-cdef class Pile:
+cdef class Partition:
     cdef uint32_t* rows
     cdef int32_t* labels
     cdef void* weights
@@ -45,34 +45,34 @@ cdef class Pile:
     cdef uint32_t* branch_of  # by category; all 0 between calls
     cdef uint64_t* keys
     cdef Py_ssize_t* ends
-    cdef Filler filler
+    cdef Imputer imputer
     cdef Py_ssize_t n_classes
     cdef uint64_t* seen       # a bit for each code; all 0 between calls
     cdef bint counts_values
-    # What the last `divide` found.
+    # What the last `partition_rows` found.
     cdef Part* parts
     cdef Py_ssize_t n_missing
     cdef Py_ssize_t n_values  # distinct known ones if `counts_values`, unless MULTIWAY; or 0
     cdef Range around  # the codes on either side of a CUT
 
     cdef int allow_fills(self, Py_ssize_t n_rows, Py_ssize_t n_classes) except -1
-    cdef int make_room(self, Py_ssize_t size) except -1 nogil
+    cdef int ensure_capacity(self, Py_ssize_t size) except -1 nogil
     cdef Py_ssize_t copy(self, Py_ssize_t start, Py_ssize_t end, Py_ssize_t to) except -1 nogil
     cdef Py_ssize_t unfold(self, const Span* span, Py_ssize_t to) except -1 nogil
 
 
-cdef Py_ssize_t divide(Pile pile, Py_ssize_t start, Py_ssize_t end, const Column* column,
-                       const Test* test, weight_t unit) noexcept nogil
+cdef Py_ssize_t partition_rows(Partition partition, Py_ssize_t start, Py_ssize_t end, const Column* column,
+                       const SplitRule* rule, weight_t unit) noexcept nogil
 
 
-cdef inline int32_t branch_for(const Test* test, uint32_t code) noexcept nogil:
+cdef inline int32_t branch_for(const SplitRule* rule, uint32_t code) noexcept nogil:
     """What `missing` must be for missing values to go with a known one."""
-    cdef Py_ssize_t i, n_listed = test.n_members // (1 + (test.kind == GROUPED))
-    if test.kind == CUT:
-        return code >= test.bound
-    if test.kind == MULTIWAY:
+    cdef Py_ssize_t i, n_listed = rule.n_members // (1 + (rule.kind == GROUPED))
+    if rule.kind == CUT:
+        return code >= rule.bound
+    if rule.kind == MULTIWAY:
         return code
     for i in range(n_listed):
-        if <uint32_t>test.members[i] == code:
-            return test.members[n_listed + i] if test.kind == GROUPED else 0
-    return test.members[2 * n_listed] - 1 if test.kind == GROUPED else 1
+        if <uint32_t>rule.members[i] == code:
+            return rule.members[n_listed + i] if rule.kind == GROUPED else 0
+    return rule.members[2 * n_listed] - 1 if rule.kind == GROUPED else 1

@@ -1,5 +1,5 @@
-# Only other kernels use this module, through pile.pxd.
+# Only other kernels use this module, through partition.pxd.
 from typing_extensions import disjoint_base
 
 @disjoint_base
-class Pile: ...
+class Partition: ...

@@ -8,17 +8,17 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy, memmove, memset
 
 from ..table.columns cimport Columns, gather
-from ..read.impute cimport fill_missing, make_filler
+from ..read.impute cimport impute_missing, make_imputer
 from ..util.memory cimport resize
 from ..tree.constants cimport SHARED, SUBSET
 from ..util.sorting cimport bit_length, key_code, make_key, sort_keys
 from ..util.simd cimport codes_around
 
 
-cdef class Pile:
-    def __cinit__(self, Columns table not None, bint whole, double least_share):
-        cdef Py_ssize_t n = table.n_rows, n_parts = max(table.most_categories, 2) + 3
-        self.weight_size = sizeof(int32_t) if whole else sizeof(double)
+cdef class Partition:
+    def __cinit__(self, Columns table not None, bint integer_weights, double least_share):
+        cdef Py_ssize_t n = table.n_rows, n_parts = max(table.max_categories, 2) + 3
+        self.weight_size = sizeof(int32_t) if integer_weights else sizeof(double)
         self.least_share = least_share
         self.scratch = Scratch()
         self.codes = <uint32_t*>self.scratch.take(n, sizeof(uint32_t))
@@ -30,7 +30,7 @@ cdef class Pile:
         self.ends = <Py_ssize_t*>self.scratch.take(n_parts, sizeof(Py_ssize_t))
         self.parts = <Part*>self.scratch.take(n_parts, sizeof(Part))
         self.seen = <uint64_t*>self.scratch.take(max(n, n_parts) // 64 + 1, sizeof(uint64_t))
-        self.make_room(n + 1)
+        self.ensure_capacity(n + 1)
 
     def __dealloc__(self):
         free(self.rows)
@@ -40,9 +40,9 @@ cdef class Pile:
     cdef int allow_fills(self, Py_ssize_t n_rows, Py_ssize_t n_classes) except -1:
         """Prepare for tests that are `by_class`."""
         self.n_classes = n_classes
-        return make_filler(&self.filler, n_rows, n_classes, self.scratch)
+        return make_imputer(&self.imputer, n_rows, n_classes, self.scratch)
 
-    cdef int make_room(self, Py_ssize_t size) except -1 nogil:
+    cdef int ensure_capacity(self, Py_ssize_t size) except -1 nogil:
         if size > self.capacity:
             size += self.capacity // 2
             resize(<void**>&self.rows, size, sizeof(uint32_t))
@@ -55,7 +55,7 @@ cdef class Pile:
         """Copy a range, and return where the copy ends."""
         cdef Py_ssize_t n = end - start
         if to != start:
-            self.make_room(to + n)
+            self.ensure_capacity(to + n)
             memmove(self.rows + to, self.rows + start, n * sizeof(uint32_t))
             memmove(self.labels + to, self.labels + start, n * sizeof(int32_t))
             memmove(<char*>self.weights + to * self.weight_size,
@@ -67,7 +67,7 @@ cdef class Pile:
         cdef Py_ssize_t i, end = self.copy(span.start, span.end, to)
         if span.shared_start == span.shared_end:
             return end
-        self.make_room(end + span.shared_end - span.shared_start)
+        self.ensure_capacity(end + span.shared_end - span.shared_start)
         cdef double* weights = <double*>self.weights
         for i in range(span.shared_start, span.shared_end):
             self.rows[end], self.labels[end] = self.rows[i], self.labels[i]
@@ -76,15 +76,15 @@ cdef class Pile:
         return end
 
 
-cdef Py_ssize_t split_in_two(Pile pile, Py_ssize_t start, Py_ssize_t n, uint32_t bound,
+cdef Py_ssize_t split_in_two(Partition partition, Py_ssize_t start, Py_ssize_t n, uint32_t bound,
                              weight_t* weights) noexcept nogil:
     """Stably move the rows with a code below `bound` to the front. Return their number."""
-    cdef uint32_t* rows = pile.rows + start
-    cdef int32_t* labels = pile.labels + start
-    cdef const uint32_t* codes = pile.codes
-    cdef uint32_t* spare_rows = pile.spare_rows
-    cdef int32_t* spare_labels = pile.spare_labels
-    cdef weight_t* spare_weights = <weight_t*>pile.spare_weights
+    cdef uint32_t* rows = partition.rows + start
+    cdef int32_t* labels = partition.labels + start
+    cdef const uint32_t* codes = partition.codes
+    cdef uint32_t* spare_rows = partition.spare_rows
+    cdef int32_t* spare_labels = partition.spare_labels
+    cdef weight_t* spare_weights = <weight_t*>partition.spare_weights
     cdef Py_ssize_t i, n_left = 0
     cdef uint32_t row
     cdef int32_t label
@@ -101,12 +101,12 @@ cdef Py_ssize_t split_in_two(Pile pile, Py_ssize_t start, Py_ssize_t n, uint32_t
     return n_left
 
 
-cdef void split_in_many(Pile pile, Py_ssize_t start, Py_ssize_t n, Py_ssize_t n_bins,
+cdef void split_in_many(Partition partition, Py_ssize_t start, Py_ssize_t n, Py_ssize_t n_bins,
                         weight_t* weights) noexcept nogil:
     """Stably sort the rows by their code, which is a bin's number. Note where each bin ends."""
-    cdef Py_ssize_t* ends = pile.ends
-    cdef const uint32_t* codes = pile.codes
-    cdef weight_t* spare_weights = <weight_t*>pile.spare_weights
+    cdef Py_ssize_t* ends = partition.ends
+    cdef const uint32_t* codes = partition.codes
+    cdef weight_t* spare_weights = <weight_t*>partition.spare_weights
     cdef Py_ssize_t i, size, place = 0
     for i in range(n_bins):
         ends[i] = 0
@@ -119,44 +119,44 @@ cdef void split_in_many(Pile pile, Py_ssize_t start, Py_ssize_t n, Py_ssize_t n_
     for i in range(n):
         place = ends[codes[i]]
         ends[codes[i]] = place + 1
-        pile.spare_rows[place] = pile.rows[start + i]
-        pile.spare_labels[place] = pile.labels[start + i]
+        partition.spare_rows[place] = partition.rows[start + i]
+        partition.spare_labels[place] = partition.labels[start + i]
         spare_weights[place] = weights[i]
-    memcpy(pile.rows + start, pile.spare_rows, n * sizeof(uint32_t))
-    memcpy(pile.labels + start, pile.spare_labels, n * sizeof(int32_t))
+    memcpy(partition.rows + start, partition.spare_rows, n * sizeof(uint32_t))
+    memcpy(partition.labels + start, partition.spare_labels, n * sizeof(int32_t))
     memcpy(weights, spare_weights, n * sizeof(weight_t))
 
 
-cdef void bin_two_way(Pile pile, Py_ssize_t n, const Test* test, uint32_t missing) noexcept nogil:
+cdef void bin_two_way(Partition partition, Py_ssize_t n, const SplitRule* rule, uint32_t missing) noexcept nogil:
     """Replace each code by its bin: 0 for a shared row, or else one more than its branch."""
-    cdef uint32_t* codes = pile.codes
-    cdef uint32_t* listed = pile.branch_of
-    cdef uint32_t missing_bin = test.missing + 1, bound = test.bound
+    cdef uint32_t* codes = partition.codes
+    cdef uint32_t* listed = partition.branch_of
+    cdef uint32_t missing_bin = rule.missing + 1, bound = rule.bound
     cdef Py_ssize_t i
-    if test.kind == CUT:
+    if rule.kind == CUT:
         for i in range(n):
             codes[i] = missing_bin if codes[i] == missing else 1 + (codes[i] >= bound)
         return
-    for i in range(test.n_members):
-        listed[test.members[i]] = 1
+    for i in range(rule.n_members):
+        listed[rule.members[i]] = 1
     listed[missing] = 2 - missing_bin
     for i in range(n):
         codes[i] = 2 - listed[codes[i]]
-    for i in range(test.n_members):
-        listed[test.members[i]] = 0
+    for i in range(rule.n_members):
+        listed[rule.members[i]] = 0
     listed[missing] = 0
 
 
-cdef Py_ssize_t bin_multiway(Pile pile, Py_ssize_t n, const Test* test,
+cdef Py_ssize_t bin_multiway(Partition partition, Py_ssize_t n, const SplitRule* rule,
                              uint32_t missing) noexcept nogil:
     """The same, with a branch for each category present. Return their number."""
-    cdef uint32_t* codes = pile.codes
-    cdef uint32_t* bin_of = pile.branch_of
-    cdef uint64_t* keys = pile.keys
+    cdef uint32_t* codes = partition.codes
+    cdef uint32_t* bin_of = partition.branch_of
+    cdef uint64_t* keys = partition.keys
     cdef Py_ssize_t i, n_parts = 0
-    bin_of[missing] = <uint32_t>test.missing != missing
-    if test.missing != SHARED and bin_of[missing]:
-        keys[0], bin_of[test.missing], n_parts = make_key(test.missing, 0), 1, 1
+    bin_of[missing] = <uint32_t>rule.missing != missing
+    if rule.missing != SHARED and bin_of[missing]:
+        keys[0], bin_of[rule.missing], n_parts = make_key(rule.missing, 0), 1, 1
     for i in range(n):
         if not bin_of[codes[i]]:
             bin_of[codes[i]] = 1
@@ -164,29 +164,29 @@ cdef Py_ssize_t bin_multiway(Pile pile, Py_ssize_t n, const Test* test,
             n_parts += 1
     keys = sort_keys(keys, keys + n_parts, n_parts, bit_length(missing))
     for i in range(n_parts):
-        pile.parts[i].category = key_code(keys[i])
+        partition.parts[i].category = key_code(keys[i])
         bin_of[key_code(keys[i])] = i + 1
-    bin_of[missing] = 0 if test.missing == SHARED else bin_of[test.missing]
+    bin_of[missing] = 0 if rule.missing == SHARED else bin_of[rule.missing]
     for i in range(n):
         codes[i] = bin_of[codes[i]]
     for i in range(n_parts):
-        bin_of[pile.parts[i].category] = 0
+        bin_of[partition.parts[i].category] = 0
     bin_of[missing] = 0
     return n_parts
 
 
-cdef Py_ssize_t bin_grouped(Pile pile, Py_ssize_t n, const Test* test,
+cdef Py_ssize_t bin_grouped(Partition partition, Py_ssize_t n, const SplitRule* rule,
                             uint32_t missing) noexcept nogil:
     """The same for groups of categories."""
-    cdef uint32_t* before_last = pile.branch_of
-    cdef Py_ssize_t i, n_listed = test.n_members // 2, n_parts = test.members[2 * n_listed]
+    cdef uint32_t* before_last = partition.branch_of
+    cdef Py_ssize_t i, n_listed = rule.n_members // 2, n_parts = rule.members[2 * n_listed]
     for i in range(n_listed):
-        before_last[test.members[i]] = n_parts - 1 - test.members[n_listed + i]
-    before_last[missing] = n_parts - 1 - test.missing
+        before_last[rule.members[i]] = n_parts - 1 - rule.members[n_listed + i]
+    before_last[missing] = n_parts - 1 - rule.missing
     for i in range(n):
-        pile.codes[i] = n_parts - before_last[pile.codes[i]]
+        partition.codes[i] = n_parts - before_last[partition.codes[i]]
     for i in range(n_listed):
-        before_last[test.members[i]] = 0
+        before_last[rule.members[i]] = 0
     before_last[missing] = 0
     return n_parts
 
@@ -207,62 +207,62 @@ cdef Py_ssize_t count_distinct(const uint32_t* codes, Py_ssize_t n, uint32_t gre
     return n_distinct
 
 
-cdef void share_out(Pile pile, Py_ssize_t start, Py_ssize_t n_parts) noexcept nogil:
+cdef void share_out(Partition partition, Py_ssize_t start, Py_ssize_t n_parts) noexcept nogil:
     """Give each part the missing rows, in proportion to its known weight."""
-    cdef const double* weights = <const double*>pile.weights
+    cdef const double* weights = <const double*>partition.weights
     cdef Py_ssize_t p, i
     cdef double known = 0
     cdef Span* span
     for p in range(n_parts):
-        span = &pile.parts[p].span
+        span = &partition.parts[p].span
         for i in range(span.start, span.end):
             span.share += weights[i]
         known += span.share
     for p in range(n_parts):
-        span = &pile.parts[p].span
+        span = &partition.parts[p].span
         span.share = span.share / known if known > 0 else 1.0 / n_parts
-        if span.share > pile.least_share:
-            span.shared_start, span.shared_end = start, start + pile.n_missing
+        if span.share > partition.least_share:
+            span.shared_start, span.shared_end = start, start + partition.n_missing
 
 
-cdef Py_ssize_t divide(Pile pile, Py_ssize_t start, Py_ssize_t end, const Column* column,
-                       const Test* test, weight_t unit) noexcept nogil:
+cdef Py_ssize_t partition_rows(Partition partition, Py_ssize_t start, Py_ssize_t end, const Column* column,
+                       const SplitRule* rule, weight_t unit) noexcept nogil:
     """Reorder a node's rows by branch and describe them in `parts`. Return how many there are.
 
     Rows can be shared only if the weights are real.
     """
-    cdef weight_t* weights = <weight_t*>pile.weights + start
-    cdef const uint32_t* codes = pile.codes
-    cdef uint32_t bound = test.bound, missing = column.n_values
+    cdef weight_t* weights = <weight_t*>partition.weights + start
+    cdef const uint32_t* codes = partition.codes
+    cdef uint32_t bound = rule.bound, missing = column.n_values
     cdef Py_ssize_t i, middle, n = end - start, n_parts = 2, n_missing = 0
-    gather(column, pile.rows + start, n, pile.codes)
+    gather(column, partition.rows + start, n, partition.codes)
     if column.has_missing:
         for i in range(n):
             n_missing += codes[i] == missing
-    pile.n_missing, pile.n_values = n_missing, 0
-    if pile.counts_values and test.kind != MULTIWAY:
-        pile.n_values = count_distinct(codes, n, missing, pile.seen) - (n_missing > 0)
-    if n_missing and test.by_class:
-        fill_missing(&pile.filler, column, pile.codes, pile.labels + start, weights, n,
-                     pile.n_classes, True)
-    cdef bint sharing = n_missing and test.missing == SHARED
-    if test.kind == CUT:
-        pile.around = codes_around(codes, n, bound)
-    if test.kind == MULTIWAY:
-        n_parts = bin_multiway(pile, n, test, missing)
-    elif test.kind == GROUPED:
-        n_parts = bin_grouped(pile, n, test, missing)
-    elif test.kind == SUBSET or (n_missing and test.missing != 1):
-        bin_two_way(pile, n, test, missing)
+    partition.n_missing, partition.n_values = n_missing, 0
+    if partition.counts_values and rule.kind != MULTIWAY:
+        partition.n_values = count_distinct(codes, n, missing, partition.seen) - (n_missing > 0)
+    if n_missing and rule.by_class:
+        impute_missing(&partition.imputer, column, partition.codes, partition.labels + start, weights, n,
+                     partition.n_classes, True)
+    cdef bint sharing = n_missing and rule.missing == SHARED
+    if rule.kind == CUT:
+        partition.around = codes_around(codes, n, bound)
+    if rule.kind == MULTIWAY:
+        n_parts = bin_multiway(partition, n, rule, missing)
+    elif rule.kind == GROUPED:
+        n_parts = bin_grouped(partition, n, rule, missing)
+    elif rule.kind == SUBSET or (n_missing and rule.missing != 1):
+        bin_two_way(partition, n, rule, missing)
         bound = 2
-    if test.kind in (CUT, SUBSET) and not sharing:
-        middle = start + split_in_two(pile, start, n, bound, weights)
-        pile.parts[0].span = Span(start, middle, 0, 0, 0)
-        pile.parts[1].span = Span(middle, end, 0, 0, 0)
+    if rule.kind in (CUT, SUBSET) and not sharing:
+        middle = start + split_in_two(partition, start, n, bound, weights)
+        partition.parts[0].span = Span(start, middle, 0, 0, 0)
+        partition.parts[1].span = Span(middle, end, 0, 0, 0)
         return 2
-    split_in_many(pile, start, n, n_parts + 1, weights)
+    split_in_many(partition, start, n, n_parts + 1, weights)
     for i in range(n_parts):
-        pile.parts[i].span = Span(start + pile.ends[i], start + pile.ends[i + 1], 0, 0, 0)
+        partition.parts[i].span = Span(start + partition.ends[i], start + partition.ends[i + 1], 0, 0, 0)
     if sharing:
-        share_out(pile, start, n_parts)
+        share_out(partition, start, n_parts)
     return n_parts

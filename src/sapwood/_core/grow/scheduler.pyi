@@ -18,7 +18,7 @@ COST_RULES: dict[str | None, int]
 class Job: ...
 
 @disjoint_base
-class Growth:
+class Scheduler:
     @property
     def block_rows(self) -> int: ...
     def __new__(
@@ -27,11 +27,11 @@ class Growth:
         labels: NDArray[np.int32] | NDArray[np.float64],
         n_classes: int,
         weights: NDArray[np.float64],
-        rules: dict[str, Any],
+        params: dict[str, Any],
         team: Team,
         seed: int = 0,
         n_draws: int = 0,
-    ) -> Growth: ...
+    ) -> Scheduler: ...
     def run(
         self,
         n_trees: int,

@@ -1,17 +1,17 @@
 from libc.stdint cimport int32_t
 
-from .partition cimport Part, Pile, Test
+from .partition cimport Part, Partition, SplitRule
 from ..tree.constants cimport FILLED_BY_CLASS
 from ..tree.flat_tree cimport FlatTree, Node
 
 
-cdef class Draft:
+cdef class TreeBuilder:
     cdef Node* nodes
     cdef int32_t* members
     cdef int32_t* count_classes
     cdef double* count_weights
     cdef Py_ssize_t n_nodes, n_members, n_counts
-    cdef Py_ssize_t node_room, member_room, class_room, weight_room
+    cdef Py_ssize_t node_capacity, member_capacity, class_capacity, weight_capacity
 
     cdef Py_ssize_t add_nodes(self, Py_ssize_t n) except -1 nogil
     cdef Py_ssize_t add_members(self, Py_ssize_t n) except -1 nogil
@@ -24,11 +24,11 @@ cdef class Draft:
                            Py_ssize_t n_members, const int32_t* classes, const double* weights,
                            Py_ssize_t n_counts) except -1 nogil
     cdef int load(self, FlatTree tree) except -1
-    cdef Py_ssize_t graft(self, Py_ssize_t index, Draft subtree) except -1
+    cdef Py_ssize_t graft(self, Py_ssize_t index, TreeBuilder subtree) except -1
     cdef FlatTree finish(self, n_categories, Py_ssize_t n_classes)
 
 
-cdef inline void note_division(Node* node, Pile pile, const Test* test) noexcept nogil:
-    """Keep what the pile's last division found out about the node's rows."""
-    node.saw_missing = (FILLED_BY_CLASS if test.by_class else 1) * (pile.n_missing > 0)
-    node.n_values = pile.n_values
+cdef inline void note_partition(Node* node, Partition partition, const SplitRule* rule) noexcept nogil:
+    """Keep what the partition's last division found out about the node's rows."""
+    node.saw_missing = (FILLED_BY_CLASS if rule.by_class else 1) * (partition.n_missing > 0)
+    node.n_values = partition.n_values

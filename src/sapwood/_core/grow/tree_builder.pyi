@@ -1,5 +1,5 @@
-# Only other kernels use this module, through draft.pxd.
+# Only other kernels use this module, through builder.pxd.
 from typing_extensions import disjoint_base
 
 @disjoint_base
-class Draft: ...
+class TreeBuilder: ...

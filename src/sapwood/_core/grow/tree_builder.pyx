@@ -25,7 +25,7 @@ cdef inline Py_ssize_t extend(void** block, Py_ssize_t* size, Py_ssize_t* room, 
     return size[0] - n
 
 
-cdef class Draft:
+cdef class TreeBuilder:
     """Node 0 is the root. Each `add_` method returns where its new entries start."""
 
     def __dealloc__(self):
@@ -36,18 +36,18 @@ cdef class Draft:
 
     cdef Py_ssize_t add_nodes(self, Py_ssize_t n) except -1 nogil:
         """The new nodes are empty leaves."""
-        cdef Py_ssize_t first = extend(<void**>&self.nodes, &self.n_nodes, &self.node_room, n,
+        cdef Py_ssize_t first = extend(<void**>&self.nodes, &self.n_nodes, &self.node_capacity, n,
                                        sizeof(Node))
         memset(self.nodes + first, 0, n * sizeof(Node))
         return first
 
     cdef Py_ssize_t add_members(self, Py_ssize_t n) except -1 nogil:
-        return extend(<void**>&self.members, &self.n_members, &self.member_room, n, sizeof(int32_t))
+        return extend(<void**>&self.members, &self.n_members, &self.member_capacity, n, sizeof(int32_t))
 
     cdef Py_ssize_t add_counts(self, Py_ssize_t n) except -1 nogil:
-        reserve(<void**>&self.count_weights, &self.weight_room, self.n_counts + n + 1,
+        reserve(<void**>&self.count_weights, &self.weight_capacity, self.n_counts + n + 1,
                 sizeof(double))
-        return extend(<void**>&self.count_classes, &self.n_counts, &self.class_room, n,
+        return extend(<void**>&self.count_classes, &self.n_counts, &self.class_capacity, n,
                       sizeof(int32_t))
 
     cdef double* make_leaf(self, Py_ssize_t index, const int32_t* classes,
@@ -62,7 +62,7 @@ cdef class Draft:
 
     cdef int add_branches(self, Py_ssize_t index, const Part* parts, Py_ssize_t n,
                           int32_t missing) except -1 nogil:
-        """Give a test new children for the parts of a division. `missing` is as in its `Test`."""
+        """Give a test new children for the parts of a division. `missing` is as in its `SplitRule`."""
         cdef Py_ssize_t i, child = self.add_nodes(n)
         cdef Node* node = &self.nodes[index]
         node.child, node.n_children, node.missing = child, n, missing
@@ -100,7 +100,7 @@ cdef class Draft:
                     tree.count_weight, len(tree.count_classes))
         return 0
 
-    cdef Py_ssize_t graft(self, Py_ssize_t index, Draft subtree) except -1:
+    cdef Py_ssize_t graft(self, Py_ssize_t index, TreeBuilder subtree) except -1:
         """Put a subtree in a node's place. Return what was added to its nodes' numbers."""
         cdef Py_ssize_t first = self.append(
             subtree.nodes, subtree.n_nodes, subtree.members, subtree.n_members,

@@ -24,32 +24,32 @@ cdef enum:
     INTACT_RATIO = 4  # a copy is kept if one in this many of its rows is intact
 
 
-cdef int add_piece(Puller self, Twig* twig, uint32_t key, Py_ssize_t n_intact) except -1 nogil:
-    reserve(<void**>&self.pieces, &self.piece_room, self.n_pieces + 1, sizeof(Piece))
+cdef int add_piece(Puller self, WorkNode* twig, uint32_t key, Py_ssize_t n_intact) except -1 nogil:
+    reserve(<void**>&self.pieces, &self.piece_capacity, self.n_pieces + 1, sizeof(Piece))
     self.pieces[self.n_pieces] = Piece(twig, key, n_intact)
     self.n_pieces += 1
     return 0
 
 
-cdef int add_frame(Puller self, Twig* twig) except -1 nogil:
-    reserve(<void**>&self.frames, &self.frame_room, self.n_frames + 1, sizeof(Frame))
+cdef int add_frame(Puller self, WorkNode* twig) except -1 nogil:
+    reserve(<void**>&self.frames, &self.frame_capacity, self.n_frames + 1, sizeof(Frame))
     self.frames[self.n_frames] = Frame(twig, 0, self.n_pieces)
     self.n_frames += 1
     return 0
 
 
 cdef int share_out(Puller self, Py_ssize_t n, uint32_t old_key, int32_t label) except -1 nogil:
-    """Make leaves of the desk's first keys, which are (branch, row)."""
-    cdef const uint64_t* keys = sort_keys(self.desk.buffers.keys, self.desk.buffers.spare, n,
+    """Make leaves of the workspace's first keys, which are (branch, row)."""
+    cdef const uint64_t* keys = sort_keys(self.workspace.buffers.keys, self.workspace.buffers.spare, n,
                                           self.key_bits)
-    cdef Twig* leaf = NULL
+    cdef WorkNode* leaf = NULL
     cdef Py_ssize_t i
     for i in range(n):
         if i == 0 or key_code(keys[i]) != key_code(keys[i - 1]):
             leaf = self.twigs.new_leaf(old_key)
             leaf.label = label
             add_piece(self, leaf, key_code(keys[i]), 0)
-        leaf.ring = enter_ring(self.desk.store, leaf.ring, key_index(keys[i]))
+        leaf.ring = enter_ring(self.workspace.store, leaf.ring, key_index(keys[i]))
         leaf.n_rows += 1
     return 0
 
@@ -67,19 +67,19 @@ cdef Py_ssize_t count_strays(const uint32_t* keys, Py_ssize_t n, uint32_t* usual
     return n_strays
 
 
-cdef int divide_whole(Puller self, Twig* twig, Py_ssize_t start) except -1 nogil:
-    """Divide a twig whose rows lie on the desk from `start`, unless it must swap. Say if it was."""
-    cdef const int32_t* rows = self.desk.rows + start
-    cdef const uint32_t* keys = self.desk.codes + start
+cdef int divide_whole(Puller self, WorkNode* twig, Py_ssize_t start) except -1 nogil:
+    """Divide a twig whose rows lie on the workspace from `start`, unless it must swap. Say if it was."""
+    cdef const int32_t* rows = self.workspace.rows + start
+    cdef const uint32_t* keys = self.workspace.codes + start
     cdef Py_ssize_t i, n_loose = 0, n = twig.n_rows
     cdef uint32_t usual
     cdef Py_ssize_t n_strays = count_strays(keys, n, &usual)
-    poll(self.desk, n)
+    poll(self.workspace, n)
     if n and (n_strays == 0 or (twig.ledger and n_strays * STRAY_RATIO <= n)):
         for i in range(n if n_strays else 0):
             if keys[i] != usual:
-                self.twigs.send(twig, rows[i], -self.desk.store.held[rows[i]].copies, -1)
-                self.desk.buffers.keys[n_loose] = make_key(keys[i], rows[i])
+                self.twigs.send(twig, rows[i], -self.workspace.store.held[rows[i]].copies, -1)
+                self.workspace.buffers.keys[n_loose] = make_key(keys[i], rows[i])
                 n_loose += 1
         add_piece(self, twig, usual, twig.n_rows if twig.ledger else 0)
         self.n_rows_kept += twig.n_rows if twig.ledger else 0
@@ -88,32 +88,32 @@ cdef int divide_whole(Puller self, Twig* twig, Py_ssize_t start) except -1 nogil
     if n and twig.test.feature >= 0:
         return False
     for i in range(n):
-        self.desk.buffers.keys[i] = make_key(keys[i], rows[i])
+        self.workspace.buffers.keys[i] = make_key(keys[i], rows[i])
     share_out(self, n, twig.key, twig.label)
     self.twigs.contract(twig)
     self.twigs.discard(twig)
     return True
 
 
-cdef int absorb(Puller self, Twig* twig, Twig* other) except -1 nogil:
+cdef int absorb(Puller self, WorkNode* twig, WorkNode* other) except -1 nogil:
     """Move all of another subtree's rows into a twig."""
     cdef int32_t row, following
     self.twigs.contract(other)
     if twig.test.feature < 0:
         twig.label = twig.label if twig.label == other.label else MIXED
-        twig.ring = join_rings(self.desk.store, twig.ring, other.ring)
+        twig.ring = join_rings(self.workspace.store, twig.ring, other.ring)
         twig.n_rows += other.n_rows
     else:
         row = other.ring
         for _ in range(other.n_rows):
-            following = self.desk.store.held[row].next
-            self.twigs.send(twig, row, self.desk.store.held[row].copies, 1)
+            following = self.workspace.store.held[row].next
+            self.twigs.send(twig, row, self.workspace.store.held[row].copies, 1)
             row = following
     self.twigs.discard(other)
     return 0
 
 
-cdef int join(Puller self, const Twig* old, Py_ssize_t first, const uint64_t* keys,
+cdef int join(Puller self, const WorkNode* old, Py_ssize_t first, const uint64_t* keys,
               Py_ssize_t n) except -1 nogil:
     """Make one piece of those that `keys` lists, counted from `first`."""
     cdef Piece piece, largest = self.pieces[first + key_index(keys[0])]
@@ -124,7 +124,7 @@ cdef int join(Puller self, const Twig* old, Py_ssize_t first, const uint64_t* ke
         n_intact += piece.n_intact
         if piece.twig.n_rows > largest.twig.n_rows:
             largest = piece
-    cdef Twig* twig = largest.twig
+    cdef WorkNode* twig = largest.twig
     cdef bint absorbs = n == 1 or (twig.ledger and (n_rows - twig.n_rows) * STRAY_RATIO <= n_rows)
     if not absorbs and n_intact * INTACT_RATIO < n_rows:
         self.twigs.contract(twig)
@@ -142,12 +142,12 @@ cdef int join(Puller self, const Twig* old, Py_ssize_t first, const uint64_t* ke
     return add_piece(self, twig, largest.key, n_intact)
 
 
-cdef int swap_levels(Puller self, const Twig* old, Py_ssize_t first) except -1 nogil:
+cdef int swap_levels(Puller self, const WorkNode* old, Py_ssize_t first) except -1 nogil:
     """Replace the pieces of a twig's children, from `first` on, by its own."""
     cdef Py_ssize_t i, start = 0, n = self.n_pieces - first
     for i in range(n):
-        self.desk.buffers.keys[i] = make_key(self.pieces[first + i].key, i)
-    cdef const uint64_t* keys = sort_keys(self.desk.buffers.keys, self.desk.buffers.spare, n,
+        self.workspace.buffers.keys[i] = make_key(self.pieces[first + i].key, i)
+    cdef const uint64_t* keys = sort_keys(self.workspace.buffers.keys, self.workspace.buffers.spare, n,
                                           self.key_bits)
     for i in range(1, n + 1):
         if i == n or key_code(keys[i]) != key_code(keys[start]):
@@ -160,29 +160,29 @@ cdef int swap_levels(Puller self, const Twig* old, Py_ssize_t first) except -1 n
 
 
 cdef class Puller:
-    def __cinit__(self, Twigs twigs not None):
-        self.twigs, self.desk = twigs, twigs.desk
+    def __cinit__(self, WorkingTree twigs not None):
+        self.twigs, self.workspace = twigs, twigs.workspace
 
     def __dealloc__(self):
         free(self.pieces)
         free(self.frames)
 
-    cdef int pull_up(self, Twig* top, Choice test) except -1 nogil:
+    cdef int pull_up(self, WorkNode* top, Choice test) except -1 nogil:
         """The top keeps its ledger, since it keeps its rows."""
         cdef Py_ssize_t i, start = 0, n = self.twigs.list_rows(top, NULL)
         cdef uint32_t greatest = 0
         cdef Frame* frame
-        cdef Twig* twig
+        cdef WorkNode* twig
         for i in range(n):
-            self.desk.codes[i] = key_for(self.desk.store, &test,
-                                         values_of(self.desk.store, self.desk.rows[i]))
-            greatest = max(greatest, self.desk.codes[i])
+            self.workspace.codes[i] = key_for(self.workspace.store, &test,
+                                         values_of(self.workspace.store, self.workspace.rows[i]))
+            greatest = max(greatest, self.workspace.codes[i])
         self.key_bits, self.n_pieces, self.n_frames = bit_length(greatest), 0, 0
         if top.test.feature >= 0:
             add_frame(self, top)
         else:
             for i in range(n):
-                self.desk.buffers.keys[i] = make_key(self.desk.codes[i], self.desk.rows[i])
+                self.workspace.buffers.keys[i] = make_key(self.workspace.codes[i], self.workspace.rows[i])
             share_out(self, n, 0, MIXED)
         while self.n_frames:
             frame = &self.frames[self.n_frames - 1]

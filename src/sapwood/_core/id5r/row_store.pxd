@@ -7,7 +7,7 @@ cdef struct Held:
     int32_t next_alike      # with the same hash, or in the list of free slots
 
 
-cdef struct Census:
+cdef struct ColumnCounts:
     # What the rows hold in one column.
     Py_ssize_t n_known
     int32_t* counts         # by category
@@ -17,10 +17,10 @@ cdef struct Census:
 
 cdef class Store:
     cdef readonly Py_ssize_t n_features, total
-    cdef Py_ssize_t n_slots, held_room, value_room, n_buckets
+    cdef Py_ssize_t n_slots, held_capacity, value_capacity, n_buckets
     cdef double* values
     cdef Held* held
-    cdef Census* census
+    cdef ColumnCounts* census
     cdef int32_t* buckets
     cdef int32_t first_free
     cdef bint lost_value    # a category, a class or a column's last known value has gone

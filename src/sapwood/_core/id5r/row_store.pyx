@@ -39,7 +39,7 @@ cdef int rehash(Store store, Py_ssize_t n_rows) except -1 nogil:
     return 0
 
 
-cdef int allow_category(Census* census, double value) except -1 nogil:
+cdef int allow_category(ColumnCounts* census, double value) except -1 nogil:
     cdef Py_ssize_t before = census.room
     if not (0 <= value < INT32_MAX and value == <int32_t>value):
         with gil:
@@ -54,8 +54,8 @@ cdef class Store:
     """A row is its features and then its label. Categories and classes are numbered."""
 
     def __cinit__(self, Py_ssize_t n_features):
-        resize(<void**>&self.census, n_features + 1, sizeof(Census))
-        memset(self.census, 0, (n_features + 1) * sizeof(Census))
+        resize(<void**>&self.census, n_features + 1, sizeof(ColumnCounts))
+        memset(self.census, 0, (n_features + 1) * sizeof(ColumnCounts))
         self.n_features, self.first_free = n_features, -1
         self.census[n_features].nominal = True
         rehash(self, 0)
@@ -112,8 +112,8 @@ cdef class Store:
                     if self.census[j].nominal:
                         allow_category(&self.census[j], rows[i, j])
             if adding:
-                reserve(<void**>&self.held, &self.held_room, n_slots, sizeof(Held))
-                reserve(<void**>&self.values, &self.value_room, n_slots, width * sizeof(double))
+                reserve(<void**>&self.held, &self.held_capacity, n_slots, sizeof(Held))
+                reserve(<void**>&self.values, &self.value_capacity, n_slots, width * sizeof(double))
                 if n_slots > self.n_buckets:
                     rehash(self, n_slots)
         return 0
@@ -140,7 +140,7 @@ cdef class Store:
 
     cdef void count(self, int32_t row, int32_t change) noexcept nogil:
         cdef const double* values = values_of(self, row)
-        cdef Census* census
+        cdef ColumnCounts* census
         cdef Py_ssize_t j
         self.held[row].copies += change
         self.total += change

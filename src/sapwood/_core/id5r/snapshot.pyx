@@ -4,22 +4,22 @@ from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int32_t, uint64_t
 from libc.stdlib cimport free
 
-from ..grow.tree_builder cimport Draft
+from ..grow.tree_builder cimport TreeBuilder
 from .row_store cimport check_ranks
 from .update cimport Incremental
-from .node_counts cimport Desk, Ledger, poll
+from .node_counts cimport Workspace, NodeCounts, poll
 from ..util.memory cimport Scratch, reserve
 from .sorted_blocks cimport Block, Order, block_at, counts_of, value_at
 from ..tree.constants cimport CUT, MULTIWAY, NO_BRANCH
 from ..util.sorting cimport bit_length, key_code, key_index, make_key, sort_keys
-from ..criteria.class_counts cimport Tally, make_tally, tally_rows
+from ..criteria.class_counts cimport NodeSummary, make_summary, summarize_classes
 from ..grow.thresholds cimport gap_exponent
 from ..tree.flat_tree cimport Node
-from .working_tree cimport Twig
+from .working_tree cimport WorkNode
 
 
-cdef void describe_cut(Desk desk, const Twig* twig, Node* node) noexcept nogil:
-    cdef const Ledger* ledger = twig.ledger
+cdef void describe_cut(Workspace workspace, const WorkNode* twig, Node* node) noexcept nogil:
+    cdef const NodeCounts* ledger = twig.ledger
     cdef const Order* order = &ledger.orders[node.feature]
     cdef const Block* block
     cdef Py_ssize_t b, i, n_known = 0
@@ -29,7 +29,7 @@ cdef void describe_cut(Desk desk, const Twig* twig, Node* node) noexcept nogil:
         for i in range(ledger.classes.n):
             n_known += counts_of(block)[i]
         for i in range(block.n):
-            value = value_at(desk.store, order, block.rows[i])
+            value = value_at(workspace.store, order, block.rows[i])
             node.n_values += value != previous
             previous = value
     node.kind, node.missing, node.saw_missing = CUT, 1, n_known < ledger.classes.total
@@ -38,35 +38,35 @@ cdef void describe_cut(Desk desk, const Twig* twig, Node* node) noexcept nogil:
         node.gap = gap_exponent(twig.test.low, twig.test.high)
 
 
-cdef int describe_branches(Desk desk, Draft draft, const Twig* twig, Node* node,
-                           const int32_t* ranks, int32_t missing, Twig** children) except -1 nogil:
+cdef int describe_branches(Workspace workspace, TreeBuilder builder, const WorkNode* twig, Node* node,
+                           const int32_t* ranks, int32_t missing, WorkNode** children) except -1 nogil:
     """Also put the children in the order of their categories' ranks."""
     cdef Py_ssize_t k, n = twig.n_children
     cdef int32_t key
     for k in range(n):
         key = twig.children[k].key
-        desk.buffers.keys[k] = make_key(ranks[key - 1] if key else missing, k)
-    cdef const uint64_t* keys = sort_keys(desk.buffers.keys, desk.buffers.spare, n,
+        workspace.buffers.keys[k] = make_key(ranks[key - 1] if key else missing, k)
+    cdef const uint64_t* keys = sort_keys(workspace.buffers.keys, workspace.buffers.spare, n,
                                           bit_length(missing))
-    node.kind, node.start, node.size = MULTIWAY, draft.add_members(n), n
+    node.kind, node.start, node.size = MULTIWAY, builder.add_members(n), n
     node.saw_missing = twig.children[0].key == 0
     node.missing = n - 1 if node.saw_missing else NO_BRANCH
     for k in range(n):
-        draft.members[node.start + k] = key_code(keys[k])
+        builder.members[node.start + k] = key_code(keys[k])
         children[k] = twig.children[key_index(keys[k])]
     return 0
 
 
-cdef int describe_leaf(Incremental learner, Draft draft, Twig* twig, Py_ssize_t index,
-                       const int32_t* ranks, Tally* tally) except -1 nogil:
+cdef int describe_leaf(Incremental learner, TreeBuilder builder, WorkNode* twig, Py_ssize_t index,
+                       const int32_t* ranks, NodeSummary* summary) except -1 nogil:
     cdef Py_ssize_t i, n = learner.twigs.list_rows(twig, NULL)
     for i in range(n):
-        learner.desk.labels[i] = ranks[learner.store.held[learner.desk.rows[i]].label]
-        learner.desk.weights[i] = learner.store.held[learner.desk.rows[i]].copies
-    tally_rows(tally, learner.desk.labels, <const int32_t*>learner.desk.weights, n)
-    cdef double* counts = draft.make_leaf(index, tally.classes, tally.n_classes)
-    for i in range(tally.n_classes):
-        counts[i] = (<int32_t*>tally.counts)[i]
+        learner.workspace.labels[i] = ranks[learner.store.held[learner.workspace.rows[i]].label]
+        learner.workspace.weights[i] = learner.store.held[learner.workspace.rows[i]].copies
+    summarize_classes(summary, learner.workspace.labels, <const int32_t*>learner.workspace.weights, n)
+    cdef double* counts = builder.make_leaf(index, summary.classes, summary.n_classes)
+    for i in range(summary.n_classes):
+        counts[i] = (<int32_t*>summary.counts)[i]
     return 0
 
 
@@ -76,39 +76,39 @@ def snapshot(Incremental learner not None, list ranks not None, n_categories, Py
     cdef const int32_t[::1] column, categories_of = n_categories
     cdef Scratch scratch = Scratch()
     cdef const int32_t** rank_of = <const int32_t**>scratch.take(n_features + 1, sizeof(void*))
-    cdef Draft draft = Draft()
-    cdef Twig** twigs = NULL
-    cdef Twig* twig
+    cdef TreeBuilder builder = TreeBuilder()
+    cdef WorkNode** twigs = NULL
+    cdef WorkNode* twig
     cdef Node* node
-    cdef Tally tally
+    cdef NodeSummary summary
     if not len(ranks) - 1 == len(n_categories) == n_features or not learner.store.total:
         raise ValueError("the ranks do not fit the features, or no rows are held")
     for j, column in enumerate(ranks):
         check_ranks(learner.store, j, column, categories_of[j] if j < n_features else n_classes)
         rank_of[j] = &column[0]
-    make_tally(&tally, n_classes, scratch)
+    make_summary(&summary, n_classes, scratch)
     learner.restore()
     try:
         with nogil:
-            reserve(<void**>&twigs, &room, draft.add_nodes(1) + 1, sizeof(Twig*))
+            reserve(<void**>&twigs, &room, builder.add_nodes(1) + 1, sizeof(WorkNode*))
             twigs[0] = learner.root
-            while index < draft.n_nodes:
+            while index < builder.n_nodes:
                 twig = twigs[index]
                 index += 1
-                poll(learner.desk, twig.n_rows)
+                poll(learner.workspace, twig.n_rows)
                 if twig.n_children == 0:
-                    describe_leaf(learner, draft, twig, index - 1, rank_of[n_features], &tally)
+                    describe_leaf(learner, builder, twig, index - 1, rank_of[n_features], &summary)
                     continue
-                first, j = draft.add_nodes(twig.n_children), twig.test.feature
-                reserve(<void**>&twigs, &room, draft.n_nodes, sizeof(Twig*))
-                node = &draft.nodes[index - 1]
+                first, j = builder.add_nodes(twig.n_children), twig.test.feature
+                reserve(<void**>&twigs, &room, builder.n_nodes, sizeof(WorkNode*))
+                node = &builder.nodes[index - 1]
                 node.feature, node.child, node.n_children = j, first, twig.n_children
                 if learner.store.census[j].nominal:
-                    describe_branches(learner.desk, draft, twig, node, rank_of[j], categories_of[j],
+                    describe_branches(learner.workspace, builder, twig, node, rank_of[j], categories_of[j],
                                       twigs + first)
                 else:
-                    describe_cut(learner.desk, twig, node)
+                    describe_cut(learner.workspace, twig, node)
                     twigs[first], twigs[first + 1] = twig.children[0], twig.children[1]
     finally:
         free(twigs)
-    return draft.finish(n_categories, n_classes)
+    return builder.finish(n_categories, n_classes)

@@ -22,9 +22,9 @@ class NotHeld(LookupError):
     """Its argument is the index of the first row that could not be taken away."""
 
 
-cdef int add_chore(Incremental self, Twig* twig, const Ledger* parent) except -1 nogil:
-    reserve(<void**>&self.chores, &self.chore_room, self.n_chores + 1, sizeof(Chore))
-    self.chores[self.n_chores] = Chore(twig, parent)
+cdef int add_chore(Incremental self, WorkNode* twig, const NodeCounts* parent) except -1 nogil:
+    reserve(<void**>&self.chores, &self.chore_capacity, self.n_chores + 1, sizeof(RepairTask))
+    self.chores[self.n_chores] = RepairTask(twig, parent)
     self.n_chores += 1
     return 0
 
@@ -37,7 +37,7 @@ cdef int32_t only_label(const Classes* classes) noexcept nogil:
     return MIXED
 
 
-cdef int repair_twig(Incremental self, Twig* twig, const Ledger* parent,
+cdef int repair_twig(Incremental self, WorkNode* twig, const NodeCounts* parent,
                      bint has_numbers) except -1 nogil:
     """Give a stale twig its best test, or contract it."""
     cdef Py_ssize_t n_loose, n_parts = 0
@@ -45,19 +45,19 @@ cdef int repair_twig(Incremental self, Twig* twig, const Ledger* parent,
     cdef int32_t label = twig.label
     # Its blocks were sized for the rows that it had then.
     if twig.ledger and not twig.ledger.n_rows // 4 <= twig.n_rows <= 4 * twig.ledger.n_rows:
-        drop_ledger(self.desk, &twig.ledger)
+        drop_ledger(self.workspace, &twig.ledger)
     if twig.ledger:
         label = only_label(&twig.ledger.classes)
     elif label == MIXED and twig.n_rows:
         n_loose = self.twigs.list_rows(twig, NULL if has_numbers else &n_parts)
-        count_classes(self.desk, n_loose, n_parts)
-        if self.desk.tally.n_classes == 1:
-            label = self.desk.tally.classes[0]
+        count_classes(self.workspace, n_loose, n_parts)
+        if self.workspace.summary.n_classes == 1:
+            label = self.workspace.summary.classes[0]
         else:
-            make_ledger(self.desk, &twig.ledger, twig.n_rows, n_loose, n_parts, parent)
+            make_ledger(self.workspace, &twig.ledger, twig.n_rows, n_loose, n_parts, parent)
             self.n_rows_counted += n_loose
     if label == MIXED and twig.n_rows:
-        choose_test(self.desk, twig.ledger, twig.test.feature, &best)
+        choose_test(self.workspace, twig.ledger, twig.test.feature, &best)
     if best.feature < 0:
         self.twigs.contract(twig)
         twig.label = label
@@ -74,8 +74,8 @@ cdef int repair_twig(Incremental self, Twig* twig, const Ledger* parent,
 cdef int repair(Incremental self) except -1 nogil:
     cdef Py_ssize_t j, k, n_kept
     cdef bint has_numbers = False
-    cdef Twig* child
-    cdef Chore chore
+    cdef WorkNode* child
+    cdef RepairTask chore
     for j in range(self.store.n_features):
         has_numbers |= self.store.census[j].n_known > 0 and not self.store.census[j].nominal
     self.n_chores = 0
@@ -118,8 +118,8 @@ cdef class Incremental:
 
     def __cinit__(self, Py_ssize_t n_features):
         self.store = Store(n_features)
-        self.desk = Desk(self.store)
-        self.twigs = Twigs(self.desk)
+        self.workspace = Workspace(self.store)
+        self.twigs = WorkingTree(self.workspace)
         self.puller = Puller(self.twigs)
 
     def __dealloc__(self):
@@ -128,12 +128,12 @@ cdef class Incremental:
     @property
     def split_missing(self):
         """Whether a test may part known from missing. A change has the tree grown anew."""
-        return self.desk.split_missing
+        return self.workspace.split_missing
 
     @split_missing.setter
     def split_missing(self, bint allowed):
-        if allowed != self.desk.split_missing:
-            self.desk.split_missing, self.root = allowed, NULL
+        if allowed != self.workspace.split_missing:
+            self.workspace.split_missing, self.root = allowed, NULL
 
     def update(self, rows, nominal, bint adding):
         """Add or remove rows, all or none. Return whether some value is no longer held by any.
@@ -147,7 +147,7 @@ cdef class Incremental:
         self.store.prepare(values, nominal, adding)
         if not adding and (i := first_not_held(self.store, values)) < n:
             raise NotHeld(i)
-        self.desk.make_room(n * adding)
+        self.workspace.ensure_capacity(n * adding)
         self.restore()
         self.store.lost_value = False
         try:
@@ -158,7 +158,7 @@ cdef class Incremental:
                     n_done += 1
                     self.twigs.send(self.root, row, change,
                                     change * (self.store.held[row].copies == adding))
-                    poll(self.desk, 16 + self.store.n_features)
+                    poll(self.workspace, 16 + self.store.n_features)
                 repair(self)
             PyErr_CheckSignals()
         except BaseException:
@@ -179,8 +179,8 @@ cdef class Incremental:
         cdef const Classes* classes
         cdef Classes mixture
         cdef Py_ssize_t i, j
-        cdef Twig* twig
-        cdef Twig* child
+        cdef WorkNode* twig
+        cdef WorkNode* child
         if rows.shape[1] != self.store.n_features or not self.store.total:
             raise ValueError("the rows have the wrong shape, or none are held")
         check_ranks(self.store, self.store.n_features, ranks, n_classes)
@@ -199,24 +199,24 @@ cdef class Incremental:
                     continue
                 classes = &twig.ledger.classes if twig.ledger else &mixture
                 if not twig.ledger:
-                    count_classes(self.desk, self.twigs.list_rows(twig, NULL), 0)
-                    mixture = Classes(self.desk.tally.classes, <int32_t*>self.desk.tally.counts,
-                                      self.desk.tally.n_classes, <int32_t>self.desk.tally.total)
+                    count_classes(self.workspace, self.twigs.list_rows(twig, NULL), 0)
+                    mixture = Classes(self.workspace.summary.classes, <int32_t*>self.workspace.summary.counts,
+                                      self.workspace.summary.n_classes, <int32_t>self.workspace.summary.total)
                 for j in range(classes.n):
                     if classes.counts[j]:
                         out[i, ranks[classes.labels[j]]] = <double>classes.counts[j] / classes.total
         return out.base
 
     cdef int restore(self) except -1:
-        """Make sure that there is a tree, and a desk to work at."""
+        """Make sure that there is a tree, and a workspace to work at."""
         cdef int32_t row
-        self.desk.make_room(0)
+        self.workspace.ensure_capacity(0)
         if self.root:
             return 0
         try:
             with nogil:
                 self.twigs.discard_all()
-                memset(self.desk.marks, 0, self.store.n_slots * sizeof(Mark))
+                memset(self.workspace.marks, 0, self.store.n_slots * sizeof(Mark))
                 self.root = self.twigs.new_leaf(0)
                 for row in range(self.store.n_slots):
                     if self.store.held[row].copies > 0:

@@ -7,8 +7,8 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from ..util.memory cimport prefetch
 from .packed_tree cimport (
-    BIT_SET, FLAG_BITS, LISTED, MISSING_RIGHT, MISSING_SHARED, CategoryList, PackedTree, Share,
-    Step,
+    BIT_SET, FLAG_BITS, LISTED, MISSING_RIGHT, MISSING_SHARED, CategoryList, PackedTree, LeafValue,
+    PackedNode,
 )
 from ..tree.constants cimport GROUPED, MULTIWAY
 from ..util.sorting cimport last_up_to
@@ -19,18 +19,18 @@ cdef enum:
 
 
 cdef struct Lanes:
-    const Step* step[N_LANES]
+    const PackedNode* step[N_LANES]
     const uint64_t* row[N_LANES]
-    const Step** end[N_LANES]  # where to note the node that it stops at
+    const PackedNode** end[N_LANES]  # where to note the node that it stops at
     Py_ssize_t n
 
 
 cdef struct Branch:
-    const Step* step
+    const PackedNode* step
     double weight
 
 
-cdef inline Py_ssize_t listed_branch(const Step* step, uint64_t key) noexcept nogil:
+cdef inline Py_ssize_t listed_branch(const PackedNode* step, uint64_t key) noexcept nogil:
     cdef const CategoryList* categories = <const CategoryList*>(
         <const int32_t*>step + <int32_t>step.bound
     )
@@ -46,13 +46,13 @@ cdef inline Py_ssize_t listed_branch(const Step* step, uint64_t key) noexcept no
     return categories.other
 
 
-cdef inline const Step* advance_plain(const Step* step, const uint64_t* row) noexcept nogil:
+cdef inline const PackedNode* advance_by_threshold(const PackedNode* step, const uint64_t* row) noexcept nogil:
     """The next node in a tree of thresholds. From a leaf, the leaf."""
     cdef uint32_t test = step.test
     return step + (step.child + (row[test >> FLAG_BITS] - (test & MISSING_RIGHT) > step.bound))
 
 
-cdef inline const Step* advance(const Step* step, const uint64_t* row,
+cdef inline const PackedNode* advance(const PackedNode* step, const uint64_t* row,
                                 uint32_t halt) noexcept nogil:
     """The same in any tree. With `halt` as MISSING_SHARED, stay where a value is to be shared."""
     cdef uint32_t test = step.test
@@ -69,14 +69,14 @@ cdef inline const Step* advance(const Step* step, const uint64_t* row,
                    + (key - (test & MISSING_RIGHT) > step.bound))
 
 
-cdef inline void step_all(Lanes* lanes, bint plain, uint32_t halt) noexcept nogil:
+cdef inline void step_all(Lanes* lanes, bint thresholds_only, uint32_t halt) noexcept nogil:
     """Take a few steps in every lane, and free those that have arrived."""
     cdef Py_ssize_t i, n = lanes.n, n_moving = 0
-    cdef const Step* step
+    cdef const PackedNode* step
     for _ in range(STRIDE):
         for i in range(n):
-            if plain:
-                step = advance_plain(lanes.step[i], lanes.row[i])
+            if thresholds_only:
+                step = advance_by_threshold(lanes.step[i], lanes.row[i])
             else:
                 step = advance(lanes.step[i], lanes.row[i], halt)
             lanes.step[i] = step
@@ -86,20 +86,20 @@ cdef inline void step_all(Lanes* lanes, bint plain, uint32_t halt) noexcept nogi
         lanes.end[i][0] = step
         lanes.step[n_moving], lanes.row[n_moving] = step, lanes.row[i]
         lanes.end[n_moving] = lanes.end[i]
-        if not plain and step.test & halt:
+        if not thresholds_only and step.test & halt:
             n_moving += lanes.row[i][step.test >> FLAG_BITS] != 0
         else:
             n_moving += step.child != 0
     lanes.n = n_moving
 
 
-cdef inline void add_leaf(const PackedTree* tree, const Step* leaf, double weight,
+cdef inline void add_leaf(const PackedTree* tree, const PackedNode* leaf, double weight,
                           double* out) noexcept nogil:
     cdef int32_t label = <int32_t>leaf.bound
     if label >= 0:
         out[label] += weight
         return
-    cdef const Share* share = &tree.shares[~label]
+    cdef const LeafValue* share = &tree.values[~label]
     while True:
         out[share.label] += weight * share.probability
         if share.is_last:
@@ -111,8 +111,8 @@ cdef inline Branch next_leaf(const PackedTree* tree, const uint64_t* row, Branch
                              Py_ssize_t* n_waiting) noexcept nogil:
     """Take a waiting branch on to a leaf, sharing a missing value by training weight."""
     cdef Py_ssize_t k, child, n = n_waiting[0]
-    cdef const Step* step
-    cdef const Step* following
+    cdef const PackedNode* step
+    cdef const PackedNode* following
     cdef double weight
     while True:
         n -= 1
@@ -130,7 +130,7 @@ cdef inline Branch next_leaf(const PackedTree* tree, const uint64_t* row, Branch
                 n += 1
 
 
-cdef inline void add_mixture(const PackedTree* tree, const Step* step, const uint64_t* row,
+cdef inline void add_mixture(const PackedTree* tree, const PackedNode* step, const uint64_t* row,
                              Branch* waiting, double* out) noexcept nogil:
     """Add all the leaves that a row reaches from a node."""
     cdef Py_ssize_t n_waiting = 1
@@ -141,7 +141,7 @@ cdef inline void add_mixture(const PackedTree* tree, const Step* step, const uin
         add_leaf(tree, leaf.step, leaf.weight, out)
 
 
-cdef inline int32_t node_of(const PackedTree* tree, const Step* leaf) noexcept nogil:
+cdef inline int32_t node_of(const PackedTree* tree, const PackedNode* leaf) noexcept nogil:
     """For an empty branch, which is not stored, this is its parent."""
     cdef Py_ssize_t index = leaf - tree.steps
     return index if index < tree.n_nodes else tree.owners[index - tree.n_nodes]

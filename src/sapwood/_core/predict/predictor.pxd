@@ -1,7 +1,7 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 from ..util.memory cimport Scratch
-from .packed_tree cimport PackedTree, Step
+from .packed_tree cimport PackedTree, PackedNode
 from .descend cimport Branch
 
 
@@ -12,9 +12,9 @@ cdef struct Walk:
     Py_ssize_t bag_size
     const volatile int* stop
     Py_ssize_t first_row, n_rows, n_features, n_classes
-    bint plain
+    bint thresholds_only
     uint64_t* tile     # the rows as keys
-    const Step** ends  # by tree and row; NULL where a tree is to leave the row out
+    const PackedNode** ends  # by tree and row; NULL where a tree is to leave the row out
     Branch* waiting
     double* mixture
     int32_t* n_votes
@@ -32,8 +32,8 @@ cdef class Ensemble:
     cdef PackedTree* trees
     cdef readonly Py_ssize_t n_trees, tile_rows
     cdef const int32_t[::1] n_categories
-    cdef Py_ssize_t n_features, n_classes, most_open
-    cdef bint plain
+    cdef Py_ssize_t n_features, n_classes, max_open
+    cdef bint thresholds_only
     cdef readonly tuple packed
     cdef Scratch scratch
 
@@ -47,5 +47,5 @@ cdef class Ensemble:
 
 cdef void find_ends(const PackedTree* trees, Py_ssize_t first, Py_ssize_t last,
                     Walk* walk) noexcept nogil
-cdef Py_ssize_t vote_of(const PackedTree* tree, const Step* step, const uint64_t* row,
+cdef Py_ssize_t vote_of(const PackedTree* tree, const PackedNode* step, const uint64_t* row,
                         Walk* walk) noexcept nogil

@@ -22,8 +22,8 @@ from ..table.sparse_rows import SparseRows
 
 cdef enum:
     TILE_CELLS = 1 << 20
-    MOST_TILE_ROWS = 1 << 15
-    FEWEST_ENDS = 1024
+    MAX_TILE_ROWS = 1 << 15
+    MIN_ENDS = 1024
 
 cdef int NEVER = 0
 
@@ -31,7 +31,7 @@ cdef int NEVER = 0
 cdef void find_ends(const PackedTree* trees, Py_ssize_t first, Py_ssize_t last,
                     Walk* walk) noexcept nogil:
     cdef Py_ssize_t t, i, n, row, n_rows = walk.n_rows, n_features = walk.n_features
-    cdef const Step** ends = walk.ends
+    cdef const PackedNode** ends = walk.ends
     cdef const uint8_t* bag = NULL
     # The tile streams past the tree, and is fetched so as not to push the tree out of cache.
     cdef Py_ssize_t j, n_fetched = n_features if n_rows > 1 and n_features <= 256 else 0
@@ -55,7 +55,7 @@ cdef void find_ends(const PackedTree* trees, Py_ssize_t first, Py_ssize_t last,
                     prefetch_once(walk.tile + min(i + 16, n_rows - 1) * n_features + j)
             lanes.n = n
             while lanes.n == N_LANES or (lanes.n and i == n_rows and t == last - 1):
-                if walk.plain:
+                if walk.thresholds_only:
                     step_all(&lanes, True, 0)
                 else:
                     step_all(&lanes, False, MISSING_SHARED if walk.voting else 0)
@@ -64,12 +64,12 @@ cdef void find_ends(const PackedTree* trees, Py_ssize_t first, Py_ssize_t last,
         ends += n_rows
 
 
-cdef Py_ssize_t vote_of(const PackedTree* tree, const Step* step, const uint64_t* row,
+cdef Py_ssize_t vote_of(const PackedTree* tree, const PackedNode* step, const uint64_t* row,
                         Walk* walk) noexcept nogil:
     cdef int32_t label = <int32_t>step.bound
     cdef Py_ssize_t c, best = 0
     if step.child == 0:
-        return label if label >= 0 else tree.shares[~label].label
+        return label if label >= 0 else tree.values[~label].label
     memset(walk.mixture, 0, walk.n_classes * sizeof(double))
     add_mixture(tree, step, row, walk.waiting, walk.mixture)
     for c in range(walk.n_classes):
@@ -77,10 +77,10 @@ cdef Py_ssize_t vote_of(const PackedTree* tree, const Step* step, const uint64_t
     return best
 
 
-cdef void add_votes(const PackedTree* tree, const Step** ends, Walk* walk,
+cdef void add_votes(const PackedTree* tree, const PackedNode** ends, Walk* walk,
                     double* out) noexcept nogil:
     cdef Py_ssize_t i, n_classes = walk.n_classes, n_features = walk.n_features
-    cdef const Step* step
+    cdef const PackedNode* step
     for i in range(walk.n_rows):
         step = ends[i]
         if step == NULL:
@@ -97,7 +97,7 @@ cdef void add_votes(const PackedTree* tree, const Step** ends, Walk* walk,
 
 cdef void walk_trees(Ensemble ensemble, Walk* walk, void* out) noexcept nogil:
     cdef Py_ssize_t n_rows = walk.n_rows, n_classes = walk.n_classes, n_trees = ensemble.n_trees
-    cdef Py_ssize_t t, i, last, first = 0, together = max(FEWEST_ENDS // n_rows, 1)
+    cdef Py_ssize_t t, i, last, first = 0, together = max(MIN_ENDS // n_rows, 1)
     cdef const PackedTree* trees = ensemble.trees
     cdef double* sums = <double*>out
     if walk.voting:
@@ -185,9 +185,9 @@ cdef class Ensemble:
         n_categories = tree.n_categories
         self.packed, self.scratch, self.n_trees = tuple(trees), Scratch(), len(trees)
         self.n_categories, self.n_features = n_categories, len(n_categories)
-        self.n_classes, self.plain = tree.n_classes, True
+        self.n_classes, self.thresholds_only = tree.n_classes, True
         self.tile_rows = min(1 + TILE_CELLS // max(self.n_features, self.n_classes),
-                             <Py_ssize_t>MOST_TILE_ROWS)
+                             <Py_ssize_t>MAX_TILE_ROWS)
         self.trees = <PackedTree*>self.scratch.take(self.n_trees, sizeof(PackedTree))
         for index, tree in enumerate(self.packed):
             if tree.n_classes != self.n_classes or not (
@@ -195,8 +195,8 @@ cdef class Ensemble:
                     or np.array_equal(tree.n_categories, n_categories)):
                 raise ValueError("the trees differ in their features or classes")
             self.trees[index] = tree.tree
-            self.most_open = max(self.most_open, tree.tree.most_open)
-            self.plain &= tree.tree.plain
+            self.max_open = max(self.max_open, tree.tree.max_open)
+            self.thresholds_only &= tree.tree.thresholds_only
 
     def fill(self, matrix, out, Py_ssize_t start, Py_ssize_t end, bint hard=False, in_bag=None,
              Stop stop=None):
@@ -263,10 +263,10 @@ cdef class Ensemble:
     cdef void lay_out(self, Walk* walk, Py_ssize_t n_rows, void* block) noexcept nogil:
         walk.mixture = <double*>block
         walk.waiting = <Branch*>(walk.mixture + self.n_classes)
-        walk.ends = <const Step**>(walk.waiting + self.most_open + 1)
-        walk.tile = <uint64_t*>(walk.ends + max(n_rows, <Py_ssize_t>FEWEST_ENDS))
+        walk.ends = <const PackedNode**>(walk.waiting + self.max_open + 1)
+        walk.tile = <uint64_t*>(walk.ends + max(n_rows, <Py_ssize_t>MIN_ENDS))
         walk.n_votes = <int32_t*>(walk.tile + n_rows * self.n_features)
-        walk.n_features, walk.n_classes, walk.plain = self.n_features, self.n_classes, self.plain
+        walk.n_features, walk.n_classes, walk.thresholds_only = self.n_features, self.n_classes, self.thresholds_only
 
     cdef bint walk_tiles(self, const Source* rows, const Py_buffer* results, Py_ssize_t start,
                          Py_ssize_t end, Walk* walk, void** block) except -1 nogil:
@@ -303,7 +303,7 @@ cdef class Ensemble:
 
 
 cdef inline Py_ssize_t words_for(Ensemble ensemble, Py_ssize_t n_rows) noexcept nogil:
-    return (ensemble.n_classes + 2 * (ensemble.most_open + 1) + max(n_rows, <Py_ssize_t>FEWEST_ENDS)
+    return (ensemble.n_classes + 2 * (ensemble.max_open + 1) + max(n_rows, <Py_ssize_t>MIN_ENDS)
             + n_rows * (ensemble.n_features + 1))
 
 

@@ -1,6 +1,6 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..tree.node_stats import Totals
+from ..tree.node_stats import NodeStats
 
-def weakest_links(totals: Totals, costs: NDArray[np.float64]) -> NDArray[np.float64]: ...
+def weakest_links(stats: NodeStats, costs: NDArray[np.float64]) -> NDArray[np.float64]: ...

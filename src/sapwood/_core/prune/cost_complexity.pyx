@@ -10,7 +10,7 @@ from libc.stdint cimport int32_t
 import numpy as np
 
 from ..tree.constants cimport LEAF, TIE
-from ..tree.node_stats cimport Totals
+from ..tree.node_stats cimport NodeStats
 from ..tree.flat_tree cimport Node, over_children
 
 
@@ -29,12 +29,12 @@ cdef int32_t merge(int32_t one, int32_t other, const double* alphas, int32_t* le
     return top
 
 
-def weakest_links(Totals totals not None, const double[::1] costs not None):
+def weakest_links(NodeStats stats not None, const double[::1] costs not None):
     """From the nodes' costs as leaves, the alpha at which each test goes: cut, or cut off above.
 
     A leaf's is minus infinity.
     """
-    cdef Py_ssize_t i, k, n = totals.tree.n_nodes
+    cdef Py_ssize_t i, k, n = stats.tree.n_nodes
     if costs.shape[0] != n:
         raise ValueError("there must be a cost for each node")
     cdef double[::1] alphas = np.empty(n), link_cost = np.empty(n), link_leaves = np.empty(n)
@@ -46,14 +46,14 @@ def weakest_links(Totals totals not None, const double[::1] costs not None):
     cdef int32_t top
     with nogil:
         for i in range(n - 1, -1, -1):
-            node, top, saved, alphas[i] = &totals.tree.node[i], -1, 0, -INFINITY
+            node, top, saved, alphas[i] = &stats.tree.node[i], -1, 0, -INFINITY
             if node.kind == LEAF:
                 continue
             for k in range(node.child, node.child + node.n_children):
                 top = merge(top, heaps[0, k], &alphas[0], left, right)
-                saved += totals.of[k].weight > 0
+                saved += stats.of[k].weight > 0
             added, saved = costs[i] - over_children(node, &costs[0]), max(saved - 1, 0)
-            if added <= TIE * totals.of[i].weight:
+            if added <= TIE * stats.of[i].weight:
                 added = 0
             while top >= 0 and alphas[top] * saved >= added:
                 added += link_cost[top]
@@ -62,7 +62,7 @@ def weakest_links(Totals totals not None, const double[::1] costs not None):
             alphas[i], link_cost[i], link_leaves[i] = added / max(saved, 1), added, saved
             heaps[0, i] = merge(top, i, &alphas[0], left, right)
         for i in range(n):
-            node = &totals.tree.node[i]
+            node = &stats.tree.node[i]
             for k in range(node.child, node.child + node.n_children):
                 alphas[k] = min(alphas[k], alphas[i])
     return alphas.base

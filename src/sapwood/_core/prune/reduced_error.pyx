@@ -5,35 +5,35 @@ from libc.stdint cimport int32_t, uint8_t
 import numpy as np
 
 from ..tree.constants cimport LEAF, TIE
-from ..tree.node_stats cimport Total, Totals
+from ..tree.node_stats cimport NodeStat, NodeStats
 from ..tree.flat_tree cimport MEAN, FlatTree, Node, over_children
 
 
-cdef inline int32_t majority(Totals totals, const Total* total, const int32_t* ranks,
+cdef inline int32_t majority(NodeStats stats, const NodeStat* total, const int32_t* ranks,
                              double tolerance) noexcept nogil:
     """Among the classes within `tolerance` of the largest share, the one of lowest rank."""
     cdef double largest = 0
     cdef Py_ssize_t k
     cdef int32_t best = -1
     for k in range(total.start, total.start + total.size):
-        largest = max(largest, totals.weights[k])
+        largest = max(largest, stats.weights[k])
     for k in range(total.start, total.start + total.size):
-        if largest - totals.weights[k] <= tolerance * total.weight and (
-                best < 0 or ranks[totals.classes[k]] < ranks[best]):
-            best = totals.classes[k]
+        if largest - stats.weights[k] <= tolerance * total.weight and (
+                best < 0 or ranks[stats.classes[k]] < ranks[best]):
+            best = stats.classes[k]
     return best
 
 
-def node_errors(Totals training not None, own, const int32_t[::1] ranks not None, double tolerance):
+def node_errors(NodeStats training not None, own, const int32_t[::1] ranks not None, double tolerance):
     """Two rows: each node's errors as a leaf, and those on the rows that end at it.
 
-    `own` holds these, as for `Totals`. A node predicts its training majority, or if it is empty
+    `own` holds these, as for `NodeStats`. A node predicts its training majority, or if it is empty
     its parent's.
     """
     cdef FlatTree tree = training.tree
     if ranks.shape[0] != tree.n_classes:
         raise ValueError("there must be a rank for each class")
-    cdef Totals passing = Totals(tree, own)
+    cdef NodeStats passing = NodeStats(tree, own)
     cdef const int32_t[::1] starts = own.indptr.astype(np.int32)
     cdef const int32_t[::1] classes = own.indices.astype(np.int32)
     cdef const double[::1] weights = own.data
@@ -53,7 +53,7 @@ def node_errors(Totals training not None, own, const int32_t[::1] ranks not None
     return errors.base
 
 
-def squared_errors(Totals training not None, const double[:, ::1] own not None):
+def squared_errors(NodeStats training not None, const double[:, ::1] own not None):
     """`node_errors` for regression.
 
     For the rows that end at each node, `own` has three rows: their weight, and the sums of their

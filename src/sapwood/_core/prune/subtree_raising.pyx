@@ -13,13 +13,13 @@ from libc.string cimport memcpy
 import numpy as np
 
 from ..table.columns cimport Columns, count_up_to
-from ..grow.tree_builder cimport Draft, note_division
+from ..grow.tree_builder cimport TreeBuilder, note_partition
 from ..util.memory cimport Scratch, reserve
 from .error_bound cimport KEEP, PRUNE, RAISE, Confidence, Decision, decide, upper_errors
-from ..grow.partition cimport Pile, Span, Test, divide
+from ..grow.partition cimport Partition, Span, SplitRule, partition_rows
 from ..tree.constants cimport CUT, FILLED_BY_CLASS, J48_EPSILON, LEAF, MULTIWAY, NO_BRANCH, SHARED
 from ..util.sorting cimport last_up_to
-from ..criteria.class_counts cimport Tally, add_rows, close_tally, make_tally, open_tally, tally_rows
+from ..criteria.class_counts cimport NodeSummary, add_rows, close_summary, make_summary, open_summary, summarize_classes
 from ..util.parallel cimport Stop
 from ..grow.thresholds cimport narrowed_gap
 from ..tree.flat_tree cimport FlatTree, Node
@@ -28,7 +28,7 @@ from ..tree.flat_tree cimport FlatTree, Node
 cdef struct Visit:
     Span span
     Py_ssize_t node    # -1 for a branch that has been empty so far
-    Py_ssize_t top     # the pile is free from here on
+    Py_ssize_t top     # the partition is free from here on
     bint divided
 
 
@@ -43,17 +43,17 @@ cdef class Raising:
 
     cdef Columns table
     cdef FlatTree tree
-    cdef Draft draft
-    cdef Pile pile
+    cdef TreeBuilder builder
+    cdef Partition partition
     cdef Scratch scratch
     cdef Stop stop
-    cdef Tally tally
+    cdef NodeSummary summary
     cdef Confidence confidence
     cdef bint prunes
     cdef bint rows_interact  # where a row goes can depend on the others at its node
     cdef Visit* visits
     cdef Score* scores
-    cdef Py_ssize_t n_visits, visit_room, score_room
+    cdef Py_ssize_t n_visits, visit_capacity, score_capacity
     cdef double[:, ::1] estimates
     cdef uint8_t[::1] decisions
 
@@ -69,22 +69,22 @@ cdef class Raising:
             raise ValueError("a label or weight is out of range")
         self.table, self.tree, self.stop, self.prunes = table, tree, stop, confidence is not None
         self.confidence = confidence or {"level": 0.5, "z": 0}
-        self.draft, self.scratch, self.pile = Draft(), Scratch(), Pile(table, False, least_share)
+        self.builder, self.scratch, self.partition = TreeBuilder(), Scratch(), Partition(table, False, least_share)
         self.estimates = np.full((3, tree.n_nodes), np.nan)
         self.decisions = np.zeros(tree.n_nodes, np.uint8)
-        self.draft.load(tree)
-        make_tally(&self.tally, tree.n_classes, self.scratch)
-        reserve(<void**>&self.scores, &self.score_room, tree.n_nodes, sizeof(Score))
+        self.builder.load(tree)
+        make_summary(&self.summary, tree.n_classes, self.scratch)
+        reserve(<void**>&self.scores, &self.score_capacity, tree.n_nodes, sizeof(Score))
         for i in range(tree.n_nodes):
             self.scores[i].origin = i
             if tree.node[i].kind != LEAF and tree.node[i].missing == SHARED:
                 self.rows_interact |= table.columns[tree.node[i].feature].has_missing
         if (tree.nodes["saw_missing"] == FILLED_BY_CLASS).any():
             self.rows_interact = True
-            self.pile.allow_fills(n, tree.n_classes)
+            self.partition.allow_fills(n, tree.n_classes)
         for i in range(n):
-            self.pile.rows[i], self.pile.labels[i] = i, labels[i]
-            (<double*>self.pile.weights)[i] = weights[i]
+            self.partition.rows[i], self.partition.labels[i] = i, labels[i]
+            (<double*>self.partition.weights)[i] = weights[i]
         self.push(Visit(Span(0, n, 0, 0, 0), 0, n, False))
 
     def __dealloc__(self):
@@ -102,31 +102,31 @@ cdef class Raising:
 
     def result(self):
         """The pruned tree, and the first estimates and decision for each node of the input."""
-        pruned = self.draft.finish(self.tree.n_categories, self.tree.n_classes)
+        pruned = self.builder.finish(self.tree.n_categories, self.tree.n_classes)
         return pruned, self.estimates.base, self.decisions.base
 
     cdef int push(self, Visit visit) except -1 nogil:
-        reserve(<void**>&self.visits, &self.visit_room, self.n_visits + 1, sizeof(Visit))
+        reserve(<void**>&self.visits, &self.visit_capacity, self.n_visits + 1, sizeof(Visit))
         self.visits[self.n_visits] = visit
         self.n_visits += 1
         return 0
 
     cdef double count(self, Py_ssize_t start, Py_ssize_t end) noexcept nogil:
-        """Tally a range of rows, and return their estimated errors as a leaf."""
-        tally_rows(&self.tally, self.pile.labels + start, <double*>self.pile.weights + start,
+        """NodeSummary a range of rows, and return their estimated errors as a leaf."""
+        summarize_classes(&self.summary, self.partition.labels + start, <double*>self.partition.weights + start,
                    end - start)
-        return upper_errors(self.confidence, self.tally.total,
-                            self.tally.total - self.tally.largest)
+        return upper_errors(self.confidence, self.summary.total,
+                            self.summary.total - self.summary.largest)
 
     cdef int make_leaf(self, Py_ssize_t index) except -1 nogil:
-        cdef double* counts = self.draft.make_leaf(index, self.tally.classes, self.tally.n_classes)
-        memcpy(counts, self.tally.counts, self.tally.n_classes * sizeof(double))
+        cdef double* counts = self.builder.make_leaf(index, self.summary.classes, self.summary.n_classes)
+        memcpy(counts, self.summary.counts, self.summary.n_classes * sizeof(double))
         return 0
 
     cdef Py_ssize_t route(self, const Node* node, Py_ssize_t start, Py_ssize_t end,
-                          Test* test) noexcept nogil:
+                          SplitRule* test) noexcept nogil:
         """Divide rows by a node's test. Return the number of parts."""
-        test[0] = Test(node.feature, node.kind, 0, self.draft.members + node.start, node.size,
+        test[0] = SplitRule(node.feature, node.kind, 0, self.builder.members + node.start, node.size,
                        node.missing, node.saw_missing == FILLED_BY_CLASS)
         if node.kind == CUT:
             test.bound = count_up_to(&self.table.columns[node.feature], node.cut)
@@ -134,14 +134,14 @@ cdef class Raising:
             test.missing = self.table.columns[node.feature].n_values
         elif node.kind == MULTIWAY and node.missing != SHARED:
             test.missing = test.members[node.missing]
-        return divide(self.pile, start, end, &self.table.columns[node.feature], test, <double>1)
+        return partition_rows(self.partition, start, end, &self.table.columns[node.feature], test, <double>1)
 
     cdef Py_ssize_t child_for(self, const Node* node, Py_ssize_t part) noexcept nogil:
         """The child that a part of the last division goes to; -1 if that branch is empty."""
         if node.kind != MULTIWAY:
             return node.child + part
-        cdef const int32_t* members = self.draft.members + node.start
-        cdef int32_t category = self.pile.parts[part].category
+        cdef const int32_t* members = self.builder.members + node.start
+        cdef int32_t category = self.partition.parts[part].category
         cdef int32_t place = last_up_to(members, node.size, category)
         return node.child + place if members[place] == category else -1
 
@@ -156,65 +156,65 @@ cdef class Raising:
     cdef int enter(self, Visit visit) except -1 nogil:
         cdef Py_ssize_t start = visit.span.start, end = visit.span.end, index = visit.node
         cdef Py_ssize_t i, old, new, n_parts = 0, top = visit.top
-        cdef Node node = self.draft.nodes[index]
-        cdef Test test
+        cdef Node node = self.builder.nodes[index]
+        cdef SplitRule test
         self.scores[index].start, self.scores[index].end = start, end
         if visit.span.shared_start < visit.span.shared_end:
             # The parent needs its range again, so this node works on a copy.
-            start, end = top, self.pile.unfold(&visit.span, top)
+            start, end = top, self.partition.unfold(&visit.span, top)
             top = end
         if node.kind != LEAF and start < end:
-            self.pile.counts_values = True
+            self.partition.counts_values = True
             n_parts = self.route(&node, start, end, &test)
-            self.pile.counts_values = False
+            self.partition.counts_values = False
         if n_parts == 0:
             self.scores[index].errors = self.count(start, end)
-            self.scores[index].weight = self.tally.total
+            self.scores[index].weight = self.summary.total
             self.report(index, self.scores[index].errors, self.scores[index].errors, NAN, KEEP)
             return self.make_leaf(index)
         if node.kind == MULTIWAY:
             # A raised test can meet categories that it had not seen.
-            self.draft.add_branches(index, self.pile.parts, n_parts, test.missing)
-            reserve(<void**>&self.scores, &self.score_room, self.draft.n_nodes, sizeof(Score))
+            self.builder.add_branches(index, self.partition.parts, n_parts, test.missing)
+            reserve(<void**>&self.scores, &self.score_capacity, self.builder.n_nodes, sizeof(Score))
             for i in range(n_parts):
-                old, new = self.child_for(&node, i), self.draft.nodes[index].child + i
+                old, new = self.child_for(&node, i), self.builder.nodes[index].child + i
                 self.scores[new].origin = -1 if old < 0 else self.scores[old].origin
                 if old >= 0:
-                    self.draft.nodes[new] = self.draft.nodes[old]
-        note_division(&self.draft.nodes[index], self.pile, &test)
+                    self.builder.nodes[new] = self.builder.nodes[old]
+        note_partition(&self.builder.nodes[index], self.partition, &test)
         if self.prunes:
             self.push(Visit(Span(start, end, 0, 0, 0), index, top, True))
-        elif node.kind == CUT and self.pile.least_share == 0:
-            self.draft.nodes[index].gap = narrowed_gap(
-                &self.table.columns[node.feature], self.pile.around, node.cut, node.gap
+        elif node.kind == CUT and self.partition.least_share == 0:
+            self.builder.nodes[index].gap = narrowed_gap(
+                &self.table.columns[node.feature], self.partition.around, node.cut, node.gap
             )
         for i in range(n_parts):
-            self.push(Visit(self.pile.parts[i].span, self.draft.nodes[index].child + i, top, False))
+            self.push(Visit(self.partition.parts[i].span, self.builder.nodes[index].child + i, top, False))
         return 0
 
     cdef int settle(self, Visit visit) except -1 nogil:
         cdef Py_ssize_t k, index = visit.node
-        cdef Node node = self.draft.nodes[index]
+        cdef Node node = self.builder.nodes[index]
         cdef Py_ssize_t heaviest = node.child
         cdef double as_subtree = 0, as_branch = INFINITY
         for k in range(node.child, node.child + node.n_children):
             as_subtree += self.scores[k].errors
             if self.scores[heaviest].weight - self.scores[k].weight < J48_EPSILON:
                 heaviest = k
-        if self.draft.nodes[heaviest].kind != LEAF:
+        if self.builder.nodes[heaviest].kind != LEAF:
             as_branch = self.errors_if_raised(&visit, heaviest)
         cdef double as_leaf = self.count(visit.span.start, visit.span.end)
-        if self.draft.nodes[heaviest].kind == LEAF:
+        if self.builder.nodes[heaviest].kind == LEAF:
             as_branch = as_leaf
         cdef Decision decision = decide(as_leaf, as_subtree, as_branch)
         self.report(index, as_leaf, as_subtree, as_branch, decision)
-        self.scores[index].weight = self.tally.total
+        self.scores[index].weight = self.summary.total
         self.scores[index].errors = as_leaf if decision == PRUNE else as_subtree
         if decision == PRUNE:
             return self.make_leaf(index)
         cdef Score own = self.scores[index]
         if decision == RAISE:
-            self.draft.nodes[index] = self.draft.nodes[heaviest]
+            self.builder.nodes[index] = self.builder.nodes[heaviest]
             visit.divided = False
             self.enter(visit)
             self.scores[index].start, self.scores[index].end = own.start, own.end
@@ -231,23 +231,23 @@ cdef class Raising:
         cdef double errors = self.scores[child].errors if adding else 0
         cdef Visit visit
         cdef const Node* node
-        cdef Test test
+        cdef SplitRule test
         if adding:
-            end = self.pile.copy(parent.span.start, self.scores[child].start, parent.top)
-            end = self.pile.copy(self.scores[child].end, parent.span.end, end)
+            end = self.partition.copy(parent.span.start, self.scores[child].start, parent.top)
+            end = self.partition.copy(self.scores[child].end, parent.span.end, end)
         else:
-            end = self.pile.copy(parent.span.start, parent.span.end, parent.top)
+            end = self.partition.copy(parent.span.start, parent.span.end, parent.top)
         self.push(Visit(Span(parent.top, end, 0, 0, 0), child, 0, False))
         while self.n_visits > floor and not self.stop.requested:
             self.n_visits -= 1
             visit = self.visits[self.n_visits]
-            start, end = visit.span.start, self.pile.unfold(&visit.span, visit.span.start)
+            start, end = visit.span.start, self.partition.unfold(&visit.span, visit.span.start)
             if start == end:
                 continue
-            node = NULL if visit.node < 0 else &self.draft.nodes[visit.node]
+            node = NULL if visit.node < 0 else &self.builder.nodes[visit.node]
             if node != NULL and node.kind != LEAF:
                 for i in range(self.route(node, start, end, &test)):
-                    self.push(Visit(self.pile.parts[i].span, self.child_for(node, i), 0, False))
+                    self.push(Visit(self.partition.parts[i].span, self.child_for(node, i), 0, False))
             elif node != NULL and adding:
                 errors += self.count_with(node, start, end) - self.scores[visit.node].errors
             else:
@@ -256,10 +256,10 @@ cdef class Raising:
 
     cdef double count_with(self, const Node* leaf, Py_ssize_t start, Py_ssize_t end) noexcept nogil:
         """A leaf's estimated errors, were a range of rows added to it."""
-        cdef Tally* tally = &self.tally
-        open_tally(tally)
-        add_rows(tally, self.draft.count_classes + leaf.start,
-                 self.draft.count_weights + leaf.start, leaf.size)
-        add_rows(tally, self.pile.labels + start, <double*>self.pile.weights + start, end - start)
-        close_tally(tally, <double*>tally.counts)
-        return upper_errors(self.confidence, tally.total, tally.total - tally.largest)
+        cdef NodeSummary* summary = &self.summary
+        open_summary(summary)
+        add_rows(summary, self.builder.count_classes + leaf.start,
+                 self.builder.count_weights + leaf.start, leaf.size)
+        add_rows(summary, self.partition.labels + start, <double*>self.partition.weights + start, end - start)
+        close_summary(summary, <double*>summary.counts)
+        return upper_errors(self.confidence, summary.total, summary.total - summary.largest)

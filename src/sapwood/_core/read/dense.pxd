@@ -1,4 +1,4 @@
-# Reads one feature at one node into a `Sample`: as codes or, if it has few values, as a table of
+# Reads one feature at one node into a `FeatureSlice`: as codes or, if it has few values, as a table of
 # class weights by code straight away.
 
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
@@ -6,17 +6,17 @@ from libc.string cimport memset
 
 from ..table.columns cimport Column, code_t, gather
 from ..util.memory cimport weight_t
-from ..search.scan cimport Sample, add_row
+from ..search.scan cimport FeatureSlice, add_row
 from ..criteria.class_counts cimport add_by_class
 from ..util.simd cimport Range, code_range
 
 
-cdef struct Reader:
+cdef struct DenseReader:
     uint32_t* codes
     uint32_t* known_codes
     int32_t* known_labels
     void* known_weights
-    double* known_shares
+    double* known_targets
     void* known_counts     # by class, and then the same for the missing rows
     # Each row's whole weight, shifted to its class's field of a word, so that one addition tallies
     # it. Up to `run` rows can be added before a field may overflow. -1 until made for the node.
@@ -24,15 +24,15 @@ cdef struct Reader:
     Py_ssize_t run
 
 
-cdef inline void read_codes(Reader* reader, Sample* sample, const uint32_t* rows) noexcept nogil:
+cdef inline void read_codes(DenseReader* reader, FeatureSlice* sample, const uint32_t* rows) noexcept nogil:
     gather(sample.column, rows, sample.n, reader.codes)
     cdef Range found = code_range(reader.codes, sample.n)
     sample.codes, sample.low, sample.high, sample.table = reader.codes, found.low, found.high, NULL
 
 
-cdef inline void drop_missing(Reader* reader, Sample* sample, const weight_t* weights,
+cdef inline void drop_missing(DenseReader* reader, FeatureSlice* sample, const weight_t* weights,
                               bint placing) noexcept nogil:
-    """Narrow codes to the known rows. Tally those and, if `placing` them, the missing ones."""
+    """Narrow codes to the known rows. NodeSummary those and, if `placing` them, the missing ones."""
     cdef weight_t* counts = <weight_t*>reader.known_counts
     cdef weight_t* known_weights = <weight_t*>reader.known_weights
     cdef uint32_t* known_codes = reader.known_codes
@@ -44,14 +44,14 @@ cdef inline void drop_missing(Reader* reader, Sample* sample, const weight_t* we
     cdef int32_t label
     cdef weight_t weight
     memset(counts, 0, 2 * n_classes * sizeof(weight_t))
-    placing |= sample.shares != NULL
+    placing |= sample.weighted_targets != NULL
     for i in range(sample.n if placing else 0):
-        add_row(counts + (codes[i] == missing) * n_classes, labels, sample.shares, weights, i)
-    if sample.shares != NULL:
+        add_row(counts + (codes[i] == missing) * n_classes, labels, sample.weighted_targets, weights, i)
+    if sample.weighted_targets != NULL:
         for i in range(sample.n):
-            reader.known_shares[n_known] = sample.shares[i]
+            reader.known_targets[n_known] = sample.weighted_targets[i]
             n_known += codes[i] != missing
-        sample.shares, n_known = reader.known_shares, 0
+        sample.weighted_targets, n_known = reader.known_targets, 0
     for i in range(sample.n):
         code, label, weight = codes[i], labels[i], weights[i]
         known_codes[n_known], known_labels[n_known], known_weights[n_known] = code, label, weight
@@ -62,7 +62,7 @@ cdef inline void drop_missing(Reader* reader, Sample* sample, const weight_t* we
     sample.missing, sample.high = counts + n_classes, code_range(known_codes, n_known).high
 
 
-cdef inline void make_fields(Reader* reader, const Sample* sample,
+cdef inline void make_fields(DenseReader* reader, const FeatureSlice* sample,
                              const int32_t* weights) noexcept nogil:
     cdef int n_bits = 64 // sample.n_classes
     cdef int32_t heaviest = 1
@@ -76,7 +76,7 @@ cdef inline void make_fields(Reader* reader, const Sample* sample,
     reader.run = ((<uint64_t>1 << n_bits) - 1) // heaviest
 
 
-cdef inline void count_flags(const Reader* reader, const Sample* sample, const uint32_t* rows,
+cdef inline void count_flags(const DenseReader* reader, const FeatureSlice* sample, const uint32_t* rows,
                              int32_t* table) noexcept nogil:
     """Fill the table of a two-valued column, in a register rather than in memory."""
     cdef const uint8_t* codes = <const uint8_t*>sample.column.codes
@@ -96,16 +96,16 @@ cdef inline void count_flags(const Reader* reader, const Sample* sample, const u
         table[c] = (<const int32_t*>sample.total)[c] - table[n_classes + c]
 
 
-cdef inline Py_ssize_t count_codes(const code_t* codes, const Sample* sample, const uint32_t* rows,
+cdef inline Py_ssize_t count_codes(const code_t* codes, const FeatureSlice* sample, const uint32_t* rows,
                                    const weight_t* weights, weight_t* table) noexcept nogil:
     """Return the number of missing rows."""
     cdef const int32_t* labels = sample.labels
-    cdef const double* shares = sample.shares
+    cdef const double* weighted_targets = sample.weighted_targets
     cdef Py_ssize_t i, code, n = sample.n, n_classes = sample.n_classes, n_missing = 0
     cdef Py_ssize_t missing = sample.column.n_values
     for i in range(n):
         code = codes[rows[i]]
-        add_row(table + code * n_classes, labels, shares, weights, i)
+        add_row(table + code * n_classes, labels, weighted_targets, weights, i)
         n_missing += code == missing
     return n_missing
 
@@ -118,9 +118,9 @@ cdef inline bint is_empty(const weight_t* counts, Py_ssize_t n_classes) noexcept
     return total == 0
 
 
-cdef inline void read_table(Reader* reader, Sample* sample, const uint32_t* rows,
+cdef inline void read_table(DenseReader* reader, FeatureSlice* sample, const uint32_t* rows,
                             const weight_t* weights, weight_t* table) noexcept nogil:
-    """Tally a column of at most 16-bit codes. If some are missing, do as `drop_missing` does."""
+    """NodeSummary a column of at most 16-bit codes. If some are missing, do as `drop_missing` does."""
     cdef const Column* column = sample.column
     cdef weight_t* known = <weight_t*>reader.known_counts
     cdef Py_ssize_t b, c, n_missing = 0, n_classes = sample.n_classes

@@ -10,14 +10,14 @@ cdef struct Fill:
     uint32_t code
 
 
-cdef struct Filler:
+cdef struct Imputer:
     uint64_t* keys
     uint64_t* spare
     Fill* fills
 
 
-cdef int make_filler(Filler* filler, Py_ssize_t n_rows, Py_ssize_t n_classes,
+cdef int make_imputer(Imputer* imputer, Py_ssize_t n_rows, Py_ssize_t n_classes,
                      Scratch scratch) except -1
-cdef uint32_t fill_missing(Filler* filler, const Column* column, uint32_t* codes,
+cdef uint32_t impute_missing(Imputer* imputer, const Column* column, uint32_t* codes,
                            const int32_t* labels, const weight_t* weights, Py_ssize_t n,
                            Py_ssize_t n_classes, bint by_class) noexcept nogil

@@ -4,11 +4,11 @@ from ..tree.constants cimport TIE
 from ..util.sorting cimport bit_length, key_code, key_index, make_key, sort_keys
 
 
-cdef int make_filler(Filler* filler, Py_ssize_t n_rows, Py_ssize_t n_classes,
+cdef int make_imputer(Imputer* imputer, Py_ssize_t n_rows, Py_ssize_t n_classes,
                      Scratch scratch) except -1:
-    filler.keys = <uint64_t*>scratch.take(n_rows + 1, sizeof(uint64_t))
-    filler.spare = <uint64_t*>scratch.take(n_rows + 1, sizeof(uint64_t))
-    filler.fills = <Fill*>scratch.take(n_classes + 1, sizeof(Fill))
+    imputer.keys = <uint64_t*>scratch.take(n_rows + 1, sizeof(uint64_t))
+    imputer.spare = <uint64_t*>scratch.take(n_rows + 1, sizeof(uint64_t))
+    imputer.fills = <Fill*>scratch.take(n_classes + 1, sizeof(Fill))
     return 0
 
 
@@ -23,16 +23,16 @@ cdef inline void consider(Fill* fill, const Column* column, uint32_t code) noexc
         fill.code = code
 
 
-cdef uint32_t fill_missing(Filler* filler, const Column* column, uint32_t* codes,
+cdef uint32_t impute_missing(Imputer* imputer, const Column* column, uint32_t* codes,
                            const int32_t* labels, const weight_t* weights, Py_ssize_t n,
                            Py_ssize_t n_classes, bint by_class) noexcept nogil:
     """Replace the missing codes. Return the fill that ignores the class.
 
     That one also serves a class with no known value. If none is known at all, nothing changes.
     """
-    cdef Fill* fills = filler.fills
+    cdef Fill* fills = imputer.fills
     cdef Fill* blind = fills + n_classes
-    cdef uint64_t* keys = filler.keys
+    cdef uint64_t* keys = imputer.keys
     cdef uint32_t code, index, missing = column.n_values
     cdef Py_ssize_t i, end, start = 0, n_known = 0
     cdef double weight
@@ -44,7 +44,7 @@ cdef uint32_t fill_missing(Filler* filler, const Column* column, uint32_t* codes
         weight = weights[i] * (codes[i] != missing)
         blind.known += weight
         fills[labels[i]].known += weight
-    keys = sort_keys(keys, filler.spare, n_known, bit_length(missing))
+    keys = sort_keys(keys, imputer.spare, n_known, bit_length(missing))
     while start < n_known:
         code, end = key_code(keys[start]), start
         while end < n_known and key_code(keys[end]) == code:

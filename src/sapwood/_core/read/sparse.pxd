@@ -6,11 +6,11 @@ from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from ..table.columns cimport Column, stored_code
 from ..util.memory cimport Scratch, weight_t
-from ..search.scan cimport Sample
+from ..search.scan cimport FeatureSlice
 from ..util.simd cimport Range, code_range
 
 
-cdef struct Stored:
+cdef struct SparseReader:
     int64_t* places       # of each row: `base` plus its place in the node; less if not in it
     int64_t base, next_base
     bint is_ready         # whether `places` and `class_rows` are of the node at hand
@@ -18,23 +18,23 @@ cdef struct Stored:
     int32_t* zero_rows    # by class
     int32_t* labels       # these three for the sample
     void* weights
-    double* shares
+    double* weighted_targets
     void* zero_weights    # by class
 
 
-cdef inline int make_stored(Stored* stored, Py_ssize_t n_rows, Py_ssize_t n_classes,
+cdef inline int make_sparse_reader(SparseReader* stored, Py_ssize_t n_rows, Py_ssize_t n_classes,
                             Scratch scratch) except -1:
     stored.places, stored.next_base = <int64_t*>scratch.take(n_rows, sizeof(int64_t)), 1
     stored.class_rows = <int32_t*>scratch.take(n_classes, sizeof(int32_t))
     stored.zero_rows = <int32_t*>scratch.take(n_classes, sizeof(int32_t))
     stored.labels = <int32_t*>scratch.take(n_rows + 1, sizeof(int32_t))
     stored.weights = scratch.take(n_rows, sizeof(double))
-    stored.shares = <double*>scratch.take(n_rows, sizeof(double))
+    stored.weighted_targets = <double*>scratch.take(n_rows, sizeof(double))
     stored.zero_weights = scratch.take(n_classes, sizeof(double))
     return 0
 
 
-cdef inline void enter_node(Stored* stored, const Sample* sample,
+cdef inline void enter_node(SparseReader* stored, const FeatureSlice* sample,
                             const uint32_t* rows) noexcept nogil:
     cdef Py_ssize_t i
     stored.base, stored.is_ready = stored.next_base, True
@@ -46,7 +46,7 @@ cdef inline void enter_node(Stored* stored, const Sample* sample,
         stored.class_rows[sample.labels[i]] += 1
 
 
-cdef inline Py_ssize_t find_stored(Stored* stored, const Column* column, const uint32_t* rows,
+cdef inline Py_ssize_t find_stored(SparseReader* stored, const Column* column, const uint32_t* rows,
                                    Py_ssize_t n_rows, uint32_t* codes) noexcept nogil:
     """Write the codes that are not zero's, and to `labels` their places in the node."""
     cdef int32_t* found = stored.labels
@@ -65,7 +65,7 @@ cdef inline Py_ssize_t find_stored(Stored* stored, const Column* column, const u
     return n
 
 
-cdef inline const weight_t* read_stored(Stored* stored, Sample* sample, const uint32_t* rows,
+cdef inline const weight_t* read_sparse(SparseReader* stored, FeatureSlice* sample, const uint32_t* rows,
                                         const weight_t* weights, uint32_t* codes) noexcept nogil:
     """Return the sample's weights."""
     cdef weight_t* own_weights = <weight_t*>stored.weights
@@ -79,13 +79,13 @@ cdef inline const weight_t* read_stored(Stored* stored, Sample* sample, const ui
         return weights
     for c in range(sample.n_classes):
         zeros[c], stored.zero_rows[c] = total[c], stored.class_rows[c]
-    if sample.shares != NULL:
+    if sample.weighted_targets != NULL:
         zeros[0] += zeros[1]
     for i in range(n):
         c, own_weights[i] = sample.labels[stored.labels[i]], weights[stored.labels[i]]
-        if sample.shares != NULL:
-            stored.shares[i] = sample.shares[stored.labels[i]]
-            zeros[1] -= <weight_t>stored.shares[i]
+        if sample.weighted_targets != NULL:
+            stored.weighted_targets[i] = sample.weighted_targets[stored.labels[i]]
+            zeros[1] -= <weight_t>stored.weighted_targets[i]
         stored.labels[i] = c
         zeros[c] -= own_weights[i]
         stored.zero_rows[c] -= 1
@@ -94,12 +94,12 @@ cdef inline const weight_t* read_stored(Stored* stored, Sample* sample, const ui
             codes[n], stored.labels[n], own_weights[n] = sample.column.zero, c, zeros[c]
             if weight_t is double:  # subtraction can leave nothing of a sliver
                 own_weights[n] = max(zeros[c], 1e-16 * total[c])
-            if sample.shares != NULL:
-                stored.shares[n] = min(max(zeros[1], 0), own_weights[n])
+            if sample.weighted_targets != NULL:
+                stored.weighted_targets[n] = min(max(zeros[1], 0), own_weights[n])
             n += 1
     cdef Range found = code_range(codes, n)
     sample.codes, sample.low, sample.high, sample.table = codes, found.low, found.high, NULL
     sample.labels, sample.n_folded, sample.n = stored.labels, sample.n - n, n
-    if sample.shares != NULL:
-        sample.shares = stored.shares
+    if sample.weighted_targets != NULL:
+        sample.weighted_targets = stored.weighted_targets
     return own_weights

@@ -5,7 +5,7 @@ from ..util.memory cimport Scratch
 from ..util.parallel cimport Stop
 
 
-cdef struct Share:
+cdef struct LeafValue:
     double right, wrong  # the weight of some rows that have a class, and of those that do not
 
 
@@ -47,7 +47,7 @@ cdef inline double weigh(const double* weights, Py_ssize_t at, uint64_t word) no
     return total
 
 
-cdef inline void add_share(Share* share, Coverage coverage, Py_ssize_t at, uint64_t word,
+cdef inline void add_share(LeafValue* share, Coverage coverage, Py_ssize_t at, uint64_t word,
                            double sign) noexcept nogil:
     """Add the rows in word `at` of a bit set."""
     if word:

@@ -10,7 +10,7 @@ from libc.string cimport memset
 
 import numpy as np
 
-from .coverage cimport Coverage, Share, add_share
+from .coverage cimport Coverage, LeafValue, add_share
 from ..util.memory cimport Scratch
 from ..prune.error_bound cimport Confidence, upper_errors
 from ..tree.constants cimport TIE
@@ -35,10 +35,10 @@ cdef struct Shortening:
     uint64_t* carry
     uint64_t** bits    # these three for each clause that the rule has left
     Py_ssize_t* places
-    Share* gains
+    LeafValue* gains
 
 
-cdef double error_rate(const Shortening* job, Estimate estimate, Share share) noexcept nogil:
+cdef double error_rate(const Shortening* job, Estimate estimate, LeafValue share) noexcept nogil:
     cdef double weight = share.right + share.wrong
     if weight <= 0:
         return 1
@@ -64,12 +64,12 @@ cdef void count_failures(Shortening* job, const uint64_t* bits, Py_ssize_t n_wor
             carry[at] &= old ^ borrow
 
 
-cdef Share weigh_rule(Shortening* job, Coverage coverage) noexcept nogil:
+cdef LeafValue weigh_rule(Shortening* job, Coverage coverage) noexcept nogil:
     """The rows that it covers. Also what dropping each clause would add."""
     cdef Py_ssize_t d, at, k, n_words = coverage.n_words
     cdef uint64_t few, one
-    cdef Share covered = Share(0, 0)
-    memset(job.gains, 0, job.n_clauses * sizeof(Share))
+    cdef LeafValue covered = LeafValue(0, 0)
+    memset(job.gains, 0, job.n_clauses * sizeof(LeafValue))
     for at in range(n_words):
         few = coverage.everyone[at]
         for d in range(1, job.n_digits):
@@ -81,15 +81,15 @@ cdef Share weigh_rule(Shortening* job, Coverage coverage) noexcept nogil:
     return covered
 
 
-cdef Py_ssize_t clause_to_drop(const Shortening* job, Share covered) noexcept nogil:
+cdef Py_ssize_t clause_to_drop(const Shortening* job, LeafValue covered) noexcept nogil:
     """The one that leaves the lowest rate, the deepest on a tie; -1 if all are to stay."""
     cdef double rate, lowest = INFINITY, now = error_rate(job, job.estimate, covered)
     cdef double observed = error_rate(job, OBSERVED, covered)
     cdef Py_ssize_t k, best = -1
     cdef bint allowed = False
-    cdef Share wider
+    cdef LeafValue wider
     for k in range(job.n_clauses):
-        wider = Share(covered.right + job.gains[k].right, covered.wrong + job.gains[k].wrong)
+        wider = LeafValue(covered.right + job.gains[k].right, covered.wrong + job.gains[k].wrong)
         rate = error_rate(job, job.estimate, wider)
         allowed |= rate <= now + TIE
         allowed |= job.lenient and error_rate(job, OBSERVED, wider) <= observed + TIE
@@ -98,10 +98,10 @@ cdef Py_ssize_t clause_to_drop(const Shortening* job, Share covered) noexcept no
     return best if allowed and job.n_clauses > job.fewest else -1
 
 
-cdef Share shorten_rule(Shortening* job, Coverage coverage, Py_ssize_t rule,
+cdef LeafValue shorten_rule(Shortening* job, Coverage coverage, Py_ssize_t rule,
                         uint8_t* kept) noexcept nogil:
     cdef Py_ssize_t k, start = coverage.matcher.starts[rule]
-    cdef Share covered = Share(0, 0)
+    cdef LeafValue covered = LeafValue(0, 0)
     job.n_clauses = coverage.matcher.starts[rule + 1] - start
     job.n_digits = max(bit_length(job.n_clauses), 1)
     memset(job.digits, 0, 8 * job.n_digits * coverage.n_words)
@@ -133,13 +133,13 @@ def shorten(Coverage coverage not None, const int32_t[::1] classes not None, Est
     cdef double[:, ::1] figures = np.zeros((n_rules, 3))
     cdef Scratch scratch = Scratch()
     cdef Shortening job
-    cdef Share share
+    cdef LeafValue share
     job.estimate, job.confidence, job.fewest, job.lenient = estimate, confidence, fewest, lenient
     job.carry = <uint64_t*>scratch.take((bit_length(most) + 2) * coverage.n_words, 8)
     job.digits = job.carry + coverage.n_words
     job.bits = <uint64_t**>scratch.take(most, sizeof(uint64_t*))
     job.places = <Py_ssize_t*>scratch.take(most, sizeof(Py_ssize_t))
-    job.gains = <Share*>scratch.take(most, sizeof(Share))
+    job.gains = <LeafValue*>scratch.take(most, sizeof(LeafValue))
     with nogil:
         for turn in range(n_rules):
             rule = order[turn]

@@ -9,12 +9,12 @@ from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 
 import numpy as np
 
-from .coverage cimport Coverage, Share, add_share, lowest_bit
+from .coverage cimport Coverage, LeafValue, add_share, lowest_bit
 from ..util.memory cimport Scratch
 from ..util.random cimport next_fraction
 
 cdef enum:
-    MOST_EXHAUSTIVE = 10
+    MAX_EXHAUSTIVE = 10
     N_STARTS = 11
 
 cdef double LEAST_SAVING = 1e-7
@@ -28,8 +28,8 @@ cdef struct Subset:
     uint8_t* chosen
     uint64_t* covers     # by word of rows, and then by rule
     uint32_t* n_covers   # of each row, among the chosen rules
-    Share* decided
-    Share covered, everyone
+    LeafValue* decided
+    LeafValue covered, everyone
 
 
 cdef inline double group_bits(double size, double exceptions, double expected) noexcept nogil:
@@ -39,7 +39,7 @@ cdef inline double group_bits(double size, double exceptions, double expected) n
 
 cdef double cost_of(const Subset* subset, Py_ssize_t switched) noexcept nogil:
     """With one rule switched, or none if that is -1. It leaves out what all subsets pay."""
-    cdef Share covered = subset.covered
+    cdef LeafValue covered = subset.covered
     cdef double bits = subset.chosen_bits
     cdef Py_ssize_t sign, n_chosen = subset.n_chosen
     if switched >= 0:
@@ -129,12 +129,12 @@ def select(Coverage coverage not None, int32_t label, const double[::1] rule_bit
     subset.log_factorials = <double*>scratch.take(n + 1, sizeof(double))
     subset.covers = <uint64_t*>scratch.take(n * coverage.n_words, 8)
     subset.n_covers = <uint32_t*>scratch.take(coverage.n_rows, 4)
-    subset.decided = <Share*>scratch.take(n, sizeof(Share))
+    subset.decided = <LeafValue*>scratch.take(n, sizeof(LeafValue))
     with nogil:
         coverage.choose_class(label)
         start(subset, coverage)
-        for turn in range(N_STARTS if n > MOST_EXHAUSTIVE else 1 << n):
-            if n > MOST_EXHAUSTIVE:
+        for turn in range(N_STARTS if n > MAX_EXHAUSTIVE else 1 << n):
+            if n > MAX_EXHAUSTIVE:
                 climb(subset, coverage, turn / (N_STARTS - 1.0), &seed)
             elif turn and not coverage.stop.requested:
                 switch(subset, coverage, lowest_bit(turn))  # a Gray code visits every subset

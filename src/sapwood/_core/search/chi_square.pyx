@@ -30,20 +30,20 @@ cpdef double chi2_tail(double statistic, double degrees) noexcept nogil:
     return front / (x - a + 1 + total)
 
 
-cdef double two_way_p(const Sample* sample, const weight_t* weights, const Groups* groups,
-                      const Test* test, weight_t* left) noexcept nogil:
+cdef double two_way_p(const FeatureSlice* sample, const weight_t* weights, const Groups* groups,
+                      const SplitRule* rule, weight_t* left) noexcept nogil:
     """The p-value of a threshold on the sample's codes, or of a subset of `groups`."""
     cdef const weight_t* total = <const weight_t*>sample.total
     cdef const weight_t* cell_weight = <const weight_t*>groups.cell_weight
-    cdef bint missing_left = sample.n_missing and test.missing == 0
+    cdef bint missing_left = sample.n_missing and rule.missing == 0
     cdef Py_ssize_t i, c, n_listed = 0, n_columns = 0
     cdef double weight = 0, left_weight = 0, statistic = 0, excess
     for c in range(sample.n_classes):
         left[c] = (<const weight_t*>sample.missing)[c] if missing_left else 0
-    for i in range(sample.n if test.kind == CUT else groups.n):
-        if test.kind == CUT:
-            left[sample.labels[i]] += weights[i] * (sample.codes[i] < test.bound)
-        elif n_listed < test.n_members and groups.group[i].category == test.members[n_listed]:
+    for i in range(sample.n if rule.kind == CUT else groups.n):
+        if rule.kind == CUT:
+            left[sample.labels[i]] += weights[i] * (sample.codes[i] < rule.bound)
+        elif n_listed < rule.n_members and groups.group[i].category == rule.members[n_listed]:
             n_listed += 1
             for c in range(groups.group[i].start, groups.group[i + 1].start):
                 left[groups.cell_label[c]] += cell_weight[c]
@@ -61,7 +61,7 @@ cdef double two_way_p(const Sample* sample, const weight_t* weights, const Group
     return chi2_tail(statistic, n_columns - 1)
 
 
-cdef double many_way_p(const Sample* sample, const Groups* groups, Py_ssize_t joined,
+cdef double many_way_p(const FeatureSlice* sample, const Groups* groups, Py_ssize_t joined,
                        weight_t unit) noexcept nogil:
     """The p-value of a branch for each group, any missing rows being in the `joined` one."""
     cdef const weight_t* total = <const weight_t*>sample.total

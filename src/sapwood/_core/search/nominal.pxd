@@ -3,7 +3,7 @@ from libc.stdint cimport int32_t
 from ..criteria.criterion cimport criterion_t
 from ..util.memory cimport weight_t
 from ..tree.constants cimport TIE
-from .scan cimport Buffers, Sample, Scan
+from .scan cimport Buffers, FeatureSlice, Scan
 
 
 cdef struct Group:
@@ -18,7 +18,7 @@ cdef struct Groups:
     Py_ssize_t n
     int32_t* cell_label
     void* cell_weight
-    double* shares
+    double* sort_ratios
     int32_t* members      # the lighter side of the best two-way split, ascending
     Py_ssize_t n_members
     bint listed_left      # whether that was the left side of the scan
@@ -36,9 +36,9 @@ cdef inline Py_ssize_t heaviest_group(const Scan* scan, const Groups* groups) no
     return heaviest
 
 
-cdef void make_groups(const Scan* scan, const Sample* sample, const weight_t* weights,
+cdef void make_groups(const Scan* scan, const FeatureSlice* sample, const weight_t* weights,
                       Buffers* buffers, Groups* groups, int strategy) noexcept nogil
-cdef void score_multiway(criterion_t criterion, Scan* scan, const Sample* sample, Groups* groups,
+cdef void score_multiway(criterion_t criterion, Scan* scan, const FeatureSlice* sample, Groups* groups,
                          weight_t* counts) noexcept nogil
-cdef void find_subset(criterion_t criterion, Scan* scan, const Sample* sample, Groups* groups,
+cdef void find_subset(criterion_t criterion, Scan* scan, const FeatureSlice* sample, Groups* groups,
                       Buffers* buffers, weight_t* left) noexcept nogil

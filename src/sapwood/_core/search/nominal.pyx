@@ -14,7 +14,7 @@ from ..util.sorting cimport key_code, key_index, sort_values
 from ..criteria.class_counts cimport list_labels, sort_labels
 
 
-cdef void groups_from_table(const Sample* sample, const weight_t* table, const uint32_t* bin_rows,
+cdef void groups_from_table(const FeatureSlice* sample, const weight_t* table, const uint32_t* bin_rows,
                             Groups* groups) noexcept nogil:
     cdef weight_t* cell_weight = <weight_t*>groups.cell_weight
     cdef int32_t* cell_label = groups.cell_label
@@ -33,7 +33,7 @@ cdef void groups_from_table(const Sample* sample, const weight_t* table, const u
     groups.group[n_groups].start = n_cells
 
 
-cdef void groups_from_keys(const Sample* sample, const weight_t* weights, const uint64_t* keys,
+cdef void groups_from_keys(const FeatureSlice* sample, const weight_t* weights, const uint64_t* keys,
                            weight_t* counts, Groups* groups) noexcept nogil:
     cdef weight_t* cell_weight = <weight_t*>groups.cell_weight
     cdef int32_t* cell_label = groups.cell_label
@@ -48,10 +48,10 @@ cdef void groups_from_keys(const Sample* sample, const weight_t* weights, const 
         while i < sample.n and key_code(keys[i]) == code:
             index = key_index(keys[i])
             cell_label[n_cells] = sample.labels[index]
-            n_cells += sample.shares == NULL and counts[sample.labels[index]] == 0
-            add_row(counts, sample.labels, sample.shares, weights, index)
+            n_cells += sample.weighted_targets == NULL and counts[sample.labels[index]] == 0
+            add_row(counts, sample.labels, sample.weighted_targets, weights, index)
             i += 1
-        if sample.shares != NULL:
+        if sample.weighted_targets != NULL:
             n_cells = start + list_labels(cell_label + start, counts, 2)
         # In class order, as from a table, so that real weights add up to the very same number.
         sort_labels(cell_label + start, n_cells - start, counts, sample.n_classes)
@@ -64,7 +64,7 @@ cdef void groups_from_keys(const Sample* sample, const weight_t* weights, const 
     groups.group[groups.n].start = n_cells
 
 
-cdef void make_groups(const Scan* scan, const Sample* sample, const weight_t* weights,
+cdef void make_groups(const Scan* scan, const FeatureSlice* sample, const weight_t* weights,
                       Buffers* buffers, Groups* groups, int strategy) noexcept nogil:
     cdef Py_ssize_t n_cells = (<Py_ssize_t>(sample.high - sample.low) + 1) * sample.n_classes
     if sample.table != NULL:
@@ -84,9 +84,9 @@ cdef inline double group_impurity(criterion_t criterion, const Groups* groups, P
     return impurity_of(criterion, cell_weight + group.start, group[1].start - group.start)
 
 
-cdef void score_multiway(criterion_t criterion, Scan* scan, const Sample* sample, Groups* groups,
+cdef void score_multiway(criterion_t criterion, Scan* scan, const FeatureSlice* sample, Groups* groups,
                          weight_t* counts) noexcept nogil:
-    """Offer the split with a branch for each group.
+    """PendingSplit the split with a branch for each group.
 
     Its place is the group that missing values join: the one where they cost least, or the
     heaviest if there are none. Their weight is added to that group's.
@@ -139,8 +139,8 @@ cdef void order_groups(Groups* groups, const weight_t* cell_weight, int32_t labe
         count = 0
         for cell in range(group[g].start, group[g + 1].start):
             count += cell_weight[cell] * (groups.cell_label[cell] == label)
-        groups.shares[g] = count / group[g].weight
-    sort_values(groups.shares, groups.n, buffers.keys, buffers.spare)
+        groups.sort_ratios[g] = count / group[g].weight
+    sort_values(groups.sort_ratios, groups.n, buffers.keys, buffers.spare)
 
 
 cdef void list_members(const Scan* scan, Groups* groups, Py_ssize_t n_left,
@@ -158,7 +158,7 @@ cdef void list_members(const Scan* scan, Groups* groups, Py_ssize_t n_left,
     groups.listed_left = left_lighter
 
 
-cdef void find_subset(criterion_t criterion, Scan* scan, const Sample* sample, Groups* groups,
+cdef void find_subset(criterion_t criterion, Scan* scan, const FeatureSlice* sample, Groups* groups,
                       Buffers* buffers, weight_t* left) noexcept nogil:
     """Order the groups by a class's share and cut that order.
 
@@ -188,7 +188,7 @@ cdef void find_subset(criterion_t criterion, Scan* scan, const Sample* sample, G
                     move_left(criterion, &sides, left, total, n_classes,
                               groups.cell_label[cell], cell_weight[cell])
                 left_rows += group.n_rows
-                if scan.careful and not admits(scan, left_rows, sides.left):
+                if scan.has_constraints and not admits(scan, left_rows, sides.left):
                     continue
                 cost = sides_cost(criterion, &sides, total[0])
                 if cost < scan.limit:

@@ -20,7 +20,7 @@ from .scan cimport add_row, admits, count_bins, offer, sort_sample, start_left
 from ..util.sorting cimport bit_length, key_code, key_index, make_key, sort_keys
 
 
-cdef inline bint admits_gap(Scan* scan, const Sample* sample, uint32_t below, uint32_t above,
+cdef inline bint admits_gap(Scan* scan, const FeatureSlice* sample, uint32_t below, uint32_t above,
                             Py_ssize_t left_rows, double left_weight) noexcept nogil:
     if scan.c45 and not (value_of(sample.column, sample.low + below) + J48_GAP
                          < value_of(sample.column, sample.low + above)):
@@ -30,16 +30,16 @@ cdef inline bint admits_gap(Scan* scan, const Sample* sample, uint32_t below, ui
     return admits(scan, left_rows, left_weight)
 
 
-cdef void sweep_rows(criterion_t criterion, Scan* scan, const Sample* sample,
+cdef void sweep_rows(criterion_t criterion, Scan* scan, const FeatureSlice* sample,
                      const weight_t* weights, const uint64_t* keys, Py_ssize_t n,
                      weight_t* left, Py_ssize_t left_rows) noexcept nogil:
     """Score the cuts between sorted rows, adding all the rows to `left` on the way."""
     cdef const int32_t* labels = sample.labels
-    cdef const double* shares = sample.shares
+    cdef const double* weighted_targets = sample.weighted_targets
     cdef const weight_t* total = <const weight_t*>sample.total
     cdef weight_t weight, left0 = left[0], left1 = left[1], total0 = total[0], total1 = total[1]
     cdef Py_ssize_t i, n_classes = sample.n_classes
-    cdef bint careful = scan.careful
+    cdef bint has_constraints = scan.has_constraints
     cdef uint32_t index, code, above
     cdef double cost
     cdef Sides sides
@@ -48,13 +48,13 @@ cdef void sweep_rows(criterion_t criterion, Scan* scan, const Sample* sample,
         screen = screen_of(criterion, total0, total1)
         for i in range(n - 1):
             index, code, above = key_index(keys[i]), key_code(keys[i]), key_code(keys[i + 1])
-            if weight_t is double and shares != NULL:
-                weight = <weight_t>shares[index]
+            if weight_t is double and weighted_targets != NULL:
+                weight = <weight_t>weighted_targets[index]
             else:
                 weight = weights[index] * labels[index]
             left0 += weights[index] - weight
             left1 += weight
-            if careful and (code == above or not admits_gap(
+            if has_constraints and (code == above or not admits_gap(
                     scan, sample, code, above, left_rows + i + 1, left0 + left1)):
                 continue
             cost = screened_cost(criterion, screen, scan.limit, left0, left1, total0, total1)
@@ -66,16 +66,16 @@ cdef void sweep_rows(criterion_t criterion, Scan* scan, const Sample* sample,
         for i in range(n - 1):
             index, code, above = key_index(keys[i]), key_code(keys[i]), key_code(keys[i + 1])
             move_left(criterion, &sides, left, total, n_classes, labels[index], weights[index])
-            if careful and (code == above or not admits_gap(
+            if has_constraints and (code == above or not admits_gap(
                     scan, sample, code, above, left_rows + i + 1, sides.left)):
                 continue
             cost = sides_cost(criterion, &sides, total0)
             if (cost < scan.limit) & (code != above):
                 offer(scan, cost, code, sides.left)
-    add_row(left, labels, shares, weights, key_index(keys[n - 1]))
+    add_row(left, labels, weighted_targets, weights, key_index(keys[n - 1]))
 
 
-cdef void sweep_pair_bins(criterion_t criterion, Scan* scan, const Sample* sample,
+cdef void sweep_pair_bins(criterion_t criterion, Scan* scan, const FeatureSlice* sample,
                           const weight_t* table, Py_ssize_t n_bins, int shift,
                           Buffers* buffers) noexcept nogil:
     """Score the edges between bins of two classes, and bound the cost inside each bucket.
@@ -91,14 +91,14 @@ cdef void sweep_pair_bins(criterion_t criterion, Scan* scan, const Sample* sampl
     cdef Screen screen = screen_of(criterion, total0, total1)
     cdef double cost = screened_cost(criterion, screen, scan.limit, left0, left1, total0, total1)
     cdef double corner = 0
-    cdef bint careful = scan.careful
+    cdef bint has_constraints = scan.has_constraints
     for b in range(n_bins):
         count0, count1 = table[2 * b], table[2 * b + 1]
-        if careful and count0 + count1 == 0:
+        if has_constraints and count0 + count1 == 0:
             if shift:
                 bounds[b] = scan.ceiling
             continue
-        if b > 0 and (not careful or admits_gap(scan, sample, below, b, left_rows, left0 + left1)):
+        if b > 0 and (not has_constraints or admits_gap(scan, sample, below, b, left_rows, left0 + left1)):
             if cost < scan.limit:
                 offer(scan, cost, (<int64_t>(below + 1) << shift) - 1, left0 + left1)
         if shift:
@@ -112,12 +112,12 @@ cdef void sweep_pair_bins(criterion_t criterion, Scan* scan, const Sample* sampl
         cost = screened_cost(criterion, screen, scan.limit, left0, left1, total0, total1)
         if shift:
             bounds[b] = min(corner, cost)
-        if careful:
+        if has_constraints:
             left_rows += buffers.bin_rows[b]
         below = b
 
 
-cdef void sweep_bins(criterion_t criterion, Scan* scan, const Sample* sample,
+cdef void sweep_bins(criterion_t criterion, Scan* scan, const FeatureSlice* sample,
                      const weight_t* table, Py_ssize_t n_bins, int shift,
                      Buffers* buffers) noexcept nogil:
     """The same for any number of classes.
@@ -141,7 +141,7 @@ cdef void sweep_bins(criterion_t criterion, Scan* scan, const Sample* sample,
             if shift:
                 buffers.bounds[b] = scan.ceiling
             continue
-        if b > 0 and (not scan.careful
+        if b > 0 and (not scan.has_constraints
                       or admits_gap(scan, sample, below, b, left_rows, sides.left)):
             if before + after < scan.limit:
                 offer(scan, before + after, (<int64_t>(below + 1) << shift) - 1, sides.left)
@@ -152,12 +152,12 @@ cdef void sweep_bins(criterion_t criterion, Scan* scan, const Sample* sample,
         if shift:
             buffers.bounds[b] = before + after
         before = left_impurity(criterion, &sides, weight)
-        if scan.careful:
+        if scan.has_constraints:
             left_rows += buffers.bin_rows[b]
         below = b
 
 
-cdef void refine(criterion_t criterion, Scan* scan, const Sample* sample, const weight_t* weights,
+cdef void refine(criterion_t criterion, Scan* scan, const FeatureSlice* sample, const weight_t* weights,
                  Py_ssize_t n_bins, int shift, Buffers* buffers) noexcept nogil:
     """Sort and sweep the rows of the buckets whose bound is under the limit."""
     cdef uint8_t* live = buffers.live
@@ -200,7 +200,7 @@ cdef void refine(criterion_t criterion, Scan* scan, const Sample* sample, const 
         start = i
 
 
-cdef inline int choose_shift(const Scan* scan, const Sample* sample, Py_ssize_t table_size,
+cdef inline int choose_shift(const Scan* scan, const FeatureSlice* sample, Py_ssize_t table_size,
                              int strategy, bint takes_logs) noexcept nogil:
     """How many low bits a bucket drops: 0 means COUNT, and -1 SORT."""
     cdef Py_ssize_t span = <Py_ssize_t>(sample.high - sample.low) + 1
@@ -210,7 +210,7 @@ cdef inline int choose_shift(const Scan* scan, const Sample* sample, Py_ssize_t 
     if takes_logs and n_classes == 2:
         n_buckets, fewest = min(n // 12, 128), 4
     # Large nodes of noise have small gains, which only narrow buckets can bound.
-    n_buckets = max(n_buckets, min(n // (16 * n_classes), <Py_ssize_t>MOST_BUCKETS))
+    n_buckets = max(n_buckets, min(n // (16 * n_classes), <Py_ssize_t>MAX_BUCKETS))
     cdef bint countable = span * n_classes <= table_size
     cdef bint boundable = (not scan.counts_cuts and max(n_buckets, 8) * n_classes <= table_size
                            and not (sample.n_folded and scan.min_rows > 1))
@@ -224,7 +224,7 @@ cdef inline int choose_shift(const Scan* scan, const Sample* sample, Py_ssize_t 
     return 0 if countable and span * n_classes <= 3 * n + 8 else -1
 
 
-cdef void find_cut(criterion_t criterion, Scan* scan, const Sample* sample,
+cdef void find_cut(criterion_t criterion, Scan* scan, const FeatureSlice* sample,
                    const weight_t* weights, Buffers* buffers, int strategy) noexcept nogil:
     """Leave the best cut in `scan`, trying missing values on the right first."""
     cdef const weight_t* table = <const weight_t*>sample.table

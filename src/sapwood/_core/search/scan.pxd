@@ -9,13 +9,13 @@ from ..tree.constants cimport J48_EPSILON
 from ..util.sorting cimport bit_length, make_key, sort_keys
 
 
-cdef struct Sample:
+cdef struct FeatureSlice:
     # The node's rows that have a value for the feature. Labels number the node's own classes.
     const Column* column
     const void* table        # class weights for each code from `low`; if NULL, see `codes`
     const uint32_t* codes
     const int32_t* labels
-    const double* shares     # in regression, where all labels are 0: see moments.pxd
+    const double* weighted_targets     # in regression, where all labels are 0: see moments.pxd
     Py_ssize_t n, n_classes
     Py_ssize_t n_folded      # rows of a sparse column's zero, beyond those that stand for them
     uint32_t low, high       # the least and greatest code
@@ -36,8 +36,8 @@ cdef struct Buffers:
 
 
 cdef struct Scan:
-    # What makes a cut admissible. Unless `careful`, every cut is.
-    bint careful
+    # What makes a cut admissible. Unless `has_constraints`, every cut is.
+    bint has_constraints
     bint c45
     bint counts_cuts         # every admissible cut must be met, so none is bounded away
     Py_ssize_t min_rows
@@ -45,7 +45,7 @@ cdef struct Scan:
     double min_weight        # C4.5: of two branches
     Py_ssize_t n_rows
     double weight
-    Py_ssize_t n_cuts        # admissible ones met; counted only when `careful`
+    Py_ssize_t n_cuts        # admissible ones met; counted only when `has_constraints`
     int n_sides              # to try missing values on: the right one, or both
     bint missing_left        # the side being tried for missing values
     # A cut must cost less than `limit` to matter, and less than `ceiling` to beat other features.
@@ -57,11 +57,11 @@ cdef struct Scan:
     const volatile int* stop
 
 
-cdef inline void add_row(weight_t* counts, const int32_t* labels, const double* shares,
+cdef inline void add_row(weight_t* counts, const int32_t* labels, const double* weighted_targets,
                          const weight_t* weights, Py_ssize_t i) noexcept nogil:
-    if weight_t is double and shares != NULL:
-        counts[0] += weights[i] - <weight_t>shares[i]
-        counts[1] += <weight_t>shares[i]
+    if weight_t is double and weighted_targets != NULL:
+        counts[0] += weights[i] - <weight_t>weighted_targets[i]
+        counts[1] += <weight_t>weighted_targets[i]
     else:
         counts[labels[i]] += weights[i]
 
@@ -88,7 +88,7 @@ cdef inline void offer(Scan* scan, double cost, int64_t place, double left_weigh
     scan.limit = min(scan.ceiling, cost + scan.slack)
 
 
-cdef inline Py_ssize_t start_left(const Scan* scan, const Sample* sample,
+cdef inline Py_ssize_t start_left(const Scan* scan, const FeatureSlice* sample,
                                   weight_t* left) noexcept nogil:
     """Set `left` to what lies left of the lowest value. Return its number of rows."""
     cdef Py_ssize_t c
@@ -97,26 +97,26 @@ cdef inline Py_ssize_t start_left(const Scan* scan, const Sample* sample,
     return sample.n_missing if scan.missing_left else 0
 
 
-cdef inline void count_bins(const Scan* scan, const Sample* sample, const weight_t* weights,
+cdef inline void count_bins(const Scan* scan, const FeatureSlice* sample, const weight_t* weights,
                             int shift, Buffers* buffers) noexcept nogil:
     """Fill the table with class weights by bin, a bin being 2^shift codes from the lowest."""
     cdef weight_t* table = <weight_t*>buffers.table
     cdef const uint32_t* codes = sample.codes
     cdef const int32_t* labels = sample.labels
-    cdef const double* shares = sample.shares
+    cdef const double* weighted_targets = sample.weighted_targets
     cdef uint32_t low = sample.low
     cdef Py_ssize_t i, n = sample.n, n_classes = sample.n_classes
     cdef Py_ssize_t n_bins = ((sample.high - low) >> shift) + 1
     memset(table, 0, n_bins * n_classes * sizeof(weight_t))
     for i in range(n):
-        add_row(table + ((codes[i] - low) >> shift) * n_classes, labels, shares, weights, i)
+        add_row(table + ((codes[i] - low) >> shift) * n_classes, labels, weighted_targets, weights, i)
     if scan.min_rows > 1:
         memset(buffers.bin_rows, 0, n_bins * sizeof(uint32_t))
         for i in range(n):
             buffers.bin_rows[(codes[i] - low) >> shift] += 1
 
 
-cdef inline const uint64_t* sort_sample(const Sample* sample, Buffers* buffers) noexcept nogil:
+cdef inline const uint64_t* sort_sample(const FeatureSlice* sample, Buffers* buffers) noexcept nogil:
     """Keys of (code - low, index in the sample), ascending."""
     cdef uint64_t* keys = buffers.keys
     cdef const uint32_t* codes = sample.codes

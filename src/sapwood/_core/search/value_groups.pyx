@@ -157,7 +157,7 @@ cdef bint merge_once(criterion_t criterion, const Scan* scan, Grouping* grouping
     return True
 
 
-cdef int32_t list_branches(const Sample* sample, const Groups* groups,
+cdef int32_t list_branches(const FeatureSlice* sample, const Groups* groups,
                            Grouping* grouping) noexcept nogil:
     """Write the members. Return the branch of the missing value if it is a category, or -1."""
     cdef Py_ssize_t g, branch, n_listed = 0, n_values = sample.column.n_values
@@ -197,7 +197,7 @@ cdef void write_groups(Groups* groups, weight_t* cell_weight, Grouping* grouping
     groups.n, groups.group[n].start = n, n_cells
 
 
-cdef int32_t merge_groups(criterion_t criterion, const Scan* scan, const Sample* sample,
+cdef int32_t merge_groups(criterion_t criterion, const Scan* scan, const FeatureSlice* sample,
                           Groups* groups, Grouping* grouping, double node_weight,
                           weight_t unit) noexcept nogil:
     """Replace the categories in `groups` by the branches that hold any. See `list_branches`."""

@@ -2,28 +2,28 @@ from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 
 from ..table.columns cimport Column, Columns
 from ..criteria.criterion cimport Entropy
-from ..read.impute cimport Filler
+from ..read.impute cimport Imputer
 from ..search.value_groups cimport Grouping
 from ..util.memory cimport Scratch, weight_t
 from ..search.nominal cimport Groups
 from .gain_ratio cimport Ranking, Split
-from ..tree.constants cimport Rules
-from ..read.dense cimport Reader
+from ..tree.constants cimport GrowthParams
+from ..read.dense cimport DenseReader
 from ..search.scan cimport Buffers
-from ..read.sparse cimport Stored
-from ..criteria.class_counts cimport Tally
+from ..read.sparse cimport SparseReader
+from ..criteria.class_counts cimport NodeSummary
 
 
 cdef struct NodeRows:
     const Column* columns
     const uint32_t* rows
     const int32_t* labels
-    const Tally* tally
+    const NodeSummary* summary
     Py_ssize_t n
 
 
-cdef class Search:
-    cdef Rules rules
+cdef class Splitter:
+    cdef GrowthParams params
     cdef Entropy entropy
     cdef const volatile int* stop
     cdef Py_ssize_t n_features
@@ -33,9 +33,9 @@ cdef class Search:
     cdef Groups groups
     cdef Grouping grouping
     cdef int32_t listed_feature    # the one whose members those two hold
-    cdef Filler filler
-    cdef Reader reader
-    cdef Stored stored
+    cdef Imputer imputer
+    cdef DenseReader reader
+    cdef SparseReader stored
     cdef int32_t* slots            # the rows' labels, numbered among the node's classes
     cdef int32_t* order            # of the features: the identity between nodes
     cdef int32_t* swaps
@@ -47,10 +47,10 @@ cdef class Search:
     cdef int32_t* constants
     cdef Py_ssize_t n_constants
 
-    cdef int prepare(self, Columns table, Py_ssize_t n_classes, Rules rules, const double* xlogx,
+    cdef int prepare(self, Columns table, Py_ssize_t n_classes, GrowthParams params, const double* xlogx,
                      const volatile int* stop) except -1
     cdef void forget_constants(self, Py_ssize_t n_kept) noexcept nogil
 
 
-cdef bint find_split(Search search, NodeRows node, const weight_t* weights, uint64_t seed,
+cdef bint find_split(Splitter splitter, NodeRows node, const weight_t* weights, uint64_t seed,
                      Split* best) noexcept nogil

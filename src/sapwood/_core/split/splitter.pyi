@@ -1,5 +1,5 @@
-# Only other kernels use this module, through search.pxd.
+# Only other kernels use this module, through splitter.pxd.
 from typing_extensions import disjoint_base
 
 @disjoint_base
-class Search: ...
+class Splitter: ...

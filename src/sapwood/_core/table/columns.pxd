@@ -27,7 +27,7 @@ cdef class Columns:
     cdef readonly Py_ssize_t n_rows, n_columns
     cdef readonly object codes, values, n_values, n_missing, nominal, stored
     cdef Column* columns
-    cdef Py_ssize_t most_categories
+    cdef Py_ssize_t max_categories
     cdef Scratch scratch
 
 

@@ -51,7 +51,7 @@ cdef class Columns:
                 column.n_stored = starts[j + 1] - starts[j]
                 code_at += 4 * <Py_ssize_t>column.n_stored
             if column.nominal:
-                self.most_categories = max(self.most_categories, sizes[j])
+                self.max_categories = max(self.max_categories, sizes[j])
             else:
                 value_at += sizes[j] * value_size
         for array in (codes, values, n_values, n_missing, nominal):

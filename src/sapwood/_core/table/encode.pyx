@@ -11,7 +11,7 @@ from ..util.sorting cimport bit_length, key_index, sort_values, value_t
 from ..util.parallel cimport Stop
 
 cdef enum:
-    MOST_HASHED = 1 << 14
+    MAX_HASHED = 1 << 14
     CELLS_PER_TASK = 1 << 16
 
 
@@ -24,7 +24,7 @@ cdef class Coder:
     """One thread's buffers, and the size of the column that it coded last."""
 
     cdef Scratch scratch
-    cdef Py_ssize_t n_rows, most_hashed
+    cdef Py_ssize_t n_rows, max_hashed
     cdef int slot_bits
     cdef Slot* slots
     cdef uint64_t* keys
@@ -37,14 +37,14 @@ cdef class Coder:
     def __cinit__(self, Py_ssize_t n_rows):
         self.scratch = Scratch()
         self.n_rows = n_rows
-        self.most_hashed = min(n_rows // 8, <Py_ssize_t>MOST_HASHED)
-        self.slot_bits = bit_length(self.most_hashed) + 2
+        self.max_hashed = min(n_rows // 8, <Py_ssize_t>MAX_HASHED)
+        self.slot_bits = bit_length(self.max_hashed) + 2
         self.slots = <Slot*>self.scratch.take(1 << self.slot_bits, sizeof(Slot))
         self.keys = <uint64_t*>self.scratch.take(n_rows, sizeof(uint64_t))
         self.spare = <uint64_t*>self.scratch.take(n_rows, sizeof(uint64_t))
         self.codes = <uint32_t*>self.scratch.take(n_rows, sizeof(uint32_t))
-        self.seen = self.scratch.take(self.most_hashed, sizeof(double))
-        self.ranks = <uint32_t*>self.scratch.take(self.most_hashed, sizeof(uint32_t))
+        self.seen = self.scratch.take(self.max_hashed, sizeof(double))
+        self.ranks = <uint32_t*>self.scratch.take(self.max_hashed, sizeof(uint32_t))
 
 
 cdef uint32_t rank_values(Coder coder, const value_t* values, Py_ssize_t n, uint32_t* ranks,
@@ -93,7 +93,7 @@ cdef bint rank_by_hash(Coder coder, value_t* values) noexcept nogil:
         while slots[at].bits != bits and slots[at].number:
             at = (at + 1) & mask
         if not slots[at].number:
-            if n_seen == coder.most_hashed:
+            if n_seen == coder.max_hashed:
                 return False
             seen[n_seen] = values[i]
             n_seen += 1
@@ -189,7 +189,7 @@ def code_columns(matrix, n_categories, team):
                    n_values, n_missing, np.asarray(n_categories) >= 0)
 
 
-def code_stored(matrix, team):
+def code_sparse(matrix, team):
     """Code a CSC matrix of floats, with ascending rows in each column and no stored zeros."""
     cdef Py_ssize_t n_rows = matrix.shape[0], n_columns = matrix.shape[1]
     starts = matrix.indptr.astype(np.int64)

@@ -34,7 +34,7 @@ cdef enum CostRule:
     NUNEZ
 
 
-cdef struct Rules:
+cdef struct GrowthParams:
     bint entropy         # or Gini
     bint ratio           # rank features by gain ratio
     bint c45             # J48's admissible cuts, penalty and tolerances

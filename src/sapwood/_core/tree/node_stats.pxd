@@ -4,15 +4,15 @@ from ..util.memory cimport Scratch
 from .flat_tree cimport FlatTree
 
 
-cdef struct Total:
+cdef struct NodeStat:
     Py_ssize_t start, size  # in `classes` and `weights`
     double weight, errors
 
 
-cdef class Totals:
+cdef class NodeStats:
     cdef readonly FlatTree tree
-    cdef Total* of
+    cdef NodeStat* of
     cdef int32_t* classes
     cdef double* weights
-    cdef Py_ssize_t n_counts, class_room, weight_room
+    cdef Py_ssize_t n_counts, class_capacity, weight_capacity
     cdef Scratch scratch

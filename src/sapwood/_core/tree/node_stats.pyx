@@ -8,11 +8,11 @@ from ..criteria.criterion cimport Entropy, Gini, impurity_of
 from ..util.fast_log2 cimport anchors
 from ..util.memory cimport reserve
 from .constants cimport LEAF
-from ..criteria.class_counts cimport Tally, add_rows, close_tally, make_tally, open_tally
+from ..criteria.class_counts cimport NodeSummary, add_rows, close_summary, make_summary, open_summary
 from .flat_tree cimport MEAN, N_MOMENTS, SQUARES, WEIGHT, Node, over_children
 
 
-cdef class Totals:
+cdef class NodeStats:
     """Of the training rows, or else of `own`: a CSR table of the rows that end at each node."""
 
     def __cinit__(self, FlatTree tree not None, own=None):
@@ -24,40 +24,40 @@ cdef class Totals:
                 raise ValueError("the counts do not fit the tree")
             own_starts, own_classes = own.indptr.astype(np.int32), own.indices.astype(np.int32)
             own_weights = own.data
-        cdef Tally tally
+        cdef NodeSummary summary
         cdef const Node* node
-        cdef const Total* child
+        cdef const NodeStat* child
         cdef Py_ssize_t i, k
         self.tree, self.scratch = tree, Scratch()
-        self.of = <Total*>self.scratch.take(tree.n_nodes, sizeof(Total))
+        self.of = <NodeStat*>self.scratch.take(tree.n_nodes, sizeof(NodeStat))
         if not tree.n_classes:
             add_moments(self)
             return
-        make_tally(&tally, tree.n_classes, self.scratch)
+        make_summary(&summary, tree.n_classes, self.scratch)
         with nogil:
             for i in range(tree.n_nodes - 1, -1, -1):
                 node = &tree.node[i]
-                open_tally(&tally)
+                open_summary(&summary)
                 if own_starts is not None:
                     k = own_starts[i]
                     if k < own_starts[i + 1]:
-                        add_rows(&tally, &own_classes[k], &own_weights[k], own_starts[i + 1] - k)
+                        add_rows(&summary, &own_classes[k], &own_weights[k], own_starts[i + 1] - k)
                 elif node.kind == LEAF:
-                    add_rows(&tally, tree.count_class + node.start, tree.count_weight + node.start,
+                    add_rows(&summary, tree.count_class + node.start, tree.count_weight + node.start,
                              node.size)
                 for k in range(node.n_children):
                     child = &self.of[node.child + k]
-                    add_rows(&tally, self.classes + child.start, self.weights + child.start,
+                    add_rows(&summary, self.classes + child.start, self.weights + child.start,
                              child.size)
-                k = self.n_counts + tally.n_classes + 1
-                reserve(<void**>&self.classes, &self.class_room, k, sizeof(int32_t))
-                reserve(<void**>&self.weights, &self.weight_room, k, sizeof(double))
-                close_tally(&tally, self.weights + self.n_counts)
-                for k in range(tally.n_classes):
-                    self.classes[self.n_counts + k] = tally.classes[k]
-                self.of[i] = Total(self.n_counts, tally.n_classes, tally.total,
-                                   tally.total - tally.largest)
-                self.n_counts += tally.n_classes
+                k = self.n_counts + summary.n_classes + 1
+                reserve(<void**>&self.classes, &self.class_capacity, k, sizeof(int32_t))
+                reserve(<void**>&self.weights, &self.weight_capacity, k, sizeof(double))
+                close_summary(&summary, self.weights + self.n_counts)
+                for k in range(summary.n_classes):
+                    self.classes[self.n_counts + k] = summary.classes[k]
+                self.of[i] = NodeStat(self.n_counts, summary.n_classes, summary.total,
+                                   summary.total - summary.largest)
+                self.n_counts += summary.n_classes
 
     def __dealloc__(self):
         free(self.classes)
@@ -74,7 +74,7 @@ cdef class Totals:
     def counts(self, const Py_ssize_t[::1] nodes not None):
         """The class counts or moments of the given nodes, a row each."""
         cdef double[:, ::1] counts = np.zeros((nodes.shape[0], self.tree.n_classes or N_MOMENTS))
-        cdef const Total* total
+        cdef const NodeStat* total
         cdef Py_ssize_t i, k
         for i in range(nodes.shape[0]):
             if not 0 <= nodes[i] < self.tree.n_nodes:
@@ -121,26 +121,26 @@ cdef class Totals:
         return gains.base
 
 
-cdef int add_moments(Totals totals) except -1:
-    cdef FlatTree tree = totals.tree
+cdef int add_moments(NodeStats stats) except -1:
+    cdef FlatTree tree = stats.tree
     cdef Py_ssize_t i, k, size = N_MOMENTS * tree.n_nodes
     cdef const double* part
     cdef double* own
     cdef double step
-    reserve(<void**>&totals.classes, &totals.class_room, size, sizeof(int32_t))
-    reserve(<void**>&totals.weights, &totals.weight_room, size, sizeof(double))
+    reserve(<void**>&stats.classes, &stats.class_capacity, size, sizeof(int32_t))
+    reserve(<void**>&stats.weights, &stats.weight_capacity, size, sizeof(double))
     with nogil:
         for i in range(tree.n_nodes - 1, -1, -1):
-            own, part = totals.weights + N_MOMENTS * i, tree.count_weight + tree.node[i].start
+            own, part = stats.weights + N_MOMENTS * i, tree.count_weight + tree.node[i].start
             if tree.node[i].kind != LEAF:
-                part = totals.weights + N_MOMENTS * <Py_ssize_t>tree.node[i].child
+                part = stats.weights + N_MOMENTS * <Py_ssize_t>tree.node[i].child
             for k in range(N_MOMENTS):
-                totals.classes[N_MOMENTS * i + k], own[k] = k, part[k]
+                stats.classes[N_MOMENTS * i + k], own[k] = k, part[k]
             for _ in range(1, tree.node[i].n_children):  # Chan, Golub and LeVeque's update
                 part += N_MOMENTS
                 step = (part[MEAN] - own[MEAN]) * (part[WEIGHT] / (own[WEIGHT] + part[WEIGHT]))
                 own[SQUARES] += part[SQUARES] + own[WEIGHT] * step * (part[MEAN] - own[MEAN])
                 own[MEAN] += step
                 own[WEIGHT] += part[WEIGHT]
-            totals.of[i] = Total(N_MOMENTS * i, N_MOMENTS, own[WEIGHT], own[SQUARES])
+            stats.of[i] = NodeStat(N_MOMENTS * i, N_MOMENTS, own[WEIGHT], own[SQUARES])
     return 0

@@ -2,7 +2,7 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 cdef enum:
     INDEX_BITS = 6
-    MOST_RANKED = 1 << INDEX_BITS
+    MAX_RANKED = 1 << INDEX_BITS
 
 
 cdef struct Range:

@@ -77,8 +77,8 @@ cdef void rank_sort(const uint64_t* keys, uint64_t* out, int n) noexcept nogil:
 
     Their codes must leave INDEX_BITS of an int32 free.
     """
-    cdef int32_t distinct[MOST_RANKED + LANES]
-    cdef int32_t ranks[MOST_RANKED]
+    cdef int32_t distinct[MAX_RANKED + LANES]
+    cdef int32_t ranks[MAX_RANKED]
     cdef int i
     for i in range(n):
         distinct[i] = <int32_t>((keys[i] >> 32) << INDEX_BITS) | i

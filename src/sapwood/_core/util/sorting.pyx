@@ -2,7 +2,7 @@
 
 from libc.string cimport memset
 
-from .simd cimport INDEX_BITS, MOST_RANKED, rank_sort
+from .simd cimport INDEX_BITS, MAX_RANKED, rank_sort
 
 cdef enum:
     WIDEST_DIGIT = 11
@@ -54,10 +54,10 @@ cdef uint64_t* sort_keys(uint64_t* keys, uint64_t* spare, Py_ssize_t n, int n_bi
     """Sort keys whose codes are below 2^n_bits. Return whichever buffer holds the result."""
     if n < 2 or n_bits == 0:
         return keys
-    if n <= MOST_RANKED and n_bits + INDEX_BITS < 32:
+    if n <= MAX_RANKED and n_bits + INDEX_BITS < 32:
         rank_sort(keys, spare, n)
         return spare
-    if n <= MOST_RANKED // 2:
+    if n <= MAX_RANKED // 2:
         insertion_sort(keys, n)
         return keys
     return radix_sort(keys, spare, n, n_bits)
