@@ -15,7 +15,7 @@ from sklearn import metrics
 from sapwood import C45Classifier, DecisionTreeClassifier, load, read_table
 from sapwood.prune import CCP, EBP, MEP, REP
 
-EXAMPLE = Path(__file__).parents[1] / "examples" / "tennis.csv"
+EXAMPLE = Path(__file__).parents[2] / "examples" / "tennis.csv"
 
 
 @pytest.mark.parametrize("model", ["c45", "id3", "cart", "forest", "id5r"])

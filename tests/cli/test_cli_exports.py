@@ -8,7 +8,7 @@ import pytest
 
 from sapwood import RuleClassifier, export, load, read_table
 
-EXAMPLE = Path(__file__).parents[1] / "examples" / "tennis.csv"
+EXAMPLE = Path(__file__).parents[2] / "examples" / "tennis.csv"
 
 
 @pytest.mark.parametrize("method", ["c45", "simple"])

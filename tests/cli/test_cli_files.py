@@ -15,7 +15,7 @@ import pytest
 from sapwood import ID3Classifier, load, read_table
 from sapwood.data.files import _csv
 
-EXAMPLE = Path(__file__).parents[1] / "examples" / "tennis.csv"
+EXAMPLE = Path(__file__).parents[2] / "examples" / "tennis.csv"
 
 
 @pytest.mark.parametrize("form", ["csv", "gzip", "parquet"])
