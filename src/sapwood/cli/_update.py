@@ -6,7 +6,7 @@ import os
 
 from .._replacing import is_replaceable
 from .._util import counted
-from ..models.archive import MAGIC
+from ..models.storage.archive import MAGIC
 from ._common import check_output, say
 from ._output import add_json, as_json
 from ._reading import FILE_HELP, add_dialect, read_held_out

@@ -12,9 +12,9 @@ from sklearn.exceptions import NotFittedError
 from .._util import Array, PathLike, check_choice, check_flag, replace_file, warn
 from ..data.dataset import Dataset, Rows
 from ..data.inference import forced_columns
-from ..models import archive
 from ..models.base import classify_in_batches
 from ..models.loading import opened
+from ..models.storage import archive
 from ..models.tree import Tree
 from ..prune._base import Grown, Pruner
 from ..prune._names import find_pruner

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..data.dataset import Rows
 from ..data.inference import forced_columns
-from ..models.archive import Contents, narrow
+from ..models.storage.archive import Contents, narrow
 from ..prune._names import PRUNERS
 from .stream import Stream
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from .._util import Array, PathLike, replace_file
 from ..data.schema import Schema
-from . import archive
 from .explanation import Explanation, answer, encode_row
+from .storage import archive
 
 # These record how a model was made, and change nothing that it predicts or prints.
 _INCIDENTAL = ("n_values", "n_rows", "impurity")

@@ -7,7 +7,7 @@ import numpy as np
 from .._core.tree.flat_tree import KIND_CUT, KIND_GROUPED, KIND_LEAF, KIND_MULTIWAY, NODE, FlatTree
 from .._util import Array
 from ..data.schema import Schema
-from .archive import Contents, narrow
+from .storage.archive import Contents, narrow
 
 
 class Compact(NamedTuple):

@@ -11,10 +11,10 @@ from .._core.predict.predictor import Ensemble
 from .._core.tree.flat_tree import KIND_MULTIWAY
 from .._util import Array, counted
 from ..data.schema import Schema
-from .archive import Contents
 from .compact import Compact, by_field, expand
 from .explanation import contributions
 from .foreign import read_sklearn
+from .storage.archive import Contents
 from .tree import Tree
 from .walker import Walker
 

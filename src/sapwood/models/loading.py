@@ -5,10 +5,10 @@ import os
 from collections.abc import Iterator
 
 from .._util import PathLike, check_choice, check_integer
-from . import archive
 from .compact import by_tree, expand
 from .forest import Forest, pack_trees
 from .rule_list import RuleList
+from .storage import archive
 from .tree import Tree
 
 

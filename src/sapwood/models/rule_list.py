@@ -12,13 +12,13 @@ from .._core.tree.flat_tree import C45_TOLERANCE
 from .._core.util.thread_team import Team, count_threads
 from .._util import Array, counted
 from ..data.schema import Schema
-from .archive import Contents, narrow
 from .base import Model
 from .branches import Bound, Clause
 from .conditions import Wording
 from .explanation import Route, by_class, make_step
 from .phrases import show
 from .rules import Rule, Rules
+from .storage.archive import Contents, narrow
 
 Premise = tuple[Clause, ...]
 

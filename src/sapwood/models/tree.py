@@ -12,7 +12,6 @@ from .._core.tree.flat_tree import C45_TOLERANCE, KIND_LEAF, KIND_MULTIWAY, MISS
 from .._core.tree.node_stats import NodeStats
 from .._util import Array, check_flag, counted
 from ..data.schema import Schema
-from .archive import Contents
 from .branches import EMPTY, Branch, branches
 from .compact import by_field, compact, expand
 from .conditions import Wording
@@ -21,8 +20,9 @@ from .explanation import contributions, routes
 from .foreign import read_sklearn
 from .nodes import Nodes, count_branches, find_parents, number_nodes
 from .rules import TreeRules, tree_rules
-from .text import tree_text
+from .storage.archive import Contents
 from .walker import Walker
+from .wording.text import tree_text
 
 
 class Tree(Walker):
@@ -120,7 +120,7 @@ class Tree(Walker):
         return tree_rules(self, check_flag("missing", missing))
 
     def _repr_svg_(self) -> str | None:
-        from ..export._picture import small_svg
+        from .wording.picture import small_svg
 
         return small_svg(self)
 

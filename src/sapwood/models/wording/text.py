@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from .._core.tree.flat_tree import KIND_LEAF
-from .branches import EMPTY, branches
-from .phrases import show_answer, show_weight
+from ..._core.tree.flat_tree import KIND_LEAF
+from ..branches import EMPTY, branches
+from ..phrases import show_answer, show_weight
 
 if TYPE_CHECKING:
-    from .tree import Tree
+    from ..tree import Tree
 
 _MOST_INDENTS = 40
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core.tree.flat_tree import KIND_LEAF
-from .._util import (
+from ..._core.tree.flat_tree import KIND_LEAF
+from ..._util import (
     PathLike,
     check_choice,
     check_integer,
@@ -18,11 +18,11 @@ from .._util import (
     import_extra,
     replace_file,
 )
-from ..models.branches import EMPTY, Branch, branches, joined
-from ..models.phrases import show, show_answer, show_weight
-from ..models.tree import Tree
-from ._common import find_model
-from ._cuts import survivors
+from ...export._common import find_model
+from ..branches import EMPTY, Branch, branches, joined
+from ..phrases import show, show_answer, show_weight
+from ..tree import Tree
+from .cuts import survivors
 
 # Okabe and Ito's colours, which the colour-blind can tell apart, then Paul Tol's.
 _COLOURS = "#E69F00 #56B4E9 #009E73 #CC79A7 #0072B2 #D55E00 #F0E442 #332288 #999933 #882255 #44AA99"

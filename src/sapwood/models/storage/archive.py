@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._util import Array, PathLike
-from ..data.labels import sort_classes
-from ..data.schema import DATE_ORDERS, KINDS, Schema
+from ..._util import Array, PathLike
+from ...data.labels import sort_classes
+from ...data.schema import DATE_ORDERS, KINDS, Schema
 
 MAGIC = b"\x89sapwood"
 VERSION = 2  # the newest that can be read

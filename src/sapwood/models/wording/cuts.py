@@ -2,9 +2,9 @@
 
 import collections
 
-from .._core.tree.flat_tree import KIND_LEAF
-from ..models.branches import EMPTY, branches
-from ..models.tree import Tree
+from ..._core.tree.flat_tree import KIND_LEAF
+from ..branches import EMPTY, branches
+from ..tree import Tree
 
 
 def survivors(tree: Tree, pruned: Tree) -> dict[int, int]:
