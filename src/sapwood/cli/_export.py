@@ -7,8 +7,8 @@ from typing import Any
 
 from .. import export
 from ..export._dialects import DIALECTS
-from ..export._picture import render
 from ..models.loading import load
+from ..models.wording.picture import render
 from ._common import add_model, check_output, chosen_model, listed
 from ._output import as_text, open_output
 from ._reading import add_dialect, read_features

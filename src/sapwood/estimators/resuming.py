@@ -7,7 +7,8 @@ import numpy as np
 
 from ..data.dataset import Rows
 from ..data.inference import forced_columns
-from ..models.storage.archive import Contents, narrow
+from ..models.compact import narrow
+from ..models.storage.archive import Contents
 from ..prune._names import PRUNERS
 from .stream import Stream
 

@@ -3,9 +3,9 @@
 An export gives the model's own answers, or raises ValueError and says what to do instead.
 """
 
-from ..models.wording.picture import plot, to_dot
 from ._dict import to_dict
 from ._onnx import onnx_inputs, to_onnx
+from ._picture import plot, to_dot
 from ._shap import to_shap
 from ._sql import to_sql
 from ._text import to_text

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from .._util import Array
-from ..models.walker import Walker
+from ..models.forest import Forest
+from ..models.tree import Tree
 from ._binary import Binary, leaf_outputs
 from ._onnx_graph import ML, Graph
 
@@ -13,7 +14,7 @@ _MOST_BYTES = 2**31 - 2**27
 _DEEPEST_ENSEMBLE = 1000
 
 
-def descend(graph: Graph, coded: str, model: Walker, heaviest: bool) -> tuple[str, Array]:
+def descend(graph: Graph, coded: str, model: Tree | Forest, heaviest: bool) -> tuple[str, Array]:
     """A matrix of rows by trees, and the table of leaves' outputs that it indexes.
 
     onnxruntime loads a `TreeEnsemble` by recursion, and older ones copy a subtree for each member

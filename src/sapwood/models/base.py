@@ -2,13 +2,13 @@
 
 import abc
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from .._util import Array, PathLike, replace_file
 from ..data.schema import Schema
-from .explanation import Explanation, answer, encode_row
+from .explanation import Explanation, by_class, encode_row
 from .storage import archive
 
 # These record how a model was made, and change nothing that it predicts or prints.
@@ -27,6 +27,8 @@ def classify_in_batches(matrix: Array, n_classes: int, classify: Callable[[Array
 
 class Model(abc.ABC):
     _schema: Schema
+    # What a pickle calls. `loading` supplies it, as only that knows every kind of model.
+    _from_bytes: ClassVar["staticmethod[[bytes], Model]"]
 
     @property
     def schema(self) -> Schema:
@@ -57,7 +59,7 @@ class Model(abc.ABC):
         """Why one row gets its prediction. It may be a dict, a Series, a list or a table."""
         matrix = encode_row(self._schema, row)
         outputs = self._probabilities(matrix, None)
-        return Explanation(*answer(self, outputs), **self._reasons(matrix))
+        return Explanation(*self._verdict(outputs), **self._reasons(matrix))
 
     def save(self, path: PathLike) -> None:
         """Write the model for `sapwood.load`. An existing file is replaced only on success."""
@@ -65,9 +67,7 @@ class Model(abc.ABC):
             file.write(archive.pack(self._contents()))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from .loading import from_bytes
-
-        return from_bytes, (archive.pack(self._contents()),)
+        return self._from_bytes, (archive.pack(self._contents()),)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Model):
@@ -98,6 +98,11 @@ class Model(abc.ABC):
             len(self._schema.classes),
             lambda rows: self._choose(self._probabilities(rows, n_jobs)),
         )
+
+    def _verdict(self, outputs: Array) -> tuple[Any, dict[Any, float]]:
+        """The prediction and the probabilities that one row's outputs stand for."""
+        probabilities = {} if self._schema._regression else by_class(self._schema, outputs[0])
+        return self._answers(outputs).tolist()[0], probabilities
 
     def _answers(self, outputs: Array) -> Array:
         if self._schema._regression:

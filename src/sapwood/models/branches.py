@@ -49,6 +49,9 @@ class Clause(NamedTuple):
         return self.missing or self.categories != ()
 
 
+Premise = tuple[Clause, ...]  # of a rule: all must hold
+
+
 class Branch(NamedTuple):
     clause: Clause
     child: int

@@ -7,7 +7,6 @@ import numpy as np
 from .._core.tree.flat_tree import KIND_CUT, KIND_GROUPED, KIND_LEAF, KIND_MULTIWAY, NODE, FlatTree
 from .._util import Array
 from ..data.schema import Schema
-from .storage.archive import Contents, narrow
 
 
 class Compact(NamedTuple):
@@ -26,25 +25,6 @@ class Compact(NamedTuple):
     n_values: Array  # for each test, or for none if they were not counted
     means: Array = np.zeros(0, np.int8)  # these two for each leaf of a regression tree
     squares: Array = np.zeros(0, np.int8)
-
-
-_REAL = ("cut", "count_weights", "means", "squares")
-# Of the fields that are narrow in a node, where a wider number would wrap around.
-_RANGES = {"kind": (0, KIND_GROUPED), "saw_missing": (0, 2), "gap": (-9999, 9999)}
-
-
-def by_field(trees: list[Compact]) -> dict[str, list[Array]]:
-    return {field: [getattr(tree, field) for tree in trees] for field in Compact._fields}
-
-
-def by_tree(contents: Contents) -> list[Compact]:
-    fields = (contents.parts(f, real=f in _REAL) for f in Compact._fields)
-    trees = [Compact(*parts) for parts in zip(*fields, strict=True)]
-    for field, (least, most) in _RANGES.items():
-        values = np.concatenate(contents.parts(field))
-        if ((values < least) | (values > most)).any():
-            raise ValueError(f"the {field} array has a value out of range")
-    return trees
 
 
 def compact(tree: FlatTree) -> Compact:
@@ -112,6 +92,18 @@ def expand(tree: Compact, schema: Schema) -> FlatTree:
         schema._n_categories,
         len(schema.classes),
     )
+
+
+def narrow(numbers: Array) -> Array:
+    """The same numbers in the smallest integer type that holds them, if one does."""
+    if not len(numbers):
+        return numbers.astype(np.int8)
+    largest = max(float(numbers.max()), -float(numbers.min()))
+    for dtype in (np.int8, np.int16, np.int32):
+        if largest < 2 ** (8 * np.dtype(dtype).itemsize - 1):
+            narrowed = numbers.astype(dtype)
+            return narrowed if numbers.dtype.kind != "f" or (narrowed == numbers).all() else numbers
+    return numbers
 
 
 def starts(sizes: Array) -> Array:

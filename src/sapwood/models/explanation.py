@@ -2,24 +2,18 @@
 
 import datetime as dt
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.predict.paths import spread_rows
-from .._core.tree.flat_tree import KIND_LEAF
 from .._util import Array, counted
 from ..data.schema import Schema
-from .branches import Clause, branches
+from .branches import Clause
 from .conditions import Condition, Wording
 from .phrases import show, show_answer, show_value
 from .rules import Rule
-
-if TYPE_CHECKING:
-    from .base import Model
-    from .tree import Tree
 
 _MOST_SHOWN = 10
 
@@ -135,12 +129,6 @@ def by_class(schema: Schema, values: Array) -> Any:
     return dict(zip(schema.classes.tolist(), values.tolist(), strict=True))
 
 
-def answer(model: "Model", outputs: Array) -> tuple[Any, dict[Any, float]]:
-    """The prediction and the probabilities that one row's outputs stand for."""
-    probabilities = {} if model.schema._regression else by_class(model.schema, outputs[0])
-    return model._answers(outputs).tolist()[0], probabilities
-
-
 def make_step(wording: Wording, clause: Clause, matrix: Array, share: float = 1.0) -> Step:
     schema, coded = wording.schema, float(matrix[0, clause.feature])
     kind = schema.kinds[clause.feature]
@@ -156,60 +144,3 @@ def make_step(wording: Wording, clause: Clause, matrix: Array, share: float = 1.
             dt.timedelta(microseconds=coded) if kind == "duration" else matrix[0, clause.feature]
         )
     return Step(wording.condition(clause), value, share)
-
-
-def _trails(tree: "Tree", matrix: Array) -> list[tuple[list[int], float]]:
-    """The stored nodes from the root to each place where prediction ends, and the weight there."""
-    ((_, ends, weights),) = spread_rows(tree._ensemble, matrix)
-    trails = []
-    for end, weight in zip(ends[::-1].tolist(), weights[::-1].tolist(), strict=True):
-        trail = [end]
-        while trail[-1]:
-            trail.append(int(tree._parents[trail[-1]]))
-        trails.append((trail[::-1], weight))
-    return trails
-
-
-def routes(tree: "Tree", matrix: Array) -> tuple[Route, ...]:
-    found, nodes = [], tree._flat.nodes
-    for trail, weight in _trails(tree, matrix):
-        steps = []
-        for node, child in zip(trail, [*trail[1:], None], strict=True):
-            if nodes["kind"][node] == KIND_LEAF:
-                break
-            value = float(matrix[0, nodes["feature"][node]])
-            options = branches(tree._flat, node, exact=math.isnan(value))
-            # A trail that ends at a test goes on down an empty branch.
-            clause = next(
-                c for c, k in options if (c.holds(value) if child is None else k == child)
-            )
-            share = 1.0 if child is None or clause.holds(value) else float(tree._fractions[child])
-            steps.append(make_step(tree._wording, clause, matrix, share))
-        found.append(
-            Route(tuple(steps), weight, *answer(tree, tree._outputs(np.array(trail[-1:]))))
-        )
-    return tuple(found)
-
-
-def contributions(trees: Sequence["Tree"], matrix: Array, hard: bool) -> dict[str, Any]:
-    """Saabas's method: each test is credited with the change from its node to the child taken."""
-    schema = trees[0].schema
-    baseline, votes = np.zeros(len(schema.classes) or 1), np.zeros(len(schema.classes) or 1, int)
-    added = np.zeros((len(schema.kinds), len(baseline)))
-    for tree in trees:
-        vote = tree._classify(matrix, None)[0]
-        votes[vote] += 1
-        for trail, weight in _trails(tree, matrix):
-            outputs = tree._outputs(np.array(trail))
-            if hard:
-                outputs[-1] = np.arange(len(votes)) == vote
-            baseline += weight * outputs[0]
-            np.add.at(
-                added, tree._flat.nodes["feature"][trail[:-1]], weight * np.diff(outputs, axis=0)
-            )
-    shares = (by_class(schema, row) for row in added / len(trees))
-    return {
-        "votes": {} if schema._regression else by_class(schema, votes),
-        "baseline": by_class(schema, baseline / len(trees)),
-        "contributions": dict(zip(schema.feature_names, shares, strict=True)),
-    }

@@ -11,12 +11,13 @@ from .._core.predict.predictor import Ensemble
 from .._core.tree.flat_tree import KIND_MULTIWAY
 from .._util import Array, counted
 from ..data.schema import Schema
-from .compact import Compact, by_field, expand
-from .explanation import contributions
+from .compact import Compact, expand
 from .foreign import read_sklearn
 from .storage.archive import Contents
+from .storage.tree_arrays import by_field
 from .tree import Tree
 from .walker import Walker
+from .wording.reasons import contributions
 
 
 def pack_trees(trees: list[Compact], schema: Schema) -> list[Packed]:

@@ -5,10 +5,13 @@ import os
 from collections.abc import Iterator
 
 from .._util import PathLike, check_choice, check_integer
-from .compact import by_tree, expand
+from .base import Model
+from .compact import expand
 from .forest import Forest, pack_trees
 from .rule_list import RuleList
 from .storage import archive
+from .storage.rule_arrays import read_rules
+from .storage.tree_arrays import by_tree
 from .tree import Tree
 
 
@@ -29,6 +32,9 @@ def from_bytes(data: bytes, source: str = "The data") -> Tree | Forest | RuleLis
     raise ValueError(f"{source} holds a learner that has forgotten all its rows, so has no tree.")
 
 
+Model._from_bytes = staticmethod(from_bytes)
+
+
 @contextlib.contextmanager
 def opened(data: bytes, source: str) -> Iterator[archive.Contents]:
     """Whatever goes wrong while the contents are in use is blamed on the source."""
@@ -44,7 +50,7 @@ def opened(data: bytes, source: str) -> Iterator[archive.Contents]:
 
 def _build(contents: archive.Contents) -> Tree | Forest | RuleList:
     if contents.settings["type"] == "rules":
-        return RuleList._from_contents(contents)
+        return RuleList._of(contents.schema, *read_rules(contents))
     settings, schema, trees = contents.settings, contents.schema, by_tree(contents)
     check_choice("the model's type", settings["type"], ("tree", "forest"))
     impurity = settings["impurity"]

@@ -6,30 +6,26 @@ from typing import Any
 
 import numpy as np
 
-from .._core.predict.packed_tree import Packed
-from .._core.predict.predictor import Ensemble, choose_classes
-from .._core.tree.flat_tree import C45_TOLERANCE, KIND_LEAF, KIND_MULTIWAY, MISSING_SHARED, FlatTree
-from .._core.tree.node_stats import NodeStats
+from .._core.tree.flat_tree import KIND_MULTIWAY, FlatTree
 from .._util import Array, check_flag, counted
 from ..data.schema import Schema
-from .branches import EMPTY, Branch, branches
-from .compact import by_field, compact, expand
-from .conditions import Wording
+from .compact import compact, expand
 from .counts import tree_from_counts
-from .explanation import contributions, routes
 from .foreign import read_sklearn
-from .nodes import Nodes, count_branches, find_parents, number_nodes
-from .rules import TreeRules, tree_rules
+from .nodes import Nodes, number_nodes
+from .rules import TreeRules
 from .storage.archive import Contents
-from .walker import Walker
+from .storage.tree_arrays import by_field
+from .stored_tree import StoredTree
+from .wording.leaf_rules import tree_rules
+from .wording.picture import small_svg
+from .wording.reasons import contributions, routes
 from .wording.text import tree_text
 
 
-class Tree(Walker):
+class Tree(StoredTree):
     """An immutable decision tree. It comes from an estimator's `model_`, a pruner or `load`."""
 
-    _flat: FlatTree
-    _c45: bool  # J48's tolerance applies to class ties, empty leaves and printed thresholds
     _n_rows: int  # that it was grown on; 0 if unknown
 
     def __init__(self) -> None:
@@ -84,21 +80,6 @@ class Tree(Walker):
         return cls._of(schema, expand(tree, schema), impurity, n_rows=n_rows)
 
     @functools.cached_property
-    def n_nodes(self) -> int:
-        """The number of nodes, empty branches included."""
-        return 1 + int(count_branches(self._flat).sum())
-
-    @functools.cached_property
-    def n_leaves(self) -> int:
-        """The number of leaves, empty branches included."""
-        return self.n_nodes - int(np.count_nonzero(self._flat.nodes["kind"] != KIND_LEAF))
-
-    @property
-    def depth(self) -> int:
-        """The number of tests on the longest path."""
-        return self._flat.depth
-
-    @functools.cached_property
     def nodes(self) -> Nodes:
         """The nodes as read-only arrays."""
         return Nodes(self._stats)
@@ -120,8 +101,6 @@ class Tree(Walker):
         return tree_rules(self, check_flag("missing", missing))
 
     def _repr_svg_(self) -> str | None:
-        from .wording.picture import small_svg
-
         return small_svg(self)
 
     def __str__(self) -> str:
@@ -158,26 +137,9 @@ class Tree(Walker):
     def _with_nodes(self, flat: FlatTree) -> "Tree":
         return Tree._of(self._schema, flat, self._impurity, c45=self._c45, n_rows=self._n_rows)
 
-    def _choose(self, scores: Array) -> Array:
-        if not self._c45:
-            return super()._choose(scores)
-        return choose_classes(scores, np.array(self._schema.class_order, np.int32), C45_TOLERANCE)
-
-    @property
-    def _tolerance(self) -> float:
-        return C45_TOLERANCE if self._c45 else 0.0
-
     @functools.cached_property
     def _numbering(self) -> tuple[Array, Array]:
         return number_nodes(self._flat)
-
-    @functools.cached_property
-    def _stats(self) -> NodeStats:
-        return NodeStats(self._flat)
-
-    @functools.cached_property
-    def _ensemble(self) -> Ensemble:
-        return Ensemble([Packed(self._flat, self._tolerance)])
 
     def _members(self) -> Sequence["Tree"]:
         return [self]
@@ -189,58 +151,3 @@ class Tree(Walker):
         settings = {"type": "tree", "c45": self._c45, "n_rows": self._n_rows}
         arrays = by_field([compact(self._flat)])
         return Contents(settings | {"impurity": self._impurity}, self._schema, arrays)
-
-    # From here on, arrays and indices are of the stored nodes.
-
-    def _outputs(self, nodes: Array) -> Array:
-        """The probabilities or values that these nodes predict, to the same bits as prediction."""
-        sources = self._sources[nodes]
-        counts = self._stats.counts(sources)
-        if self._schema._regression:
-            return counts[:, 1:2]
-        return np.asarray(counts / counts.cumsum(1)[:, -1:])
-
-    def _branches(self, index: int, heaviest: bool) -> list[Branch]:
-        """A test's exact branches. With `heaviest`, that one takes a shared missing value."""
-        options = branches(self._flat, index, exact=True)
-        if heaviest and self._flat.nodes["missing"][index] == MISSING_SHARED:
-            best = int(np.argmax([k != EMPTY and self._fractions[k] for _, k in options]))
-            options[best] = Branch(options[best].clause._replace(missing=True), options[best].child)
-        return options
-
-    @functools.cached_property
-    def _shares_missing(self) -> bool:
-        nodes = self._flat.nodes
-        return bool((nodes["missing"][nodes["kind"] != KIND_LEAF] == MISSING_SHARED).any())
-
-    @functools.cached_property
-    def _wording(self) -> Wording:
-        return Wording(self._schema, self._tolerance)
-
-    @functools.cached_property
-    def _weights(self) -> Array:
-        return self._stats.weight()
-
-    @functools.cached_property
-    def _parents(self) -> Array:
-        """The root is its own."""
-        return np.concatenate([[0], find_parents(self._flat)])
-
-    @functools.cached_property
-    def _sources(self) -> Array:
-        """Whose counts each node predicts from: its own, unless it is empty."""
-        own = np.arange(len(self._parents))
-        sources = np.where(self._weights > self._tolerance, own, self._parents)
-        while (sources != sources[sources]).any():
-            sources = sources[sources]
-        return sources
-
-    @functools.cached_property
-    def _fractions(self) -> Array:
-        """The part of a shared missing value that each node gets from its parent."""
-        weights, heavy = self._weights, self._weights > self._tolerance
-        fractions = np.divide(weights, weights[self._parents], np.zeros(len(heavy)), where=heavy)
-        nodes = self._flat.nodes
-        stranded = np.bincount(self._parents[1:], heavy[1:], len(heavy)) == 0
-        fractions[nodes["child"][stranded & (nodes["kind"] != KIND_LEAF)]] = 1
-        return np.asarray(fractions)

@@ -3,24 +3,31 @@
 import abc
 import functools
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from .._core.predict.paths import trace_paths
 from .._core.predict.predictor import Ensemble
 from .._core.table.sparse_rows import SparseRows
+from .._core.tree.flat_tree import FlatTree
 from .._core.util.thread_team import Team, count_threads
 from .._util import Array
 from .base import Model
 from .costs import read_costs, row_costs
 from .nodes import Ancestry, find_ancestry
 
-if TYPE_CHECKING:
-    from .tree import Tree
-
 # In rows times trees: work too short to be worth a thread.
 _BRIEF_WALKS = 20_000
+
+
+class Member(Protocol):
+    """One of a model's trees."""
+
+    _flat: FlatTree
+
+    @property
+    def _ensemble(self) -> Ensemble: ...
 
 
 class Walker(Model):
@@ -86,4 +93,4 @@ class Walker(Model):
         """For each row and tree, the leaf reached, as an index into that tree's `nodes`."""
 
     @abc.abstractmethod
-    def _members(self) -> Sequence["Tree"]: ...
+    def _members(self) -> Sequence[Member]: ...

@@ -11,10 +11,10 @@ from .._core.util.thread_team import Team
 from .._util import Array
 from ..data.dataset import Rows
 from ..data.schema import Schema
-from ..models.branches import EMPTY, merged
-from ..models.rule_list import Premise, RuleList, first_matches, make_matcher
-from ..models.rules import leaf_paths
+from ..models.branches import EMPTY, Premise, merged
+from ..models.rule_list import RuleList, first_matches, make_matcher
 from ..models.tree import Tree
+from ..models.wording.leaf_rules import leaf_paths
 
 T = TypeVar("T")
 

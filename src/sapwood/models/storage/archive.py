@@ -35,18 +35,6 @@ class Contents(NamedTuple):
         return self.arrays[name]
 
 
-def narrow(numbers: Array) -> Array:
-    """The same numbers in the smallest integer type that holds them, if one does."""
-    if not len(numbers):
-        return numbers.astype(np.int8)
-    largest = max(float(numbers.max()), -float(numbers.min()))
-    for dtype in (np.int8, np.int16, np.int32):
-        if largest < 2 ** (8 * np.dtype(dtype).itemsize - 1):
-            narrowed = numbers.astype(dtype)
-            return narrowed if numbers.dtype.kind != "f" or (narrowed == numbers).all() else numbers
-    return numbers
-
-
 def pack(contents: Contents) -> bytes:
     settings, schema, arrays, version = contents
     described, blocks = {}, []

@@ -4,12 +4,12 @@ import collections
 
 from ..._core.tree.flat_tree import KIND_LEAF
 from ..branches import EMPTY, branches
-from ..tree import Tree
+from ..stored_tree import StoredTree
 
 
-def survivors(tree: Tree, pruned: Tree) -> dict[int, int]:
+def survivors(tree: StoredTree, pruned: StoredTree) -> dict[int, int]:
     """For each stored node of `tree` that is still there, its place in `pruned`."""
-    if not isinstance(pruned, Tree) or pruned.schema != tree.schema:
+    if not isinstance(pruned, StoredTree) or pruned.schema != tree.schema:
         raise ValueError("pruned must be a tree with the same features and classes.")
     places, waiting = {}, [(0, 0)]
     while waiting:
@@ -25,14 +25,14 @@ def survivors(tree: Tree, pruned: Tree) -> dict[int, int]:
     return places
 
 
-def _test(tree: Tree, index: int) -> list[object]:
+def _test(tree: StoredTree, index: int) -> list[object]:
     options = branches(tree._flat, index, exact=False)
     return [
         (c.feature, c.high and c.high.cut, c.categories) for c, _ in options if c.categories != ()
     ]
 
 
-def _find_test(tree: Tree, top: int, test: list[object]) -> int:
+def _find_test(tree: StoredTree, top: int, test: list[object]) -> int:
     """The nearest at or below `top`, heavier branches first. It is lower if it was raised."""
     nodes, waiting = tree._flat.nodes, collections.deque([top])
     while waiting:

@@ -3,7 +3,6 @@
 import collections
 import dataclasses
 import html
-import os
 import textwrap
 from typing import Any
 
@@ -11,17 +10,11 @@ import numpy as np
 
 from ..._core.tree.flat_tree import KIND_LEAF
 from ..._util import (
-    PathLike,
-    check_choice,
-    check_integer,
-    check_writable,
     import_extra,
-    replace_file,
 )
-from ...export._common import find_model
 from ..branches import EMPTY, Branch, branches, joined
 from ..phrases import show, show_answer, show_weight
-from ..tree import Tree
+from ..stored_tree import StoredTree
 from .cuts import survivors
 
 # Okabe and Ito's colours, which the colour-blind can tell apart, then Paul Tol's.
@@ -31,37 +24,6 @@ _CUT, _FAINT, _INK = "#C62828", "#9E9E9E", "#333333"
 _FEW_NODES, _MOST_NODES = 60, 5000
 _MOST_BRANCHES, _MOST_VALUES, _MOST_SHARES = 6, 8, 3
 _BAR_WIDTH, _LINE_WIDTH, _MOST_LINES = 84, 24, 8
-_FORMATS = ("svg", "png", "pdf")
-
-
-def to_dot(model: Any, *, max_depth: int | str | None = "auto", pruned: Any = None) -> str:
-    """A tree in Graphviz's language.
-
-    Parameters
-    ----------
-    max_depth : int, "auto" or None
-        The levels of tests to draw. "auto" stops before 60 nodes, and None draws all.
-    pruned : Tree, optional
-        The result of pruning this tree. What it lacks is drawn faint, and its new leaves in red.
-    """
-    tree = find_model(model, "A picture")
-    if not isinstance(tree, Tree):
-        raise ValueError("A picture is of one tree. Of a forest, draw one of its trees.")
-    if max_depth not in (None, "auto"):
-        check_integer("max_depth, unless 'auto' or None,", max_depth, 0)
-    return _Drawing(tree, getattr(pruned, "model_", pruned)).write(max_depth)
-
-
-def plot(
-    model: Any, path: PathLike, *, max_depth: int | str | None = "auto", pruned: Any = None
-) -> None:
-    """Draw a tree into an SVG, PNG or PDF file, by its suffix. See `to_dot`."""
-    suffix = os.path.splitext(path)[1][1:].lower()
-    check_choice("The picture's suffix", suffix, _FORMATS)
-    check_writable(path)
-    picture = render(to_dot(model, max_depth=max_depth, pruned=pruned), suffix)
-    with replace_file(path) as file:
-        file.write(picture)
 
 
 def render(dot: str, suffix: str) -> bytes:
@@ -76,10 +38,12 @@ def render(dot: str, suffix: str) -> bytes:
         raise ValueError(f"Graphviz failed: {error.stderr.decode(errors='replace')}") from error
 
 
-def small_svg(tree: Tree) -> str | None:
+def small_svg(tree: StoredTree) -> str | None:
     """For Jupyter, which shows the tree's text if this is None."""
+    if tree.n_nodes > _FEW_NODES:
+        return None
     try:
-        return render(to_dot(tree), "svg").decode() if tree.n_nodes <= _FEW_NODES else None
+        return render(Drawing(tree, None).write("auto"), "svg").decode()
     except ImportError:
         return None
 
@@ -97,8 +61,10 @@ def _markup(text: str) -> str:
     )
 
 
-class _Drawing:
-    def __init__(self, tree: Tree, pruned: Tree | None) -> None:
+class Drawing:
+    """A tree in Graphviz's language, with what `pruned` lacks drawn faint."""
+
+    def __init__(self, tree: StoredTree, pruned: StoredTree | None) -> None:
         self.tree, self.pruned, self.labels = (
             tree,
             pruned,

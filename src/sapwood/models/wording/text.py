@@ -1,18 +1,14 @@
 """A tree as indented text, a line for each branch."""
 
-from typing import TYPE_CHECKING
-
 from ..._core.tree.flat_tree import KIND_LEAF
 from ..branches import EMPTY, branches
 from ..phrases import show_answer, show_weight
-
-if TYPE_CHECKING:
-    from ..tree import Tree
+from ..stored_tree import StoredTree
 
 _MOST_INDENTS = 40
 
 
-def _verdict(tree: "Tree", index: int, parent: int) -> str:
+def _verdict(tree: StoredTree, index: int, parent: int) -> str:
     source = tree._sources[[parent if index == EMPTY else index]]
     outputs, errors = tree._outputs(source), 0.0
     weight = 0.0 if index == EMPTY else float(tree._weights[index])
@@ -22,7 +18,7 @@ def _verdict(tree: "Tree", index: int, parent: int) -> str:
     return f"{show_answer(tree._answers(outputs).tolist()[0])} ({show_weight(weight)}{wrong})"
 
 
-def tree_text(tree: "Tree", max_depth: int | None) -> str:
+def tree_text(tree: StoredTree, max_depth: int | None) -> str:
     """A leaf ends in `class (weight/errors)`, and a subtree below `max_depth` in `...`."""
     lines, kinds, wording = [], tree._flat.nodes["kind"], tree._wording
     # Each entry: a branch's condition, its node, its depth, and its parent.

@@ -1,0 +1,110 @@
+"""What a tree's stored nodes weigh and predict: all that its wording and its exports read.
+
+The stored nodes are those of the `FlatTree`. Unlike `Tree.nodes`, they leave out empty branches.
+"""
+
+import functools
+
+import numpy as np
+
+from .._core.predict.packed_tree import Packed
+from .._core.predict.predictor import Ensemble, choose_classes
+from .._core.tree.flat_tree import C45_TOLERANCE, KIND_LEAF, MISSING_SHARED, FlatTree
+from .._core.tree.node_stats import NodeStats
+from .._util import Array
+from .branches import EMPTY, Branch, branches
+from .conditions import Wording
+from .nodes import count_branches, find_parents
+from .walker import Walker
+
+
+class StoredTree(Walker):
+    """Arrays and indices here are of the stored nodes."""
+
+    _flat: FlatTree
+    _c45: bool  # J48's tolerance applies to class ties, empty leaves and printed thresholds
+
+    @functools.cached_property
+    def n_nodes(self) -> int:
+        """The number of nodes, empty branches included."""
+        return 1 + int(count_branches(self._flat).sum())
+
+    @functools.cached_property
+    def n_leaves(self) -> int:
+        """The number of leaves, empty branches included."""
+        return self.n_nodes - int(np.count_nonzero(self._flat.nodes["kind"] != KIND_LEAF))
+
+    @property
+    def depth(self) -> int:
+        """The number of tests on the longest path."""
+        return self._flat.depth
+
+    def _choose(self, scores: Array) -> Array:
+        if not self._c45:
+            return super()._choose(scores)
+        return choose_classes(scores, np.array(self._schema.class_order, np.int32), C45_TOLERANCE)
+
+    @property
+    def _tolerance(self) -> float:
+        return C45_TOLERANCE if self._c45 else 0.0
+
+    @functools.cached_property
+    def _stats(self) -> NodeStats:
+        return NodeStats(self._flat)
+
+    @functools.cached_property
+    def _ensemble(self) -> Ensemble:
+        return Ensemble([Packed(self._flat, self._tolerance)])
+
+    def _outputs(self, nodes: Array) -> Array:
+        """The probabilities or values that these nodes predict, to the same bits as prediction."""
+        sources = self._sources[nodes]
+        counts = self._stats.counts(sources)
+        if self._schema._regression:
+            return counts[:, 1:2]
+        return np.asarray(counts / counts.cumsum(1)[:, -1:])
+
+    def _branches(self, index: int, heaviest: bool) -> list[Branch]:
+        """A test's exact branches. With `heaviest`, that one takes a shared missing value."""
+        options = branches(self._flat, index, exact=True)
+        if heaviest and self._flat.nodes["missing"][index] == MISSING_SHARED:
+            best = int(np.argmax([k != EMPTY and self._fractions[k] for _, k in options]))
+            options[best] = Branch(options[best].clause._replace(missing=True), options[best].child)
+        return options
+
+    @functools.cached_property
+    def _shares_missing(self) -> bool:
+        nodes = self._flat.nodes
+        return bool((nodes["missing"][nodes["kind"] != KIND_LEAF] == MISSING_SHARED).any())
+
+    @functools.cached_property
+    def _wording(self) -> Wording:
+        return Wording(self._schema, self._tolerance)
+
+    @functools.cached_property
+    def _weights(self) -> Array:
+        return self._stats.weight()
+
+    @functools.cached_property
+    def _parents(self) -> Array:
+        """The root is its own."""
+        return np.concatenate([[0], find_parents(self._flat)])
+
+    @functools.cached_property
+    def _sources(self) -> Array:
+        """Whose counts each node predicts from: its own, unless it is empty."""
+        own = np.arange(len(self._parents))
+        sources = np.where(self._weights > self._tolerance, own, self._parents)
+        while (sources != sources[sources]).any():
+            sources = sources[sources]
+        return sources
+
+    @functools.cached_property
+    def _fractions(self) -> Array:
+        """The part of a shared missing value that each node gets from its parent."""
+        weights, heavy = self._weights, self._weights > self._tolerance
+        fractions = np.divide(weights, weights[self._parents], np.zeros(len(heavy)), where=heavy)
+        nodes = self._flat.nodes
+        stranded = np.bincount(self._parents[1:], heavy[1:], len(heavy)) == 0
+        fractions[nodes["child"][stranded & (nodes["kind"] != KIND_LEAF)]] = 1
+        return np.asarray(fractions)
