@@ -1,28 +1,44 @@
-"""The layout that prediction walks: 16 bytes a node, children adjacent, leaves sparse."""
+"""Packs a `FlatTree` for prediction: 16 bytes a node, children adjacent, leaves sparse.
+
+One block holds the nodes, the extra leaves, the nominal tests' categories and the extra leaves'
+owners, in that order. packed_tree.pxd defines the parts. A node's source is the node whose class
+counts it predicts from: itself, or if it is empty its nearest ancestor that is not.
+"""
 
 from libc.string cimport memcpy, memset
 
 from ..tree.constants cimport CUT, GROUPED, LEAF, MULTIWAY, NO_BRANCH, SHARED, SUBSET
-from ..util.sorting cimport ordered_bits
-from ..tree.node_stats cimport NodeStat, NodeStats
 from ..tree.flat_tree cimport MEAN, FlatTree, Node, has_missing_branch
+from ..tree.node_stats cimport NodeStat, NodeStats
+from ..util.sorting cimport ordered_bits
+
+cdef enum:
+    NODE_WORDS = 4
+    # A bit set is quicker than a list, so it may be about twice as long: this many bits for each
+    # word of the list, whose header has LIST_WORDS.
+    MAX_BITS_PER_WORD = 64
+    LIST_WORDS = 4
 
 
-cdef inline bint uses_bits(FlatTree flat, const Node* node) noexcept nogil:
-    return node.kind == SUBSET and flat.categories_of[node.feature] <= 64 * (node.size + 4)
+cdef inline bint uses_bit_set(FlatTree flat, const Node* node) noexcept nogil:
+    return (node.kind == SUBSET
+            and flat.categories_of[node.feature] <= MAX_BITS_PER_WORD * (node.size + LIST_WORDS))
 
 
-cdef inline Py_ssize_t map_words(FlatTree flat, const Node* node) noexcept nogil:
-    if uses_bits(flat, node):
+cdef inline Py_ssize_t category_words(FlatTree flat, const Node* node) noexcept nogil:
+    """The words that a nominal test's bit set or `CategoryList` takes."""
+    if uses_bit_set(flat, node):
         return flat.categories_of[node.feature] // 32 + 1
-    return sizeof(CategoryList) // 4 + node.size
+    return LIST_WORDS + node.size
 
 
-cdef inline uint64_t box(int32_t number) noexcept nogil:
+cdef inline uint64_t as_bound(int32_t number) noexcept nogil:
+    """A `bound` that no key exceeds, with `number` in its low half."""
     return 0xFFFFFFFF00000000ULL | <uint32_t>number
 
 
 cdef inline bint has_empty_branch(FlatTree flat, const Node* node) noexcept nogil:
+    """Whether a multiway test has no child for some category, or for a missing value."""
     return node.kind == MULTIWAY and (
         node.size - has_missing_branch(flat, node) < flat.categories_of[node.feature]
         or node.missing == NO_BRANCH
@@ -30,15 +46,19 @@ cdef inline bint has_empty_branch(FlatTree flat, const Node* node) noexcept nogi
 
 
 cdef inline Py_ssize_t count_values(FlatTree flat, Py_ssize_t n_counts) noexcept nogil:
-    return 1 if not flat.n_classes else n_counts if n_counts > 1 else 0
+    """The `LeafValue`s that a leaf needs. A pure leaf's class is kept in its node."""
+    if not flat.n_classes:
+        return 1
+    return n_counts if n_counts > 1 else 0
 
 
 cdef class Packed:
-    """A leaf that weighs no more than `tolerance` is empty, and predicts as its parent."""
+    """Owns a `PackedTree`. A leaf of weight up to `tolerance` is empty: it predicts as its parent.
+    """
 
     def __cinit__(self, FlatTree flat not None, double tolerance):
         cdef Py_ssize_t i, n = flat.n_nodes, n_words = 0, n_extra = 0, n_values = 0
-        cdef bint shares_missing = False, needs_totals = tolerance > 0
+        cdef bint shares_missing = False, needs_stats = tolerance > 0
         cdef const Node* node
         self.n_categories, self.n_classes = flat.n_categories, flat.n_classes or 1
         if len(flat.n_categories) > 1 << (32 - FLAG_BITS):
@@ -47,18 +67,23 @@ cdef class Packed:
             for i in range(n):
                 node = &flat.node[i]
                 if node.kind == LEAF:
-                    needs_totals |= node.size == 0
+                    if node.size == 0:
+                        needs_stats = True
                     n_values += count_values(flat, node.size)
-                else:
-                    shares_missing |= node.missing == SHARED
-                    n_extra += has_empty_branch(flat, node)
-                    n_words += 0 if node.kind == CUT else map_words(flat, node)
+                    continue
+                if node.missing == SHARED:
+                    shares_missing = True
+                if has_empty_branch(flat, node):
+                    n_extra += 1
+                if node.kind != CUT:
+                    n_words += category_words(flat, node)
         self.scratch = Scratch()
         self.tree.n_nodes, self.tree.thresholds_only = n, not (n_words or shares_missing)
-        if 4 * (n + n_extra) + n_words >= 1 << 31:
+        cdef Py_ssize_t tree_words = NODE_WORDS * (n + n_extra) + n_words
+        if tree_words >= 1 << 31:
             raise MemoryError("A tree is limited to 8 GB, which is about 500 million nodes")
-        self.tree.steps = <PackedNode*>self.scratch.take(4 * (n + n_extra) + n_words + n_extra, 4)
-        cdef int32_t* words = <int32_t*>(self.tree.steps + n + n_extra)
+        self.tree.nodes = <PackedNode*>self.scratch.take(tree_words + n_extra, sizeof(int32_t))
+        cdef int32_t* words = <int32_t*>(self.tree.nodes + n + n_extra)
         self.tree.owners = words + n_words
         if shares_missing:
             self.tree.forks = <Fork*>self.scratch.take(n, sizeof(Fork))
@@ -66,7 +91,7 @@ cdef class Packed:
         cdef NodeStats stats = None
         cdef Scratch temporary = Scratch()
         cdef int32_t* sources = NULL
-        if needs_totals or shares_missing or n_extra:
+        if needs_stats or shares_missing or n_extra:
             stats = NodeStats(flat)
             sources = <int32_t*>temporary.take(2 * n, sizeof(int32_t))
             with nogil:
@@ -75,12 +100,15 @@ cdef class Packed:
             raise MemoryError("A tree is limited to 2^31 class counts")
         self.tree.values = <LeafValue*>self.scratch.take(n_values, sizeof(LeafValue))
         with nogil:
-            write_steps(&self.tree, flat, stats, sources, words)
+            write_nodes(&self.tree, flat, stats, sources, words)
 
 
 cdef Py_ssize_t weigh_branches(PackedTree* tree, FlatTree flat, NodeStats stats, double tolerance,
                                int32_t* sources, int32_t* waiting) noexcept nogil:
-    """Find whose counts each node predicts from, and fill the forks. Count the shares needed."""
+    """Fill in `sources`, the forks and `max_open`. Return how many `LeafValue`s are needed.
+
+    `sources` and `waiting`, which is scratch, start with a zero for each node.
+    """
     cdef Py_ssize_t i, k, size, n_values = 0
     cdef const Node* node
     cdef double weight
@@ -100,13 +128,14 @@ cdef Py_ssize_t weigh_branches(PackedTree* tree, FlatTree flat, NodeStats stats,
     return n_values
 
 
-cdef inline Py_ssize_t write_leaf(FlatTree flat, PackedNode* step, const int32_t* classes,
+cdef inline Py_ssize_t write_leaf(FlatTree flat, PackedNode* packed, const int32_t* classes,
                                   const double* weights, Py_ssize_t n, LeafValue* values,
                                   Py_ssize_t place) noexcept nogil:
-    """Return the next free place in `shares`."""
+    """Make `packed` a leaf of `n` counts, with its values from `place`. Return the next free place.
+    """
     cdef Py_ssize_t k, best = 0
     cdef double total = 0
-    step.bound = box(classes[0] if n == 1 else ~place)
+    packed.bound = as_bound(classes[0] if n == 1 else ~place)
     if n == 1:
         return place
     if not flat.n_classes:
@@ -122,37 +151,43 @@ cdef inline Py_ssize_t write_leaf(FlatTree flat, PackedNode* step, const int32_t
     return place + n
 
 
-cdef void write_bits(uint32_t* words, FlatTree flat, const Node* node,
-                     bint missing_right) noexcept nogil:
+cdef void write_bit_set(uint32_t* words, FlatTree flat, const Node* node,
+                        bint missing_right) noexcept nogil:
+    """Write a subset test as a bit for each key, set if that key takes branch 1."""
     cdef Py_ssize_t k, key
-    memset(words, 0xFF, 4 * map_words(flat, node))
-    words[0] ^= not missing_right
+    memset(words, 0xFF, 4 * category_words(flat, node))
+    if not missing_right:
+        words[0] ^= 1
     for k in range(node.start, node.start + node.size):
         key = flat.member[k] + 1
         words[key >> 5] ^= <uint32_t>1 << (key & 31)
 
 
-cdef void write_steps(PackedTree* tree, FlatTree flat, NodeStats stats, const int32_t* sources,
+cdef void write_nodes(PackedTree* tree, FlatTree flat, NodeStats stats, const int32_t* sources,
                       int32_t* words) noexcept nogil:
-    cdef Py_ssize_t i, k, missing, place = 0, extra = flat.n_nodes
+    """Fill in the nodes, extra leaves, leaf values and, from `words` on, the categories.
+
+    `stats` is None and `sources` NULL if no leaf or branch is empty and nothing is shared.
+    """
+    cdef Py_ssize_t i, k, missing, n_listed, place = 0, extra = flat.n_nodes
     cdef CategoryList* categories
     cdef const Node* node
-    cdef const NodeStat* total = NULL
-    cdef PackedNode* step
+    cdef const NodeStat* source = NULL
+    cdef PackedNode* packed
     for i in range(flat.n_nodes):
-        node, step = &flat.node[i], &tree.steps[i]
+        node, packed = &flat.node[i], &tree.nodes[i]
         if sources != NULL:
-            total = &stats.of[sources[i]]
+            source = &stats.of[sources[i]]
         if node.kind == LEAF and sources == NULL:
-            place = write_leaf(flat, step, flat.count_class + node.start,
+            place = write_leaf(flat, packed, flat.count_class + node.start,
                                flat.count_weight + node.start, node.size, tree.values, place)
             continue
         if node.kind == LEAF:
-            place = write_leaf(flat, step, stats.classes + total.start,
-                               stats.weights + total.start, total.size, tree.values, place)
+            place = write_leaf(flat, packed, stats.classes + source.start,
+                               stats.weights + source.start, source.size, tree.values, place)
             continue
-        step.child, missing = node.child - i, node.missing
-        step.test = <uint32_t>node.feature << FLAG_BITS
+        packed.child, missing = node.child - i, node.missing
+        packed.test = <uint32_t>node.feature << FLAG_BITS
         if missing == SHARED:
             # Where a single leaf is asked for, the heaviest branch stands for them all.
             missing = 0
@@ -160,26 +195,26 @@ cdef void write_steps(PackedTree* tree, FlatTree flat, NodeStats stats, const in
                 if tree.forks[node.child + k].fraction > tree.forks[node.child + missing].fraction:
                     missing = k
             if tree.forks[node.child + missing].fraction > 0:
-                step.test |= MISSING_SHARED
+                packed.test |= MISSING_SHARED
         if node.kind == CUT:
-            step.bound = ordered_bits(node.cut) - missing
-            step.test |= missing
+            packed.bound = ordered_bits(node.cut) - missing
+            packed.test |= missing
             continue
-        step.bound = box(words - <int32_t*>step)
+        packed.bound = as_bound(words - <int32_t*>packed)
         categories = <CategoryList*>words
-        words += map_words(flat, node)
-        if uses_bits(flat, node):
-            write_bits(<uint32_t*>categories, flat, node, missing)
-            step.test |= BIT_SET
+        words += category_words(flat, node)
+        if uses_bit_set(flat, node):
+            write_bit_set(<uint32_t*>categories, flat, node, missing)
+            packed.test |= BIT_SET
             continue
-        step.test |= LISTED
-        categories[0] = CategoryList(node.size // (1 + (node.kind == GROUPED)), missing,
-                                     node.n_children - 1, node.kind)
+        packed.test |= LISTED
+        n_listed = node.size // 2 if node.kind == GROUPED else node.size
+        categories[0] = CategoryList(n_listed, missing, node.n_children - 1, node.kind)
         memcpy(categories + 1, flat.member + node.start, 4 * node.size)
         if has_empty_branch(flat, node):
             categories.other, tree.owners[extra - flat.n_nodes] = extra - node.child, i
-            place = write_leaf(flat, &tree.steps[extra], stats.classes + total.start,
-                               stats.weights + total.start, total.size, tree.values, place)
+            place = write_leaf(flat, &tree.nodes[extra], stats.classes + source.start,
+                               stats.weights + source.start, source.size, tree.values, place)
             extra += 1
         if missing == NO_BRANCH:
             categories.missing = categories.other

@@ -1,19 +1,20 @@
-"""How much one tree's error rises when a feature is shuffled among some rows."""
+"""Breiman's permutation importance: how much a tree's error rises when a feature is shuffled."""
 
 from libc.stdint cimport uint8_t, uint64_t
 
 import numpy as np
 
 from ..util.memory cimport Scratch
-from .packed_tree cimport FLAG_BITS, PackedTree
-from ..util.random cimport next_below, substream
 from ..util.parallel cimport Stop
-from .predictor cimport Ensemble, Walk, find_ends, vote_of
+from ..util.random cimport next_below, substream
 from .descend cimport add_mixture
+from .packed_tree cimport FLAG_BITS, PackedTree
+from .predictor cimport Ensemble, Walk, find_ends, vote_of
 
 
 cdef double total_loss(const PackedTree* tree, Walk* walk, const double* targets,
                        bint squared) noexcept nogil:
+    """Over the rows of the tile, the sum of squared errors, or else the number of wrong votes."""
     cdef const uint64_t* row
     cdef double loss = 0, mean
     cdef Py_ssize_t i
@@ -25,8 +26,8 @@ cdef double total_loss(const PackedTree* tree, Walk* walk, const double* targets
         if squared:
             add_mixture(tree, walk.ends[i], row, walk.waiting, &mean)
             loss += (mean - targets[i]) * (mean - targets[i])
-        else:
-            loss += vote_of(tree, walk.ends[i], row, walk) != targets[i]
+        elif vote_of(tree, walk.ends[i], row, walk) != targets[i]:
+            loss += 1
     return loss
 
 
@@ -49,7 +50,8 @@ def added_errors(Ensemble ensemble not None, matrix, const double[::1] labels no
     walk.stop = &stop.requested
     with nogil:
         for i in range(tree.n_nodes):
-            tested[tree.steps[i].test >> FLAG_BITS] |= tree.steps[i].child != 0
+            if tree.nodes[i].child != 0:
+                tested[tree.nodes[i].test >> FLAG_BITS] = True
         before = total_loss(tree, &walk, &labels[0], squared)
         for j in range(n_features):
             if not tested[j] or stop.requested:

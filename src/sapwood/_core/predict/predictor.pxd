@@ -1,30 +1,32 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 from ..util.memory cimport Scratch
-from .packed_tree cimport PackedTree, PackedNode
 from .descend cimport Branch
+from .packed_tree cimport PackedNode, PackedTree
 
 
 cdef struct Walk:
     # What one call asks for, and its buffers.
-    bint voting, hard
-    const uint8_t* in_bag
-    Py_ssize_t bag_size
-    const volatile int* stop
-    Py_ssize_t first_row, n_rows, n_features, n_classes
-    bint thresholds_only
-    uint64_t* tile     # the rows as keys
-    const PackedNode** ends  # by tree and row; NULL where a tree is to leave the row out
-    Branch* waiting
-    double* mixture
-    int32_t* n_votes
+    bint voting               # sum the trees' votes; otherwise report each tree's leaf
+    bint hard                 # a tree votes for one class, not with its probabilities
+    const uint8_t* in_bag     # by tree, a bit for each row that it is to leave out; or NULL
+    Py_ssize_t bag_size       # the bytes of `in_bag` for one tree
+    const volatile int* stop  # never NULL; once it is set, the results are void
+    Py_ssize_t first_row, n_rows  # of the tile
+    Py_ssize_t n_features, n_classes
+    bint thresholds_only      # true of all the trees
+    uint64_t* tile            # the keys, row after row
+    const PackedNode** ends   # by tree and row; NULL where a tree is to leave the row out
+    Branch* waiting           # the stack of `next_leaf`
+    double* mixture           # scratch for one tree's class probabilities
+    int32_t* n_votes          # for each row, the trees that did not leave it out
 
 
 cdef struct Source:
     # The rows of one call: a dense matrix, or else the three arrays of a CSR one.
-    Py_buffer cells
-    const int32_t* features
-    const int64_t* starts
+    Py_buffer cells          # the matrix, or CSR's `data`
+    const int32_t* features  # CSR's `indices`
+    const int64_t* starts    # CSR's `indptr`; NULL if dense
     Py_ssize_t n_rows
 
 
@@ -34,7 +36,7 @@ cdef class Ensemble:
     cdef const int32_t[::1] n_categories
     cdef Py_ssize_t n_features, n_classes, max_open
     cdef bint thresholds_only
-    cdef readonly tuple packed
+    cdef readonly tuple packed  # owns the memory that `trees` point to
     cdef Scratch scratch
 
     cdef int open_rows(self, matrix, Source* rows) except -1
@@ -47,5 +49,5 @@ cdef class Ensemble:
 
 cdef void find_ends(const PackedTree* trees, Py_ssize_t first, Py_ssize_t last,
                     Walk* walk) noexcept nogil
-cdef Py_ssize_t vote_of(const PackedTree* tree, const PackedNode* step, const uint64_t* row,
+cdef Py_ssize_t vote_of(const PackedTree* tree, const PackedNode* node, const uint64_t* row,
                         Walk* walk) noexcept nogil

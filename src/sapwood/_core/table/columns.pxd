@@ -1,3 +1,9 @@
+# One column of the coded table, and how kernels read it.
+#
+# A cell's code is the rank of its number among the column's distinct values, or the index of its
+# category. A missing cell has the code `n_values`, one past the others. A dense column has a code
+# for each row. A sparse one has codes only for its stored cells; all its other cells are zero.
+
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
 
 from ..util.memory cimport Scratch
@@ -10,40 +16,41 @@ ctypedef fused code_t:
 
 
 cdef struct Column:
-    const void* codes   # one a row, `width` bytes each
+    const void* codes   # one for each row or stored cell
     const void* values  # of a numeric column: the value of each code, ascending
-    uint32_t n_values   # also the code of a missing value
-    uint8_t width
-    uint8_t single      # the values are float32
+    uint32_t n_values   # distinct known values, or categories; also the code of a missing value
+    uint8_t width       # the bytes in a code: 1, 2 or 4, and always 4 if sparse
+    uint8_t is_float32  # the type of `values`; otherwise float64
     uint8_t nominal
     uint8_t has_missing
-    # A sparse column has codes, four bytes each, only for these rows, which ascend. Else NULL.
-    const int32_t* stored_rows
+    const int32_t* stored_rows  # the rows of the stored cells, ascending; NULL if dense
     uint32_t n_stored
-    uint32_t zero       # the code of the other rows
+    uint32_t zero       # the code of the cells that are not stored
 
 
 cdef class Columns:
     cdef readonly Py_ssize_t n_rows, n_columns
     cdef readonly object codes, values, n_values, n_missing, nominal, stored
     cdef Column* columns
-    cdef Py_ssize_t max_categories
+    cdef Py_ssize_t max_categories  # of any nominal column; 0 if there is none
     cdef Scratch scratch
 
 
 cdef inline int code_width(uint32_t n_values, bint has_missing) noexcept nogil:
+    """The bytes in the narrowest integer that holds all of a column's codes."""
     cdef uint32_t n_codes = n_values + has_missing
     return 1 if n_codes <= 1 << 8 else 2 if n_codes <= 1 << 16 else 4
 
 
 cdef inline double value_of(const Column* column, uint32_t code) noexcept nogil:
-    if column.single:
+    """The number that a code stands for. The column must be numeric, and the code not missing."""
+    if column.is_float32:
         return (<const float*>column.values)[code]
     return (<const double*>column.values)[code]
 
 
 cdef inline uint32_t count_up_to(const Column* column, double cut) noexcept nogil:
-    """How many of the column's distinct values are `<= cut`."""
+    """How many of the column's distinct values are `<= cut`. Of a nominal column, all."""
     cdef uint32_t low = 0, high = column.n_values, middle
     while low < high:
         middle = low + (high - low) // 2
@@ -55,6 +62,7 @@ cdef inline uint32_t count_up_to(const Column* column, double cut) noexcept nogi
 
 
 cdef inline uint32_t stored_code(const Column* column, int32_t row) noexcept nogil:
+    """A row's code in a sparse column, found by binary search."""
     cdef int32_t place = last_up_to(column.stored_rows, column.n_stored, row)
     if column.n_stored and column.stored_rows[place] == row:
         return (<const uint32_t*>column.codes)[place]
@@ -70,7 +78,7 @@ cdef inline void gather_from(const code_t* codes, const uint32_t* rows, Py_ssize
 
 cdef inline void gather(const Column* column, const uint32_t* rows, Py_ssize_t n,
                         uint32_t* out) noexcept nogil:
-    """The codes of the given rows."""
+    """Write the codes of `rows[:n]` to `out`."""
     cdef Py_ssize_t i
     if column.stored_rows != NULL:
         for i in range(n):
@@ -91,6 +99,7 @@ cdef inline void store_as(code_t* out, const uint32_t* codes, Py_ssize_t n) noex
 
 cdef inline void store_codes(void* out, int32_t width, const uint32_t* codes,
                              Py_ssize_t n) noexcept nogil:
+    """Narrow `codes[:n]` to `width` bytes each, into `out`."""
     if width == 1:
         store_as(<uint8_t*>out, codes, n)
     elif width == 2:
@@ -100,5 +109,5 @@ cdef inline void store_codes(void* out, int32_t width, const uint32_t* codes,
 
 
 cdef inline Py_ssize_t padded(Py_ssize_t n_bytes) noexcept nogil:
-    """The room that a column takes in a block, so that the next one is aligned."""
+    """The bytes that a column takes in a block, so that the next one is aligned."""
     return (n_bytes + 3) // 4 * 4

@@ -10,11 +10,12 @@ from ..util.sorting cimport value_t
 
 
 cdef class Columns:
-    """Read-only columns, made by `coding.code_columns` and shared by all threads and trees.
+    """Read-only columns, made by `encode.code_columns` and shared by all threads and trees.
 
     `codes` holds the columns end to end, each in the narrowest integer type. `values` holds the
-    distinct values of the numeric ones. A sparse table has codes only for its `stored` cells: where
-    each column's start, their rows, and each column's code for zero.
+    distinct values of the numeric ones, end to end too. `n_values`, `n_missing` and `nominal` have
+    an entry for each column. `stored` is None for a dense table. For a sparse one it is three
+    arrays: where each column's stored cells start, their rows, and each column's code for zero.
     """
 
     def __cinit__(self, Py_ssize_t n_rows, codes, values, n_values, n_missing, nominal,
@@ -25,8 +26,8 @@ cdef class Columns:
             starts, stored_rows, zeros = self.stored = stored
         cdef const uint8_t[::1] code_bytes = codes
         cdef const uint8_t[::1] value_bytes = values.view(np.uint8)
-        cdef const int32_t[::1] sizes = n_values, gaps = n_missing
-        cdef const uint8_t[::1] kinds = nominal.view(np.uint8)
+        cdef const int32_t[::1] sizes = n_values, missing_counts = n_missing
+        cdef const uint8_t[::1] is_nominal = nominal.view(np.uint8)
         cdef Py_ssize_t j, code_at = 0, value_at = 0, value_size = values.itemsize
         cdef Column* column
         self.n_rows, self.n_columns = n_rows, len(n_values)
@@ -37,9 +38,9 @@ cdef class Columns:
         for j in range(self.n_columns):
             column = &self.columns[j]
             column.n_values = sizes[j]
-            column.has_missing = gaps[j] > 0
-            column.nominal = kinds[j]
-            column.single = value_size == 4
+            column.has_missing = missing_counts[j] > 0
+            column.nominal = is_nominal[j]
+            column.is_float32 = value_size == 4
             column.width = code_width(column.n_values, column.has_missing)
             column.codes = &code_bytes[code_at]
             with cython.boundscheck(False):  # it may have none
@@ -69,8 +70,10 @@ cdef class Columns:
         if len(rows) and rows.max() >= self.n_rows:
             raise IndexError("row out of range")
         matrix = np.empty((self.n_columns, len(rows)), self.values.dtype)
+        if len(rows) == 0:
+            return matrix.T
         codes = np.empty(len(rows), np.uint32)
-        for j in range(self.n_columns if len(rows) else 0):
+        for j in range(self.n_columns):
             if matrix.itemsize == 4:
                 decode_column[float](&self.columns[j], rows, codes, matrix[j])
             else:
@@ -78,11 +81,11 @@ cdef class Columns:
         return matrix.T
 
     def decode_stored(self):
-        """A sparse table's values, their rows, and where each column's start."""
+        """A sparse table as the `data`, `indices` and `indptr` of a CSC matrix."""
         starts, rows, _ = self.stored
         sizes, codes = np.diff(starts), self.codes.view(np.uint32)[:starts[len(starts) - 1]]
-        firsts = np.cumsum(self.n_values, dtype=np.int64) - self.n_values
-        values = self.values.take(np.repeat(firsts, sizes) + codes, mode="clip")
+        offsets = np.cumsum(self.n_values, dtype=np.int64) - self.n_values
+        values = self.values.take(np.repeat(offsets, sizes) + codes, mode="clip")
         values[codes == np.repeat(self.n_values, sizes)] = NAN
         return values, rows[:len(values)], starts
 
@@ -95,7 +98,7 @@ cdef class Columns:
         return np.count_nonzero(np.bincount(codes, minlength=n_values)[:n_values])
 
     def widest_gaps(self):
-        """For each column, the largest step between neighbouring values; infinite if none."""
+        """For each column, the largest gap between neighbouring values; infinite if none."""
         cdef double[::1] widest = np.empty(self.n_columns)
         cdef const Column* column
         cdef Py_ssize_t j
@@ -115,6 +118,7 @@ cdef class Columns:
 
 cdef void decode_column(const Column* column, const uint32_t[::1] rows, uint32_t[::1] codes,
                         value_t[::1] out) noexcept:
+    """Write the values of one or more rows to `out`, NaN where missing. `codes` is scratch."""
     cdef Py_ssize_t i
     with nogil:
         gather(column, &rows[0], rows.shape[0], &codes[0])

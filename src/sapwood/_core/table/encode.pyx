@@ -1,22 +1,36 @@
-"""Turns a matrix into `Columns`, once for all the trees that will be grown on it."""
+"""Turns a matrix into `Columns`, once for all the trees that will be grown on it.
+
+A number's code is its rank among its column's distinct values. Two ways give the same ranks: a
+column with few values is hashed and only those values are sorted; any other is sorted whole.
+"""
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memmove, memset
 
 import numpy as np
 
-from .columns cimport Columns, code_width, padded, store_codes
+from ..util.bits cimport GOLDEN_GAMMA
 from ..util.memory cimport Scratch
-from ..util.sorting cimport bit_length, key_index, sort_values, value_t
 from ..util.parallel cimport Stop
+from ..util.sorting cimport bit_length, key_index, sort_values, value_t
+from .columns cimport Columns, code_width, padded, store_codes
 
 cdef enum:
+    # Hashing is given up on a column with more distinct values, or fewer rows for each.
     MAX_HASHED = 1 << 14
-    CELLS_PER_TASK = 1 << 16
+    MIN_ROWS_PER_VALUE = 8
+    CELLS_PER_TASK = 1 << 16  # short columns go to a thread together, up to about this size
+    MAX_CODE_WIDTH = 4        # bytes
+
+cdef enum:
+    # The rows of the `counts` of a sparse table, which has an entry in each for every column.
+    N_VALUES
+    N_MISSING
+    ZERO_CODE  # -1 if every cell is stored
 
 
 cdef struct Slot:
-    uint64_t bits
+    uint64_t bits    # of the value, as a double
     uint32_t number  # in order of first sight, from 1; 0 in an empty slot
 
 
@@ -26,18 +40,18 @@ cdef class Coder:
     cdef Scratch scratch
     cdef Py_ssize_t n_rows, max_hashed
     cdef int slot_bits
-    cdef Slot* slots
+    cdef Slot* slots      # a hash table of 2^slot_bits, at most a quarter full
     cdef uint64_t* keys
     cdef uint64_t* spare
-    cdef uint32_t* codes
-    cdef void* seen
-    cdef uint32_t* ranks
+    cdef uint32_t* codes  # the column's, before they are narrowed
+    cdef void* seen       # the hashed values, in order of first sight
+    cdef uint32_t* ranks  # of each of `seen`
     cdef uint32_t n_values, n_missing
 
     def __cinit__(self, Py_ssize_t n_rows):
         self.scratch = Scratch()
         self.n_rows = n_rows
-        self.max_hashed = min(n_rows // 8, <Py_ssize_t>MAX_HASHED)
+        self.max_hashed = min(n_rows // MIN_ROWS_PER_VALUE, <Py_ssize_t>MAX_HASHED)
         self.slot_bits = bit_length(self.max_hashed) + 2
         self.slots = <Slot*>self.scratch.take(1 << self.slot_bits, sizeof(Slot))
         self.keys = <uint64_t*>self.scratch.take(n_rows, sizeof(uint64_t))
@@ -64,7 +78,8 @@ cdef uint32_t rank_values(Coder coder, const value_t* values, Py_ssize_t n, uint
         value = ordered[i]
         rank += value != ordered[max(i - 1, 0)]
         ranks[key_index(keys[i])] = rank
-    rank += n_known > 0
+    if n_known > 0:
+        rank += 1
     if n_known < n:
         for i in range(n):
             ranks[i] = ranks[i] if values[i] == values[i] else rank
@@ -76,7 +91,11 @@ cdef uint32_t rank_values(Coder coder, const value_t* values, Py_ssize_t n, uint
 
 
 cdef bint rank_by_hash(Coder coder, value_t* values) noexcept nogil:
-    """Rank a column by sorting only its distinct values. Give up if they are many."""
+    """Rank a column by sorting only its distinct values, which are written over `values`.
+
+    Sets `coder.codes` and `coder.n_values`. If the values are too many, returns False and leaves
+    `values` as they were.
+    """
     cdef Slot* slots = coder.slots
     cdef value_t* seen = <value_t*>coder.seen
     cdef uint32_t* codes = coder.codes
@@ -89,7 +108,7 @@ cdef bint rank_by_hash(Coder coder, value_t* values) noexcept nogil:
     for i in range(n_rows):
         value = values[i]
         memcpy(&bits, &value, 8)
-        at = ((bits ^ (bits >> 32)) * 0x9E3779B97F4A7C15ULL) >> shift
+        at = ((bits ^ (bits >> 32)) * GOLDEN_GAMMA) >> shift
         while slots[at].bits != bits and slots[at].number:
             at = (at + 1) & mask
         if not slots[at].number:
@@ -105,9 +124,11 @@ cdef bint rank_by_hash(Coder coder, value_t* values) noexcept nogil:
     return True
 
 
-cdef void code_column(Coder coder, value_t* values, int32_t n_categories,
-                      void* out) noexcept nogil:
-    """Write a column's codes to `out`, and a numeric one's distinct values over `values`."""
+cdef void code_column(Coder coder, value_t* values, int32_t n_categories, void* out) noexcept nogil:
+    """Write a column's codes to `out`, and a numeric one's distinct values over `values`.
+
+    `n_categories` is -1 if it is numeric. Sets `coder.n_values` and `coder.n_missing`.
+    """
     cdef uint32_t* codes = coder.codes
     cdef uint32_t n_missing = 0, missing
     cdef Py_ssize_t i, n_rows = coder.n_rows
@@ -125,7 +146,7 @@ cdef void code_column(Coder coder, value_t* values, int32_t n_categories,
 
 
 cdef class Coding:
-    """A table being coded. Each column has a slot of the widest size until `close_up`."""
+    """A table being coded. Each column has space for the widest codes until `compact`."""
 
     cdef uint8_t[::1] codes, values
     cdef const int32_t[::1] n_categories
@@ -133,7 +154,7 @@ cdef class Coding:
     cdef Py_ssize_t n_rows, n_columns, value_size, columns_per_task
     cdef dict coders
 
-    def code_some(self, Py_ssize_t task, int thread):
+    def code_task(self, Py_ssize_t task, int thread):
         if thread not in self.coders:
             self.coders[thread] = Coder(self.n_rows)
         cdef Coder coder = self.coders[thread]
@@ -143,19 +164,19 @@ cdef class Coding:
         with nogil:
             for j in range(first, min(first + self.columns_per_task, self.n_columns)):
                 values = &self.values[j * self.n_rows * self.value_size]
-                out = &self.codes[j * self.n_rows * 4]
+                out = &self.codes[j * self.n_rows * MAX_CODE_WIDTH]
                 if self.value_size == 4:
                     code_column(coder, <float*>values, self.n_categories[j], out)
                 else:
                     code_column(coder, <double*>values, self.n_categories[j], out)
                 self.n_values[j], self.n_missing[j] = coder.n_values, coder.n_missing
 
-    cdef (Py_ssize_t, Py_ssize_t) close_up(self) noexcept nogil:
+    cdef (Py_ssize_t, Py_ssize_t) compact(self) noexcept nogil:
         """Move the columns end to end. Return the bytes of codes and the number of values."""
         cdef Py_ssize_t j, size, code_at = 0, value_at = 0
         for j in range(self.n_columns):
             size = padded(self.n_rows * code_width(self.n_values[j], self.n_missing[j] > 0))
-            memmove(&self.codes[code_at], &self.codes[j * self.n_rows * 4], size)
+            memmove(&self.codes[code_at], &self.codes[j * self.n_rows * MAX_CODE_WIDTH], size)
             code_at += size
             if self.n_categories[j] < 0:
                 size = self.n_values[j] * self.value_size
@@ -175,16 +196,16 @@ def code_columns(matrix, n_categories, team):
     cdef Py_ssize_t n_code_bytes, n_kept
     coding.n_rows, coding.n_columns = matrix.shape
     values = matrix.T.reshape(-1)
-    codes = np.empty(values.size * 4, np.uint8)
+    codes = np.empty(values.size * MAX_CODE_WIDTH, np.uint8)
     n_values, n_missing = np.empty((2, coding.n_columns), np.int32)
     coding.codes, coding.values, coding.value_size = codes, values.view(np.uint8), values.itemsize
     coding.n_categories, coding.n_values, coding.n_missing = n_categories, n_values, n_missing
     coding.columns_per_task = 1 + CELLS_PER_TASK // coding.n_rows
     coding.coders = {}
-    team.run(coding.code_some, 1 + (coding.n_columns - 1) // coding.columns_per_task)
+    team.run(coding.code_task, 1 + (coding.n_columns - 1) // coding.columns_per_task)
     coding.coders.clear()
     with nogil:
-        n_code_bytes, n_kept = coding.close_up()
+        n_code_bytes, n_kept = coding.compact()
     return Columns(coding.n_rows, trim(codes, n_code_bytes), trim(values, n_kept),
                    n_values, n_missing, np.asarray(n_categories) >= 0)
 
@@ -206,29 +227,34 @@ def code_sparse(matrix, team):
             rank_stored[double](coder, matrix.data, starts, n_rows, codes, values, counts, stop)
 
     team.run(code, 1)
-    return Columns(n_rows, codes.view(np.uint8), trim(values, counts[0].sum()), counts[0],
-                   counts[1], np.zeros(n_columns, bool), (starts, rows, counts[2]))
+    n_values, n_missing, zero_codes = counts
+    return Columns(n_rows, codes.view(np.uint8), trim(values, n_values.sum()), n_values, n_missing,
+                   np.zeros(n_columns, bool), (starts, rows, zero_codes))
 
 
 cdef void rank_stored(Coder coder, const value_t[::1] cells, const int64_t[::1] starts,
                       Py_ssize_t n_rows, int32_t[::1] codes, value_t[::1] values,
                       int32_t[:, ::1] counts, Stop stop) noexcept:
-    """`counts` gets, by column: its values, its missing cells, and its code for zero."""
-    cdef Py_ssize_t i, j, n, at = 0
-    cdef value_t* own
+    """Fill in a sparse table's `codes`, its distinct `values` end to end, and its `counts`.
+
+    `counts` must start as zeros. `values` needs a place for each cell and each column.
+    """
+    cdef Py_ssize_t i, j, n, n_ranked, at = 0
+    cdef value_t* column
     with nogil:
         for j in range(counts.shape[1]):
             if stop.requested:
                 break
-            own, n = &values[at], starts[j + 1] - starts[j]
+            column, n = &values[at], starts[j + 1] - starts[j]
             for i in range(n):
-                own[i] = cells[starts[j] + i]
-                counts[1, j] += own[i] != own[i]
-            own[n] = 0
-            counts[0, j] = rank_values(coder, own, n + (n < n_rows), coder.codes, own)
-            counts[2, j] = coder.codes[n] if n < n_rows else -1
+                column[i] = cells[starts[j] + i]
+                counts[N_MISSING, j] += column[i] != column[i]
+            column[n] = 0
+            n_ranked = n + 1 if n < n_rows else n  # one zero stands for all that are not stored
+            counts[N_VALUES, j] = rank_values(coder, column, n_ranked, coder.codes, column)
+            counts[ZERO_CODE, j] = coder.codes[n] if n < n_rows else -1
             memcpy(&codes[starts[j]], coder.codes, n * sizeof(int32_t))
-            at += counts[0, j]
+            at += counts[N_VALUES, j]
 
 
 cdef trim(array, Py_ssize_t size):

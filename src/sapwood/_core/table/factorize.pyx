@@ -5,11 +5,14 @@ from libc.string cimport memset
 
 import numpy as np
 
+from ..util.bits cimport GOLDEN_GAMMA
+
 cdef enum:
     SLOT_BITS = 10
 
 
 cdef struct Recent:
+    # A slot in a cache of 2^SLOT_BITS objects, which is looked up by address.
     PyObject* item
     Py_ssize_t number
 
@@ -27,7 +30,7 @@ def number_objects(list items not None):
     memset(recent, 0, sizeof(recent))
     for i in range(numbers.shape[0]):
         item = items[i]
-        slot = &recent[(<size_t><PyObject*>item * 0x9E3779B97F4A7C15ULL) >> (64 - SLOT_BITS)]
+        slot = &recent[(<size_t><PyObject*>item * GOLDEN_GAMMA) >> (64 - SLOT_BITS)]
         if slot.item != <PyObject*>item:
             slot[0] = Recent(<PyObject*>item, seen.setdefault(item, len(seen)))
         numbers[i] = slot.number

@@ -1,3 +1,5 @@
+# Checked allocation, and hints to the cache. `prefetch_once` is for what will not be read again.
+
 from libc.stdint cimport int32_t
 
 cdef extern from *:
@@ -13,14 +15,14 @@ cdef extern from *:
     void prefetch "sapwood_prefetch" (const void* address) noexcept nogil
     void prefetch_once "sapwood_prefetch_once" (const void* address) noexcept nogil
 
-# Whole weights are counted exactly and take n log n from a table. Real ones are the general path.
+# Integer weights are counted exactly and take n log n from a table. Real ones are the general path.
 ctypedef fused weight_t:
     int32_t
     double
 
 
 cdef class Scratch:
-    cdef list blocks
+    cdef list blocks  # the NumPy arrays that own the memory
 
     cdef void* take(self, Py_ssize_t n_items, size_t item_size) except NULL
 
@@ -30,7 +32,10 @@ cdef int resize(void** block, Py_ssize_t n_items, size_t item_size) except -1 no
 
 cdef inline int reserve(void** block, Py_ssize_t* capacity, Py_ssize_t needed,
                         size_t item_size) except -1 nogil:
-    """Make room for `needed` items in a block that its owner will `free`."""
+    """Grow `block`, if need be, to hold `needed` items, and update its `capacity`.
+
+    It may start as NULL, and may move. New items are not zeroed. Its owner must `free` it.
+    """
     if needed > capacity[0]:
         needed += needed // 2 + 16
         resize(block, needed, item_size)

@@ -13,6 +13,7 @@ cdef class Scratch:
         self.blocks = []
 
     cdef void* take(self, Py_ssize_t n_items, size_t item_size) except NULL:
+        """A new zeroed block, which is never NULL, even for no items. Needs the GIL."""
         cdef Py_buffer view
         block = np.zeros(max(n_items, 1) * item_size, np.uint8)
         self.blocks.append(block)

@@ -1,2 +1,2 @@
 cdef class Stop:
-    cdef volatile int requested
+    cdef volatile int requested  # set by any thread, and never cleared

@@ -32,6 +32,7 @@ def openmp_limit():
 
 
 cdef void attempt(task, Py_ssize_t index, int thread, Stop stop, list errors) noexcept with gil:
+    """Run one task. An error is added to `errors`, and stops the other tasks."""
     try:
         task(index, thread)
     except BaseException as error:

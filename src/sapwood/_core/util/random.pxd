@@ -2,9 +2,12 @@
 
 from libc.stdint cimport uint32_t, uint64_t
 
+from .bits cimport GOLDEN_GAMMA
+
 
 cdef inline uint64_t next_word(uint64_t* state) noexcept nogil:
-    state[0] += 0x9E3779B97F4A7C15ULL
+    """Advance the stream, and return 64 random bits. The shifts and factors are SplitMix64's."""
+    state[0] += GOLDEN_GAMMA
     cdef uint64_t word = state[0]
     word = (word ^ (word >> 30)) * 0xBF58476D1CE4E5B9ULL
     word = (word ^ (word >> 27)) * 0x94D049BB133111EBULL
@@ -12,16 +15,20 @@ cdef inline uint64_t next_word(uint64_t* state) noexcept nogil:
 
 
 cdef inline uint64_t substream(uint64_t seed, uint64_t index) noexcept nogil:
-    """The seed of a forest's tree or a node's child."""
+    """The seed of an independent stream, such as that of a forest's tree or a node's child."""
     cdef uint64_t state = seed ^ ((index + 1) * 0xD1B54A32D192ED03ULL)
     return next_word(&state)
 
 
 cdef inline uint32_t next_below(uint64_t* state, uint32_t bound) noexcept nogil:
-    """The high word of a 64 by 32 bit product: uniform to within bound / 2^64."""
+    """An integer in [0, bound), uniform to within bound / 2^64.
+
+    It is the high word of a 64 by 32 bit product.
+    """
     cdef uint64_t word = next_word(state)
     return ((word >> 32) * bound + (((word & 0xFFFFFFFFULL) * bound) >> 32)) >> 32
 
 
 cdef inline double next_fraction(uint64_t* state) noexcept nogil:
+    """A uniform multiple of 2^-53 in [0, 1)."""
     return (next_word(state) >> 11) * (1.0 / 9007199254740992.0)

@@ -20,7 +20,7 @@ cdef extern from *:
     """
 
 cdef enum:
-    LANES = 8
+    LANES = 8  # the int32s in an AVX2 vector
 
 
 cdef void find_range "sapwood_range"(const int32_t* codes, Py_ssize_t n,
@@ -45,6 +45,10 @@ cdef void find_around "sapwood_around"(const int32_t* codes, Py_ssize_t n, int32
 
 
 cdef void find_ranks "sapwood_ranks"(const int32_t* distinct, int n, int32_t* ranks) noexcept nogil:
+    """For each of `n` distinct numbers, count the smaller ones.
+
+    Both arrays must be padded to a multiple of LANES.
+    """
     cdef int32_t smaller[LANES]
     cdef int i, lane, first = 0
     while first < n:
@@ -59,14 +63,14 @@ cdef void find_ranks "sapwood_ranks"(const int32_t* distinct, int n, int32_t* ra
 
 
 cdef Range code_range(const uint32_t* codes, Py_ssize_t n) noexcept nogil:
-    """The least and the greatest code."""
+    """The least and the greatest of one or more codes."""
     cdef int32_t out[2]
     find_range(<const int32_t*>codes, n, out)
     return Range(out[0], out[1])
 
 
 cdef Range codes_around(const uint32_t* codes, Py_ssize_t n, int32_t bound) noexcept nogil:
-    """The greatest code below `bound`, and the least of the others."""
+    """The greatest code below `bound`, or 0; and the least of the others, or INT32_MAX."""
     cdef int32_t out[2]
     find_around(<const int32_t*>codes, n, bound, out)
     return Range(out[0], out[1])
@@ -75,7 +79,8 @@ cdef Range codes_around(const uint32_t* codes, Py_ssize_t n, int32_t bound) noex
 cdef void rank_sort(const uint64_t* keys, uint64_t* out, int n) noexcept nogil:
     """Place each of a few sort keys by counting the smaller ones: quadratic, but without branches.
 
-    Their codes must leave INDEX_BITS of an int32 free.
+    `n` is at most MAX_RANKED, and the codes must leave INDEX_BITS of an int32 free. `out` gets the
+    sorted keys, and must not be `keys`.
     """
     cdef int32_t distinct[MAX_RANKED + LANES]
     cdef int32_t ranks[MAX_RANKED]

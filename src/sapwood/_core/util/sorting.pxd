@@ -1,7 +1,9 @@
-# A key is one word: what it is sorted by in the high half, and an index in the low half.
+# A key is one word: in the high half its code, which it is sorted by, and in the low half an index.
 
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memcpy
+
+from .bits cimport EXPONENT_BIAS, MANTISSA_BITS
 
 ctypedef fused value_t:
     float
@@ -21,10 +23,11 @@ cdef inline uint32_t key_index(uint64_t key) noexcept nogil:
 
 
 cdef inline int bit_length(uint32_t number) noexcept nogil:
+    """As Python's `int.bit_length`, read from the exponent of a double."""
     cdef double exact = 2.0 * number + 1
     cdef uint64_t bits
     memcpy(&bits, &exact, 8)
-    return <int>(bits >> 52) - 1023
+    return <int>(bits >> MANTISSA_BITS) - EXPONENT_BIAS
 
 
 cdef inline uint64_t ordered_bits(double value) noexcept nogil:
@@ -42,12 +45,12 @@ cdef inline double from_ordered_bits(uint64_t bits) noexcept nogil:
     return value
 
 
-cdef inline int32_t last_up_to(const int32_t* ascending, int32_t n, int32_t most) noexcept nogil:
-    """The place of the last number that is at most `most`, or 0 if none is."""
+cdef inline int32_t last_up_to(const int32_t* ascending, int32_t n, int32_t bound) noexcept nogil:
+    """The place of the last number that is at most `bound`, or 0 if none is."""
     cdef int32_t half, low = 0
     while n > 1:
         half = n >> 1
-        low += half if ascending[low + half] <= most else 0
+        low += half if ascending[low + half] <= bound else 0
         n -= half
     return low
 

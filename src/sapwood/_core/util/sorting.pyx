@@ -1,11 +1,14 @@
-"""Stable sorts whose branches do not depend on the data."""
+"""Stable sorts of keys, which sorting.pxd defines, by rank counting, insertion or radix.
+
+`spare` is always a second buffer as long as `keys`, which the sort overwrites.
+"""
 
 from libc.string cimport memset
 
 from .simd cimport INDEX_BITS, MAX_RANKED, rank_sort
 
 cdef enum:
-    WIDEST_DIGIT = 11
+    MAX_DIGIT_BITS = 11  # so that a pass's counts, 8 kB, stay in the L1 cache
 
 
 cdef void insertion_sort(uint64_t* keys, Py_ssize_t n) noexcept nogil:
@@ -20,10 +23,10 @@ cdef void insertion_sort(uint64_t* keys, Py_ssize_t n) noexcept nogil:
         keys[place] = key
 
 
-cdef uint64_t* radix_sort(uint64_t* keys, uint64_t* spare, Py_ssize_t n,
-                          int n_bits) noexcept nogil:
-    cdef uint32_t starts[1 << WIDEST_DIGIT]
-    cdef int widest = min(bit_length(n) + 1, <int>WIDEST_DIGIT)
+cdef uint64_t* radix_sort(uint64_t* keys, uint64_t* spare, Py_ssize_t n, int n_bits) noexcept nogil:
+    """Sort from the lowest digit up. Return whichever buffer holds the result."""
+    cdef uint32_t starts[1 << MAX_DIGIT_BITS]
+    cdef int widest = min(bit_length(n) + 1, <int>MAX_DIGIT_BITS)
     cdef int n_passes = (n_bits + widest - 1) // widest
     cdef int width = (n_bits + n_passes - 1) // n_passes
     cdef uint32_t mask = (1 << width) - 1, total, count, digit
@@ -69,6 +72,7 @@ cdef inline void sort_in_place(uint64_t* keys, uint64_t* spare, Py_ssize_t n) no
 
 
 cdef inline uint32_t leading_bits(value_t value) noexcept nogil:
+    """32 bits that sort as `value` does. Different doubles may share them."""
     cdef uint32_t bits
     if value_t is float:
         value += <float>0

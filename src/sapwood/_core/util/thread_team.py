@@ -17,6 +17,10 @@ if sys.platform != "win32":
 
 _V1_QUOTA: tuple[str, ...] = ("cpu.cfs_quota_us", "cpu.cfs_period_us")
 _V2_QUOTA: tuple[str, ...] = ("cpu.max",)
+_MAX_THREADS_PER_CPU = 8
+_USUAL_STACK_BYTES = 8 << 20  # Linux's default for a thread
+_STACK_MARGIN_BYTES = 2 << 20
+_SIGNAL_POLL_SECONDS = 0.05
 
 
 def cpu_quota(cgroup: str = "/sys/fs/cgroup", membership: str = "/proc/self/cgroup") -> int | None:
@@ -44,10 +48,10 @@ def _quota_places(cgroup: str, membership: str) -> Iterator[tuple[str, tuple[str
             mounts, names = {f"{cgroup}/cpu", f"{cgroup}/{controllers}"}, _V1_QUOTA
         else:
             continue
-        steps = [step for step in path.split("/") if step]
+        parts = [part for part in path.split("/") if part]
         for mount in mounts:
-            for depth in range(1 if ".." in steps else len(steps) + 1):
-                yield "/".join([mount, *steps[:depth]]), names
+            for depth in range(1 if ".." in parts else len(parts) + 1):
+                yield "/".join([mount, *parts[:depth]]), names
 
 
 def _read(path: str) -> bytes:
@@ -68,15 +72,17 @@ def count_threads(n_jobs: int | None) -> int:
         warnings.warn("sapwood was built without OpenMP, so it uses one thread.", stacklevel=2)
         return 1
     # OpenMP ends the process if it cannot start a thread, so an absurd request is trimmed.
-    return min(int(n_jobs), 8 * (os.cpu_count() or 1))
+    return min(int(n_jobs), _MAX_THREADS_PER_CPU * (os.cpu_count() or 1))
 
 
-def _check_room_for(n_threads: int) -> None:
+def _check_stacks_fit(n_threads: int) -> None:
     """Without room for a thread's stack, OpenMP ends the process and Python can wait for ever."""
     if sys.platform == "win32":
         return
     stack = resource.getrlimit(resource.RLIMIT_STACK)[0]
-    size = max(0 if stack == resource.RLIM_INFINITY else stack, 8 << 20) + (2 << 20)
+    if stack == resource.RLIM_INFINITY:
+        stack = _USUAL_STACK_BYTES
+    size = max(stack, _USUAL_STACK_BYTES) + _STACK_MARGIN_BYTES
     try:
         with contextlib.ExitStack() as stacks:
             for _ in range(n_threads):
@@ -105,7 +111,7 @@ class Team:
                 task(index, 0)
             return
         n_threads = max(min(self.n_threads, n_tasks), 1)
-        _check_room_for(n_threads)
+        _check_stacks_fit(n_threads)
         errors: list[BaseException] = []
         # Ctrl-C can break the Python code of `Thread` and `Event` midway, but not a plain lock.
         working, unfinished = _thread.allocate_lock(), _thread.allocate_lock()
@@ -123,7 +129,7 @@ class Team:
         try:
             _thread.start_new_thread(lead, ())
             # A signal that lands on another thread does not end a wait, hence the timeout.
-            while not unfinished.acquire(timeout=0.05):
+            while not unfinished.acquire(timeout=_SIGNAL_POLL_SECONDS):
                 pass
         except BaseException:
             self.stop.request()  # so a leader that has yet to begin will do nothing
