@@ -30,7 +30,6 @@ def with_stream(contents: Contents, stream: Stream, parameters: dict[str, Any]) 
         contents.settings | {"learner": learner},
         contents.schema,
         {**contents.arrays, **arrays},
-        max(contents.version, 2 if "split_missing" in parameters else 1),
     )
 
 

@@ -1,7 +1,7 @@
 """What all models share: prediction, explanation, equality and saving."""
 
 import abc
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -23,6 +23,16 @@ def classify_in_batches(matrix: Array, n_classes: int, classify: Callable[[Array
     if len(matrix) <= step:
         return classify(matrix)
     return np.concatenate([classify(matrix[i : i + step]) for i in range(0, len(matrix), step)])
+
+
+def _essential(entries: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in entries.items() if name not in _INCIDENTAL}
+
+
+def _equal_parts(first: Sequence[Array], second: Sequence[Array]) -> bool:
+    return len(first) == len(second) and all(
+        np.array_equal(a, b, equal_nan=True) for a, b in zip(first, second, strict=True)
+    )
 
 
 class Model(abc.ABC):
@@ -74,18 +84,12 @@ class Model(abc.ABC):
             return NotImplemented
         if (type(self), self._schema) != (type(other), other._schema):
             return False
-        settings, _, arrays, _ = self._contents()
-        their_settings, _, theirs, _ = other._contents()
-        return all(
-            name in _INCIDENTAL or value == their_settings[name] for name, value in settings.items()
-        ) and all(
-            len(parts) == len(theirs[name])
-            and all(
-                np.array_equal(*pair, equal_nan=True)
-                for pair in zip(parts, theirs[name], strict=True)
-            )
-            for name, parts in arrays.items()
-            if name not in _INCIDENTAL
+        mine, theirs = self._contents(), other._contents()
+        if _essential(mine.settings) != _essential(theirs.settings):
+            return False
+        arrays, their_arrays = _essential(mine.arrays), _essential(theirs.arrays)
+        return arrays.keys() == their_arrays.keys() and all(
+            _equal_parts(parts, their_arrays[name]) for name, parts in arrays.items()
         )
 
     def __hash__(self) -> int:

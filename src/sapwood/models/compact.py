@@ -10,7 +10,10 @@ from ..data.schema import Schema
 
 
 class Compact(NamedTuple):
-    """Nodes breadth first, which leaves children and offsets to be worked out."""
+    """Nodes breadth first, which leaves children and offsets to be worked out.
+
+    A new field goes last, is empty by default, and is listed in `storage.versions.ADDED_IN`.
+    """
 
     kind: Array  # of each node
     size: Array  # of each node but a threshold: a leaf's classes, a nominal test's members

@@ -11,9 +11,9 @@ import numpy as np
 from ..._util import Array, PathLike
 from ...data.labels import sort_classes
 from ...data.schema import DATE_ORDERS, KINDS, Schema
+from .versions import lowest_version, newest
 
 MAGIC = b"\x89sapwood"
-VERSION = 2  # the newest that can be read
 
 _PREFIX = struct.Struct("<8sIQ")  # magic, version, length of the header
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
@@ -27,7 +27,6 @@ class Contents(NamedTuple):
     settings: dict[str, Any]
     schema: Schema
     arrays: Mapping[str, Sequence[Array]]  # each in parts, such as one for each tree
-    version: int = 1  # the lowest format that holds them, so that older releases open what they can
 
     def parts(self, name: str, *, real: bool = False) -> Sequence[Array]:
         if not real and any(part.dtype.kind == "f" for part in self.arrays[name]):
@@ -36,15 +35,16 @@ class Contents(NamedTuple):
 
 
 def pack(contents: Contents) -> bytes:
-    settings, schema, arrays, version = contents
+    settings, schema, arrays = contents
     described, blocks = {}, []
     for field, parts in arrays.items():
         joined = np.concatenate(parts)
         joined = joined.astype(joined.dtype.newbyteorder("<"), copy=False)
         described[field] = {"type": joined.dtype.str, "lengths": [len(part) for part in parts]}
         blocks.append(joined.tobytes())
-    header = json.dumps({"model": settings, "schema": _describe(schema), "arrays": described})
-    body = b"".join([_PREFIX.pack(MAGIC, version, len(header)), header.encode("ascii"), *blocks])
+    header = {"model": settings, "schema": _describe(schema), "arrays": described}
+    text = json.dumps(header).encode("ascii")
+    body = b"".join([_PREFIX.pack(MAGIC, lowest_version(header), len(text)), text, *blocks])
     return body + hashlib.sha256(body).digest()
 
 
@@ -61,9 +61,10 @@ def check_envelope(data: bytes) -> None:
     if len(data) < _PREFIX.size + _CHECKSUM_SIZE:
         raise ValueError("is damaged: it is cut short")
     version = _PREFIX.unpack_from(data)[1]
-    if version > VERSION:
+    if version > newest():
         raise ValueError(
-            f"has format version {version}, and this sapwood reads up to {VERSION}. Upgrade sapwood"
+            f"has format version {version}, and this sapwood reads up to {newest()}. "
+            "Upgrade sapwood"
         )
     if hashlib.sha256(memoryview(data)[:-_CHECKSUM_SIZE]).digest() != data[-_CHECKSUM_SIZE:]:
         raise ValueError("is damaged or cut short: its checksum does not match")
@@ -73,7 +74,7 @@ def check_envelope(data: bytes) -> None:
 
 def unpack(data: bytes) -> Contents:
     """Read what `pack` wrote, after `check_envelope`. The arrays are yet to be validated."""
-    _, version, header_size = _PREFIX.unpack_from(data)
+    _, _, header_size = _PREFIX.unpack_from(data)
     offset = _PREFIX.size + header_size
     header = json.loads(data[_PREFIX.size : offset])
     arrays = {}
@@ -92,7 +93,7 @@ def unpack(data: bytes) -> Contents:
         arrays[field] = parts
     if offset != len(data) - _CHECKSUM_SIZE:
         raise ValueError("the arrays do not fill the file")
-    return Contents(dict(header["model"]), _rebuild(header["schema"]), arrays, version)
+    return Contents(dict(header["model"]), _rebuild(header["schema"]), arrays)
 
 
 def _describe(schema: Schema) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from ..._core.tree.flat_tree import KIND_GROUPED
 from ..._util import Array
 from ..compact import Compact
 from .archive import Contents
+from .versions import is_optional
 
 _REAL = ("cut", "count_weights", "means", "squares")
 # Of the fields that are narrow in a node, where a wider number would wrap around.
@@ -13,14 +14,24 @@ _RANGES = {"kind": (0, KIND_GROUPED), "saw_missing": (0, 2), "gap": (-9999, 9999
 
 
 def by_field(trees: list[Compact]) -> dict[str, list[Array]]:
-    return {field: [getattr(tree, field) for tree in trees] for field in Compact._fields}
+    """An optional field is left out if it is empty in every tree."""
+    arrays = {field: [getattr(tree, field) for tree in trees] for field in Compact._fields}
+    return {
+        field: parts
+        for field, parts in arrays.items()
+        if not is_optional("arrays", field) or any(len(part) for part in parts)
+    }
 
 
 def by_tree(contents: Contents) -> list[Compact]:
-    fields = (contents.parts(f, real=f in _REAL) for f in Compact._fields)
-    trees = [Compact(*parts) for parts in zip(*fields, strict=True)]
+    """An optional field that the file lacks takes its default."""
+    fields = [f for f in Compact._fields if f in contents.arrays or not is_optional("arrays", f)]
+    columns = (contents.parts(field, real=field in _REAL) for field in fields)
+    trees = [
+        Compact(**dict(zip(fields, parts, strict=True))) for parts in zip(*columns, strict=True)
+    ]
     for field, (least, most) in _RANGES.items():
-        values = np.concatenate(contents.parts(field))
+        values = np.concatenate([getattr(tree, field) for tree in trees])
         if ((values < least) | (values > most)).any():
             raise ValueError(f"the {field} array has a value out of range")
     return trees
