@@ -27,6 +27,10 @@ Trees = tuple[list[Compact], list[Packed]]
 
 
 class BaseForest(OfMembers):
+    n_outputs_: int
+    oob_score_: float
+    oob_importances_: Array
+
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Train on a table and its labels, or on a `Dataset`. A failed fit changes nothing."""
         indices, seed = self._trees_to_grow(), self._draw_seed()

@@ -4,13 +4,14 @@ import dataclasses
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.grow.scheduler import Scheduler
 from .._core.util.thread_team import Team, count_threads
+from .._restoring import Restorable
 from .._util import Array, check_choice, warn
 from ..data.dataset import Dataset, Rows
 from ..models.explanation import Explanation
@@ -33,13 +34,13 @@ _OPTIONAL_RESULTS = (
 )
 
 
-class Estimator(BaseEstimator):
+class Estimator(Restorable):
     _task: ClassVar[str]
-    # The parameters that an earlier release's pickle lacks, each with the value that keeps what
-    # that release did.
-    _added_parameters: ClassVar[dict[str, Any]] = {}
     # Parameters only of the stand-ins for scikit-learn's estimators.
     splitter, monotonic_cst = "best", None
+
+    n_features_in_: int
+    feature_names_in_: Array
 
     def predict(self, X: Any) -> Array:
         """Each row's class or, in regression, its value."""
@@ -65,15 +66,6 @@ class Estimator(BaseEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(self._added_parameters | state)
-
-    def _keep(self, values: dict[str, Any]) -> None:
-        """Set attributes: fitted ones, or a constructor's `locals()`, as scikit-learn requires."""
-        for name, value in values.items():
-            if name != "self":
-                setattr(self, name, value)
-
     @property
     def _impurity(self) -> str:
         return IMPURITIES[self.criterion]
@@ -88,7 +80,8 @@ class Estimator(BaseEstimator):
             results["feature_names_in_"] = np.array(schema.feature_names, object)
         for name in _OPTIONAL_RESULTS:
             self.__dict__.pop(name, None)
-        self._keep(results)
+        for name, value in results.items():
+            setattr(self, name, value)
         return self
 
     def _dataset(self, X: Any, y: Any, sample_weight: Any) -> Dataset:
@@ -163,6 +156,9 @@ class Estimator(BaseEstimator):
 class Classifier(ClassifierMixin, Estimator):
     _task = "classification"
     _criteria: ClassVar[tuple[str, ...]] = ("gini", "entropy", "log_loss", "gain_ratio")
+
+    classes_: Array
+    n_classes_: int
 
     def predict_proba(self, X: Any) -> Array:
         """Each row's class probabilities, in the order of `classes_`."""

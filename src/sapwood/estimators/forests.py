@@ -54,6 +54,8 @@ class RandomForestClassifier(Classifier, BaseForest):
 
     _member = DecisionTreeClassifier
 
+    oob_decision_function_: Array
+
     def __init__(
         self,
         n_estimators: int = 100,
@@ -88,7 +90,36 @@ class RandomForestClassifier(Classifier, BaseForest):
         warm_start: bool = False,
         monotonic_cst: None = None,
     ) -> None:
-        self._keep(locals())
+        self.n_estimators = n_estimators
+        self.criterion = criterion
+        self.max_depth = max_depth
+        self.min_samples_split = min_samples_split
+        self.min_samples_leaf = min_samples_leaf
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
+        self.max_features = max_features
+        self.max_leaf_nodes = max_leaf_nodes
+        self.min_impurity_decrease = min_impurity_decrease
+        self.ccp_alpha = ccp_alpha
+        self.bootstrap = bootstrap
+        self.max_samples = max_samples
+        self.oob_score = oob_score
+        self.oob_importance = oob_importance
+        self.voting = voting
+        self.class_weight = class_weight
+        self.missing = missing
+        self.nominal_splits = nominal_splits
+        self.feature_costs = feature_costs
+        self.cost_rule = cost_rule
+        self.cost_weight = cost_weight
+        self.chi2_alpha = chi2_alpha
+        self.chi2_correction = chi2_correction
+        self.unknown = unknown
+        self.categorical_features = categorical_features
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.warm_start = warm_start
+        self.monotonic_cst = monotonic_cst
 
 
 class RandomForestRegressor(Regressor, BaseForest):
@@ -100,6 +131,8 @@ class RandomForestRegressor(Regressor, BaseForest):
     """
 
     _member = DecisionTreeRegressor
+
+    oob_prediction_: Array
 
     def __init__(
         self,
@@ -128,4 +161,26 @@ class RandomForestRegressor(Regressor, BaseForest):
         warm_start: bool = False,
         monotonic_cst: None = None,
     ) -> None:
-        self._keep(locals())
+        self.n_estimators = n_estimators
+        self.criterion = criterion
+        self.max_depth = max_depth
+        self.min_samples_split = min_samples_split
+        self.min_samples_leaf = min_samples_leaf
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
+        self.max_features = max_features
+        self.max_leaf_nodes = max_leaf_nodes
+        self.min_impurity_decrease = min_impurity_decrease
+        self.ccp_alpha = ccp_alpha
+        self.bootstrap = bootstrap
+        self.max_samples = max_samples
+        self.oob_score = oob_score
+        self.oob_importance = oob_importance
+        self.missing = missing
+        self.nominal_splits = nominal_splits
+        self.unknown = unknown
+        self.categorical_features = categorical_features
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.warm_start = warm_start
+        self.monotonic_cst = monotonic_cst

@@ -4,7 +4,7 @@ import functools
 import os
 import threading
 from collections.abc import Callable
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.exceptions import NotFittedError
@@ -63,8 +63,6 @@ class ID5RClassifier(Classifier, OfTrees):
         As in scikit-learn, for the rows held.
     """
 
-    _added_parameters: ClassVar = {"split_missing": False}
-
     def __init__(
         self,
         *,
@@ -75,7 +73,12 @@ class ID5RClassifier(Classifier, OfTrees):
         n_jobs: int | None = None,
         split_missing: bool = False,
     ) -> None:
-        self._keep(locals())
+        self.pruner = pruner
+        self.unknown = unknown
+        self.categorical_features = categorical_features
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.split_missing = split_missing
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Start again from a table and its labels, or from a `Dataset`."""
@@ -162,20 +165,20 @@ class ID5RClassifier(Classifier, OfTrees):
             return self._started().core.store.total
 
     @property
-    def classes_(self) -> Array:
+    def classes_(self) -> Array:  # type: ignore[override]
         with self._lock:
             return self._started().classes.copy()
 
     @property
-    def n_classes_(self) -> int:
+    def n_classes_(self) -> int:  # type: ignore[override]
         return len(self.classes_)
 
     @property
-    def n_features_in_(self) -> int:
+    def n_features_in_(self) -> int:  # type: ignore[override]
         return self._started().core.store.n_features
 
     @property
-    def feature_names_in_(self) -> Array:
+    def feature_names_in_(self) -> Array:  # type: ignore[override]
         with self._lock:
             if not (words := self._started().words).named:
                 raise AttributeError("The first rows had no feature names.")

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._core.rules.drop_conditions import ESTIMATES
 from .._util import check_choice
+from ..models.rule_list import RuleList
 from ..prune._c45_rules import c45_rules
 from ..prune._ebp import EBP
 from ..prune._rule_pruning import Judge, simple_rules
@@ -40,6 +41,11 @@ class RuleClassifier(Classifier):
         As in scikit-learn.
     """
 
+    model_: RuleList
+    n_outputs_: int
+    window_rounds_: int
+    window_size_: int
+
     def __init__(
         self,
         *,
@@ -68,7 +74,30 @@ class RuleClassifier(Classifier):
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
-        self._keep(locals())
+        self.method = method
+        self.estimate = estimate
+        self.confidence = confidence
+        self.criterion = criterion
+        self.min_branch_weight = min_branch_weight
+        self.max_depth = max_depth
+        self.min_samples_split = min_samples_split
+        self.min_samples_leaf = min_samples_leaf
+        self.max_features = max_features
+        self.max_leaf_nodes = max_leaf_nodes
+        self.class_weight = class_weight
+        self.missing = missing
+        self.nominal_splits = nominal_splits
+        self.feature_costs = feature_costs
+        self.cost_rule = cost_rule
+        self.cost_weight = cost_weight
+        self.chi2_alpha = chi2_alpha
+        self.chi2_correction = chi2_correction
+        self.window = window
+        self.window_trials = window_trials
+        self.unknown = unknown
+        self.categorical_features = categorical_features
+        self.random_state = random_state
+        self.n_jobs = n_jobs
 
     def fit(
         self,

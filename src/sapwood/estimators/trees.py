@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._core.tree.flat_tree import C45_LEAST_GAP
 from .._util import DataWarning, check_number, name_some, warn
 from ..data.dataset import Dataset, Rows
+from ..models.tree import Tree
 from ..prune._base import Pruner
 from ..prune._links import Links
 from ..prune._names import find_pruner
@@ -21,6 +22,13 @@ from .training import TreeTraining
 
 class _SingleTree(OfTrees):
     _c45: ClassVar[bool] = False
+
+    model_: Tree
+    n_outputs_: int
+    max_features_: int
+    pruner_alpha_: float
+    window_rounds_: int
+    window_size_: int
 
     def fit(
         self,
@@ -187,7 +195,32 @@ class DecisionTreeClassifier(Classifier, _SingleTree):
         monotonic_cst: None = None,
         n_jobs: int | None = None,
     ) -> None:
-        self._keep(locals())
+        self.criterion = criterion
+        self.splitter = splitter
+        self.max_depth = max_depth
+        self.min_samples_split = min_samples_split
+        self.min_samples_leaf = min_samples_leaf
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
+        self.max_features = max_features
+        self.max_leaf_nodes = max_leaf_nodes
+        self.min_impurity_decrease = min_impurity_decrease
+        self.ccp_alpha = ccp_alpha
+        self.class_weight = class_weight
+        self.pruner = pruner
+        self.missing = missing
+        self.nominal_splits = nominal_splits
+        self.feature_costs = feature_costs
+        self.cost_rule = cost_rule
+        self.cost_weight = cost_weight
+        self.chi2_alpha = chi2_alpha
+        self.chi2_correction = chi2_correction
+        self.window = window
+        self.window_trials = window_trials
+        self.unknown = unknown
+        self.categorical_features = categorical_features
+        self.random_state = random_state
+        self.monotonic_cst = monotonic_cst
+        self.n_jobs = n_jobs
 
 
 class DecisionTreeRegressor(Regressor, _SingleTree):
@@ -219,7 +252,24 @@ class DecisionTreeRegressor(Regressor, _SingleTree):
         monotonic_cst: None = None,
         n_jobs: int | None = None,
     ) -> None:
-        self._keep(locals())
+        self.criterion = criterion
+        self.splitter = splitter
+        self.max_depth = max_depth
+        self.min_samples_split = min_samples_split
+        self.min_samples_leaf = min_samples_leaf
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
+        self.max_features = max_features
+        self.max_leaf_nodes = max_leaf_nodes
+        self.min_impurity_decrease = min_impurity_decrease
+        self.ccp_alpha = ccp_alpha
+        self.pruner = pruner
+        self.missing = missing
+        self.nominal_splits = nominal_splits
+        self.unknown = unknown
+        self.categorical_features = categorical_features
+        self.random_state = random_state
+        self.monotonic_cst = monotonic_cst
+        self.n_jobs = n_jobs
 
 
 class ID3Classifier(Classifier, _SingleTree):
@@ -234,8 +284,6 @@ class ID3Classifier(Classifier, _SingleTree):
         With `missing="separate"`, let a test part a numeric feature's known values from its
         missing ones, as "best_side" always may.
     """
-
-    _added_parameters: ClassVar = {"split_missing": False}
 
     def __init__(
         self,
@@ -266,7 +314,31 @@ class ID3Classifier(Classifier, _SingleTree):
         n_jobs: int | None = None,
         split_missing: bool = False,
     ) -> None:
-        self._keep(locals())
+        self.criterion = criterion
+        self.max_depth = max_depth
+        self.min_samples_split = min_samples_split
+        self.min_samples_leaf = min_samples_leaf
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
+        self.max_features = max_features
+        self.max_leaf_nodes = max_leaf_nodes
+        self.min_impurity_decrease = min_impurity_decrease
+        self.ccp_alpha = ccp_alpha
+        self.class_weight = class_weight
+        self.pruner = pruner
+        self.missing = missing
+        self.nominal_splits = nominal_splits
+        self.feature_costs = feature_costs
+        self.cost_rule = cost_rule
+        self.cost_weight = cost_weight
+        self.chi2_alpha = chi2_alpha
+        self.chi2_correction = chi2_correction
+        self.window = window
+        self.window_trials = window_trials
+        self.unknown = unknown
+        self.categorical_features = categorical_features
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.split_missing = split_missing
 
 
 class C45Classifier(Classifier, _SingleTree):
@@ -316,7 +388,31 @@ class C45Classifier(Classifier, _SingleTree):
         random_state: Any = None,
         n_jobs: int | None = None,
     ) -> None:
-        self._keep(locals())
+        self.criterion = criterion
+        self.min_branch_weight = min_branch_weight
+        self.max_depth = max_depth
+        self.min_samples_split = min_samples_split
+        self.min_samples_leaf = min_samples_leaf
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
+        self.max_features = max_features
+        self.max_leaf_nodes = max_leaf_nodes
+        self.min_impurity_decrease = min_impurity_decrease
+        self.ccp_alpha = ccp_alpha
+        self.class_weight = class_weight
+        self.pruner = pruner
+        self.missing = missing
+        self.nominal_splits = nominal_splits
+        self.feature_costs = feature_costs
+        self.cost_rule = cost_rule
+        self.cost_weight = cost_weight
+        self.chi2_alpha = chi2_alpha
+        self.chi2_correction = chi2_correction
+        self.window = window
+        self.window_trials = window_trials
+        self.unknown = unknown
+        self.categorical_features = categorical_features
+        self.random_state = random_state
+        self.n_jobs = n_jobs
 
     def _growth_params(self, dataset: Dataset) -> dict[str, Any]:
         least_weight = check_number("min_branch_weight", self.min_branch_weight, 0)

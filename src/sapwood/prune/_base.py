@@ -4,10 +4,10 @@ import dataclasses
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from .._core.prune import count_based
 from .._core.tree.flat_tree import KIND_LEAF, FlatTree
+from .._restoring import Restorable
 from .._util import Array, DataWarning, warn
 from ..data.dataset import Dataset, Rows
 from ..data.labels import are_shares
@@ -85,7 +85,7 @@ def _shares_as_counts(tree: Tree) -> Tree:
     )
 
 
-class Pruner(BaseEstimator):
+class Pruner(Restorable):
     """Its parameters are a scikit-learn estimator's, so `pruner__m` works in a grid search."""
 
     _counts_weight: ClassVar[bool] = True  # whether the scale of the weights matters

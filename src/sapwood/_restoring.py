@@ -1,0 +1,25 @@
+"""Opens the pickles of an earlier release, whose estimators and pruners had fewer parameters."""
+
+import inspect
+from typing import Any
+
+from sklearn.base import BaseEstimator
+
+# Each parameter that an estimator or a pruner has gained since the first release, with the value
+# that keeps what that release did. A changed default needs no entry: a pickle holds the old one.
+ADDED_PARAMETERS: dict[str, Any] = {
+    "split_missing": False,
+}
+
+
+def _parameter_names(cls: type[Any]) -> set[str]:
+    """Those of its base classes too, as a subclass's constructor may offer only some of them."""
+    constructors = (vars(base)["__init__"] for base in cls.__mro__ if "__init__" in vars(base))
+    return {name for init in constructors for name in inspect.signature(init).parameters}
+
+
+class Restorable(BaseEstimator):
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        names = _parameter_names(type(self))
+        added = {name: value for name, value in ADDED_PARAMETERS.items() if name in names}
+        super().__setstate__(added | state)
