@@ -120,7 +120,7 @@ def test_single_rows_in_a_large_tree(seed):
         if end % 100 == 0:
             expected = batch(X[start:end], y[start:end], categorical_features=nominal)
             assert learner.model_ == expected.model_
-    assert learner._stream.core.puller.n_rows_kept > 0
+    assert learner._stream.core.transposer.n_rows_kept > 0
 
 
 def test_the_classic_example():
@@ -140,7 +140,7 @@ def test_the_classic_example():
     learner, swaps = ID5RClassifier(), []
     for i, expected in enumerate(trees):
         assert tests(learner.partial_fit(X[i : i + 1], y[i : i + 1])) == expected
-        swaps.append(learner._stream.core.puller.n_swaps)
+        swaps.append(learner._stream.core.transposer.n_swaps)
     # Row 4 pulls hair up over eyes, and row 7 eyes over height.
     assert np.flatnonzero(np.diff(swaps, prepend=0)).tolist() == [3, 6]
     assert [score[0] for score in root_scores(X, y).values()] == near([0.003229, 0.454434, 0.34759])

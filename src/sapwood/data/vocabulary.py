@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.id5r.row_store import Store
+from .._core.id5r.row_store import RowStore
 from .._util import Array
 from .cells import Category, Cells, family
 from .coder import Coder, Lookup
@@ -103,7 +103,7 @@ class Vocabulary(Coder):
         if batch.columns:
             self.class_type = _wider(self.class_type, batch.class_type, self.lookups[-1])
 
-    def sweep(self, store: Store) -> None:
+    def sweep(self, store: RowStore) -> None:
         """Drop all that no held row has."""
         for j, n_known in enumerate(store.n_known()):
             if self.lookups[j]:

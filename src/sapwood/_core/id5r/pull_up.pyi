@@ -1,7 +1,7 @@
 from typing_extensions import disjoint_base
 
 @disjoint_base
-class Puller:
+class Transposer:
     @property
     def n_swaps(self) -> int: ...
     @property

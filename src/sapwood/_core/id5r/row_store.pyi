@@ -3,8 +3,8 @@ from numpy.typing import NDArray
 from typing_extensions import disjoint_base
 
 @disjoint_base
-class Store:
-    def __new__(cls, n_features: int) -> Store: ...
+class RowStore:
+    def __new__(cls, n_features: int) -> RowStore: ...
     @property
     def n_features(self) -> int: ...
     @property

@@ -1,22 +1,24 @@
-from .row_store cimport Store
-from .node_counts cimport Workspace, NodeCounts
-from .pull_up cimport Puller
-from .working_tree cimport WorkNode, WorkingTree
+# The state of an incremental learner. update.pyx defines the terms.
+
+from .node_counts cimport NodeCounts, Workspace
+from .pull_up cimport Transposer
+from .row_store cimport RowStore
+from .working_tree cimport WorkingTree, WorkNode
 
 
 cdef struct RepairTask:
-    WorkNode* twig
-    const NodeCounts* parent
+    WorkNode* node            # a stale one
+    const NodeCounts* parent  # its parent's counts; NULL at the root
 
 
 cdef class Incremental:
-    cdef readonly Store store
-    cdef readonly Puller puller
-    cdef readonly Py_ssize_t n_rows_counted
+    cdef readonly RowStore store
+    cdef readonly Transposer transposer
+    cdef readonly Py_ssize_t n_rows_counted  # by `make_counts`: a running total for the test suite
     cdef Workspace workspace
-    cdef WorkingTree twigs
+    cdef WorkingTree tree
     cdef WorkNode* root  # NULL if the tree is to be grown anew from the store
-    cdef RepairTask* chores
-    cdef Py_ssize_t n_chores, chore_capacity
+    cdef RepairTask* tasks  # a stack
+    cdef Py_ssize_t n_tasks, task_capacity
 
-    cdef int restore(self) except -1
+    cdef int ensure_tree(self) except -1

@@ -1,5 +1,9 @@
 """ID5R: a tree that takes and gives back rows, and stays the batch ID3 tree of those it holds.
 
+An update has two steps. Each row is routed to its leaf, which changes the counts on its path and
+makes those nodes stale. Then they are repaired from the root down: each gets its best test, which
+is pulled up if it is a new one, or becomes a leaf.
+
 The store is the truth and the tree follows from it. So a call that fails midway only has to undo
 its changes to the store; the half-changed tree is thrown away, and regrown when next needed.
 """
@@ -11,25 +15,33 @@ from libc.string cimport memset
 
 import numpy as np
 
-from .row_store cimport check_ranks
-from .node_counts cimport Choice, Mark, choose_test, count_classes, drop_ledger, make_ledger, poll
 from ..util.memory cimport reserve
-from .sorted_blocks cimport Classes
+from .node_counts cimport (
+    NO_FEATURE, STEPS_PER_UPDATE, NodeTest, RowMark, best_test, check_interrupt, count_classes,
+    drop_counts, make_counts,
+)
+from .row_store cimport check_ranks
+from .sorted_blocks cimport NodeClasses
 from .working_tree cimport MIXED, child_at, key_for
+
+cdef enum:
+    # Blocks are sized for a node's rows, so it is recounted if they grow or shrink by this factor.
+    RECOUNT_RATIO = 4
 
 
 class NotHeld(LookupError):
     """Its argument is the index of the first row that could not be taken away."""
 
 
-cdef int add_chore(Incremental self, WorkNode* twig, const NodeCounts* parent) except -1 nogil:
-    reserve(<void**>&self.chores, &self.chore_capacity, self.n_chores + 1, sizeof(RepairTask))
-    self.chores[self.n_chores] = RepairTask(twig, parent)
-    self.n_chores += 1
+cdef int add_task(Incremental self, WorkNode* node, const NodeCounts* parent) except -1 nogil:
+    reserve(<void**>&self.tasks, &self.task_capacity, self.n_tasks + 1, sizeof(RepairTask))
+    self.tasks[self.n_tasks] = RepairTask(node, parent)
+    self.n_tasks += 1
     return 0
 
 
-cdef int32_t only_label(const Classes* classes) noexcept nogil:
+cdef int32_t only_label(const NodeClasses* classes) noexcept nogil:
+    """The class of all the rows, or MIXED."""
     cdef Py_ssize_t c
     for c in range(classes.n):
         if classes.counts[c] == classes.total:
@@ -37,93 +49,102 @@ cdef int32_t only_label(const Classes* classes) noexcept nogil:
     return MIXED
 
 
-cdef int repair_twig(Incremental self, WorkNode* twig, const NodeCounts* parent,
-                     bint has_numbers) except -1 nogil:
-    """Give a stale twig its best test, or contract it."""
-    cdef Py_ssize_t n_loose, n_parts = 0
-    cdef Choice best = Choice(-1, 0, 0, 0)
-    cdef int32_t label = twig.label
-    # Its blocks were sized for the rows that it had then.
-    if twig.ledger and not twig.ledger.n_rows // 4 <= twig.n_rows <= 4 * twig.ledger.n_rows:
-        drop_ledger(self.workspace, &twig.ledger)
-    if twig.ledger:
-        label = only_label(&twig.ledger.classes)
-    elif label == MIXED and twig.n_rows:
-        n_loose = self.twigs.list_rows(twig, NULL if has_numbers else &n_parts)
-        count_classes(self.workspace, n_loose, n_parts)
+cdef int repair_node(Incremental self, WorkNode* node, const NodeCounts* parent,
+                     bint has_numeric) except -1 nogil:
+    """Give a stale node its best test, or make it a leaf. Its children may be left stale.
+
+    `has_numeric` says whether any row of the store has a numeric value, which rules out counting
+    from parts.
+    """
+    cdef Py_ssize_t n_listed, n_parts = 0
+    cdef NodeTest best = NodeTest(NO_FEATURE, 0, 0, 0)
+    cdef int32_t label = node.label
+    if node.counts and (node.n_rows < node.counts.n_rows // RECOUNT_RATIO
+                        or node.n_rows > RECOUNT_RATIO * node.counts.n_rows):
+        drop_counts(self.workspace, &node.counts)
+    if node.counts:
+        label = only_label(&node.counts.classes)
+    elif label == MIXED and node.n_rows:
+        n_listed = self.tree.list_rows(node, NULL if has_numeric else &n_parts)
+        count_classes(self.workspace, n_listed, n_parts)
         if self.workspace.summary.n_classes == 1:
             label = self.workspace.summary.classes[0]
         else:
-            make_ledger(self.workspace, &twig.ledger, twig.n_rows, n_loose, n_parts, parent)
-            self.n_rows_counted += n_loose
-    if label == MIXED and twig.n_rows:
-        choose_test(self.workspace, twig.ledger, twig.test.feature, &best)
-    if best.feature < 0:
-        self.twigs.contract(twig)
-        twig.label = label
-    elif best.feature == twig.test.feature and (
-            self.store.census[best.feature].nominal or best.cut == twig.test.cut
-            or best.low <= twig.test.cut < best.high):
-        twig.test = best
+            make_counts(self.workspace, &node.counts, node.n_rows, n_listed, n_parts, parent)
+            self.n_rows_counted += n_listed
+    if label == MIXED and node.n_rows:
+        best_test(self.workspace, node.counts, node.test.feature, &best)
+    if best.feature == NO_FEATURE:
+        self.tree.collapse(node)
+        node.label = label
+    elif best.feature == node.test.feature and (
+            self.store.columns[best.feature].nominal or best.cut == node.test.cut
+            or best.low <= node.test.cut < best.high):
+        node.test = best
     else:
-        self.puller.pull_up(twig, best)
-    twig.stale = False
+        self.transposer.pull_up(node, best)
+    node.stale = False
     return 0
 
 
 cdef int repair(Incremental self) except -1 nogil:
+    """Repair every stale node, parents first, and remove the subtrees that have no rows."""
     cdef Py_ssize_t j, k, n_kept
-    cdef bint has_numbers = False
+    cdef bint has_numeric = False
     cdef WorkNode* child
-    cdef RepairTask chore
+    cdef RepairTask task
     for j in range(self.store.n_features):
-        has_numbers |= self.store.census[j].n_known > 0 and not self.store.census[j].nominal
-    self.n_chores = 0
-    add_chore(self, self.root, NULL)
-    while self.n_chores:
-        self.n_chores -= 1
-        chore, n_kept = self.chores[self.n_chores], 0
-        repair_twig(self, chore.twig, chore.parent, has_numbers)
-        for k in range(chore.twig.n_children):
-            child = chore.twig.children[k]
+        if self.store.columns[j].n_known > 0 and not self.store.columns[j].nominal:
+            has_numeric = True
+    self.n_tasks = 0
+    add_task(self, self.root, NULL)
+    while self.n_tasks:
+        self.n_tasks -= 1
+        task, n_kept = self.tasks[self.n_tasks], 0
+        repair_node(self, task.node, task.parent, has_numeric)
+        for k in range(task.node.n_children):
+            child = task.node.children[k]
             if child.n_rows == 0:
-                self.twigs.contract(child)
-                self.twigs.discard(child)
+                self.tree.collapse(child)
+                self.tree.free_node(child)
                 continue
-            chore.twig.children[n_kept] = child
+            task.node.children[n_kept] = child
             n_kept += 1
             if child.stale:
-                add_chore(self, child, chore.twig.ledger)
-        chore.twig.n_children = n_kept
+                add_task(self, child, task.node.counts)
+        task.node.n_children = n_kept
     return 0
 
 
-cdef Py_ssize_t first_not_held(Store store, const double[:, ::1] rows) noexcept nogil:
-    """A row that comes twice must be held twice."""
+cdef Py_ssize_t first_not_held(RowStore store, const double[:, ::1] rows) noexcept nogil:
+    """The index of the first prepared row that cannot be removed, or else the number of rows.
+
+    A row that comes twice must be held twice. The store is left as it was.
+    """
     cdef Py_ssize_t i, n_found = 0
     cdef int32_t row
     while n_found < rows.shape[0]:
         row = store.find(&rows[n_found, 0], False)
-        if row < 0 or store.held[row].copies == 0:
+        if row < 0 or store.entries[row].copies == 0:
             break
-        store.held[row].copies -= 1
+        store.entries[row].copies -= 1
         n_found += 1
     for i in range(n_found):
-        store.held[store.find(&rows[i, 0], False)].copies += 1
+        store.entries[store.find(&rows[i, 0], False)].copies += 1
     return n_found
 
 
 cdef class Incremental:
-    """For one thread at a time."""
+    """The rows held and their tree. For one thread at a time."""
 
     def __cinit__(self, Py_ssize_t n_features):
-        self.store = Store(n_features)
+        self.store = RowStore(n_features)
         self.workspace = Workspace(self.store)
-        self.twigs = WorkingTree(self.workspace)
-        self.puller = Puller(self.twigs)
+        self.tree = WorkingTree(self.workspace)
+        self.transposer = Transposer(self.tree)
 
     def __dealloc__(self):
-        free(self.chores)
+        free(self.tasks)
 
     @property
     def split_missing(self):
@@ -138,89 +159,100 @@ cdef class Incremental:
     def update(self, rows, nominal, bint adding):
         """Add or remove rows, all or none. Return whether some value is no longer held by any.
 
-        `rows` are as in `Store`, and `nominal` has a byte for each feature.
+        `rows` are as in `RowStore`, and `nominal` has a byte for each feature.
         """
         cdef double[:, ::1] values = np.array(rows, np.float64, order="C")
-        cdef int32_t[::1] slots = np.empty(len(values), np.int32)
+        cdef int32_t[::1] row_ids = np.empty(len(values), np.int32)
         cdef Py_ssize_t i, n_done = 0, n = values.shape[0]
-        cdef int32_t row, change = 1 if adding else -1
+        cdef int32_t row, row_change, change = 1 if adding else -1
+        # A row joins the tree with its first copy, and leaves with its last.
+        cdef int32_t copies_at_edge = 1 if adding else 0
         self.store.prepare(values, nominal, adding)
         if not adding and (i := first_not_held(self.store, values)) < n:
             raise NotHeld(i)
-        self.workspace.ensure_capacity(n * adding)
-        self.restore()
+        self.workspace.ensure_capacity(n if adding else 0)
+        self.ensure_tree()
         self.store.lost_value = False
         try:
             with nogil:
                 while n_done < n:
-                    row = slots[n_done] = self.store.find(&values[n_done, 0], adding)
+                    row = row_ids[n_done] = self.store.find(&values[n_done, 0], adding)
                     self.store.count(row, change)
                     n_done += 1
-                    self.twigs.send(self.root, row, change,
-                                    change * (self.store.held[row].copies == adding))
-                    poll(self.workspace, 16 + self.store.n_features)
+                    row_change = change if self.store.entries[row].copies == copies_at_edge else 0
+                    self.tree.route_row(self.root, row, change, row_change)
+                    check_interrupt(self.workspace, STEPS_PER_UPDATE + self.store.n_features)
                 repair(self)
             PyErr_CheckSignals()
         except BaseException:
             self.root = NULL
             for i in range(n_done):
-                self.store.count(slots[i], -change)
+                self.store.count(row_ids[i], -change)
             raise
         finally:
             for i in range(n_done):
-                self.store.release(slots[i])
+                self.store.release(row_ids[i])
         return self.store.lost_value
 
     def probabilities(self, const double[:, :] rows not None, const int32_t[::1] ranks not None,
                       Py_ssize_t n_classes):
-        """As the exported tree would give them. `ranks` has each label's column."""
+        """Class shares for rows of features, as a snapshot would give them.
+
+        `ranks` has each label's column. A row that finds no branch takes the shares of that node.
+        """
         cdef double[:, ::1] out = np.zeros((rows.shape[0], n_classes))
         cdef double[::1] values = np.empty(self.store.n_features)
-        cdef const Classes* classes
-        cdef Classes mixture
+        cdef const NodeClasses* classes
+        cdef NodeClasses mixture
+        cdef double share
         cdef Py_ssize_t i, j
-        cdef WorkNode* twig
+        cdef WorkNode* node
         cdef WorkNode* child
         if rows.shape[1] != self.store.n_features or not self.store.total:
             raise ValueError("the rows have the wrong shape, or none are held")
         check_ranks(self.store, self.store.n_features, ranks, n_classes)
-        self.restore()
+        self.ensure_tree()
         with nogil:
             for i in range(rows.shape[0]):
                 for j in range(rows.shape[1]):
                     values[j] = rows[i, j]
-                twig = child = self.root
+                node = child = self.root
                 while child:
-                    twig, child = child, NULL
-                    if twig.n_children:
-                        child = child_at(twig, key_for(self.store, &twig.test, &values[0]))
-                if twig.label != MIXED:
-                    out[i, ranks[twig.label]] = 1
+                    node, child = child, NULL
+                    if node.n_children:
+                        child = child_at(node, key_for(self.store, &node.test, &values[0]))
+                if node.label != MIXED:
+                    out[i, ranks[node.label]] = 1
                     continue
-                classes = &twig.ledger.classes if twig.ledger else &mixture
-                if not twig.ledger:
-                    count_classes(self.workspace, self.twigs.list_rows(twig, NULL), 0)
-                    mixture = Classes(self.workspace.summary.classes, <int32_t*>self.workspace.summary.counts,
-                                      self.workspace.summary.n_classes, <int32_t>self.workspace.summary.total)
+                if node.counts:
+                    classes = &node.counts.classes
+                else:
+                    classes = &mixture
+                    count_classes(self.workspace, self.tree.list_rows(node, NULL), 0)
+                    mixture = NodeClasses(self.workspace.summary.classes,
+                                          <int32_t*>self.workspace.summary.counts,
+                                          self.workspace.summary.n_classes,
+                                          <int32_t>self.workspace.summary.total)
                 for j in range(classes.n):
                     if classes.counts[j]:
-                        out[i, ranks[classes.labels[j]]] = <double>classes.counts[j] / classes.total
+                        share = <double>classes.counts[j] / classes.total
+                        out[i, ranks[classes.labels[j]]] = share
         return out.base
 
-    cdef int restore(self) except -1:
-        """Make sure that there is a tree, and a workspace to work at."""
+    cdef int ensure_tree(self) except -1:
+        """Size the workspace for the store, and regrow the tree if it was thrown away."""
         cdef int32_t row
         self.workspace.ensure_capacity(0)
         if self.root:
             return 0
         try:
             with nogil:
-                self.twigs.discard_all()
-                memset(self.workspace.marks, 0, self.store.n_slots * sizeof(Mark))
-                self.root = self.twigs.new_leaf(0)
-                for row in range(self.store.n_slots):
-                    if self.store.held[row].copies > 0:
-                        self.twigs.send(self.root, row, self.store.held[row].copies, 1)
+                self.tree.free_all()
+                memset(self.workspace.marks, 0, self.store.n_entries * sizeof(RowMark))
+                self.root = self.tree.new_leaf(0)
+                for row in range(self.store.n_entries):
+                    if self.store.entries[row].copies > 0:
+                        self.tree.route_row(self.root, row, self.store.entries[row].copies, 1)
                 repair(self)
         except BaseException:
             self.root = NULL

@@ -1,123 +1,144 @@
-"""An incremental learner's working tree. Its nodes, twigs, move and so are linked by pointer."""
+"""The tree that an incremental learner changes in place. Nodes move, so pointers link them.
+
+Each row is in the list of one leaf. A node with a test keeps counts of all the rows below it.
+
+key    the number of a branch: see `key_for`. Only branches that rows have taken have a child.
+stale  said of a node whose rows have changed since its test was chosen. Its test still divides its
+       rows rightly, but may not be the best. update.pyx repairs stale nodes.
+"""
 
 cimport cython
 from libc.stdlib cimport free
 from libc.string cimport memmove, memset
 
-from .row_store cimport enter_ring, join_rings, leave_ring, values_of
-from .node_counts cimport drop_ledger, enter_row
 from ..util.memory cimport resize
+from .node_counts cimport NO_FEATURE, drop_counts, update_counts
+from .row_store cimport NO_ROW, append_row, join_lists, unlink_row, values_of
 
 
-cdef inline WorkNode* push_children(WorkNode* twig, WorkNode* top) noexcept nogil:
+cdef inline WorkNode* push_children(WorkNode* node, WorkNode* top) noexcept nogil:
+    """Push a node's children on a stack, with the first on top, and return the new top."""
     cdef Py_ssize_t k
-    for k in range(twig.n_children - 1, -1, -1):
-        twig.children[k].waiting = top
-        top = twig.children[k]
+    for k in range(node.n_children - 1, -1, -1):
+        node.children[k].next_on_stack = top
+        top = node.children[k]
     return top
 
 
 @cython.no_gc_clear
 cdef class WorkingTree:
+    """Owns every node that it makes, whether or not a root still leads to it."""
+
     def __cinit__(self, Workspace workspace not None):
         self.workspace, self.store = workspace, workspace.store
 
     def __dealloc__(self):
-        self.discard_all()
+        self.free_all()
 
     cdef WorkNode* new_leaf(self, uint32_t key) except NULL nogil:
-        cdef WorkNode* twig = NULL
-        resize(<void**>&twig, 1, sizeof(WorkNode))
-        memset(twig, 0, sizeof(WorkNode))
-        twig.test.feature, twig.key, twig.ring, twig.label, twig.stale = -1, key, -1, MIXED, True
-        twig.next = self.newest
-        if twig.next:
-            twig.next.previous = twig
-        self.newest = twig
-        return twig
+        """A stale leaf with no rows and no parent."""
+        cdef WorkNode* node = NULL
+        resize(<void**>&node, 1, sizeof(WorkNode))
+        memset(node, 0, sizeof(WorkNode))
+        node.test.feature, node.key, node.stale = NO_FEATURE, key, True
+        node.first_row, node.label = NO_ROW, MIXED
+        node.next = self.newest
+        if node.next:
+            node.next.previous = node
+        self.newest = node
+        return node
 
-    cdef void discard(self, WorkNode* twig) noexcept nogil:
-        """Free one twig, but not its children."""
-        if twig.next:
-            twig.next.previous = twig.previous
-        if twig.previous:
-            twig.previous.next = twig.next
+    cdef void free_node(self, WorkNode* node) noexcept nogil:
+        """Free one node and its counts. Its children, parent and rows are left to the caller."""
+        if node.next:
+            node.next.previous = node.previous
+        if node.previous:
+            node.previous.next = node.next
         else:
-            self.newest = twig.next
-        drop_ledger(self.workspace, &twig.ledger)
-        free(twig.children)
-        free(twig)
+            self.newest = node.next
+        drop_counts(self.workspace, &node.counts)
+        free(node.children)
+        free(node)
 
-    cdef void discard_all(self) noexcept nogil:
+    cdef void free_all(self) noexcept nogil:
         while self.newest:
-            self.discard(self.newest)
+            self.free_node(self.newest)
 
-    cdef int adopt(self, WorkNode* twig, WorkNode* child) except -1 nogil:
-        cdef Py_ssize_t place = place_of(twig, child.key), n = twig.n_children
-        if n == twig.child_capacity:
-            resize(<void**>&twig.children, 2 * n + 2, sizeof(WorkNode*))
-            twig.child_capacity = 2 * n + 2
-        memmove(twig.children + place + 1, twig.children + place, (n - place) * sizeof(WorkNode*))
-        twig.children[place] = child
-        twig.n_children += 1
+    cdef int add_child(self, WorkNode* node, WorkNode* child) except -1 nogil:
+        """Insert a child by its key, which must be new here. The node's counts do not change."""
+        cdef Py_ssize_t place = place_of(node, child.key), n = node.n_children
+        if n == node.child_capacity:
+            resize(<void**>&node.children, 2 * n + 2, sizeof(WorkNode*))
+            node.child_capacity = 2 * n + 2
+        memmove(node.children + place + 1, node.children + place, (n - place) * sizeof(WorkNode*))
+        node.children[place] = child
+        node.n_children += 1
         return 0
 
-    cdef int send(self, WorkNode* twig, int32_t row, int32_t change, int presence) except -1 nogil:
-        """Enter a change of a row's copies in each twig on its path, which becomes stale."""
+    cdef int route_row(self, WorkNode* node, int32_t row, int32_t change,
+                       int row_change) except -1 nogil:
+        """Add `change` to a row's copies in each node from this one down, and make them stale.
+
+        `row_change` is 1 if the row joins the subtree, -1 if it leaves, and otherwise 0. A branch
+        with no child gets a new leaf. A leaf that empties stays until it is repaired.
+        """
         cdef const double* values = values_of(self.store, row)
-        cdef int32_t label = self.store.held[row].label
+        cdef int32_t label = self.store.entries[row].label
         cdef uint32_t key
         cdef WorkNode* child
         while True:
-            twig.stale = True
-            twig.n_rows += presence
-            if twig.test.feature < 0:
+            node.stale = True
+            node.n_rows += row_change
+            if node.test.feature == NO_FEATURE:
                 break
-            if twig.ledger:
-                enter_row(self.workspace, &twig.ledger, row, change, presence)
-            key = key_for(self.store, &twig.test, values)
-            child = child_at(twig, key)
+            if node.counts:
+                update_counts(self.workspace, &node.counts, row, change, row_change)
+            key = key_for(self.store, &node.test, values)
+            child = child_at(node, key)
             if child == NULL:
                 child = self.new_leaf(key)
-                self.adopt(twig, child)
-            twig = child
-        if presence > 0:
-            twig.label = label if twig.ring < 0 or twig.label == label else MIXED
-            twig.ring = enter_ring(self.store, twig.ring, row)
-        elif presence < 0:
-            twig.ring = leave_ring(self.store, row)
+                self.add_child(node, child)
+            node = child
+        if row_change > 0:
+            node.label = label if node.first_row == NO_ROW or node.label == label else MIXED
+            node.first_row = append_row(self.store, node.first_row, row)
+        elif row_change < 0:
+            node.first_row = unlink_row(self.store, row)
         return 0
 
-    cdef void contract(self, WorkNode* twig) noexcept nogil:
-        """Make a twig a stale leaf with all its rows."""
-        cdef WorkNode* top = push_children(twig, NULL)
+    cdef void collapse(self, WorkNode* node) noexcept nogil:
+        """Make a node a stale leaf with all the rows of its subtree, and free the nodes below."""
+        cdef WorkNode* top = push_children(node, NULL)
         cdef WorkNode* below
         while top:
             below = top
-            top = push_children(below, below.waiting)
-            twig.ring, twig.label = join_rings(self.store, twig.ring, below.ring), MIXED
-            self.discard(below)
-        drop_ledger(self.workspace, &twig.ledger)
-        twig.test.feature, twig.n_children, twig.stale = -1, 0, True
+            top = push_children(below, below.next_on_stack)
+            node.first_row = join_lists(self.store, node.first_row, below.first_row)
+            node.label = MIXED
+            self.free_node(below)
+        drop_counts(self.workspace, &node.counts)
+        node.test.feature, node.n_children, node.stale = NO_FEATURE, 0, True
 
-    cdef Py_ssize_t list_rows(self, WorkNode* twig, Py_ssize_t* n_parts) noexcept nogil:
-        """Put a subtree's rows on the workspace, leaf by leaf, and return their number.
+    cdef Py_ssize_t list_rows(self, WorkNode* node, Py_ssize_t* n_parts) noexcept nogil:
+        """Put a subtree's rows in `workspace.rows`, leaf by leaf, and return their number.
 
-        With `n_parts`, the ledgers met on the way go on the workspace in place of the rows below them.
+        Unless `n_parts` is NULL, a node that has counts adds them to `workspace.parts` in place of
+        its rows, and adds 1 to `n_parts[0]`.
         """
         cdef Py_ssize_t n = 0
         cdef int32_t row
-        twig.waiting = NULL
-        while twig:
-            if n_parts and twig.ledger and twig.n_rows:
-                self.workspace.parts[n_parts[0]] = twig.ledger
+        node.next_on_stack = NULL
+        while node:
+            if n_parts and node.counts and node.n_rows:
+                self.workspace.parts[n_parts[0]] = node.counts
                 n_parts[0] += 1
-                twig = twig.waiting
+                node = node.next_on_stack
                 continue
-            row = twig.ring
-            for _ in range(twig.n_rows if row >= 0 else 0):
-                self.workspace.rows[n] = row
-                row = self.store.held[row].next
-                n += 1
-            twig = push_children(twig, twig.waiting)
+            row = node.first_row
+            if row != NO_ROW:
+                for _ in range(node.n_rows):
+                    self.workspace.rows[n] = row
+                    row = self.store.entries[row].next
+                    n += 1
+            node = push_children(node, node.next_on_stack)
         return n
