@@ -64,11 +64,11 @@ def leaf_rules(tree: Tree) -> list[Candidate]:
 
 
 def shortened(
-    rules: Sequence[Candidate], rows: Rows, judge: Judge, fewest: int, lenient: bool = False
+    rules: Sequence[Candidate], rows: Rows, judge: Judge, min_clauses: int, lenient: bool = False
 ) -> list[Candidate]:
     """The rules after dropping clauses, with their figures, and without duplicates."""
     labels = np.array([rule.label for rule in rules], np.int32)
-    how = ESTIMATES[judge.estimate], judge.confidence, fewest, lenient
+    how = ESTIMATES[judge.estimate], judge.confidence, min_clauses, lenient
     kept, figures = over_rows(rules, rows, lambda coverage: shorten(coverage, labels, *how))
     stays, distinct = iter(kept.tolist()), dict[object, Candidate]()
     for rule, numbers in zip(rules, figures.tolist(), strict=True):

@@ -1,7 +1,8 @@
 """The pruners that need only counts. Each is one pass from the leaves up.
 
-A pruner returns its estimates, one row for each kind and one column for each node, and its
-decisions. `cut_back` then builds the smaller tree.
+A pruner returns its estimates, one row for each kind and one column for each node, and a
+`Decision` for each node, where True stands for PRUNE. `cut_back` then builds the smaller tree. On a
+tie the leaf wins, unless the pruner is `strict`. `kept` is a subtree's estimate once it is pruned.
 """
 
 from libc.math cimport INFINITY, M_LN2, lgamma, log2, sqrt
@@ -11,12 +12,15 @@ from libc.string cimport memcpy
 import numpy as np
 
 from ..grow.tree_builder cimport TreeBuilder
-from .error_bound cimport KEEP, PRUNE, RAISE, Confidence, decide, upper_errors
 from ..tree.constants cimport CUT, LEAF, MULTIWAY, TIE
-from ..tree.node_stats cimport NodeStat, NodeStats
 from ..tree.flat_tree cimport Node, over_children
+from ..tree.node_stats cimport NodeStat, NodeStats
+from .error_bound cimport KEEP, PRUNE, RAISE, Confidence, decide, upper_errors
 
 DECISIONS = {KEEP: "keep", PRUNE: "prune", RAISE: "raise"}
+
+cdef double J48_MIN_ERRORS_SAVED = 1e-3  # a subtree that saves no more is collapsed
+cdef double PEP_LEAF_PENALTY = 0.5       # Quinlan's continuity correction
 
 
 cdef inline bint leaf_wins(double as_leaf, double as_subtree, bint strict) noexcept nogil:
@@ -35,101 +39,119 @@ def collapse(NodeStats stats not None):
             errors[i] = stats.of[i].errors
             if node.kind != LEAF:
                 errors[i] = over_children(node, &errors[0])
-                decisions[i] = errors[i] >= stats.of[i].errors - 1e-3
+                decisions[i] = errors[i] >= stats.of[i].errors - J48_MIN_ERRORS_SAVED
     return decisions.base
 
 
 def pessimistic_error(NodeStats stats not None, bint strict):
-    """PEP. The estimates are: as a leaf, as the unpruned subtree, and that one's standard error."""
+    """Pessimistic error pruning (PEP; Quinlan 1987).
+
+    The estimates are errors: as a leaf, as the unpruned subtree, and the latter's standard error.
+    """
     cdef Py_ssize_t i, n = stats.tree.n_nodes
-    cdef double[:, ::1] out = np.empty((3, n))
+    cdef double[:, ::1] estimates = np.empty((3, n))
     cdef uint8_t[::1] decisions = np.zeros(n, np.uint8)
     cdef const Node* node
-    cdef double weight, errors
+    cdef double weight, errors, variance
     with nogil:
         for i in range(n - 1, -1, -1):
             node, weight = &stats.tree.node[i], stats.of[i].weight
-            out[0, i] = stats.of[i].errors + 0.5 if weight > 0 else 0
-            errors = out[0, i] if node.kind == LEAF else over_children(node, &out[1, 0])
-            out[1, i] = errors
-            out[2, i] = sqrt(max(errors * (weight - errors) / weight, 0.0)) if weight > 0 else 0
+            estimates[0, i] = stats.of[i].errors + PEP_LEAF_PENALTY if weight > 0 else 0
+            errors = estimates[0, i] if node.kind == LEAF else over_children(node, &estimates[1, 0])
+            estimates[1, i] = errors
+            variance = errors * (weight - errors) / weight if weight > 0 else 0
+            estimates[2, i] = sqrt(max(variance, 0.0))
             if node.kind != LEAF:
-                decisions[i] = leaf_wins(out[0, i], errors + out[2, i], strict)
-    return out.base, decisions.base
+                decisions[i] = leaf_wins(estimates[0, i], errors + estimates[2, i], strict)
+    return estimates.base, decisions.base
 
 
-def minimum_error(NodeStats stats not None, double m, const double[::1] priors not None, bint strict):
-    """MEP. The estimates are the static and the backed-up error rate."""
+def minimum_error(NodeStats stats not None, double m, const double[::1] priors not None,
+                  bint strict):
+    """Minimum error pruning (MEP; Cestnik and Bratko 1991), in which the priors weigh `m` rows.
+
+    The estimates are error rates: static (as a leaf), and backed up from the pruned children.
+    """
     if priors.shape[0] != stats.tree.n_classes:
         raise ValueError("there must be a prior for each class")
     cdef Py_ssize_t i, k, n = stats.tree.n_nodes
-    cdef double[:, ::1] out = np.zeros((2, n))
+    cdef double[:, ::1] estimates = np.zeros((2, n))
     cdef double[::1] expected = np.zeros(n)  # a node's rate, once pruned, times its weight
     cdef uint8_t[::1] decisions = np.zeros(n, np.uint8)
     cdef double best, best_absent = m * np.max(priors)
     cdef const Node* node
-    cdef const NodeStat* total
+    cdef const NodeStat* stat
     with nogil:
         for i in range(n - 1, -1, -1):
-            node, total, best = &stats.tree.node[i], &stats.of[i], best_absent
-            if total.weight == 0:
+            node, stat, best = &stats.tree.node[i], &stats.of[i], best_absent
+            if stat.weight == 0:
                 decisions[i] = node.kind != LEAF
                 continue
-            for k in range(total.start, total.start + total.size):
+            for k in range(stat.start, stat.start + stat.size):
                 best = max(best, stats.weights[k] + m * priors[stats.classes[k]])
-            out[0, i] = out[1, i] = 1 - best / (total.weight + m)
+            estimates[0, i] = estimates[1, i] = 1 - best / (stat.weight + m)
             if node.kind != LEAF:
-                out[1, i] = over_children(node, &expected[0]) / total.weight
-                decisions[i] = leaf_wins(out[0, i], out[1, i], strict)
-            expected[i] = min(out[0, i], out[1, i]) * total.weight
-    return out.base, decisions.base
+                estimates[1, i] = over_children(node, &expected[0]) / stat.weight
+                decisions[i] = leaf_wins(estimates[0, i], estimates[1, i], strict)
+            expected[i] = min(estimates[0, i], estimates[1, i]) * stat.weight
+    return estimates.base, decisions.base
 
 
 def error_based(NodeStats stats not None, Confidence confidence):
-    """EBP without raising. The estimates are: as a leaf, and as the subtree pruned so far."""
+    """C4.5's error-based pruning (EBP), without subtree raising.
+
+    The estimates are errors: as a leaf, and as the subtree pruned so far.
+    """
     cdef Py_ssize_t i, n = stats.tree.n_nodes
-    cdef double[:, ::1] out = np.empty((2, n))
+    cdef double[:, ::1] estimates = np.empty((2, n))
     cdef double[::1] kept = np.empty(n)
     cdef uint8_t[::1] decisions = np.zeros(n, np.uint8)
     cdef const Node* node
     with nogil:
         for i in range(n - 1, -1, -1):
             node = &stats.tree.node[i]
-            out[0, i] = upper_errors(confidence, stats.of[i].weight, stats.of[i].errors)
-            out[1, i] = out[0, i] if node.kind == LEAF else over_children(node, &kept[0])
+            estimates[0, i] = upper_errors(confidence, stats.of[i].weight, stats.of[i].errors)
+            estimates[1, i] = estimates[0, i]
             if node.kind != LEAF:
-                decisions[i] = decide(out[0, i], out[1, i], INFINITY)
-            kept[i] = out[0, i] if decisions[i] == PRUNE else out[1, i]
-    return out.base, decisions.base
+                estimates[1, i] = over_children(node, &kept[0])
+                decisions[i] = decide(estimates[0, i], estimates[1, i], INFINITY)
+            kept[i] = estimates[0, i] if decisions[i] == PRUNE else estimates[1, i]
+    return estimates.base, decisions.base
 
 
-cdef inline double label_bits(NodeStats stats, const NodeStat* total) noexcept nogil:
+cdef inline double label_bits(NodeStats stats, const NodeStat* stat) noexcept nogil:
     """The length of the Krichevsky-Trofimov code of a node's labels."""
     cdef double half = stats.tree.n_classes / 2.0
-    cdef double nats = lgamma(total.weight + half) - lgamma(half)
+    cdef double nats = lgamma(stat.weight + half) - lgamma(half)
     cdef Py_ssize_t k
-    for k in range(total.start, total.start + total.size):
+    for k in range(stat.start, stat.start + stat.size):
         nats -= lgamma(stats.weights[k] + 0.5) - lgamma(0.5)
     return nats / M_LN2
 
 
 cdef inline double test_bits(NodeStats stats, const Node* node, Py_ssize_t n_values) noexcept nogil:
+    """The bits that name a test's threshold, or the branch of each of its `n_values` categories."""
     cdef Py_ssize_t k, n_groups = 0
     if node.kind == MULTIWAY:
         return 0
     if node.kind == CUT:
         return log2(max(n_values - 1, 1))
     for k in range(node.child, node.child + node.n_children):
-        n_groups += stats.of[k].weight > 0
+        if stats.of[k].weight > 0:
+            n_groups += 1
     return n_values * log2(max(n_groups, 1))
 
 
 def description_length(NodeStats stats not None, const int32_t[::1] n_values not None):
-    """MDL. The estimates are bits: as a leaf, and as the subtree pruned so far."""
+    """Pruning by minimum description length (MDL). `n_values` is what each test chose among.
+
+    The estimates are bits: as a leaf, and as the subtree pruned so far. A node pays one bit to say
+    which it is, and a test also pays to name its feature.
+    """
     cdef Py_ssize_t i, n = stats.tree.n_nodes
     if n_values.shape[0] != n:
         raise ValueError("there must be a number of values for each node")
-    cdef double[:, ::1] out = np.zeros((2, n))
+    cdef double[:, ::1] estimates = np.zeros((2, n))
     cdef double[::1] kept = np.empty(n)
     cdef uint8_t[::1] decisions = np.zeros(n, np.uint8)
     cdef double node_bits = 1 + log2(len(stats.tree.n_categories))
@@ -138,13 +160,13 @@ def description_length(NodeStats stats not None, const int32_t[::1] n_values not
         for i in range(n - 1, -1, -1):
             node = &stats.tree.node[i]
             if stats.of[i].weight > 0:
-                out[0, i] = out[1, i] = 1 + label_bits(stats, &stats.of[i])
+                estimates[0, i] = estimates[1, i] = 1 + label_bits(stats, &stats.of[i])
             if node.kind != LEAF:
-                out[1, i] = (node_bits + test_bits(stats, node, n_values[i])
-                             + over_children(node, &kept[0]))
-                decisions[i] = leaf_wins(out[0, i], out[1, i], False)
-            kept[i] = min(out[0, i], out[1, i])
-    return out.base, decisions.base
+                estimates[1, i] = (node_bits + test_bits(stats, node, n_values[i])
+                                   + over_children(node, &kept[0]))
+                decisions[i] = leaf_wins(estimates[0, i], estimates[1, i], False)
+            kept[i] = min(estimates[0, i], estimates[1, i])
+    return estimates.base, decisions.base
 
 
 def below_pruned(NodeStats stats not None, const uint8_t[::1] decisions not None):
@@ -166,14 +188,14 @@ def cut_back(NodeStats stats not None, const uint8_t[::1] decisions not None):
     """The tree with a leaf in place of each subtree that is to be pruned."""
     cdef const uint8_t[::1] below = below_pruned(stats, decisions).view(np.uint8)
     cdef TreeBuilder builder = TreeBuilder()
-    cdef const NodeStat* total
+    cdef const NodeStat* stat
     cdef double* counts
     cdef Py_ssize_t i
     builder.load(stats.tree)
     with nogil:
         for i in range(stats.tree.n_nodes):
             if decisions[i] == PRUNE and not below[i]:
-                total = &stats.of[i]
-                counts = builder.make_leaf(i, stats.classes + total.start, total.size)
-                memcpy(counts, stats.weights + total.start, total.size * sizeof(double))
+                stat = &stats.of[i]
+                counts = builder.make_leaf(i, stats.classes + stat.start, stat.size)
+                memcpy(counts, stats.weights + stat.start, stat.size * sizeof(double))
     return builder.finish(stats.tree.n_categories, stats.tree.n_classes)

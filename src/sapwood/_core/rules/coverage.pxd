@@ -1,12 +1,12 @@
 from libc.stdint cimport int32_t, uint64_t
 
-from .matching cimport Matcher
 from ..util.memory cimport Scratch
 from ..util.parallel cimport Stop
+from .matching cimport Matcher
 
 
-cdef struct LeafValue:
-    double right, wrong  # the weight of some rows that have a class, and of those that do not
+cdef struct RowWeights:
+    double right, wrong  # of some rows: the weight of those in the chosen class, and of the others
 
 
 cdef class Coverage:
@@ -16,11 +16,12 @@ cdef class Coverage:
     cdef const int32_t[::1] labels
     cdef const double[::1] row_weights
     cdef const double* weights  # NULL if all are 1
-    cdef Py_ssize_t n_rows, n_words, n_slots, n_used
-    cdef uint64_t* everyone
-    cdef uint64_t* own          # the rows of the class at hand
-    cdef uint64_t* store        # bit sets of the clauses last used
-    cdef uint64_t** bits        # of each clause; NULL unless in the store
+    cdef Py_ssize_t n_rows, n_words
+    cdef uint64_t* all_rows
+    cdef uint64_t* in_class     # the rows of the chosen class
+    cdef uint64_t* cache        # bit sets of the clauses last used
+    cdef Py_ssize_t n_cached, cache_capacity
+    cdef uint64_t** bits        # of each clause; NULL unless in the cache
     cdef Scratch scratch
 
     cdef void choose_class(self, int32_t label) noexcept nogil
@@ -28,16 +29,19 @@ cdef class Coverage:
 
 
 cdef inline int count_bits(uint64_t word) noexcept nogil:
+    """The number of set bits, summed in pairs, then in fours, then in bytes."""
     word -= (word >> 1) & 0x5555555555555555ULL
     word = (word & 0x3333333333333333ULL) + ((word >> 2) & 0x3333333333333333ULL)
     return (((word + (word >> 4)) & 0x0F0F0F0F0F0F0F0FULL) * 0x0101010101010101ULL) >> 56
 
 
 cdef inline int lowest_bit(uint64_t word) noexcept nogil:
+    """The place of the lowest set bit."""
     return count_bits(~word & (word - 1))
 
 
 cdef inline double weigh(const double* weights, Py_ssize_t at, uint64_t word) noexcept nogil:
+    """The weight of the rows in `word`, which is word `at` of a bit set."""
     cdef double total = 0
     if weights == NULL:
         return count_bits(word)
@@ -47,9 +51,9 @@ cdef inline double weigh(const double* weights, Py_ssize_t at, uint64_t word) no
     return total
 
 
-cdef inline void add_share(LeafValue* share, Coverage coverage, Py_ssize_t at, uint64_t word,
-                           double sign) noexcept nogil:
-    """Add the rows in word `at` of a bit set."""
+cdef inline void add_weights(RowWeights* total, Coverage coverage, Py_ssize_t at, uint64_t word,
+                             double sign) noexcept nogil:
+    """Add to `total` the rows in word `at` of a bit set; or with a `sign` of -1, take them away."""
     if word:
-        share.right += sign * weigh(coverage.weights, at, word & coverage.own[at])
-        share.wrong += sign * weigh(coverage.weights, at, word & ~coverage.own[at])
+        total.right += sign * weigh(coverage.weights, at, word & coverage.in_class[at])
+        total.wrong += sign * weigh(coverage.weights, at, word & ~coverage.in_class[at])

@@ -10,6 +10,6 @@ def shorten(
     classes: NDArray[np.int32],
     estimate: int,
     confidence: dict[str, float],
-    fewest: int,
+    min_clauses: int,
     lenient: bool,
 ) -> tuple[NDArray[np.uint8], NDArray[np.float64]]: ...

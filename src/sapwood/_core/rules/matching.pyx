@@ -1,18 +1,25 @@
-"""Rules as flat arrays, and the first of them that a row satisfies."""
+"""Rules as flat arrays, and the first of them that a row satisfies.
+
+A clause is a condition on one feature: an interval, or a set of categories. A rule is a list of
+clauses, and a row satisfies it by satisfying them all. A clause is stored once for all its rules.
+"""
 
 cimport cython
 from libc.stdint cimport uint8_t
 
 import numpy as np
 
-from ..util.sorting cimport value_t
 from ..util.parallel cimport Stop
+from ..util.sorting cimport value_t
 
-CLAUSE = np.dtype([("least", "f8"), ("most", "f8"), ("feature", "i4"), ("start", "i4"),
+# The layout of a `Clause`.
+CLAUSE = np.dtype([("low", "f8"), ("high", "f8"), ("feature", "i4"), ("start", "i4"),
                    ("size", "i4"), ("missing", "i4")])
 
 
 cdef class Matcher:
+    """An ordered list of rules, which threads may share. matching.pxd describes its arrays."""
+
     def __cinit__(self, clauses, const int32_t[::1] members not None,
                   const int32_t[::1] parts not None, const Py_ssize_t[::1] starts not None,
                   Py_ssize_t n_features):
@@ -27,13 +34,16 @@ cdef class Matcher:
         cdef const uint8_t[::1] clause_bytes = clauses.view(np.uint8)
         self.arrays = clause_bytes, members, parts, starts
         self.n_rules, self.n_clauses, self.n_features = len(sizes), len(clauses), n_features
-        self.longest = sizes.max(initial=0)
+        self.max_length = sizes.max(initial=0)
         with cython.boundscheck(False):  # any of them may be empty
             self.clauses, self.members = <const Clause*>&clause_bytes[0], &members[0]
             self.parts, self.starts = &parts[0], &starts[0]
 
     def advance(self, matrix, int32_t[::1] rules not None, Stop stop not None):
-        """Move each row's entry in `rules` on to the next that it satisfies, or to `n_rules`."""
+        """Move each row's entry in `rules` on to the next that it satisfies, or to `n_rules`.
+
+        An entry of -1 starts from the first rule. Once `stop` is requested, the results are void.
+        """
         if matrix.shape != (rules.shape[0], self.n_features):
             raise ValueError("the rows have the wrong shape")
         if matrix.dtype == np.float32:

@@ -1,15 +1,23 @@
-"""The class counts or the moments of every node, summed from the leaves."""
+"""The class counts or the moments of every node, summed from the leaves.
+
+A `FlatTree` keeps counts only at its leaves. A count is a class and its weight, and a node has one
+for each class that it holds. In regression its counts are its moments: WEIGHT, MEAN and SQUARES.
+"""
 
 from libc.stdlib cimport free
 
 import numpy as np
 
+from ..criteria.class_counts cimport (
+    NodeSummary, add_rows, close_summary, make_summary, open_summary,
+)
 from ..criteria.criterion cimport Entropy, Gini, impurity_of
 from ..util.fast_log2 cimport anchors
 from ..util.memory cimport reserve
 from .constants cimport LEAF
-from ..criteria.class_counts cimport NodeSummary, add_rows, close_summary, make_summary, open_summary
 from .flat_tree cimport MEAN, N_MOMENTS, SQUARES, WEIGHT, Node, over_children
+
+cdef double MIN_RELATIVE_GAIN = 1e-12  # a smaller gain is a rounding error
 
 
 cdef class NodeStats:
@@ -43,8 +51,8 @@ cdef class NodeStats:
                     if k < own_starts[i + 1]:
                         add_rows(&summary, &own_classes[k], &own_weights[k], own_starts[i + 1] - k)
                 elif node.kind == LEAF:
-                    add_rows(&summary, tree.count_class + node.start, tree.count_weight + node.start,
-                             node.size)
+                    add_rows(&summary, tree.count_class + node.start,
+                             tree.count_weight + node.start, node.size)
                 for k in range(node.n_children):
                     child = &self.of[node.child + k]
                     add_rows(&summary, self.classes + child.start, self.weights + child.start,
@@ -56,7 +64,7 @@ cdef class NodeStats:
                 for k in range(summary.n_classes):
                     self.classes[self.n_counts + k] = summary.classes[k]
                 self.of[i] = NodeStat(self.n_counts, summary.n_classes, summary.total,
-                                   summary.total - summary.largest)
+                                      summary.total - summary.largest)
                 self.n_counts += summary.n_classes
 
     def __dealloc__(self):
@@ -64,7 +72,7 @@ cdef class NodeStats:
         free(self.weights)
 
     def weight(self):
-        """Each node's training weight."""
+        """Each node's weight."""
         cdef double[::1] weight = np.empty(self.tree.n_nodes)
         cdef Py_ssize_t i
         for i in range(self.tree.n_nodes):
@@ -74,13 +82,13 @@ cdef class NodeStats:
     def counts(self, const Py_ssize_t[::1] nodes not None):
         """The class counts or moments of the given nodes, a row each."""
         cdef double[:, ::1] counts = np.zeros((nodes.shape[0], self.tree.n_classes or N_MOMENTS))
-        cdef const NodeStat* total
+        cdef const NodeStat* stat
         cdef Py_ssize_t i, k
         for i in range(nodes.shape[0]):
             if not 0 <= nodes[i] < self.tree.n_nodes:
                 raise IndexError("node out of range")
-            total = &self.of[nodes[i]]
-            for k in range(total.start, total.start + total.size):
+            stat = &self.of[nodes[i]]
+            for k in range(stat.start, stat.start + stat.size):
                 counts[i, self.classes[k]] = self.weights[k]
         return counts.base
 
@@ -110,18 +118,19 @@ cdef class NodeStats:
         cdef const double[::1] impurities = self.costs(measure)
         cdef const Node* node
         cdef Py_ssize_t i
-        cdef double gain, least
+        cdef double gain, scale
         with nogil:
             for i in range(self.tree.n_nodes - 1, -1, -1):
                 node = &self.tree.node[i]
                 gain = impurities[i] - over_children(node, &impurities[0])
-                least = 1e-12 * (self.of[i].weight if self.tree.n_classes else impurities[i])
-                if node.kind != LEAF and gain > least:
+                scale = self.of[i].weight if self.tree.n_classes else impurities[i]
+                if node.kind != LEAF and gain > MIN_RELATIVE_GAIN * scale:
                     gains[node.feature] += gain
         return gains.base
 
 
 cdef int add_moments(NodeStats stats) except -1:
+    """Fill in a regression tree's stats: copy the leaves' moments, and pool them upwards."""
     cdef FlatTree tree = stats.tree
     cdef Py_ssize_t i, k, size = N_MOMENTS * tree.n_nodes
     cdef const double* part
@@ -131,8 +140,10 @@ cdef int add_moments(NodeStats stats) except -1:
     reserve(<void**>&stats.weights, &stats.weight_capacity, size, sizeof(double))
     with nogil:
         for i in range(tree.n_nodes - 1, -1, -1):
-            own, part = stats.weights + N_MOMENTS * i, tree.count_weight + tree.node[i].start
-            if tree.node[i].kind != LEAF:
+            own = stats.weights + N_MOMENTS * i
+            if tree.node[i].kind == LEAF:
+                part = tree.count_weight + tree.node[i].start
+            else:
                 part = stats.weights + N_MOMENTS * <Py_ssize_t>tree.node[i].child
             for k in range(N_MOMENTS):
                 stats.classes[N_MOMENTS * i + k], own[k] = k, part[k]
