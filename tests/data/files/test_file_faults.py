@@ -249,6 +249,28 @@ def test_compressed_files(read, name, content):
         read(content[:-15], name)
 
 
+@pytest.mark.parametrize("packing", [".gz", ".bz2", ".xz", ".zip"])
+@pytest.mark.parametrize(
+    "name", ["t.parquet", "t.feather", "t.xlsx", "t.arff", "t.data", "t.names"]
+)
+def test_every_format_may_be_compressed(tmp_path, name, packing):
+    frame = pd.DataFrame({"x": [1, 2], "y": ["a", "b"]})
+    frame.to_feather(feather := io.BytesIO())
+    files = {
+        "t.parquet": frame.to_parquet(),
+        "t.feather": feather.getvalue(),
+        "t.xlsx": workbook([["x", "y"], [1, "a"], [2, "b"]]),
+        "t.arff": b"@relation r\n@attribute x real\n@attribute y {a,b}\n@data\n1,a\n2,b\n",
+        "t.data": b"1,a\n2,b\n",
+        "t.names": b"a, b.\nx: continuous.\n",
+    }
+    module = {".gz": gzip, ".bz2": bz2, ".xz": lzma}.get(packing)
+    for file, content in files.items():
+        packed = module.compress(content) if module else zipped(**{file: content})
+        (tmp_path / (file + packing)).write_bytes(packed)
+    assert cells(pd.concat(read_table(tmp_path / (name + packing)), axis=1)) == cells(frame)
+
+
 def test_a_zip_of_several_files_names_them(read):
     with pytest.raises(ValueError, match="one file, not 'a', 'b'"):
         read(zipped(a=PLAIN, b=PLAIN), "t.zip")

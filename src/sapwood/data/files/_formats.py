@@ -13,7 +13,7 @@ from ._arrow import read_arrow
 from ._c45 import read_c45
 from ._csv import read_csv
 from ._part import Dialect, Part, composed
-from ._source import COMPRESSED_SUFFIX, Source, open_source
+from ._source import COMPRESSED_SUFFIX, COMPRESSIONS, Source, open_source
 from ._workbook import read_workbook
 
 _C45_SUFFIXES = (".names", ".data", ".test")
@@ -50,7 +50,8 @@ def companions(path: Path) -> list[Path]:
         return []
     suffix = ".data" if _suffix(path) == ".names" else ".names"
     stem = Path(COMPRESSED_SUFFIX.sub("", str(path)))
-    return [stem.with_suffix(name) for name in (suffix, suffix.upper(), suffix + ".gz")]
+    endings = [suffix, suffix.upper(), *(f"{suffix}.{packing}" for packing in COMPRESSIONS)]
+    return [stem.with_suffix(ending) for ending in endings]
 
 
 def _lines(file: IO[str]) -> Iterator[str]:

@@ -18,7 +18,8 @@ import charset_normalizer
 from ..._util import PathLike, name_some, option
 
 STANDARD_INPUT = "-"
-COMPRESSED_SUFFIX = re.compile(r"\.(gz|bz2|xz|zip)$", re.I)
+COMPRESSIONS = ("gz", "bz2", "xz", "zip")
+COMPRESSED_SUFFIX = re.compile(rf"\.({'|'.join(COMPRESSIONS)})$", re.I)
 
 _HEAD_BYTES = 1 << 24
 _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh[1-9]1AY": bz2, b"\xfd7zXZ": lzma}
@@ -70,7 +71,7 @@ def _decompressed(source: Source) -> Source:
     for signature, module in _DECOMPRESSORS.items():
         if re.match(signature, source.head):
             return Source(module.open(source.stream), name)
-    if not source.head.startswith(b"PK\x03\x04") or name.lower().endswith(".xlsx"):
+    if not source.head.startswith(b"PK\x03\x04") or source.name.lower().endswith(".xlsx"):
         return source
     archive = zipfile.ZipFile(whole := source.whole())
     members = [m for m in archive.namelist() if not re.search(r"/$|^__MACOSX/|\.DS_Store$", m)]
