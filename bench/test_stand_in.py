@@ -34,3 +34,13 @@ def test_sparse(measure, name, model, who):
     (X, y, X_test, y_test), learner = table(name), make(who, model, "Classifier", 10)
     facts = measure(f"sparse {name}, {model}", who, lambda: learner.fit(X, y))
     facts["accuracy"] = learner.score(X_test, y_test)
+
+
+@pytest.mark.parametrize("who", WHO)
+@pytest.mark.parametrize("n_rows", [1, 2000])
+@pytest.mark.parametrize("method", ["apply", "decision_path"])
+def test_paths(measure, method, n_rows, who):
+    X, y, X_test, _ = table("friedman")
+    forest = make(who, "forest", "Regressor", 100).fit(X[:5000], y[:5000]).set_params(n_jobs=1)
+    call = functools.partial(getattr(forest, method), X_test[:n_rows])
+    measure(f"{method} of 100 trees, n_rows={n_rows}", who, call, least_rounds=9)

@@ -136,3 +136,12 @@ def test_booleans_predict_by_every_route(sapwood, databases, tmp_path, suffix, m
     ID3Classifier(missing="best_side").fit(X, table.buys).model_.save("model")
     for route, found in answers(sapwood, databases, path).items():
         assert found == table.buys.tolist(), route
+
+
+def test_a_model_trained_on_parquets_booleans_predicts_by_every_route(sapwood, databases, tmp_path):
+    table = pd.DataFrame({"member": [True, False] * 3, "row": range(6), "buys": ["yes", "no"] * 3})
+    table.to_parquet(path := tmp_path / "t.parquet")
+    sapwood("train", path, "-o", "model", "--model", "cart", "--ignore", "row")
+    assert [type(value) for value in load("model").schema.categories[0]] == [bool, bool]
+    for route, found in answers(sapwood, databases, path).items():
+        assert found == table.buys.tolist(), route

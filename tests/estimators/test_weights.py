@@ -39,6 +39,8 @@ def test_validation_rows_keep_their_categories_when_a_class_is_dropped(estimator
     assert (fitted.predict(rows[40:]) == labels[40:]).all()
     without = clone(estimator).fit(rows, labels, labels != "skip", **validation)
     assert fitted.model_ == without.model_
+    if isinstance(fitted, ID3Classifier):
+        assert fitted.get_n_leaves() == 3
 
 
 @pytest.mark.parametrize("first", ["a", "z"])
