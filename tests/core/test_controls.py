@@ -16,7 +16,7 @@ from sapwood import (
     RandomForestClassifier,
     read_table,
 )
-from sapwood._core.search.chi_square import chi2_tail
+from sapwood._core.split.chi_square import chi2_tail
 from sapwood.estimators.training import TreeTraining
 from sapwood.estimators.windowing import first_window
 from sapwood.prune import EBP

@@ -9,13 +9,13 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from .._core.criteria.registry import CRITERIA, criteria_for
 from .._core.grow.scheduler import Scheduler
 from .._core.util.thread_team import Team, count_threads
 from .._restoring import Restorable
 from .._util import Array, check_choice, warn
 from ..data.dataset import Dataset, Rows
 from ..models.explanation import Explanation
-from ..models.foreign import IMPURITIES
 from ..prune._rows import read_validation
 from .settings import class_factors, growth_params
 
@@ -68,7 +68,7 @@ class Estimator(Restorable):
 
     @property
     def _impurity(self) -> str:
-        return IMPURITIES[self.criterion]
+        return CRITERIA[self.criterion].measure
 
     def _finish(self, results: dict[str, Any]) -> Self:
         """Replace the fitted attributes by these, which hold `model_`, and by its schema's."""
@@ -155,7 +155,7 @@ class Estimator(Restorable):
 
 class Classifier(ClassifierMixin, Estimator):
     _task = "classification"
-    _criteria: ClassVar[tuple[str, ...]] = ("gini", "entropy", "log_loss", "gain_ratio")
+    _criteria: ClassVar[tuple[str, ...]] = criteria_for("classification")
 
     classes_: Array
     n_classes_: int
@@ -172,7 +172,7 @@ class Classifier(ClassifierMixin, Estimator):
 
 
 class Regressor(RegressorMixin, Estimator):
-    _task, _criteria = "regression", ("squared_error",)
+    _task, _criteria = "regression", criteria_for("regression")
     # What these would set needs classes, so they are not parameters.
     class_weight = feature_costs = chi2_alpha = window = None
     cost_rule, cost_weight, chi2_correction, window_trials, voting = "tan", 1.0, False, 1, "soft"

@@ -1,4 +1,4 @@
-"""Checks an estimator's parameters and turns them into the grower's rules."""
+"""Checks an estimator's parameters and turns them into the grower's settings."""
 
 import math
 import numbers
@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .._core.criteria.registry import CRITERIA
 from .._core.grow.scheduler import COST_RULES, MISSING, NOMINAL_SPLITS, STRATEGIES
 from .._util import Array, check_choice, check_flag, check_integer, check_number, name_some
 from ..data.dataset import Dataset
@@ -96,7 +97,7 @@ def _splits_missing(estimator: Any) -> bool:
 
 
 def growth_params(estimator: Any, dataset: Dataset) -> dict[str, Any]:
-    """The fields of the core's `Rules` struct, and the features' `charges`."""
+    """The fields of the core's `GrowthParams`, and the features' `charges`."""
     check_choice("criterion", estimator.criterion, estimator._criteria)
     check_choice("missing", estimator.missing, MISSING)
     check_choice("nominal_splits", estimator.nominal_splits, NOMINAL_SPLITS)
@@ -119,9 +120,11 @@ def growth_params(estimator: Any, dataset: Dataset) -> dict[str, Any]:
     least_share = check_number("min_weight_fraction_leaf", estimator.min_weight_fraction_leaf, 0)
     if least_share > 0.5:
         raise ValueError(f"min_weight_fraction_leaf must be at most 0.5, not {least_share}.")
+    criterion = CRITERIA[estimator.criterion]
     return {
-        "entropy": estimator._impurity == "entropy",
-        "ratio": estimator.criterion == "gain_ratio",
+        "task": criterion.task,
+        "impurity": criterion.impurity,
+        "ratio": criterion.by_ratio,
         "c45": False,
         "missing": MISSING[estimator.missing],
         "split_missing": _splits_missing(estimator),

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from .._core.criteria.registry import CRITERIA
 from .._core.tree.flat_tree import KIND_CUT, KIND_LEAF
 from .._util import Array, name_some
 from ..data.cells import plain
@@ -11,10 +12,6 @@ from ..data.labels import class_array
 from ..data.schema import Schema
 from .compact import Compact
 
-# By criterion, what growth reduces.
-IMPURITIES = {"gini": "gini", "squared_error": "squared_error"} | dict.fromkeys(
-    ["entropy", "log_loss", "gain_ratio"], "entropy"
-)
 # The fields of scikit-learn's nodes that are understood. The bitset is read only by other kinds of
 # split than a threshold, whose `split_kind` is 0.
 _KNOWN_FIELDS = {
@@ -51,14 +48,15 @@ def read_sklearn(estimator: Any, *, forest: bool) -> tuple[Schema, list[Compact]
     if estimator.n_outputs_ != 1:
         raise ValueError(f"The estimator has {estimator.n_outputs_} outputs; sapwood takes one.")
     members = estimator.estimators_ if forest else [estimator]
-    if (impurity := IMPURITIES.get(estimator.criterion)) is None:
+    if estimator.criterion not in CRITERIA:
         raise ValueError(f"sapwood's regression is by squared error, not {estimator.criterion!r}.")
     for part in (estimator, *members):
         _check_numeric(part)
     for member in members:
         _check_tests(member.tree_)
     schema = _schema(estimator)
-    return schema, [_nodes(member.tree_, schema._regression) for member in members], impurity
+    trees = [_nodes(member.tree_, schema._regression) for member in members]
+    return schema, trees, CRITERIA[estimator.criterion].measure
 
 
 def _check_numeric(estimator: Any) -> None:

@@ -1,31 +1,42 @@
-# A node's statistics: the weight of each class that it holds.
+# A node's summary, and how to make it in classification: the weight of each class that it holds.
+#
+# A "label" is a class's number in the table, and its "slot" its number among the classes present
+# at the node. Work at a node follows the classes present, however many are declared.
 
 from libc.stdint cimport int32_t
 
 from ..util.memory cimport Scratch, weight_t
-from ..tree.constants cimport TIE
+from .criterion cimport CLASSIFICATION, Task
+from .tolerances cimport TIE
 
 
 cdef struct NodeSummary:
+    Task task
+    Py_ssize_t n_classes      # how many sums there are: the classes present, or a regression's two
+    void* counts              # the sums
+    double total              # the node's weight
+    bint is_pure              # no split can gain anything
+    double slack              # weighted gains this close are tied
+    double gain_unit          # what a gain of 1 is in the user's terms
+    # In classification:
     Py_ssize_t n_declared
-    Py_ssize_t n_classes     # those present
-    int32_t* classes         # ascending
-    void* counts             # their weights
-    double total, largest
-    double slack             # weighted gains this close are tied
-    double gain_unit         # what a gain of 1 is in the user's terms
-    double* weighted_targets           # in regression, each row's weight in class 1; see moments.pxd
-    void* by_label           # a weight for each declared class; all 0 between calls
-    int32_t* slots           # for each present class, its place in `classes`
+    double largest            # of the counts
+    int32_t* classes          # for each slot its label, ascending
+    int32_t* slots            # for each label that is present, its slot
+    void* by_label            # a weight for each declared class; all 0 between calls
+    # In regression:
+    double* weighted_targets  # what each row adds to the second sum
 
 
-cdef inline int make_summary(NodeSummary* summary, Py_ssize_t n_declared, Scratch scratch) except -1:
-    summary.n_declared = n_declared
+cdef inline int make_summary(NodeSummary* summary, Py_ssize_t n_declared,
+                             Scratch scratch) except -1:
+    """Allocate a summary for classification, which lives as long as `scratch`."""
+    summary.task, summary.n_declared = CLASSIFICATION, n_declared
     summary.classes = <int32_t*>scratch.take(n_declared + 1, sizeof(int32_t))
     summary.counts = scratch.take(n_declared, sizeof(double))
     summary.by_label = scratch.take(n_declared, sizeof(double))
     summary.slots = <int32_t*>scratch.take(n_declared, sizeof(int32_t))
-    summary.n_classes, summary.gain_unit, summary.weighted_targets = 0, 1, NULL
+    summary.n_classes, summary.gain_unit = 0, 1
     return 0
 
 
@@ -57,6 +68,7 @@ cdef inline void sort_labels(int32_t* labels, Py_ssize_t n, const weight_t* by_l
 
 cdef inline void add_by_class(weight_t* counts, Py_ssize_t n_classes, const int32_t* labels,
                               const weight_t* weights, Py_ssize_t n) noexcept nogil:
+    """Add each row's weight to its class's count."""
     cdef weight_t second, sum0 = 0, sum1 = 0
     cdef Py_ssize_t i
     if n_classes != 2:
@@ -77,7 +89,7 @@ cdef inline void add_by_class(weight_t* counts, Py_ssize_t n_classes, const int3
 
 cdef inline void add_rows(NodeSummary* summary, const int32_t* labels, const weight_t* weights,
                           Py_ssize_t n) noexcept nogil:
-    """Add rows of positive weight to a tally that `open_summary` began."""
+    """Add rows of positive weight to a summary that `open_summary` began."""
     cdef weight_t* by_label = <weight_t*>summary.by_label
     cdef Py_ssize_t i, n_classes = summary.n_classes
     if summary.n_declared <= 4 * n:
@@ -111,10 +123,12 @@ cdef inline void close_summary(NodeSummary* summary, weight_t* counts) noexcept 
         total += counts[slot]
         largest = max(largest, counts[slot])
     summary.total, summary.largest, summary.slack = total, largest, TIE * total
+    summary.is_pure = summary.n_classes < 2
 
 
-cdef inline void summarize_classes(NodeSummary* summary, const int32_t* labels, const weight_t* weights,
-                            Py_ssize_t n) noexcept nogil:
+cdef inline void summarize_classes(NodeSummary* summary, const int32_t* labels,
+                                   const weight_t* weights, Py_ssize_t n) noexcept nogil:
+    """Make the summary of these rows, whose weights must be positive."""
     open_summary(summary)
     add_rows(summary, labels, weights, n)
     close_summary(summary, <weight_t*>summary.counts)

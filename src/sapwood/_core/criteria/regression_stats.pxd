@@ -1,19 +1,40 @@
-# Regression on the kernels of classification.
+# A regression node's summary, and a leaf's moments.
 #
-# At each node the targets are mapped onto 0 to 1, and a row of target t counts as 1 - t of class 0
-# and t of class 1. The Gini gain of those classes is twice the fall in t's squared error. Mapping
-# anew at each node keeps a large offset from swamping the variance.
+# At each node the targets are mapped onto t, from 0 to 1, which keeps a large offset from swamping
+# their variance. Any set of its rows is then described by two sums, of w (1 - t) and of w t. They
+# give its weight and its mean, and are never negative, which the kernels' bounds rely on. The Gini
+# gain of the two sums is twice the fall in t's squared error.
 
 from libc.stdint cimport int32_t
 
-from ..util.memory cimport weight_t
-from ..tree.constants cimport TIE
-from .class_counts cimport NodeSummary
-from ..tree.flat_tree cimport MEAN, SQUARES, WEIGHT
+from ..util.memory cimport Scratch, weight_t
+from .class_counts cimport NodeSummary, make_summary
+from .criterion cimport REGRESSION
+from .tolerances cimport TIE
+
+cdef enum:
+    N_TARGET_SUMS = 2
+
+
+cdef enum:
+    # What a regression tree's leaf holds in place of class counts.
+    WEIGHT
+    MEAN
+    SQUARES  # the weighted squared error about the mean
+    N_MOMENTS
+
+
+cdef inline int make_regression_summary(NodeSummary* summary, Py_ssize_t n_rows,
+                                        Scratch scratch) except -1:
+    make_summary(summary, N_TARGET_SUMS, scratch)
+    summary.task, summary.n_classes = REGRESSION, N_TARGET_SUMS
+    summary.weighted_targets = <double*>scratch.take(n_rows, sizeof(double))
+    return 0
 
 
 cdef inline void summarize_targets(NodeSummary* summary, const double* targets, const int32_t* rows,
-                               const weight_t* weights, Py_ssize_t n) noexcept nogil:
+                                   const weight_t* weights, Py_ssize_t n) noexcept nogil:
+    """Make the summary of these rows, which are numbers in `targets`."""
     cdef double* weighted_targets = summary.weighted_targets
     cdef double low = targets[rows[0]], high = low, total = 0, second = 0, squares = 0, t
     cdef Py_ssize_t i
@@ -28,13 +49,14 @@ cdef inline void summarize_targets(NodeSummary* summary, const double* targets, 
         second += weighted_targets[i]
         squares += weighted_targets[i] * t
     (<double*>summary.counts)[0], (<double*>summary.counts)[1] = total - second, second
-    summary.n_classes, summary.total, summary.gain_unit = 1 + (high > low), total, span * span / 2
+    summary.is_pure, summary.total, summary.gain_unit = high == low, total, span * span / 2
     # Ties are judged against the variance, as far as rounding allows.
     summary.slack = max(4 * TIE * (squares - second * second / total), 1e-14 * second)
 
 
 cdef inline void write_moments(double* out, const double* targets, const int32_t* rows,
                                const weight_t* weights, Py_ssize_t n) noexcept nogil:
+    """Write these rows' N_MOMENTS moments to `out`."""
     cdef double first = targets[rows[0]], total = 0, offset = 0, squares = 0, deviation
     cdef Py_ssize_t i
     for i in range(n):

@@ -5,7 +5,7 @@ from ..tree.flat_tree cimport Node
 
 cdef struct PendingSplit:
     double gain
-    Py_ssize_t node, first_task  # its children's tasks are adjacent
+    Py_ssize_t node, first_open  # its children are adjacent in the frontier
     Node rule
 
 

@@ -1,4 +1,4 @@
-from libc.stdint cimport uint8_t, uint32_t
+from libc.stdint cimport uint32_t, uint8_t
 
 from ..table.columns cimport Column, Columns
 from ..util.memory cimport Scratch

@@ -1,72 +1,42 @@
-"""The one grower: takes nodes off a stack or a heap, and splits each or makes it a leaf."""
+"""The one grower: takes nodes off a stack or a heap, and splits each or makes it a leaf.
 
-from libc.math cimport INFINITY, log2
+The "frontier" holds the open nodes, which are yet to be looked at. Growth is depth first, unless
+the number of leaves is limited: then the split with the largest gain is made first. A `unit`
+argument only selects the type of the weights.
+"""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, uint32_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
-import numpy as np
-
-from ..table.columns cimport Column, value_of
-from .tree_builder cimport note_partition
-from .best_first_heap cimport pop_split, push_split
-from ..util.memory cimport reserve, weight_t
-from ..criteria.regression_stats cimport summarize_targets, write_moments
-from .partition cimport SplitRule, partition_rows
-from ..util.random cimport substream
-from ..split.gain_ratio cimport Split
-from ..tree.constants cimport CUT, FRACTIONAL, GROUPED, J48_EPSILON, MOST_COMMON_IN_CLASS, SUBSET
-from ..split.splitter cimport NodeRows, find_split
 from ..criteria.class_counts cimport make_summary, summarize_classes
-from .thresholds cimport find_first_rows, gap_exponent, has_close_values, j48_cut, midpoint
-from ..tree.flat_tree cimport N_MOMENTS, Node
+from ..criteria.criterion cimport REGRESSION
+from ..criteria.regression_stats cimport (
+    MEAN, N_MOMENTS, SQUARES, WEIGHT, make_regression_summary, summarize_targets, write_moments,
+)
+from ..criteria.tolerances cimport J48_EPSILON
+from ..read.reader cimport MOST_COMMON_IN_CLASS
+from ..split.feature_search cimport NodeRows
+from ..split.params cimport GrowthParams
+from ..split.split_rule cimport Split, SplitRule
+from ..split.splitter cimport find_split
+from ..table.columns cimport Column, Columns, value_of
+from ..tree.constants cimport CUT, GROUPED, SUBSET
+from ..tree.flat_tree cimport Node
+from ..util.memory cimport reserve, weight_t
+from ..util.random cimport substream
 from ..util.simd cimport Range
+from .best_first_heap cimport pop_split, push_split
+from .partition cimport partition_rows
+from .thresholds cimport gap_exponent, j48_cut, midpoint
+from .tree_builder cimport note_partition
 
 cdef enum:
-    MIN_DEFERRED_ROWS = 1024
+    MIN_DEFERRED_ROWS = 1024  # a smaller subtree is not worth handing to another thread
+    MIN_BLOCK_ROWS = 17       # nor a smaller one copying into a block
 
-cdef int32_t[3] MOMENTS = [0, 1, 2]
-
-
-cdef class FitContext:
-    """What all the threads of one fit share. With `n_draws`, trees take bootstrap samples."""
-
-    def __cinit__(self, Columns table not None, labels, Py_ssize_t n_classes, weights,
-                  Py_ssize_t n_draws, GrowthParams params, charges, Stop stop not None):
-        if not n_classes:
-            if params.entropy or params.balances or params.missing == MOST_COMMON_IN_CLASS:
-                raise ValueError("these params need classes")
-            self.targets, labels = labels, np.arange(len(labels), dtype=np.int32)
-        self.table, self.labels, self.weights = table, labels, weights
-        self.n_classes, self.params, self.charges, self.stop = n_classes, params, charges, stop
-        if not len(labels) == len(weights) == table.n_rows:
-            raise ValueError("there must be a label and a weight for each row")
-        if len(charges) != table.n_columns:
-            raise ValueError("there must be a charge for each column")
-        if labels.min() < 0 or labels.max() >= (n_classes or len(labels)) or not weights.min() > 0:
-            raise ValueError("a label or weight is out of range")
-        self.total_weight = n_draws or weights.sum()
-        self.row_weight = 1 if n_draws or params.c45 else self.total_weight / table.n_rows
-        self.fractional_missing = params.missing == FRACTIONAL and table.n_missing.any()
-        self.integer_weights = (
-            n_classes and not self.fractional_missing and not params.balances
-            and self.total_weight <= min(4 * table.n_rows + (1 << 16), (1 << 31) - 2)
-            and (n_draws > 0 or (weights == np.rint(weights)).all())
-        )
-        cdef double[::1] xlogx = np.empty(
-            <Py_ssize_t>self.total_weight + 1 if self.integer_weights and params.entropy else 1
-        )
-        cdef Py_ssize_t j
-        with nogil:
-            for j in range(xlogx.shape[0]):
-                xlogx[j] = j * log2(max(j, 1))
-        self.xlogx = xlogx
-        self.scratch = Scratch()
-        self.first_rows = <uint32_t**>self.scratch.take(table.n_columns, sizeof(uint32_t*))
-        for j in range(table.n_columns):
-            if params.c45 and has_close_values(&table.columns[j]):
-                self.first_rows[j] = <uint32_t*>self.scratch.take(table.columns[j].n_values + 1, 4)
-                with nogil:
-                    find_first_rows(&table.columns[j], table.n_rows, self.first_rows[j])
+cdef int32_t[3] MOMENTS = [WEIGHT, MEAN, SQUARES]
 
 
 cdef class Grower:
@@ -75,17 +45,20 @@ cdef class Grower:
     def __cinit__(self, FitContext context not None):
         cdef Columns table = context.table
         self.context, self.scratch, self.splitter = context, Scratch(), Splitter()
-        cdef Py_ssize_t n_classes = context.n_classes or 2
-        self.splitter.prepare(table, n_classes, context.params, &context.xlogx[0], &context.stop.requested)
-        self.splitter.min_leaf_weight = context.params.min_weight_fraction_leaf * context.total_weight
-        self.splitter.ranking.charges, self.splitter.grouping.unit = &context.charges[0], context.row_weight
-        self.partition = Partition(table, context.integer_weights, J48_EPSILON if context.params.c45 else 0)
-        self.partition.counts_values = context.params.counts_values
-        if context.params.missing == MOST_COMMON_IN_CLASS:
+        cdef const GrowthParams* params = &context.params
+        if params.task == REGRESSION:
+            make_regression_summary(&self.summary, table.n_rows, self.scratch)
+        else:
+            make_summary(&self.summary, context.n_classes, self.scratch)
+        self.splitter.prepare(table, self.summary.n_declared, params[0], &context.xlogx[0],
+                              &context.stop.requested)
+        self.splitter.space.min_leaf_weight = params.min_weight_fraction_leaf * context.total_weight
+        self.splitter.space.grouping.unit = context.row_weight
+        self.splitter.ranking.charges = &context.charges[0]
+        self.partition = Partition(table, context.integer_weights, J48_EPSILON if params.c45 else 0)
+        self.partition.counts_values = params.counts_values
+        if params.missing == MOST_COMMON_IN_CLASS:
             self.partition.allow_fills(table.n_rows, context.n_classes)
-        make_summary(&self.summary, n_classes, self.scratch)
-        if not context.n_classes:
-            self.summary.weighted_targets = <double*>self.scratch.take(table.n_rows, sizeof(double))
         self.block = Block(context.layout)
 
     def __dealloc__(self):
@@ -100,20 +73,20 @@ cdef class Grower:
         (node, seed, depth, rows, labels, weights) for each.
         """
         with nogil:
-            self.n_tasks, self.n_offers, self.local_floor = 0, 0, -1
-            push(self, Task(Span(0, n_rows, 0, 0, 0), seed, builder.add_nodes(1), depth, 0))
+            self.n_open, self.n_offers, self.local_floor = 0, 0, -1
+            push(self, OpenNode(Span(0, n_rows, 0, 0, 0), seed, builder.add_nodes(1), depth, 0))
             if self.context.integer_weights:
-                work_through[int32_t](self, builder, defer_below, deferred, 1)
+                grow_depth_first[int32_t](self, builder, defer_below, deferred, 1)
             else:
-                work_through[double](self, builder, defer_below, deferred, 1)
+                grow_depth_first[double](self, builder, defer_below, deferred, 1)
             place_cuts(self, builder)
         return 0
 
     def score_root(self, Py_ssize_t n_rows):
         """Each usable feature's gain, split information and count of cuts. For tests."""
         cdef Split best
-        cdef NodeRows node = NodeRows(self.context.table.columns, self.partition.rows, self.partition.labels,
-                                      &self.summary, n_rows)
+        cdef NodeRows node = NodeRows(self.context.table.columns, self.partition.rows,
+                                      self.partition.labels, &self.summary, n_rows)
         if self.context.integer_weights:
             summarize_classes(&self.summary, node.labels, <int32_t*>self.partition.weights, n_rows)
             find_split(self.splitter, node, <int32_t*>self.partition.weights, 0, &best)
@@ -128,31 +101,34 @@ cdef class Grower:
         return scores
 
 
-cdef inline int push(Grower grower, Task task) except -1 nogil:
-    reserve(<void**>&grower.frontier, &grower.frontier_capacity, grower.n_tasks + 1, sizeof(Task))
-    grower.frontier[grower.n_tasks] = task
-    grower.n_tasks += 1
+cdef inline int push(Grower grower, OpenNode open_node) except -1 nogil:
+    reserve(<void**>&grower.frontier, &grower.frontier_capacity, grower.n_open + 1,
+            sizeof(OpenNode))
+    grower.frontier[grower.n_open] = open_node
+    grower.n_open += 1
     return 0
 
 
-cdef int defer(Grower grower, const Task* task, Py_ssize_t end, list deferred) except -1 with gil:
+cdef int defer(Grower grower, const OpenNode* open_node, Py_ssize_t end,
+               list deferred) except -1 with gil:
     cdef Partition partition = grower.partition
-    cdef Py_ssize_t start = task.span.start, size = partition.weight_size
+    cdef Py_ssize_t start = open_node.span.start, size = partition.weight_size
     deferred.append((
-        task.node, task.seed, task.depth,
+        open_node.node, open_node.seed, open_node.depth,
         (<char*>partition.rows)[4 * start:4 * end], (<char*>partition.labels)[4 * start:4 * end],
         (<char*>partition.weights)[size * start:size * end],
     ))
     return 0
 
 
-cdef bint may_split(Grower grower, const Task* task, const uint32_t* rows,
+cdef bint may_split(Grower grower, const OpenNode* open_node, const uint32_t* rows,
                     const weight_t* weights, Py_ssize_t n) noexcept nogil:
+    """Whether the stopping rules let the node just summarized be searched."""
     cdef const GrowthParams* params = &grower.context.params
     cdef const NodeSummary* summary = &grower.summary
     cdef double n_whole = 0
     cdef Py_ssize_t i
-    if summary.n_classes < 2 or task.depth >= params.max_depth:
+    if summary.is_pure or open_node.depth >= params.max_depth:
         return False
     if n < params.min_samples_split or n < 2 * <Py_ssize_t>params.min_samples_leaf:
         return False
@@ -209,27 +185,27 @@ cdef void place_cuts(Grower grower, TreeBuilder builder) noexcept nogil:
                                grower.partition.codes)
 
 
-cdef inline bint examine(Grower grower, const Task* task, Py_ssize_t start, Py_ssize_t end,
+cdef inline bint examine(Grower grower, const OpenNode* open_node, Py_ssize_t start, Py_ssize_t end,
                          weight_t unit, Split* split) noexcept nogil:
-    """NodeSummary a node's rows, and find the split that it should get, if any."""
+    """Summarize a node's rows, and write its split. Return whether it should get one."""
     cdef NodeSummary* summary = &grower.summary
     cdef const GrowthParams* params = &grower.context.params
     cdef const weight_t* weights = <const weight_t*>grower.partition.weights + start
     cdef NodeRows node = NodeRows(grower.context.table.columns, grower.partition.rows + start,
                                   grower.partition.labels + start, summary, end - start)
-    if summary.weighted_targets != NULL:
+    if summary.task == REGRESSION:
         summarize_targets(summary, &grower.context.targets[0], node.labels, weights, node.n)
     else:
         summarize_classes(summary, node.labels, weights, node.n)
-    if not may_split(grower, task, node.rows, weights, node.n):
+    if not may_split(grower, open_node, node.rows, weights, node.n):
         return False
-    grower.splitter.forget_constants(task.n_constants)
-    if grower.local_floor < 0 and 16 < node.n <= grower.context.layout.block_rows:
+    grower.splitter.forget_constants(open_node.n_constants)
+    if grower.local_floor < 0 and MIN_BLOCK_ROWS <= node.n <= grower.context.layout.block_rows:
         grower.block.load(grower.partition.rows + start, node.n, grower.splitter.is_constant)
-        grower.local_floor = grower.n_tasks
+        grower.local_floor = grower.n_open
     if grower.local_floor >= 0:
         node.columns = grower.block.columns
-    if not find_split(grower.splitter, node, weights, task.seed, split):
+    if not find_split(grower.splitter, node, weights, open_node.seed, split):
         return False
     return not params.min_impurity_decrease or (
         (split.gain + summary.slack) * summary.gain_unit
@@ -239,10 +215,10 @@ cdef inline bint examine(Grower grower, const Task* task, Py_ssize_t start, Py_s
 
 cdef inline int write_leaf(Grower grower, TreeBuilder builder, Py_ssize_t index, Py_ssize_t start,
                            Py_ssize_t end, weight_t unit) except -1 nogil:
-    """Of the node that was last examined."""
+    """Make the node that was last examined a leaf."""
     cdef const NodeSummary* summary = &grower.summary
     cdef Py_ssize_t i
-    if summary.weighted_targets != NULL:
+    if summary.task == REGRESSION:
         write_moments(builder.make_leaf(index, MOMENTS, N_MOMENTS), &grower.context.targets[0],
                       grower.partition.labels + start, <weight_t*>grower.partition.weights + start,
                       end - start)
@@ -253,67 +229,71 @@ cdef inline int write_leaf(Grower grower, TreeBuilder builder, Py_ssize_t index,
     return 0
 
 
-cdef inline int branch_out(Grower grower, TreeBuilder builder, const Task* task, Py_ssize_t start,
-                           Py_ssize_t end, const SplitRule* rule, weight_t unit) except -1 nogil:
-    """Divide a node, write its test, and add a task for each child."""
+cdef inline int branch_out(Grower grower, TreeBuilder builder, const OpenNode* open_node,
+                           Py_ssize_t start, Py_ssize_t end, const SplitRule* rule,
+                           weight_t unit) except -1 nogil:
+    """Divide a node, write its test, and open each child."""
     cdef const Column* columns = grower.context.table.columns
     if grower.local_floor >= 0:
         columns = grower.block.columns
-    cdef Py_ssize_t i, n = partition_rows(grower.partition, start, end, &columns[rule.feature], rule, unit)
-    record(grower, builder, task.node, rule, n)
+    cdef Py_ssize_t i, n = partition_rows(grower.partition, start, end, &columns[rule.feature],
+                                          rule, unit)
+    record(grower, builder, open_node.node, rule, n)
     for i in range(n):
-        push(grower, Task(grower.partition.parts[i].span, substream(task.seed, i),
-                          builder.nodes[task.node].child + i, task.depth + 1,
-                          grower.splitter.n_constants))
+        push(grower, OpenNode(grower.partition.parts[i].span, substream(open_node.seed, i),
+                              builder.nodes[open_node.node].child + i, open_node.depth + 1,
+                              grower.splitter.n_constants))
     return 0
 
 
-cdef int work_through(Grower grower, TreeBuilder builder, Py_ssize_t defer_below, list deferred,
-                      weight_t unit) except -1 nogil:
+cdef int grow_depth_first(Grower grower, TreeBuilder builder, Py_ssize_t defer_below, list deferred,
+                          weight_t unit) except -1 nogil:
     cdef Py_ssize_t start, end
     cdef Split split
-    cdef Task task
+    cdef OpenNode open_node
     if grower.context.params.max_leaves:
-        return work_best_first(grower, builder, unit)
-    while grower.n_tasks and not grower.context.stop.requested:
-        if grower.n_tasks <= grower.local_floor:
+        return grow_best_first(grower, builder, unit)
+    while grower.n_open and not grower.context.stop.requested:
+        if grower.n_open <= grower.local_floor:
             grower.local_floor = -1
-        grower.n_tasks -= 1
-        task = grower.frontier[grower.n_tasks]
+        grower.n_open -= 1
+        open_node = grower.frontier[grower.n_open]
         # The node's own rows are the last still needed, so shared ones can go right after them.
-        start = task.span.start
-        end = grower.partition.unfold(&task.span, start)
+        start = open_node.span.start
+        end = grower.partition.unfold(&open_node.span, start)
         if MIN_DEFERRED_ROWS <= end - start < defer_below and grower.local_floor < 0:
-            defer(grower, &task, end, deferred)
-        elif examine(grower, &task, start, end, unit, &split):
-            branch_out(grower, builder, &task, start, end, &split.rule, unit)
+            defer(grower, &open_node, end, deferred)
+        elif examine(grower, &open_node, start, end, unit, &split):
+            branch_out(grower, builder, &open_node, start, end, &split.rule, unit)
         else:
-            write_leaf(grower, builder, task.node, start, end, unit)
+            write_leaf(grower, builder, open_node.node, start, end, unit)
     return 0
 
 
-cdef int work_best_first(Grower grower, TreeBuilder builder, weight_t unit) except -1 nogil:
-    """Every node becomes a leaf, and offers its split. Tasks stay, and there are no blocks."""
+cdef int grow_best_first(Grower grower, TreeBuilder builder, weight_t unit) except -1 nogil:
+    """Every node becomes a leaf, and offers its split. The frontier only grows; no blocks."""
     cdef Py_ssize_t i, start, end, first = 0, n = 1, n_leaves = 1, top = grower.frontier[0].span.end
     cdef Split split
     cdef PendingSplit offer
-    cdef Task task
+    cdef OpenNode open_node
     cdef Node leaf
     cdef bint splits
     while not grower.context.stop.requested:
         for i in range(first, first + n):
-            task = grower.frontier[i]
-            task.n_constants = 0
-            start = task.span.start if task.span.shared_start == task.span.shared_end else top
-            end = grower.partition.unfold(&task.span, start)
-            top, splits = max(top, end), examine(grower, &task, start, end, unit, &split)
-            write_leaf(grower, builder, task.node, start, end, unit)
+            open_node = grower.frontier[i]
+            open_node.n_constants = 0
+            start = open_node.span.start
+            if open_node.span.shared_start < open_node.span.shared_end:
+                start = top
+            end = grower.partition.unfold(&open_node.span, start)
+            top, splits = max(top, end), examine(grower, &open_node, start, end, unit, &split)
+            write_leaf(grower, builder, open_node.node, start, end, unit)
             if splits and n_leaves < grower.context.params.max_leaves:
-                leaf, offer.first_task = builder.nodes[task.node], grower.n_tasks
-                builder.nodes[task.node].size = 0
-                branch_out(grower, builder, &task, start, end, &split.rule, unit)
-                offer.gain, offer.node = split.gain * grower.summary.gain_unit, task.node
-                offer.rule, builder.nodes[task.node] = builder.nodes[task.node], leaf
+                leaf, offer.first_open = builder.nodes[open_node.node], grower.n_open
+                builder.nodes[open_node.node].size = 0
+                branch_out(grower, builder, &open_node, start, end, &split.rule, unit)
+                offer.gain, offer.node = split.gain * grower.summary.gain_unit, open_node.node
+                offer.rule, builder.nodes[open_node.node] = builder.nodes[open_node.node], leaf
                 reserve(<void**>&grower.offers, &grower.offer_capacity, grower.n_offers + 1,
                         sizeof(PendingSplit))
                 push_split(grower.offers, grower.n_offers, offer)
@@ -323,6 +303,7 @@ cdef int work_best_first(Grower grower, TreeBuilder builder, weight_t unit) exce
         offer, n = pop_split(grower.offers, grower.n_offers), 0
         grower.n_offers -= 1
         if n_leaves + offer.rule.n_children - 1 <= grower.context.params.max_leaves:
-            builder.nodes[offer.node], first, n = offer.rule, offer.first_task, offer.rule.n_children
+            builder.nodes[offer.node] = offer.rule
+            first, n = offer.first_open, offer.rule.n_children
             n_leaves += n - 1
     return 0

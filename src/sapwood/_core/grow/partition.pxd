@@ -1,21 +1,10 @@
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
-from ..table.columns cimport Column
 from ..read.impute cimport Imputer
+from ..split.split_rule cimport SplitRule
+from ..table.columns cimport Column
 from ..util.memory cimport Scratch, weight_t
-from ..tree.constants cimport CUT, GROUPED, MULTIWAY
 from ..util.simd cimport Range
-
-
-cdef struct SplitRule:
-    # A node's test in terms of codes.
-    int32_t feature
-    int kind
-    uint32_t bound           # CUT: codes below it take branch 0
-    const int32_t* members   # SUBSET and GROUPED
-    Py_ssize_t n_members
-    int32_t missing          # SHARED, or a branch; for MULTIWAY, that branch's category
-    bint by_class            # fill missing values within their class instead
 
 
 cdef struct Span:
@@ -26,13 +15,14 @@ cdef struct Span:
 
 
 cdef struct Part:
+    # One branch of a division.
     Span span
     int32_t category         # of a MULTIWAY branch
 
 
 cdef class Partition:
-    cdef uint32_t* rows
-    cdef int32_t* labels
+    cdef uint32_t* rows       # these three run side by side
+    cdef int32_t* labels      # as `FitContext` has them
     cdef void* weights
     cdef Py_ssize_t capacity
     cdef size_t weight_size
@@ -61,18 +51,6 @@ cdef class Partition:
     cdef Py_ssize_t unfold(self, const Span* span, Py_ssize_t to) except -1 nogil
 
 
-cdef Py_ssize_t partition_rows(Partition partition, Py_ssize_t start, Py_ssize_t end, const Column* column,
-                       const SplitRule* rule, weight_t unit) noexcept nogil
-
-
-cdef inline int32_t branch_for(const SplitRule* rule, uint32_t code) noexcept nogil:
-    """What `missing` must be for missing values to go with a known one."""
-    cdef Py_ssize_t i, n_listed = rule.n_members // (1 + (rule.kind == GROUPED))
-    if rule.kind == CUT:
-        return code >= rule.bound
-    if rule.kind == MULTIWAY:
-        return code
-    for i in range(n_listed):
-        if <uint32_t>rule.members[i] == code:
-            return rule.members[n_listed + i] if rule.kind == GROUPED else 0
-    return rule.members[2 * n_listed] - 1 if rule.kind == GROUPED else 1
+cdef Py_ssize_t partition_rows(Partition partition, Py_ssize_t start, Py_ssize_t end,
+                               const Column* column, const SplitRule* rule,
+                               weight_t unit) noexcept nogil

@@ -7,12 +7,12 @@ scaled copy of them only when its turn comes, so many branches need no more memo
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memmove, memset
 
-from ..table.columns cimport Columns, gather
 from ..read.impute cimport impute_missing, make_imputer
+from ..table.columns cimport Columns, gather
+from ..tree.constants cimport CUT, GROUPED, MULTIWAY, SHARED, SUBSET
 from ..util.memory cimport resize
-from ..tree.constants cimport SHARED, SUBSET
-from ..util.sorting cimport bit_length, key_code, make_key, sort_keys
 from ..util.simd cimport codes_around
+from ..util.sorting cimport bit_length, key_code, make_key, sort_keys
 
 
 cdef class Partition:
@@ -127,7 +127,8 @@ cdef void split_in_many(Partition partition, Py_ssize_t start, Py_ssize_t n, Py_
     memcpy(weights, spare_weights, n * sizeof(weight_t))
 
 
-cdef void bin_two_way(Partition partition, Py_ssize_t n, const SplitRule* rule, uint32_t missing) noexcept nogil:
+cdef void bin_two_way(Partition partition, Py_ssize_t n, const SplitRule* rule,
+                      uint32_t missing) noexcept nogil:
     """Replace each code by its bin: 0 for a shared row, or else one more than its branch."""
     cdef uint32_t* codes = partition.codes
     cdef uint32_t* listed = partition.branch_of
@@ -225,8 +226,9 @@ cdef void share_out(Partition partition, Py_ssize_t start, Py_ssize_t n_parts) n
             span.shared_start, span.shared_end = start, start + partition.n_missing
 
 
-cdef Py_ssize_t partition_rows(Partition partition, Py_ssize_t start, Py_ssize_t end, const Column* column,
-                       const SplitRule* rule, weight_t unit) noexcept nogil:
+cdef Py_ssize_t partition_rows(Partition partition, Py_ssize_t start, Py_ssize_t end,
+                               const Column* column, const SplitRule* rule,
+                               weight_t unit) noexcept nogil:
     """Reorder a node's rows by branch and describe them in `parts`. Return how many there are.
 
     Rows can be shared only if the weights are real.
@@ -243,8 +245,8 @@ cdef Py_ssize_t partition_rows(Partition partition, Py_ssize_t start, Py_ssize_t
     if partition.counts_values and rule.kind != MULTIWAY:
         partition.n_values = count_distinct(codes, n, missing, partition.seen) - (n_missing > 0)
     if n_missing and rule.by_class:
-        impute_missing(&partition.imputer, column, partition.codes, partition.labels + start, weights, n,
-                     partition.n_classes, True)
+        impute_missing(&partition.imputer, column, partition.codes, partition.labels + start,
+                       weights, n, partition.n_classes, True)
     cdef bint sharing = n_missing and rule.missing == SHARED
     if rule.kind == CUT:
         partition.around = codes_around(codes, n, bound)
@@ -262,7 +264,8 @@ cdef Py_ssize_t partition_rows(Partition partition, Py_ssize_t start, Py_ssize_t
         return 2
     split_in_many(partition, start, n, n_parts + 1, weights)
     for i in range(n_parts):
-        partition.parts[i].span = Span(start + partition.ends[i], start + partition.ends[i + 1], 0, 0, 0)
+        partition.parts[i].span = Span(start + partition.ends[i], start + partition.ends[i + 1], 0,
+                                       0, 0)
     if sharing:
         share_out(partition, start, n_parts)
     return n_parts

@@ -10,16 +10,17 @@ from libc.string cimport memcpy, memset
 
 import numpy as np
 
+from ..read.reader cimport BEST_SIDE, FRACTIONAL, MOST_COMMON, MOST_COMMON_IN_CLASS, SEPARATE
+from ..search.scan cimport AUTO, BUCKET, COUNT, SORT
+from ..split.params cimport NO_COSTS, NUNEZ, TAN
 from ..table.columns cimport Columns
-from .tree_builder cimport TreeBuilder
-from .grower cimport Grower, FitContext
-from .cache_blocks cimport BlockLayout
-from .partition cimport Partition
+from ..tree.constants cimport GROUPED, MULTIWAY, SUBSET
 from ..util.random cimport next_below, next_fraction, substream
-from ..tree.constants cimport (
-    AUTO, BEST_SIDE, BUCKET, COUNT, FRACTIONAL, GROUPED, MOST_COMMON, MOST_COMMON_IN_CLASS,
-    MULTIWAY, NO_COSTS, NUNEZ, SEPARATE, SORT, SUBSET, TAN,
-)
+from .cache_blocks cimport BlockLayout
+from .fit_context cimport FitContext
+from .grower cimport Grower
+from .partition cimport Partition
+from .tree_builder cimport TreeBuilder
 
 STRATEGIES = {"auto": AUTO, "count": COUNT, "sort": SORT, "bucket": BUCKET}
 MISSING = {
@@ -56,8 +57,8 @@ cdef class Scheduler:
 
     def __cinit__(self, Columns table not None, labels, Py_ssize_t n_classes, weights, params, team,
                   uint64_t seed=0, Py_ssize_t n_draws=0):
-        self.context = FitContext(table, labels, n_classes, weights, n_draws, params, params["charges"],
-                         team.stop)
+        self.context = FitContext(table, labels, n_classes, weights, n_draws, params,
+                                  params["charges"], team.stop)
         self.team, self.seed, self.n_draws = team, seed, n_draws
         self.n_categories = np.where(table.nominal, table.n_values, -1).astype(np.int32)
         self.growers, self.builders = {}, {}
@@ -83,7 +84,8 @@ cdef class Scheduler:
         try:
             while self.jobs:
                 for job in self.jobs:
-                    job.defer_below = job.n_rows * 3 // 4 * (n_threads > 1 and job.n_rows > grain)
+                    if n_threads > 1 and job.n_rows > grain:
+                        job.defer_below = job.n_rows * 3 // 4
                 self.team.run(self.work, len(self.jobs))
                 self.jobs = self.collect()
             for tree in list(self.builders):
@@ -107,8 +109,8 @@ cdef class Scheduler:
 
     def work(self, Py_ssize_t index, int thread):
         if thread not in self.growers:
-            buffer = np.empty(self.context.table.n_rows + self.context.n_classes if self.n_draws else 0)
-            self.growers[thread] = Grower(self.context), buffer
+            size = self.context.table.n_rows + self.context.n_classes if self.n_draws else 0
+            self.growers[thread] = Grower(self.context), np.empty(size)
         cdef Grower grower = self.growers[thread][0]
         cdef double[::1] drawn = self.growers[thread][1]
         cdef Job job = self.jobs[index]

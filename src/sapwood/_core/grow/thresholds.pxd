@@ -3,10 +3,10 @@
 from libc.math cimport INFINITY, fabs, ilogb
 from libc.stdint cimport int16_t, uint32_t, uint64_t
 
+from ..criteria.tolerances cimport J48_EPSILON
 from ..table.columns cimport Column, count_up_to, gather, value_of
-from ..tree.constants cimport J48_EPSILON
-from ..util.sorting cimport from_ordered_bits, ordered_bits
 from ..util.simd cimport Range
+from ..util.sorting cimport from_ordered_bits, ordered_bits
 
 
 cdef inline double midpoint(double low, double high) noexcept nogil:

@@ -1,8 +1,9 @@
 from libc.stdint cimport int32_t
 
-from .partition cimport Part, Partition, SplitRule
+from ..split.split_rule cimport SplitRule
 from ..tree.constants cimport FILLED_BY_CLASS
 from ..tree.flat_tree cimport FlatTree, Node
+from .partition cimport Part, Partition
 
 
 cdef class TreeBuilder:
@@ -28,7 +29,10 @@ cdef class TreeBuilder:
     cdef FlatTree finish(self, n_categories, Py_ssize_t n_classes)
 
 
-cdef inline void note_partition(Node* node, Partition partition, const SplitRule* rule) noexcept nogil:
+cdef inline void note_partition(Node* node, Partition partition,
+                                const SplitRule* rule) noexcept nogil:
     """Keep what the partition's last division found out about the node's rows."""
-    node.saw_missing = (FILLED_BY_CLASS if rule.by_class else 1) * (partition.n_missing > 0)
+    node.saw_missing = partition.n_missing > 0
+    if node.saw_missing and rule.by_class:
+        node.saw_missing = FILLED_BY_CLASS
     node.n_values = partition.n_values

@@ -6,8 +6,8 @@ from libc.string cimport memcpy, memset
 
 import numpy as np
 
-from ..util.memory cimport reserve
 from ..tree.constants cimport LEAF, MULTIWAY, NO_BRANCH, SHARED
+from ..util.memory cimport reserve
 
 from ..tree import flat_tree as _tree
 
@@ -42,7 +42,8 @@ cdef class TreeBuilder:
         return first
 
     cdef Py_ssize_t add_members(self, Py_ssize_t n) except -1 nogil:
-        return extend(<void**>&self.members, &self.n_members, &self.member_capacity, n, sizeof(int32_t))
+        return extend(<void**>&self.members, &self.n_members, &self.member_capacity, n,
+                      sizeof(int32_t))
 
     cdef Py_ssize_t add_counts(self, Py_ssize_t n) except -1 nogil:
         reserve(<void**>&self.count_weights, &self.weight_capacity, self.n_counts + n + 1,
@@ -62,7 +63,7 @@ cdef class TreeBuilder:
 
     cdef int add_branches(self, Py_ssize_t index, const Part* parts, Py_ssize_t n,
                           int32_t missing) except -1 nogil:
-        """Give a test new children for the parts of a division. `missing` is as in its `SplitRule`."""
+        """Give a test a new child for each part. `missing` is as in its `SplitRule`."""
         cdef Py_ssize_t i, child = self.add_nodes(n)
         cdef Node* node = &self.nodes[index]
         node.child, node.n_children, node.missing = child, n, missing

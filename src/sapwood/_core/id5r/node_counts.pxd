@@ -4,7 +4,7 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t, uint32_t
 
 from ..criteria.class_counts cimport NodeSummary
-from ..criteria.criterion cimport Entropy
+from ..criteria.entropy cimport Entropy
 from ..search.nominal cimport Groups
 from ..search.scan cimport Buffers
 from ..util.memory cimport Scratch

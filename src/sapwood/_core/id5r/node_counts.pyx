@@ -18,11 +18,13 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy, memmove, memset
 
 from ..criteria.class_counts cimport add_rows, close_summary, make_summary, open_summary
-from ..criteria.criterion cimport impurity, impurity_of, term
+from ..criteria.criterion cimport CLASSIFICATION, impurity, impurity_of
+from ..criteria.entropy cimport entropy_term
+from ..criteria.tolerances cimport TIE
 from ..grow.thresholds cimport midpoint
+from ..read.feature_slice cimport FeatureSlice
 from ..search.nominal cimport Group, make_groups
-from ..search.scan cimport FeatureSlice, Scan, offer
-from ..tree.constants cimport AUTO, TIE
+from ..search.scan cimport AUTO, Scan, offer
 from ..util.memory cimport reserve, resize
 from ..util.sorting cimport bit_length, key_code, key_index, make_key, sort_keys, sort_values
 from .row_store cimport values_of
@@ -143,7 +145,7 @@ cdef int count_categories(Workspace workspace, NodeCounts* counts, int32_t featu
         sample.low = min(sample.low, workspace.codes[i])
         sample.high = max(sample.high, workspace.codes[i])
     sample.table, sample.codes, sample.labels = NULL, workspace.codes, workspace.labels
-    sample.n, sample.n_classes, sample.weighted_targets = n, counts.classes.n, NULL
+    sample.n, sample.n_classes, sample.task = n, counts.classes.n, CLASSIFICATION
     make_groups(&scan, &sample, <const int32_t*>workspace.weights, &workspace.buffers,
                 &workspace.groups, AUTO)
     cdef const Group* group = workspace.groups.group
@@ -373,7 +375,7 @@ cdef Py_ssize_t offer_categories(Workspace workspace, const NodeCounts* counts, 
         category, weight, terms = cells[i].category, 0, 0
         while i < counts.n_cells and cells[i].feature == feature and cells[i].category == category:
             weight += cells[i].count
-            terms += term(workspace.entropy, cells[i].count)
+            terms += entropy_term(workspace.entropy, cells[i].count)
             missing[cells[i].slot] -= cells[i].count
             i += 1
         cost += impurity(workspace.entropy, weight, terms)

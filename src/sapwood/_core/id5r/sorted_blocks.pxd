@@ -12,7 +12,8 @@ from libc.stdint cimport INT64_MAX, int32_t, int64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memmove, memset
 
-from ..criteria.criterion cimport Entropy, Sides, move_left, sides_cost, sides_of
+from ..criteria.entropy cimport Entropy
+from ..criteria.sweep cimport Sides, move_left, sides_cost, sides_of
 from ..search.scan cimport Scan, offer
 from ..util.memory cimport resize
 from ..util.sorting cimport last_up_to

@@ -7,8 +7,9 @@ counts it predicts from: itself, or if it is empty its nearest ancestor that is 
 
 from libc.string cimport memcpy, memset
 
+from ..criteria.regression_stats cimport MEAN
 from ..tree.constants cimport CUT, GROUPED, LEAF, MULTIWAY, NO_BRANCH, SHARED, SUBSET
-from ..tree.flat_tree cimport MEAN, FlatTree, Node, has_missing_branch
+from ..tree.flat_tree cimport FlatTree, Node, has_missing_branch
 from ..tree.node_stats cimport NodeStat, NodeStats
 from ..util.sorting cimport ordered_bits
 

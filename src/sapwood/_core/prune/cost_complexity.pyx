@@ -12,7 +12,8 @@ from libc.stdint cimport int32_t
 
 import numpy as np
 
-from ..tree.constants cimport LEAF, TIE
+from ..criteria.tolerances cimport TIE
+from ..tree.constants cimport LEAF
 from ..tree.flat_tree cimport Node, over_children
 from ..tree.node_stats cimport NodeStats
 

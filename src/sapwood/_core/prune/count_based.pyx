@@ -11,8 +11,9 @@ from libc.string cimport memcpy
 
 import numpy as np
 
+from ..criteria.tolerances cimport TIE
 from ..grow.tree_builder cimport TreeBuilder
-from ..tree.constants cimport CUT, LEAF, MULTIWAY, TIE
+from ..tree.constants cimport CUT, LEAF, MULTIWAY
 from ..tree.flat_tree cimport Node, over_children
 from ..tree.node_stats cimport NodeStat, NodeStats
 from .error_bound cimport KEEP, PRUNE, RAISE, Confidence, decide, upper_errors

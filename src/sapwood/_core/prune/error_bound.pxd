@@ -2,7 +2,7 @@
 
 from libc.math cimport pow, sqrt
 
-from ..tree.constants cimport J48_EPSILON
+from ..criteria.tolerances cimport J48_EPSILON
 
 cdef extern from *:
     # C4.5 prefers the smaller tree unless its estimated errors are higher by more than this.

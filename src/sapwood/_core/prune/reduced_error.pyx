@@ -8,8 +8,10 @@ from libc.stdint cimport int32_t, uint8_t
 
 import numpy as np
 
-from ..tree.constants cimport LEAF, TIE
-from ..tree.flat_tree cimport MEAN, FlatTree, Node, over_children
+from ..criteria.regression_stats cimport MEAN
+from ..criteria.tolerances cimport TIE
+from ..tree.constants cimport LEAF
+from ..tree.flat_tree cimport FlatTree, Node, over_children
 from ..tree.node_stats cimport NodeStat, NodeStats
 
 cdef enum:

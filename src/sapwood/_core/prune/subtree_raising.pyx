@@ -16,11 +16,13 @@ import numpy as np
 from ..criteria.class_counts cimport (
     NodeSummary, add_rows, close_summary, make_summary, open_summary, summarize_classes,
 )
-from ..grow.partition cimport Partition, Span, SplitRule, partition_rows
+from ..criteria.tolerances cimport J48_EPSILON
+from ..grow.partition cimport Partition, Span, partition_rows
 from ..grow.thresholds cimport narrowed_gap
 from ..grow.tree_builder cimport TreeBuilder, note_partition
+from ..split.split_rule cimport SplitRule
 from ..table.columns cimport Column, Columns, count_up_to
-from ..tree.constants cimport CUT, FILLED_BY_CLASS, J48_EPSILON, LEAF, MULTIWAY, NO_BRANCH, SHARED
+from ..tree.constants cimport CUT, FILLED_BY_CLASS, LEAF, MULTIWAY, NO_BRANCH, SHARED
 from ..tree.flat_tree cimport FlatTree, Node
 from ..util.memory cimport Scratch, reserve
 from ..util.parallel cimport Stop

@@ -1,11 +1,11 @@
 """Fills a node's missing values with its heaviest category, or its lower weighted median."""
 
-from ..tree.constants cimport TIE
+from ..criteria.tolerances cimport TIE
 from ..util.sorting cimport bit_length, key_code, key_index, make_key, sort_keys
 
 
 cdef int make_imputer(Imputer* imputer, Py_ssize_t n_rows, Py_ssize_t n_classes,
-                     Scratch scratch) except -1:
+                      Scratch scratch) except -1:
     imputer.keys = <uint64_t*>scratch.take(n_rows + 1, sizeof(uint64_t))
     imputer.spare = <uint64_t*>scratch.take(n_rows + 1, sizeof(uint64_t))
     imputer.fills = <Fill*>scratch.take(n_classes + 1, sizeof(Fill))
@@ -24,8 +24,8 @@ cdef inline void consider(Fill* fill, const Column* column, uint32_t code) noexc
 
 
 cdef uint32_t impute_missing(Imputer* imputer, const Column* column, uint32_t* codes,
-                           const int32_t* labels, const weight_t* weights, Py_ssize_t n,
-                           Py_ssize_t n_classes, bint by_class) noexcept nogil:
+                             const int32_t* labels, const weight_t* weights, Py_ssize_t n,
+                             Py_ssize_t n_classes, bint by_class) noexcept nogil:
     """Replace the missing codes. Return the fill that ignores the class.
 
     That one also serves a class with no known value. If none is known at all, nothing changes.
@@ -53,8 +53,9 @@ cdef uint32_t impute_missing(Imputer* imputer, const Column* column, uint32_t* c
             fills[labels[index]].sum += weights[index]
             end += 1
         consider(blind, column, code)
-        for i in range(start, end if by_class else start):
-            consider(&fills[labels[key_index(keys[i])]], column, code)
+        if by_class:
+            for i in range(start, end):
+                consider(&fills[labels[key_index(keys[i])]], column, code)
         start = end
     for i in range(n_classes):
         if fills[i].code == missing:

@@ -5,16 +5,17 @@ that dropping a clause would let in are those that fail it and no other.
 """
 
 from libc.math cimport INFINITY, sqrt
-from libc.stdint cimport int32_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, uint64_t, uint8_t
 from libc.string cimport memset
 
 import numpy as np
 
+from ..criteria.tolerances cimport TIE
 from ..prune.error_bound cimport Confidence, upper_errors
-from ..tree.constants cimport TIE
 from ..util.memory cimport Scratch
 from ..util.sorting cimport bit_length
 from .coverage cimport Coverage, RowWeights, add_weights
+
 
 cdef double Z_95 = 1.96  # the standard normal quantile for a two-sided interval of 95%
 

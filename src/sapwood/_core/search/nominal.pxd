@@ -1,13 +1,16 @@
 from libc.stdint cimport int32_t
 
 from ..criteria.criterion cimport criterion_t
-from ..util.memory cimport weight_t
-from ..tree.constants cimport TIE
-from .scan cimport Buffers, FeatureSlice, Scan
+from ..criteria.tolerances cimport TIE
+from ..read.feature_slice cimport FeatureSlice
+from ..table.columns cimport Columns
+from ..util.memory cimport Scratch, weight_t
+from .scan cimport Buffers, Scan
 
 
 cdef struct Group:
-    # One category at one node. Its cells run up to the next group's `start`.
+    # One category at one node. Its cells, a sum for each slot that it has weight in, run up to the
+    # next group's `start`.
     int32_t category, n_rows
     Py_ssize_t start
     double weight
@@ -18,10 +21,22 @@ cdef struct Groups:
     Py_ssize_t n
     int32_t* cell_label
     void* cell_weight
-    double* sort_ratios
+    double* sort_ratios   # what the groups are ordered by
     int32_t* members      # the lighter side of the best two-way split, ascending
     Py_ssize_t n_members
     bint listed_left      # whether that was the left side of the scan
+
+
+cdef inline int make_group_space(Groups* groups, Columns table, Py_ssize_t n_classes,
+                                 Scratch scratch) except -1:
+    cdef Py_ssize_t n_groups = min(table.max_categories + 1, table.n_rows) + 1
+    cdef Py_ssize_t n_cells = min(n_groups * n_classes, 2 * table.n_rows) + 1
+    groups.group = <Group*>scratch.take(n_groups, sizeof(Group))
+    groups.cell_label = <int32_t*>scratch.take(n_cells, sizeof(int32_t))
+    groups.cell_weight = scratch.take(n_cells, sizeof(double))
+    groups.sort_ratios = <double*>scratch.take(n_groups, sizeof(double))
+    groups.members = <int32_t*>scratch.take(n_groups, sizeof(int32_t))
+    return 0
 
 
 cdef inline bint is_small(const Scan* scan, Py_ssize_t n_rows, double weight) noexcept nogil:
@@ -36,9 +51,9 @@ cdef inline Py_ssize_t heaviest_group(const Scan* scan, const Groups* groups) no
     return heaviest
 
 
-cdef void make_groups(const Scan* scan, const FeatureSlice* sample, const weight_t* weights,
+cdef void make_groups(const Scan* scan, const FeatureSlice* feature, const weight_t* weights,
                       Buffers* buffers, Groups* groups, int strategy) noexcept nogil
-cdef void score_multiway(criterion_t criterion, Scan* scan, const FeatureSlice* sample, Groups* groups,
-                         weight_t* counts) noexcept nogil
-cdef void find_subset(criterion_t criterion, Scan* scan, const FeatureSlice* sample, Groups* groups,
-                      Buffers* buffers, weight_t* left) noexcept nogil
+cdef void score_multiway(criterion_t criterion, Scan* scan, const FeatureSlice* feature,
+                         Groups* groups, weight_t* counts) noexcept nogil
+cdef void find_subset(criterion_t criterion, Scan* scan, const FeatureSlice* feature,
+                      Groups* groups, Buffers* buffers, weight_t* left) noexcept nogil

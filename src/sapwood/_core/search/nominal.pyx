@@ -5,76 +5,78 @@ the work follows the node's rows however many categories and classes are declare
 """
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint32_t, uint64_t, uint8_t
 
-from ..criteria.criterion cimport Sides, impurity, impurity_of, move_left, sides_cost, sides_of, term
-from ..tree.constants cimport AUTO, J48_EPSILON, SORT
-from .scan cimport add_row, admits, count_bins, offer, sort_sample, start_left
-from ..util.sorting cimport key_code, key_index, sort_values
 from ..criteria.class_counts cimport list_labels, sort_labels
+from ..criteria.criterion cimport CLASSIFICATION, REGRESSION, impurity, impurity_of, term
+from ..criteria.sweep cimport Sides, move_left, sides_cost, sides_of
+from ..criteria.tolerances cimport J48_EPSILON
+from ..read.feature_slice cimport add_row
+from ..util.sorting cimport key_code, key_index, sort_values
+from .scan cimport AUTO, SORT, admits, count_bins, offer, sort_slice, start_left
 
 
-cdef void groups_from_table(const FeatureSlice* sample, const weight_t* table, const uint32_t* bin_rows,
-                            Groups* groups) noexcept nogil:
+cdef void groups_from_table(const FeatureSlice* feature, const weight_t* table,
+                            const uint32_t* bin_rows, Groups* groups) noexcept nogil:
     cdef weight_t* cell_weight = <weight_t*>groups.cell_weight
     cdef int32_t* cell_label = groups.cell_label
-    cdef Py_ssize_t b, c, start, n_cells = 0, n_groups = 0, n_classes = sample.n_classes
+    cdef Py_ssize_t b, c, start, n_cells = 0, n_groups = 0, n_classes = feature.n_classes
     cdef weight_t weight, count
-    for b in range(sample.high - sample.low + 1):
+    for b in range(feature.high - feature.low + 1):
         start, weight = n_cells, 0
         for c in range(n_classes):
             count = table[b * n_classes + c]
             cell_label[n_cells], cell_weight[n_cells] = c, count
             n_cells += count > 0
             weight += count
-        groups.group[n_groups] = Group(sample.low + b, bin_rows[b], start, weight)
+        groups.group[n_groups] = Group(feature.low + b, bin_rows[b], start, weight)
         n_groups += n_cells > start
     groups.n = n_groups
     groups.group[n_groups].start = n_cells
 
 
-cdef void groups_from_keys(const FeatureSlice* sample, const weight_t* weights, const uint64_t* keys,
-                           weight_t* counts, Groups* groups) noexcept nogil:
+cdef void groups_from_keys(const FeatureSlice* feature, const weight_t* weights,
+                           const uint64_t* keys, weight_t* counts, Groups* groups) noexcept nogil:
     cdef weight_t* cell_weight = <weight_t*>groups.cell_weight
     cdef int32_t* cell_label = groups.cell_label
     cdef Py_ssize_t cell, first, start, i = 0, n_cells = 0
     cdef uint32_t code, index
     cdef weight_t weight
-    for cell in range(sample.n_classes):
+    for cell in range(feature.n_classes):
         counts[cell] = 0
     groups.n = 0
-    while i < sample.n:
+    while i < feature.n:
         code, first, start, weight = key_code(keys[i]), i, n_cells, 0
-        while i < sample.n and key_code(keys[i]) == code:
+        while i < feature.n and key_code(keys[i]) == code:
             index = key_index(keys[i])
-            cell_label[n_cells] = sample.labels[index]
-            n_cells += sample.weighted_targets == NULL and counts[sample.labels[index]] == 0
-            add_row(counts, sample.labels, sample.weighted_targets, weights, index)
+            cell_label[n_cells] = feature.labels[index]
+            n_cells += feature.task == CLASSIFICATION and counts[feature.labels[index]] == 0
+            add_row(counts, feature, weights, index)
             i += 1
-        if sample.weighted_targets != NULL:
+        if feature.task == REGRESSION:
             n_cells = start + list_labels(cell_label + start, counts, 2)
         # In class order, as from a table, so that real weights add up to the very same number.
-        sort_labels(cell_label + start, n_cells - start, counts, sample.n_classes)
+        sort_labels(cell_label + start, n_cells - start, counts, feature.n_classes)
         for cell in range(start, n_cells):
             cell_weight[cell] = counts[cell_label[cell]]
             counts[cell_label[cell]] = 0
             weight += cell_weight[cell]
-        groups.group[groups.n] = Group(sample.low + code, i - first, start, weight)
+        groups.group[groups.n] = Group(feature.low + code, i - first, start, weight)
         groups.n += 1
     groups.group[groups.n].start = n_cells
 
 
-cdef void make_groups(const Scan* scan, const FeatureSlice* sample, const weight_t* weights,
+cdef void make_groups(const Scan* scan, const FeatureSlice* feature, const weight_t* weights,
                       Buffers* buffers, Groups* groups, int strategy) noexcept nogil:
-    cdef Py_ssize_t n_cells = (<Py_ssize_t>(sample.high - sample.low) + 1) * sample.n_classes
-    if sample.table != NULL:
-        groups_from_table(sample, <const weight_t*>sample.table, buffers.bin_rows, groups)
+    cdef Py_ssize_t n_cells = (<Py_ssize_t>(feature.high - feature.low) + 1) * feature.n_classes
+    if feature.table != NULL:
+        groups_from_table(feature, <const weight_t*>feature.table, buffers.bin_rows, groups)
     elif n_cells <= buffers.table_size and (
-            n_cells <= 8 * sample.n + 16 if strategy == AUTO else strategy != SORT):
-        count_bins(scan, sample, weights, 0, buffers)
-        groups_from_table(sample, <const weight_t*>buffers.table, buffers.bin_rows, groups)
+            n_cells <= 8 * feature.n + 16 if strategy == AUTO else strategy != SORT):
+        count_bins(scan, feature, weights, 0, buffers)
+        groups_from_table(feature, <const weight_t*>buffers.table, buffers.bin_rows, groups)
     else:
-        groups_from_keys(sample, weights, sort_sample(sample, buffers), <weight_t*>buffers.left,
+        groups_from_keys(feature, weights, sort_slice(feature, buffers), <weight_t*>buffers.left,
                          groups)
 
 
@@ -84,15 +86,15 @@ cdef inline double group_impurity(criterion_t criterion, const Groups* groups, P
     return impurity_of(criterion, cell_weight + group.start, group[1].start - group.start)
 
 
-cdef void score_multiway(criterion_t criterion, Scan* scan, const FeatureSlice* sample, Groups* groups,
-                         weight_t* counts) noexcept nogil:
-    """PendingSplit the split with a branch for each group.
+cdef void score_multiway(criterion_t criterion, Scan* scan, const FeatureSlice* feature,
+                         Groups* groups, weight_t* counts) noexcept nogil:
+    """Offer the split with a branch for each group.
 
     Its place is the group that missing values join: the one where they cost least, or the
     heaviest if there are none. Their weight is added to that group's.
     """
     cdef const weight_t* cell_weight = <const weight_t*>groups.cell_weight
-    cdef Py_ssize_t g, cell, n_small = 0, n_heavy = 0, small = 0
+    cdef Py_ssize_t g, cell, slot, n_small = 0, n_heavy = 0, small = 0
     cdef Py_ssize_t joined = heaviest_group(scan, groups)
     cdef double cost = 0, extra, least = INFINITY, terms
     cdef Group* group = groups.group
@@ -103,22 +105,23 @@ cdef void score_multiway(criterion_t criterion, Scan* scan, const FeatureSlice* 
         if is_small(scan, group[g].n_rows, group[g].weight):
             n_small += 1
             small = g
-    if n_heavy < 2 or n_small > (sample.n_missing > 0):
+    if n_heavy < 2 or n_small > (feature.n_missing > 0):
         return
     cdef Sides missing
-    if sample.n_missing:
+    if feature.n_missing:
         scan.missing_left = True
-        start_left(scan, sample, counts)
-        missing = sides_of(criterion, counts, counts, sample.n_classes)
-        if n_small and is_small(scan, group[small].n_rows + sample.n_missing,
+        start_left(scan, feature, counts)
+        missing = sides_of(criterion, counts, counts, feature.n_classes)
+        if n_small and is_small(scan, group[small].n_rows + feature.n_missing,
                                 group[small].weight + missing.left):
             return
         for g in range(small, small + 1 if n_small else groups.n):
             terms = missing.left_terms
             for cell in range(group[g].start, group[g + 1].start):
-                count = counts[groups.cell_label[cell]]
-                terms += (term(criterion, <weight_t>(count + cell_weight[cell]))
-                          - term(criterion, count))
+                slot = groups.cell_label[cell]
+                count = counts[slot]
+                terms += (term(criterion, slot, <weight_t>(count + cell_weight[cell]))
+                          - term(criterion, slot, count))
             extra = (impurity(criterion, <weight_t>(missing.left + group[g].weight), terms)
                      - group_impurity(criterion, groups, g, cell_weight))
             if extra < least - scan.slack:
@@ -158,16 +161,16 @@ cdef void list_members(const Scan* scan, Groups* groups, Py_ssize_t n_left,
     groups.listed_left = left_lighter
 
 
-cdef void find_subset(criterion_t criterion, Scan* scan, const FeatureSlice* sample, Groups* groups,
-                      Buffers* buffers, weight_t* left) noexcept nogil:
+cdef void find_subset(criterion_t criterion, Scan* scan, const FeatureSlice* feature,
+                      Groups* groups, Buffers* buffers, weight_t* left) noexcept nogil:
     """Order the groups by a class's share and cut that order.
 
     One order is exact for two classes (Breiman and others, 1984). With more, each class's order
     is tried, which is a heuristic.
     """
     cdef const weight_t* cell_weight = <const weight_t*>groups.cell_weight
-    cdef const weight_t* total = <const weight_t*>sample.total
-    cdef Py_ssize_t i, cell, left_rows, n_classes = sample.n_classes
+    cdef const weight_t* total = <const weight_t*>feature.total
+    cdef Py_ssize_t i, cell, left_rows, n_classes = feature.n_classes
     cdef int32_t label, side
     cdef int64_t first_place
     cdef const Group* group
@@ -180,7 +183,7 @@ cdef void find_subset(criterion_t criterion, Scan* scan, const FeatureSlice* sam
         order_groups(groups, cell_weight, label, buffers)
         for side in range(scan.n_sides):
             scan.missing_left = side
-            left_rows = start_left(scan, sample, left)
+            left_rows = start_left(scan, feature, left)
             sides = sides_of(criterion, left, total, n_classes)
             for i in range(groups.n - 1):
                 group = &groups.group[key_index(buffers.keys[i])]

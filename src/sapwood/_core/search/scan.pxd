@@ -1,38 +1,54 @@
-# What the searches of one feature at one node share: their input, buffers and tie rule.
+# What the searches of one feature at one node share: their buffers, constraints and tie rule.
+#
+# A "scan" is one such search. A kernel asks `admits` whether a cut is allowed, scores it, and
+# hands it to `offer` if it costs less than `scan.limit`. The best cut is left in the scan.
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t, uint8_t
 from libc.string cimport memset
 
-from ..table.columns cimport Column
-from ..util.memory cimport weight_t
-from ..tree.constants cimport J48_EPSILON
+from ..criteria.tolerances cimport J48_EPSILON
+from ..read.feature_slice cimport FeatureSlice, add_row
+from ..table.columns cimport Columns
+from ..util.memory cimport Scratch, weight_t
 from ..util.sorting cimport bit_length, make_key, sort_keys
 
 
-cdef struct FeatureSlice:
-    # The node's rows that have a value for the feature. Labels number the node's own classes.
-    const Column* column
-    const void* table        # class weights for each code from `low`; if NULL, see `codes`
-    const uint32_t* codes
-    const int32_t* labels
-    const double* weighted_targets     # in regression, where all labels are 0: see moments.pxd
-    Py_ssize_t n, n_classes
-    Py_ssize_t n_folded      # rows of a sparse column's zero, beyond those that stand for them
-    uint32_t low, high       # the least and greatest code
-    const void* total        # class weights of all the rows that a split divides
-    const void* missing      # class weights of the rows that it must place besides these
-    Py_ssize_t n_missing     # their number: 0 if they are shared, filled or a category
+cdef enum Strategy:
+    # How to order a slice's rows; see numeric.pyx. Tests force each. It never changes the tree.
+    AUTO
+    COUNT
+    SORT
+    BUCKET
+
+
+cdef enum:
+    MAX_BUCKETS = 4096
+    MAX_CELLS = 1 << 20  # of the table of sums
 
 
 cdef struct Buffers:
-    uint64_t* keys
+    uint64_t* keys           # these two for sorting the rows
     uint64_t* spare
-    void* table              # bins by classes
+    void* table              # sums, by bin and then by slot
     Py_ssize_t table_size
-    uint32_t* bin_rows
-    void* left               # class weights
-    double* bounds           # for each bucket
-    uint8_t* live
+    uint32_t* bin_rows       # the rows in each bin, if `min_rows` needs them
+    void* left               # the sums left of a cut
+    double* bounds           # for each bucket, the least that a cut inside it can cost
+    uint8_t* live            # for each bucket, whether it could hold the best cut
+
+
+cdef inline int make_buffers(Buffers* buffers, Columns table, Py_ssize_t n_classes,
+                             Scratch scratch) except -1:
+    cdef Py_ssize_t n_bins = max(table.n_rows, table.max_categories, 256)
+    buffers.keys = <uint64_t*>scratch.take(table.n_rows + 1, sizeof(uint64_t))
+    buffers.spare = <uint64_t*>scratch.take(table.n_rows + 1, sizeof(uint64_t))
+    buffers.table_size = min(n_bins * n_classes, <Py_ssize_t>MAX_CELLS)
+    buffers.table = scratch.take(buffers.table_size, sizeof(double))
+    buffers.bin_rows = <uint32_t*>scratch.take(buffers.table_size, sizeof(uint32_t))
+    buffers.left = scratch.take(n_classes, sizeof(double))
+    buffers.bounds = <double*>scratch.take(MAX_BUCKETS, sizeof(double))
+    buffers.live = <uint8_t*>scratch.take(MAX_BUCKETS, 1)
+    return 0
 
 
 cdef struct Scan:
@@ -40,10 +56,10 @@ cdef struct Scan:
     bint has_constraints
     bint c45
     bint counts_cuts         # every admissible cut must be met, so none is bounded away
-    Py_ssize_t min_rows
+    Py_ssize_t min_rows      # of every branch
     double min_leaf_weight   # of every branch
     double min_weight        # C4.5: of two branches
-    Py_ssize_t n_rows
+    Py_ssize_t n_rows        # these two: of all that the split divides
     double weight
     Py_ssize_t n_cuts        # admissible ones met; counted only when `has_constraints`
     int n_sides              # to try missing values on: the right one, or both
@@ -57,16 +73,8 @@ cdef struct Scan:
     const volatile int* stop
 
 
-cdef inline void add_row(weight_t* counts, const int32_t* labels, const double* weighted_targets,
-                         const weight_t* weights, Py_ssize_t i) noexcept nogil:
-    if weight_t is double and weighted_targets != NULL:
-        counts[0] += weights[i] - <weight_t>weighted_targets[i]
-        counts[1] += <weight_t>weighted_targets[i]
-    else:
-        counts[labels[i]] += weights[i]
-
-
 cdef inline bint admits(Scan* scan, Py_ssize_t left_rows, double left_weight) noexcept nogil:
+    """Whether a cut leaves enough on both sides. If so, it is counted."""
     if scan.min_rows > 1 and min(left_rows, scan.n_rows - left_rows) < scan.min_rows:
         return False
     cdef double lighter = min(left_weight, scan.weight - left_weight)
@@ -88,40 +96,39 @@ cdef inline void offer(Scan* scan, double cost, int64_t place, double left_weigh
     scan.limit = min(scan.ceiling, cost + scan.slack)
 
 
-cdef inline Py_ssize_t start_left(const Scan* scan, const FeatureSlice* sample,
+cdef inline Py_ssize_t start_left(const Scan* scan, const FeatureSlice* feature,
                                   weight_t* left) noexcept nogil:
     """Set `left` to what lies left of the lowest value. Return its number of rows."""
     cdef Py_ssize_t c
-    for c in range(sample.n_classes):
-        left[c] = (<const weight_t*>sample.missing)[c] if scan.missing_left else 0
-    return sample.n_missing if scan.missing_left else 0
+    for c in range(feature.n_classes):
+        left[c] = (<const weight_t*>feature.missing)[c] if scan.missing_left else 0
+    return feature.n_missing if scan.missing_left else 0
 
 
-cdef inline void count_bins(const Scan* scan, const FeatureSlice* sample, const weight_t* weights,
+cdef inline void count_bins(const Scan* scan, const FeatureSlice* feature, const weight_t* weights,
                             int shift, Buffers* buffers) noexcept nogil:
     """Fill the table with class weights by bin, a bin being 2^shift codes from the lowest."""
     cdef weight_t* table = <weight_t*>buffers.table
-    cdef const uint32_t* codes = sample.codes
-    cdef const int32_t* labels = sample.labels
-    cdef const double* weighted_targets = sample.weighted_targets
-    cdef uint32_t low = sample.low
-    cdef Py_ssize_t i, n = sample.n, n_classes = sample.n_classes
-    cdef Py_ssize_t n_bins = ((sample.high - low) >> shift) + 1
+    cdef const uint32_t* codes = feature.codes
+    cdef uint32_t low = feature.low
+    cdef Py_ssize_t i, n = feature.n, n_classes = feature.n_classes
+    cdef Py_ssize_t n_bins = ((feature.high - low) >> shift) + 1
     memset(table, 0, n_bins * n_classes * sizeof(weight_t))
     for i in range(n):
-        add_row(table + ((codes[i] - low) >> shift) * n_classes, labels, weighted_targets, weights, i)
+        add_row(table + ((codes[i] - low) >> shift) * n_classes, feature, weights, i)
     if scan.min_rows > 1:
         memset(buffers.bin_rows, 0, n_bins * sizeof(uint32_t))
         for i in range(n):
             buffers.bin_rows[(codes[i] - low) >> shift] += 1
 
 
-cdef inline const uint64_t* sort_sample(const FeatureSlice* sample, Buffers* buffers) noexcept nogil:
-    """Keys of (code - low, index in the sample), ascending."""
+cdef inline const uint64_t* sort_slice(const FeatureSlice* feature,
+                                       Buffers* buffers) noexcept nogil:
+    """Keys of (code - low, index in the slice), ascending."""
     cdef uint64_t* keys = buffers.keys
-    cdef const uint32_t* codes = sample.codes
-    cdef uint32_t low = sample.low
-    cdef Py_ssize_t i, n = sample.n
+    cdef const uint32_t* codes = feature.codes
+    cdef uint32_t low = feature.low
+    cdef Py_ssize_t i, n = feature.n
     for i in range(n):
         keys[i] = make_key(codes[i] - low, i)
-    return sort_keys(keys, buffers.spare, n, bit_length(sample.high - low))
+    return sort_keys(keys, buffers.spare, n, bit_length(feature.high - low))

@@ -1,9 +1,11 @@
 from libc.stdint cimport int32_t
 
-from ..criteria.criterion cimport Entropy, criterion_t
+from ..criteria.criterion cimport criterion_t
+from ..criteria.entropy cimport Entropy
+from ..read.feature_slice cimport FeatureSlice
 from ..util.memory cimport Scratch, weight_t
 from .nominal cimport Groups
-from .scan cimport FeatureSlice, Scan
+from .scan cimport Scan
 
 
 cdef struct Cluster:
@@ -31,6 +33,6 @@ cdef struct Grouping:
 
 cdef int make_grouping(Grouping* grouping, Py_ssize_t n_categories, Py_ssize_t n_classes,
                        Scratch scratch) except -1
-cdef int32_t merge_groups(criterion_t criterion, const Scan* scan, const FeatureSlice* sample,
+cdef int32_t merge_groups(criterion_t criterion, const Scan* scan, const FeatureSlice* feature,
                           Groups* groups, Grouping* grouping, double node_weight,
                           weight_t unit) noexcept nogil

@@ -3,9 +3,10 @@
 from libc.math cimport INFINITY
 from libc.string cimport memset
 
-from ..criteria.criterion cimport impurity_of, term
+from ..criteria.criterion cimport impurity_of
+from ..criteria.entropy cimport entropy_term
+from ..criteria.tolerances cimport J48_EPSILON, TIE
 from .nominal cimport Group, is_small
-from ..tree.constants cimport J48_EPSILON, TIE
 
 
 cdef int make_grouping(Grouping* grouping, Py_ssize_t n_categories, Py_ssize_t n_classes,
@@ -81,8 +82,8 @@ cdef void price_merge(criterion_t criterion, Grouping* grouping, Py_ssize_t a,
         grouping.joint[c] = counts_of(grouping, a)[c] + counts_of(grouping, b)[c]
     merge_of(grouping, a, b)[0] = Merge(
         impurity_of(criterion, grouping.joint, grouping.n_classes) - one.impurity - other.impurity,
-        term(grouping.entropy, one.weight + other.weight) - term(grouping.entropy, one.weight)
-        - term(grouping.entropy, other.weight),
+        entropy_term(grouping.entropy, one.weight + other.weight)
+        - entropy_term(grouping.entropy, one.weight) - entropy_term(grouping.entropy, other.weight),
     )
 
 
@@ -90,7 +91,7 @@ cdef Merge score_clusters(criterion_t criterion, Grouping* grouping,
                           double node_weight) noexcept nogil:
     """The gain and the split information of a branch for each cluster."""
     cdef Py_ssize_t i, c, index, pool = grouping.n_categories
-    cdef Merge score = Merge(0, term(grouping.entropy, node_weight))
+    cdef Merge score = Merge(0, entropy_term(grouping.entropy, node_weight))
     cdef Cluster* cluster
     memset(grouping.joint, 0, grouping.n_classes * sizeof(double))
     for i in range(grouping.n_active + 1):
@@ -100,12 +101,12 @@ cdef Merge score_clusters(criterion_t criterion, Grouping* grouping,
         cluster = &grouping.cluster[index]
         cluster.impurity = impurity_of(criterion, counts_of(grouping, index), grouping.n_classes)
         score.gain -= cluster.impurity
-        score.info -= term(grouping.entropy, cluster.weight)
+        score.info -= entropy_term(grouping.entropy, cluster.weight)
         node_weight -= cluster.weight
         for c in range(grouping.n_classes):
             grouping.joint[c] += counts_of(grouping, index)[c]
     score.gain += impurity_of(criterion, grouping.joint, grouping.n_classes)
-    score.info -= term(grouping.entropy, max(node_weight, 0.0))
+    score.info -= entropy_term(grouping.entropy, max(node_weight, 0.0))
     return score
 
 
@@ -157,10 +158,10 @@ cdef bint merge_once(criterion_t criterion, const Scan* scan, Grouping* grouping
     return True
 
 
-cdef int32_t list_branches(const FeatureSlice* sample, const Groups* groups,
+cdef int32_t list_branches(const FeatureSlice* feature, const Groups* groups,
                            Grouping* grouping) noexcept nogil:
     """Write the members. Return the branch of the missing value if it is a category, or -1."""
-    cdef Py_ssize_t g, branch, n_listed = 0, n_values = sample.column.n_values
+    cdef Py_ssize_t g, branch, n_listed = 0, n_values = feature.column.n_values
     cdef int32_t* members = grouping.members
     cdef int32_t* owner = grouping.owner
     cdef int32_t missing = -1
@@ -197,12 +198,12 @@ cdef void write_groups(Groups* groups, weight_t* cell_weight, Grouping* grouping
     groups.n, groups.group[n].start = n, n_cells
 
 
-cdef int32_t merge_groups(criterion_t criterion, const Scan* scan, const FeatureSlice* sample,
+cdef int32_t merge_groups(criterion_t criterion, const Scan* scan, const FeatureSlice* feature,
                           Groups* groups, Grouping* grouping, double node_weight,
                           weight_t unit) noexcept nogil:
     """Replace the categories in `groups` by the branches that hold any. See `list_branches`."""
     cdef Py_ssize_t i, j, pool = groups.n
-    grouping.n_classes = sample.n_classes
+    grouping.n_classes = feature.n_classes
     start_clusters(groups, <const weight_t*>groups.cell_weight, grouping)
     cdef bint has_pool = grouping.cluster[pool].weight > 0
     grouping.active[grouping.n_active] = pool
@@ -217,7 +218,7 @@ cdef int32_t merge_groups(criterion_t criterion, const Scan* scan, const Feature
     while grouping.n_active > 2 and not scan.stop[0]:
         if not merge_once(criterion, scan, grouping, &score, least_gain):
             break
-    cdef int32_t missing = list_branches(sample, groups, grouping)
+    cdef int32_t missing = list_branches(feature, groups, grouping)
     grouping.active[grouping.n_active] = pool
     write_groups(groups, <weight_t*>groups.cell_weight, grouping, grouping.n_active + has_pool)
     return missing

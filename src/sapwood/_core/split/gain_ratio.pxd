@@ -2,21 +2,31 @@
 
 from libc.math cimport INFINITY, exp, exp2, log2
 from libc.stdint cimport uint8_t
+from libc.string cimport memset
 
-from ..grow.partition cimport SplitRule
-from ..tree.constants cimport J48_EPSILON, NO_COSTS, TAN, TIE, GrowthParams
-
-
-cdef struct Split:
-    SplitRule rule
-    double gain        # weighted, as in criteria.pxd; for C4.5, less its penalty
-    double info        # the node's weight times the split information; only for gain ratio
-    Py_ssize_t n_cuts  # admissible thresholds; only where they are counted
+from ..criteria.tolerances cimport J48_EPSILON, TIE
+from ..table.columns cimport Columns
+from ..util.memory cimport Scratch
+from .c45 cimport J48_GAIN_MARGIN, has_many_values
+from .params cimport NO_COSTS, TAN, GrowthParams
+from .split_rule cimport Split
 
 
 cdef struct Ranking:
     uint8_t* averaged      # whether a feature counts toward the average gain
     const double* charges  # the log of what a feature's cost divides by; see `discounted`
+
+
+cdef inline int make_ranking(Ranking* ranking, Columns table, bint c45, Scratch scratch) except -1:
+    """C4.5 leaves many-valued features out of the average gain, unless all are."""
+    cdef Py_ssize_t j, n_averaged = 0
+    ranking.averaged = <uint8_t*>scratch.take(table.n_columns, 1)
+    for j in range(table.n_columns):
+        ranking.averaged[j] = not (c45 and has_many_values(&table.columns[j], table.n_rows))
+        n_averaged += ranking.averaged[j]
+    if n_averaged == 0:
+        memset(ranking.averaged, True, table.n_columns)
+    return 0
 
 
 cdef inline double discounted(int cost_rule, double gain, double charge) noexcept nogil:
@@ -32,7 +42,8 @@ cdef inline double discounted(int cost_rule, double gain, double charge) noexcep
 cdef inline Py_ssize_t choose(const GrowthParams* params, Ranking ranking, const Split* candidates,
                               Py_ssize_t n, double weight) noexcept nogil:
     """The first with the best score, or -1. Without costs, it needs at least average gain."""
-    cdef double tie = J48_EPSILON if params.c45 else TIE, best_score = 0 if params.c45 else -INFINITY
+    cdef double tie = J48_EPSILON if params.c45 else TIE
+    cdef double best_score = 0 if params.c45 else -INFINITY
     cdef double least_gain = 0, least_charge = INFINITY, score
     cdef Py_ssize_t i, n_averaged = 0, best = -1
     for i in range(n):
@@ -42,7 +53,7 @@ cdef inline Py_ssize_t choose(const GrowthParams* params, Ranking ranking, const
         least_charge = min(least_charge, ranking.charges[candidates[i].rule.feature])
     if n_averaged == 0:
         return -1
-    least_gain = least_gain / n_averaged - (1e-3 if params.c45 else TIE)
+    least_gain = least_gain / n_averaged - (J48_GAIN_MARGIN if params.c45 else TIE)
     for i in range(n):
         score = candidates[i].gain / weight
         if params.cost_rule != NO_COSTS:

@@ -1,45 +1,21 @@
-from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint64_t, uint8_t
 
-from ..table.columns cimport Column, Columns
-from ..criteria.criterion cimport Entropy
-from ..read.impute cimport Imputer
-from ..search.value_groups cimport Grouping
+from ..table.columns cimport Columns
 from ..util.memory cimport Scratch, weight_t
-from ..search.nominal cimport Groups
-from .gain_ratio cimport Ranking, Split
-from ..tree.constants cimport GrowthParams
-from ..read.dense cimport DenseReader
-from ..search.scan cimport Buffers
-from ..read.sparse cimport SparseReader
-from ..criteria.class_counts cimport NodeSummary
-
-
-cdef struct NodeRows:
-    const Column* columns
-    const uint32_t* rows
-    const int32_t* labels
-    const NodeSummary* summary
-    Py_ssize_t n
+from .feature_search cimport NodeRows, SearchSpace
+from .gain_ratio cimport Ranking
+from .params cimport GrowthParams
+from .split_rule cimport Split
 
 
 cdef class Splitter:
-    cdef GrowthParams params
-    cdef Entropy entropy
-    cdef const volatile int* stop
-    cdef Py_ssize_t n_features
-    cdef double min_leaf_weight    # in the tree being grown
+    cdef SearchSpace space
     cdef Scratch scratch
-    cdef Buffers buffers
-    cdef Groups groups
-    cdef Grouping grouping
-    cdef int32_t listed_feature    # the one whose members those two hold
-    cdef Imputer imputer
-    cdef DenseReader reader
-    cdef SparseReader stored
+    cdef Py_ssize_t n_features
     cdef int32_t* slots            # the rows' labels, numbered among the node's classes
     cdef int32_t* order            # of the features: the identity between nodes
-    cdef int32_t* swaps
-    cdef Split* candidates
+    cdef int32_t* swaps            # the draws that shuffled it
+    cdef Split* candidates         # of the last node
     cdef Py_ssize_t n_candidates
     cdef Ranking ranking
     # Features that cannot split the node, nor any below it, in the order found.
@@ -47,8 +23,8 @@ cdef class Splitter:
     cdef int32_t* constants
     cdef Py_ssize_t n_constants
 
-    cdef int prepare(self, Columns table, Py_ssize_t n_classes, GrowthParams params, const double* xlogx,
-                     const volatile int* stop) except -1
+    cdef int prepare(self, Columns table, Py_ssize_t n_sums, GrowthParams params,
+                     const double* xlogx, const volatile int* stop) except -1
     cdef void forget_constants(self, Py_ssize_t n_kept) noexcept nogil
 
 

@@ -1,5 +1,7 @@
 from libc.stdint cimport int16_t, int32_t, uint8_t
 
+from ..criteria.criterion cimport Task
+
 
 cdef struct Node:
     double cut
@@ -13,18 +15,11 @@ cdef struct Node:
     int32_t n_values           # distinct known ones at the node; 0 if multiway or not counted
 
 
-cdef enum:
-    # A regression tree has no classes. Its leaves have these three "counts" instead.
-    WEIGHT
-    MEAN
-    SQUARES  # the weighted squared error about the mean
-    N_MOMENTS
-
-
 cdef class FlatTree:
     cdef readonly object nodes, members, count_classes, count_weights, n_categories
     cdef readonly Py_ssize_t n_nodes, n_classes, depth
-    cdef const Node* node
+    cdef Task task
+    cdef const Node* node      # these five: the arrays above, for kernels
     cdef const int32_t* member
     cdef const int32_t* count_class
     cdef const double* count_weight

@@ -5,9 +5,10 @@ from libc.math cimport INFINITY, fabs
 
 import numpy as np
 
-from .constants cimport (
-    CUT, GROUPED, J48_EPSILON, J48_GAP, LEAF, MULTIWAY, NO_BRANCH, SHARED, SUBSET,
-)
+from ..criteria.criterion cimport CLASSIFICATION, REGRESSION
+from ..criteria.regression_stats cimport MEAN, N_MOMENTS, WEIGHT
+from ..criteria.tolerances cimport J48_EPSILON, J48_GAP
+from .constants cimport CUT, GROUPED, LEAF, MULTIWAY, NO_BRANCH, SHARED, SUBSET
 
 NODE = np.dtype([
     ("cut", "f8"), ("feature", "i4"), ("child", "i4"), ("n_children", "i4"), ("missing", "i4"),
@@ -23,7 +24,8 @@ cdef class FlatTree:
     """Nodes in breadth-first order, so a loop over them runs top down or bottom up.
 
     Only leaves hold class counts, and only of the classes present. The empty branches of a
-    multiway test are not stored. `n_categories` has an entry a feature, -1 where numeric.
+    multiway test are not stored. `n_categories` has an entry a feature, -1 where numeric. A
+    regression tree has `n_classes` 0, and its leaves hold the moments of regression_stats.pxd.
     """
 
     def __cinit__(self, nodes, members, count_classes, count_weights, n_categories,
@@ -37,6 +39,7 @@ cdef class FlatTree:
         self.nodes, self.members, self.n_categories = nodes, members, n_categories
         self.count_classes, self.count_weights = count_classes, count_weights
         self.n_nodes, self.n_classes = len(nodes), n_classes
+        self.task = CLASSIFICATION if n_classes else REGRESSION
         with cython.boundscheck(False):  # they may be empty
             self.node, self.member = <const Node*>&node_bytes[0], &member[0]
             self.count_class, self.count_weight = &count_class[0], &count_weight[0]
@@ -95,7 +98,7 @@ cdef const char* find_fault(FlatTree tree, Py_ssize_t n_features, Py_ssize_t n_m
             if node.n_children or node.child or node.start != next_count or node.size < 0:
                 return "a leaf is malformed"
             next_count += node.size
-            if next_count > n_counts or not (tree.n_classes or node.size == N_MOMENTS):
+            if next_count > n_counts or (tree.task == REGRESSION and node.size != N_MOMENTS):
                 return "a leaf has the wrong number of counts"
             if not ascends_below(tree.count_class + node.start, node.size,
                                  tree.n_classes or N_MOMENTS):
@@ -116,7 +119,7 @@ cdef const char* find_fault(FlatTree tree, Py_ssize_t n_features, Py_ssize_t n_m
         if not is_sound_test(tree, node):
             return "a test's threshold, categories or branches do not fit it"
     for i in range(n_counts):
-        if not tree.n_classes and tree.count_class[i] != WEIGHT:
+        if tree.task == REGRESSION and tree.count_class[i] != WEIGHT:
             if not (fabs(tree.count_weight[i]) < INFINITY
                     and (tree.count_class[i] == MEAN or tree.count_weight[i] >= 0)):
                 return "a leaf's mean or squared error is out of range"

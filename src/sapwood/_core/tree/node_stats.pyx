@@ -11,11 +11,15 @@ import numpy as np
 from ..criteria.class_counts cimport (
     NodeSummary, add_rows, close_summary, make_summary, open_summary,
 )
-from ..criteria.criterion cimport Entropy, Gini, impurity_of
+from ..criteria.criterion cimport impurity_of
+from ..criteria.entropy cimport Entropy
+from ..criteria.gini cimport Gini
+from ..criteria.regression_stats cimport MEAN, N_MOMENTS, SQUARES, WEIGHT
 from ..util.fast_log2 cimport anchors
 from ..util.memory cimport reserve
 from .constants cimport LEAF
-from .flat_tree cimport MEAN, N_MOMENTS, SQUARES, WEIGHT, Node, over_children
+from .flat_tree cimport Node, over_children
+
 
 cdef double MIN_RELATIVE_GAIN = 1e-12  # a smaller gain is a rounding error
 

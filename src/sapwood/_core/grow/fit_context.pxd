@@ -1,0 +1,25 @@
+from libc.stdint cimport int32_t, uint32_t
+
+from ..split.params cimport GrowthParams
+from ..table.columns cimport Columns
+from ..util.memory cimport Scratch
+from ..util.parallel cimport Stop
+from .cache_blocks cimport BlockLayout
+
+
+cdef class FitContext:
+    cdef Columns table
+    cdef GrowthParams params
+    cdef const int32_t[::1] labels  # each row's class or, in regression, its number in `targets`
+    cdef const double[::1] targets  # in regression
+    cdef const double[::1] weights
+    cdef const double[::1] xlogx    # for `Entropy`
+    cdef const double[::1] charges  # for `Ranking`
+    cdef Py_ssize_t n_classes       # as `FlatTree` has it
+    cdef BlockLayout layout
+    cdef double total_weight, row_weight  # of a tree, and of a usual row in it
+    cdef bint integer_weights       # which `weight_t` the kernels get
+    cdef bint fractional_missing    # whether any row can be shared between branches
+    cdef Stop stop
+    cdef uint32_t** first_rows      # for each column, as `j48_cut` needs them
+    cdef Scratch scratch

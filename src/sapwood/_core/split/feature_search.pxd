@@ -1,0 +1,44 @@
+# The state that the steps of scoring a feature share.
+
+from libc.stdint cimport int32_t, uint32_t
+
+from ..criteria.class_counts cimport NodeSummary
+from ..criteria.entropy cimport Entropy
+from ..read.feature_slice cimport FeatureSlice
+from ..read.reader cimport Reader
+from ..search.nominal cimport Groups
+from ..search.scan cimport Buffers, Scan
+from ..search.value_groups cimport Grouping
+from ..table.columns cimport Column
+from .params cimport GrowthParams
+
+
+cdef struct NodeRows:
+    # The rows of one node. Their weights are passed beside it, since their type is a fused one.
+    const Column* columns
+    const uint32_t* rows     # numbers in `columns`
+    const int32_t* labels    # the slot of each row's class; all 0 in regression
+    const NodeSummary* summary
+    Py_ssize_t n
+
+
+cdef struct SearchSpace:
+    # One thread's settings and buffers, which last for a fit.
+    GrowthParams params
+    Entropy entropy          # for the split information, whatever the criterion
+    double min_leaf_weight
+    const volatile int* stop
+    Reader reader
+    Buffers buffers
+    Groups groups
+    Grouping grouping
+    int32_t listed_feature   # the one whose categories `groups` or `grouping` lists
+
+
+cdef struct FeatureSearch:
+    # One feature at one node.
+    const NodeSummary* summary
+    FeatureSlice feature
+    Scan scan
+    double base              # what a gain is measured from: the impurity of the rows divided
+    double known_weight      # of the rows whose value is known

@@ -1,0 +1,121 @@
+# A function for each kind of test, which runs a kernel of `search` and writes a `Split`.
+#
+# Each leaves the rule's kind LEAF if there is no test under `scan.limit`. Otherwise it sets the
+# rule, with the branch for the slice's missing rows, and the gain. For gain ratio it leaves in
+# `info` the sum of w log w over the branches.
+
+from libc.stdint cimport int32_t, uint32_t
+
+from ..criteria.criterion cimport criterion_t, impurity_of
+from ..criteria.entropy cimport entropy_term
+from ..criteria.tolerances cimport TIE
+from ..read.feature_slice cimport FeatureSlice
+from ..read.reader cimport SEPARATE, imputes
+from ..search.nominal cimport Groups, find_subset, heaviest_group, make_groups, score_multiway
+from ..search.numeric cimport find_cut
+from ..search.scan cimport Scan, admits
+from ..search.value_groups cimport merge_groups
+from ..tree.constants cimport CUT, GROUPED, LEAF, MULTIWAY, SUBSET
+from ..util.memory cimport weight_t
+from .c45 cimport charge_threshold, limit_cuts, round_gain
+from .feature_search cimport FeatureSearch, SearchSpace
+from .split_rule cimport Split
+
+
+cdef inline double two_way_terms(const SearchSpace* space, double left,
+                                 double total) noexcept nogil:
+    if not space.params.ratio:
+        return 0
+    return entropy_term(space.entropy, left) + entropy_term(space.entropy, total - left)
+
+
+cdef inline void best_threshold(criterion_t criterion, SearchSpace* space, FeatureSearch* search,
+                                const weight_t* weights, Split* split) noexcept nogil:
+    cdef Scan* scan = &search.scan
+    if scan.c45 and not limit_cuts(search):
+        return
+    find_cut(criterion, scan, &search.feature, weights, &space.buffers, space.params.strategy)
+    if scan.place < 0:
+        return
+    split.gain, split.n_cuts = search.base - scan.cost, scan.n_cuts
+    if scan.c45 and not charge_threshold(search, split):
+        return
+    split.rule.kind, split.rule.bound = CUT, search.feature.low + scan.place + 1
+    if search.feature.n_missing:
+        split.rule.missing = not scan.best_missing_left
+    else:  # the heavier side
+        split.rule.missing = 2 * scan.left_weight < scan.weight * (1 - TIE)
+    split.info = two_way_terms(space, scan.left_weight, scan.weight)
+
+
+cdef inline void best_subset(criterion_t criterion, SearchSpace* space, FeatureSearch* search,
+                             weight_t* sums, Split* split) noexcept nogil:
+    """Needs the feature's groups. `sums` is scratch."""
+    cdef Scan* scan = &search.scan
+    cdef Groups* groups = &space.groups
+    find_subset(criterion, scan, &search.feature, groups, &space.buffers, sums)
+    if scan.place < 0:
+        return
+    space.listed_feature = split.rule.feature
+    split.rule.kind, split.gain = SUBSET, search.base - scan.cost
+    split.rule.members, split.rule.n_members = groups.members, groups.n_members
+    split.rule.missing = (not search.feature.n_missing
+                          or scan.best_missing_left != groups.listed_left)
+    split.info = two_way_terms(space, scan.left_weight, scan.weight)
+
+
+cdef inline void best_multiway(criterion_t criterion, SearchSpace* space, FeatureSearch* search,
+                               weight_t* sums, Split* split) noexcept nogil:
+    """A branch for each category, or for each of C4.5's value groups. Needs as `best_subset`."""
+    cdef Scan* scan = &search.scan
+    cdef Groups* groups = &space.groups
+    cdef uint32_t n_values = search.feature.column.n_values
+    cdef bint grouped = space.params.nominal_kind == GROUPED and n_values > 2
+    cdef int32_t missing = n_values if space.params.missing == SEPARATE else -1
+    cdef Py_ssize_t g
+    if grouped:
+        space.listed_feature = split.rule.feature
+        missing = merge_groups(criterion, scan, &search.feature, groups, &space.grouping,
+                               search.summary.total, sums[0])
+        split.rule.members, split.rule.n_members = space.grouping.members, space.grouping.n_members
+    score_multiway(criterion, scan, &search.feature, groups, sums)
+    if scan.place < 0:
+        return
+    split.rule.kind, split.gain = GROUPED if grouped else MULTIWAY, search.base - scan.cost
+    split.rule.missing = groups.group[scan.place].category if missing < 0 else missing
+    if space.params.ratio:
+        for g in range(groups.n):
+            split.info += entropy_term(space.entropy, groups.group[g].weight)
+
+
+cdef inline void best_nominal(criterion_t criterion, SearchSpace* space, FeatureSearch* search,
+                              const weight_t* weights, Split* split) noexcept nogil:
+    """The kind of nominal test that the settings ask for."""
+    cdef FeatureSlice* feature = &search.feature
+    cdef Groups* groups = &space.groups
+    make_groups(&search.scan, feature, weights, &space.buffers, groups, space.params.strategy)
+    if imputes(space.params.missing) and feature.fill < 0:
+        feature.fill = groups.group[heaviest_group(&search.scan, groups)].category
+    if space.params.nominal_kind == SUBSET:
+        best_subset(criterion, space, search, <weight_t*>space.buffers.left, split)
+    else:
+        best_multiway(criterion, space, search, <weight_t*>space.buffers.left, split)
+    if search.scan.c45 and split.rule.kind != LEAF:
+        round_gain(search, split)
+
+
+cdef inline void try_missing_test(criterion_t criterion, SearchSpace* space, FeatureSearch* search,
+                                  const weight_t* known, double to_beat,
+                                  Split* split) noexcept nogil:
+    """Replace `split` by the test of known against missing values, if that gains more."""
+    cdef const FeatureSlice* feature = &search.feature
+    if not admits(&search.scan, feature.n + feature.n_folded, search.known_weight):
+        return
+    cdef double gain = (
+        search.base - impurity_of(criterion, known, feature.n_classes)
+        - impurity_of(criterion, <const weight_t*>feature.missing, feature.n_classes)
+    )
+    if gain > (to_beat if split.rule.kind == LEAF else split.gain + search.scan.slack):
+        split.rule.kind, split.rule.bound = CUT, feature.column.n_values
+        split.rule.missing, split.gain = 1, gain
+        split.info = two_way_terms(space, search.known_weight, search.scan.weight)

@@ -1,0 +1,35 @@
+# The settings that make the one grower ID3, C4.5, CART or a forest's tree.
+# estimators/settings.py fills them from an estimator's parameters.
+
+from libc.stdint cimport int32_t
+
+
+cdef enum CostRule:
+    NO_COSTS
+    TAN
+    NUNEZ
+
+
+cdef struct GrowthParams:
+    int task             # a `Task`
+    int impurity         # an `ImpurityKind`
+    bint ratio           # rank features by gain ratio
+    bint c45             # J48's admissible cuts, penalty and tolerances
+    int missing          # a `Missing`
+    bint split_missing   # a test may part the known values from the missing ones
+    int nominal_kind     # SUBSET, MULTIWAY or GROUPED
+    int cost_rule
+    double chi2_alpha    # 0 for no test
+    bint chi2_correction
+    bint counts_values   # note how many values each test chose from, for MDL
+    bint shuffle         # visit the features in random order
+    int32_t max_features
+    int32_t max_depth
+    int32_t max_leaves   # 0 for any number; otherwise the best splits are made first
+    bint balances        # give the classes equal weight in each bootstrap sample
+    int32_t min_samples_split
+    int32_t min_samples_leaf
+    double min_weight_fraction_leaf
+    double min_branch_weight
+    double min_impurity_decrease
+    int strategy         # a `Strategy`
