@@ -19,7 +19,7 @@ def add_tested(
 ) -> None: ...
 def trace_paths(
     ends: NDArray[np.int32],
-    firsts: NDArray[np.int64],
+    offsets: NDArray[np.int64],
     parents: NDArray[np.int32],
     depths: NDArray[np.int32],
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]: ...
