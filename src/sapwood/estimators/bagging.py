@@ -103,7 +103,7 @@ class BaseForest(OfMembers):
 
     def _growth_params(self, dataset: Dataset) -> dict[str, Any]:
         # Were ties to go to the first feature, early columns would seem more important.
-        own = {"shuffle": True, "counts_values": False}
+        own = {"shuffle": True, "counts_values": False, "explores": True}
         return (
             super()._growth_params(dataset)
             | own

@@ -129,6 +129,8 @@ def growth_params(estimator: Any, dataset: Dataset) -> dict[str, Any]:
         "missing": MISSING[estimator.missing],
         "split_missing": _splits_missing(estimator),
         "nominal_kind": NOMINAL_SPLITS[estimator.nominal_splits],
+        "shrinks": estimator.nominal_splits == "shrunk",
+        "explores": False,
         "counts_values": True,
         "shuffle": max_features < n_features,
         "max_features": max_features,

@@ -50,6 +50,7 @@ cdef inline void summarize_targets(NodeSummary* summary, const double* targets, 
         squares += weighted_targets[i] * t
     (<double*>summary.counts)[0], (<double*>summary.counts)[1] = total - second, second
     summary.is_pure, summary.total, summary.gain_unit = high == low, total, span * span / 2
+    summary.squares = squares
     # Ties are judged against the variance, as far as rounding allows.
     summary.slack = max(4 * TIE * (squares - second * second / total), 1e-14 * second)
 

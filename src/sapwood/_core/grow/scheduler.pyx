@@ -27,7 +27,7 @@ MISSING = {
     "fractional": FRACTIONAL, "best_side": BEST_SIDE, "separate": SEPARATE,
     "most_common": MOST_COMMON, "most_common_in_class": MOST_COMMON_IN_CLASS,
 }
-NOMINAL_SPLITS = {"multiway": MULTIWAY, "binary": SUBSET, "grouped": GROUPED}
+NOMINAL_SPLITS = {"multiway": MULTIWAY, "binary": SUBSET, "shrunk": SUBSET, "grouped": GROUPED}
 COST_RULES = {None: NO_COSTS, "tan": TAN, "nunez": NUNEZ}
 
 cdef enum:

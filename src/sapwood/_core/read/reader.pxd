@@ -21,6 +21,7 @@ cdef enum Missing:
 
 cdef struct Reader:
     int missing            # a `Missing`
+    bint shrinks           # nominal features are read for search/shrunk.pyx
     DenseReader dense
     SparseReader sparse
     Imputer imputer
@@ -52,7 +53,8 @@ cdef inline bint suits_table(const Reader* reader, const FeatureSlice* feature) 
     """Whether a table of all the column's values is small beside the node, and will do."""
     cdef Py_ssize_t n_cells = (<Py_ssize_t>feature.column.n_values + 1) * feature.n_classes
     return (n_cells <= min(feature.n // 2 + 64, reader.table_size) and feature.column.width <= 2
-            and not (imputes(reader.missing) and feature.column.has_missing))
+            and not (imputes(reader.missing) and feature.column.has_missing)
+            and not (reader.shrinks and feature.column.nominal))
 
 
 cdef inline const weight_t* read_feature(Reader* reader, FeatureSlice* feature,
@@ -65,7 +67,9 @@ cdef inline const weight_t* read_feature(Reader* reader, FeatureSlice* feature,
     """
     cdef DenseReader* dense = &reader.dense
     cdef Py_ssize_t n_rows = feature.n
-    cdef bint as_category = reader.missing == SEPARATE and feature.column.nominal
+    cdef bint as_category = feature.column.nominal and (
+        reader.missing == SEPARATE or (reader.missing == BEST_SIDE and reader.shrinks)
+    )
     if suits_table(reader, feature):
         read_table(dense, feature, rows, weights, <weight_t*>reader.table)
         if as_category and feature.n < n_rows:

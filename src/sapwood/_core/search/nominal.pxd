@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from ..criteria.criterion cimport criterion_t
 from ..criteria.tolerances cimport TIE
@@ -22,7 +22,7 @@ cdef struct Groups:
     int32_t* cell_label
     void* cell_weight
     double* sort_ratios   # what the groups are ordered by
-    int32_t* members      # the lighter side of the best two-way split, ascending
+    int32_t* members      # one side of the best two-way split, ascending
     Py_ssize_t n_members
     bint listed_left      # whether that was the left side of the scan
 
@@ -43,6 +43,10 @@ cdef inline bint is_small(const Scan* scan, Py_ssize_t n_rows, double weight) no
     return (scan.min_rows > 1 and n_rows < scan.min_rows) or weight < scan.min_leaf_weight
 
 
+cdef inline bint left_is_lighter(const Scan* scan) noexcept nogil:
+    return 2 * scan.left_weight <= scan.weight * (1 + TIE)
+
+
 cdef inline Py_ssize_t heaviest_group(const Scan* scan, const Groups* groups) noexcept nogil:
     cdef Py_ssize_t g, heaviest = 0
     for g in range(groups.n):
@@ -57,3 +61,8 @@ cdef void score_multiway(criterion_t criterion, Scan* scan, const FeatureSlice* 
                          Groups* groups, weight_t* counts) noexcept nogil
 cdef void find_subset(criterion_t criterion, Scan* scan, const FeatureSlice* feature,
                       Groups* groups, Buffers* buffers, weight_t* left) noexcept nogil
+cdef void sweep_groups(criterion_t criterion, Scan* scan, const FeatureSlice* feature,
+                       const Groups* groups, const uint64_t* keys, int64_t first_place,
+                       weight_t* left) noexcept nogil
+cdef void list_members(Groups* groups, Py_ssize_t n_left, bint lists_left,
+                       Buffers* buffers) noexcept nogil

@@ -5,7 +5,7 @@ the work follows the node's rows however many categories and classes are declare
 """
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int64_t, uint32_t, uint64_t, uint8_t
+from libc.stdint cimport uint32_t, uint8_t
 
 from ..criteria.class_counts cimport list_labels, sort_labels
 from ..criteria.criterion cimport CLASSIFICATION, REGRESSION, impurity, impurity_of, term
@@ -146,55 +146,61 @@ cdef void order_groups(Groups* groups, const weight_t* cell_weight, int32_t labe
     sort_values(groups.sort_ratios, groups.n, buffers.keys, buffers.spare)
 
 
-cdef void list_members(const Scan* scan, Groups* groups, Py_ssize_t n_left,
+cdef void list_members(Groups* groups, Py_ssize_t n_left, bint lists_left,
                        Buffers* buffers) noexcept nogil:
-    """List the lighter side, so that a category the node never saw takes the heavier one."""
+    """List one side of a cut of the keys. A category that the node never saw takes the other."""
     cdef uint8_t* listed = <uint8_t*>buffers.spare
-    cdef bint left_lighter = 2 * scan.left_weight <= scan.weight * (1 + TIE)
     cdef Py_ssize_t g
     for g in range(groups.n):
-        listed[key_index(buffers.keys[g])] = (g < n_left) == left_lighter
+        listed[key_index(buffers.keys[g])] = (g < n_left) == lists_left
     groups.n_members = 0
     for g in range(groups.n):
         groups.members[groups.n_members] = groups.group[g].category
         groups.n_members += listed[g]
-    groups.listed_left = left_lighter
+    groups.listed_left = lists_left
+
+
+cdef void sweep_groups(criterion_t criterion, Scan* scan, const FeatureSlice* feature,
+                       const Groups* groups, const uint64_t* keys, int64_t first_place,
+                       weight_t* left) noexcept nogil:
+    """Offer each cut of the groups in the keys' order, at places from `first_place` on."""
+    cdef const weight_t* cell_weight = <const weight_t*>groups.cell_weight
+    cdef const weight_t* total = <const weight_t*>feature.total
+    cdef Py_ssize_t i, cell, side, left_rows, n_classes = feature.n_classes
+    cdef const Group* group
+    cdef double cost
+    cdef Sides sides
+    for side in range(scan.n_sides):
+        scan.missing_left = side
+        left_rows = start_left(scan, feature, left)
+        sides = sides_of(criterion, left, total, n_classes)
+        for i in range(groups.n - 1):
+            group = &groups.group[key_index(keys[i])]
+            for cell in range(group.start, group[1].start):
+                move_left(criterion, &sides, left, total, n_classes, groups.cell_label[cell],
+                          cell_weight[cell])
+            left_rows += group.n_rows
+            if scan.has_constraints and not admits(scan, left_rows, sides.left):
+                continue
+            cost = sides_cost(criterion, &sides, total[0])
+            if cost < scan.limit:
+                offer(scan, cost, first_place + i, sides.left)
 
 
 cdef void find_subset(criterion_t criterion, Scan* scan, const FeatureSlice* feature,
                       Groups* groups, Buffers* buffers, weight_t* left) noexcept nogil:
-    """Order the groups by a class's share and cut that order.
+    """Order the groups by a class's share, cut that order, and list the lighter side.
 
     One order is exact for two classes (Breiman and others, 1984). With more, each class's order
     is tried, which is a heuristic.
     """
-    cdef const weight_t* cell_weight = <const weight_t*>groups.cell_weight
-    cdef const weight_t* total = <const weight_t*>feature.total
-    cdef Py_ssize_t i, cell, left_rows, n_classes = feature.n_classes
-    cdef int32_t label, side
+    cdef int32_t label
     cdef int64_t first_place
-    cdef const Group* group
-    cdef double cost
-    cdef Sides sides
-    for label in range(1 if n_classes == 2 else n_classes):
+    for label in range(1 if feature.n_classes == 2 else feature.n_classes):
         if scan.stop[0]:
             return
         first_place = <int64_t>label * groups.n
-        order_groups(groups, cell_weight, label, buffers)
-        for side in range(scan.n_sides):
-            scan.missing_left = side
-            left_rows = start_left(scan, feature, left)
-            sides = sides_of(criterion, left, total, n_classes)
-            for i in range(groups.n - 1):
-                group = &groups.group[key_index(buffers.keys[i])]
-                for cell in range(group.start, group[1].start):
-                    move_left(criterion, &sides, left, total, n_classes,
-                              groups.cell_label[cell], cell_weight[cell])
-                left_rows += group.n_rows
-                if scan.has_constraints and not admits(scan, left_rows, sides.left):
-                    continue
-                cost = sides_cost(criterion, &sides, total[0])
-                if cost < scan.limit:
-                    offer(scan, cost, first_place + i, sides.left)
+        order_groups(groups, <const weight_t*>groups.cell_weight, label, buffers)
+        sweep_groups(criterion, scan, feature, groups, buffers.keys, first_place, left)
         if scan.place >= first_place:
-            list_members(scan, groups, scan.place - first_place + 1, buffers)
+            list_members(groups, scan.place - first_place + 1, left_is_lighter(scan), buffers)

@@ -3,7 +3,7 @@
 # A "scan" is one such search. A kernel asks `admits` whether a cut is allowed, scores it, and
 # hands it to `offer` if it costs less than `scan.limit`. The best cut is left in the scan.
 
-from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t, uint8_t
+from libc.stdint cimport int64_t, uint32_t, uint64_t, uint8_t
 from libc.string cimport memset
 
 from ..criteria.tolerances cimport J48_EPSILON

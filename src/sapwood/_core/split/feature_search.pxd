@@ -8,6 +8,7 @@ from ..read.feature_slice cimport FeatureSlice
 from ..read.reader cimport Reader
 from ..search.nominal cimport Groups
 from ..search.scan cimport Buffers, Scan
+from ..search.shrunk cimport Shrinkage
 from ..search.value_groups cimport Grouping
 from ..table.columns cimport Column
 from .params cimport GrowthParams
@@ -32,6 +33,9 @@ cdef struct SearchSpace:
     Buffers buffers
     Groups groups
     Grouping grouping
+    Shrinkage shrinkage
+    bint is_populous         # of the feature last shrunk; see kinds.pxd
+    bint is_retry            # while such features are searched again, with their full effects
     int32_t listed_feature   # the one whose categories `groups` or `grouping` lists
 
 

@@ -4,22 +4,33 @@
 # rule, with the branch for the slice's missing rows, and the gain. For gain ratio it leaves in
 # `info` the sum of w log w over the branches.
 
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from ..criteria.criterion cimport criterion_t, impurity_of
 from ..criteria.entropy cimport entropy_term
 from ..criteria.tolerances cimport TIE
 from ..read.feature_slice cimport FeatureSlice
 from ..read.reader cimport SEPARATE, imputes
-from ..search.nominal cimport Groups, find_subset, heaviest_group, make_groups, score_multiway
+from ..search.nominal cimport (
+    Groups, find_subset, heaviest_group, list_members, make_groups, score_multiway, sweep_groups,
+)
 from ..search.numeric cimport find_cut
 from ..search.scan cimport Scan, admits
+from ..search.shrunk cimport (
+    estimate_factors, keep_effects, order_by_effect, sweep_shrunk, zero_goes_left,
+)
 from ..search.value_groups cimport merge_groups
 from ..tree.constants cimport CUT, GROUPED, LEAF, MULTIWAY, SUBSET
 from ..util.memory cimport weight_t
 from .c45 cimport charge_threshold, limit_cuts, round_gain
 from .feature_search cimport FeatureSearch, SearchSpace
+from .params cimport NO_COSTS, GrowthParams
 from .split_rule cimport Split
+
+cdef enum:
+    # A nominal feature is "populous" at a node, and so has little room to fit noise, with either
+    POPULOUS_ROWS = 16   # this many rows a category there, on average,
+    FEW_CATEGORIES = 4   # or no more categories than this in the whole table.
 
 
 cdef inline double two_way_terms(const SearchSpace* space, double left,
@@ -48,12 +59,43 @@ cdef inline void best_threshold(criterion_t criterion, SearchSpace* space, Featu
     split.info = two_way_terms(space, scan.left_weight, scan.weight)
 
 
-cdef inline void best_subset(criterion_t criterion, SearchSpace* space, FeatureSearch* search,
-                             weight_t* sums, Split* split) noexcept nogil:
-    """Needs the feature's groups. `sums` is scratch."""
+cdef inline void find_shrunk_subset(criterion_t criterion, SearchSpace* space,
+                                    FeatureSearch* search, const weight_t* weights) noexcept nogil:
+    """As `find_subset`, but by the shrunk effects; the side that 0 is not on is listed."""
+    cdef const GrowthParams* params = &space.params
+    cdef const FeatureSlice* feature = &search.feature
     cdef Scan* scan = &search.scan
     cdef Groups* groups = &space.groups
-    find_subset(criterion, scan, &search.feature, groups, &space.buffers, sums)
+    cdef const weight_t* cell_weight = <const weight_t*>groups.cell_weight
+    cdef const uint64_t* keys = space.buffers.keys
+    if space.is_retry:
+        keep_effects(&space.shrinkage, feature, groups, weights[0])
+    else:
+        space.is_populous = (feature.n >= POPULOUS_ROWS * groups.n
+                             or feature.column.n_values <= FEW_CATEGORIES)
+        if not estimate_factors(&space.shrinkage, feature, weights, groups, search.summary):
+            return
+    order_by_effect(&space.shrinkage, groups, cell_weight, feature.n_classes, &space.buffers)
+    # These options set a gain against something that the shrunk sums say nothing of.
+    if params.ratio or params.c45 or params.chi2_alpha or params.cost_rule != NO_COSTS:
+        sweep_groups(criterion, scan, feature, groups, keys, 0, <weight_t*>space.buffers.left)
+    else:
+        sweep_shrunk(criterion, scan, &space.shrinkage, groups, cell_weight, feature.n_classes,
+                     keys, search.base)
+    if scan.place >= 0:
+        list_members(groups, scan.place + 1, not zero_goes_left(scan, groups, keys), &space.buffers)
+
+
+cdef inline void best_subset(criterion_t criterion, SearchSpace* space, FeatureSearch* search,
+                             const weight_t* weights, Split* split) noexcept nogil:
+    """Needs the feature's groups."""
+    cdef Scan* scan = &search.scan
+    cdef Groups* groups = &space.groups
+    if space.params.shrinks:
+        find_shrunk_subset(criterion, space, search, weights)
+    else:
+        find_subset(criterion, scan, &search.feature, groups, &space.buffers,
+                    <weight_t*>space.buffers.left)
     if scan.place < 0:
         return
     space.listed_feature = split.rule.feature
@@ -66,7 +108,7 @@ cdef inline void best_subset(criterion_t criterion, SearchSpace* space, FeatureS
 
 cdef inline void best_multiway(criterion_t criterion, SearchSpace* space, FeatureSearch* search,
                                weight_t* sums, Split* split) noexcept nogil:
-    """A branch for each category, or for each of C4.5's value groups. Needs as `best_subset`."""
+    """A branch for each category, or for each of C4.5's value groups. `sums` is scratch."""
     cdef Scan* scan = &search.scan
     cdef Groups* groups = &space.groups
     cdef uint32_t n_values = search.feature.column.n_values
@@ -97,7 +139,7 @@ cdef inline void best_nominal(criterion_t criterion, SearchSpace* space, Feature
     if imputes(space.params.missing) and feature.fill < 0:
         feature.fill = groups.group[heaviest_group(&search.scan, groups)].category
     if space.params.nominal_kind == SUBSET:
-        best_subset(criterion, space, search, <weight_t*>space.buffers.left, split)
+        best_subset(criterion, space, search, weights, split)
     else:
         best_multiway(criterion, space, search, <weight_t*>space.buffers.left, split)
     if search.scan.c45 and split.rule.kind != LEAF:

@@ -18,6 +18,8 @@ cdef struct GrowthParams:
     int missing          # a `Missing`
     bint split_missing   # a test may part the known values from the missing ones
     int nominal_kind     # SUBSET, MULTIWAY or GROUPED
+    bint shrinks         # a SUBSET is chosen by the categories' shrunk effects
+    bint explores        # but by their full ones where no gain is beyond chance
     int cost_rule
     double chi2_alpha    # 0 for no test
     bint chi2_correction

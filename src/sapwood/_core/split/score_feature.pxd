@@ -9,7 +9,6 @@ from ..criteria.entropy cimport entropy_term
 from ..criteria.tolerances cimport J48_EPSILON, TIE
 from ..read.feature_slice cimport FeatureSlice
 from ..read.reader cimport BEST_SIDE, FRACTIONAL, MOST_COMMON_IN_CLASS, SEPARATE, read_feature
-from ..search.nominal cimport Groups
 from ..search.scan cimport Scan
 from ..tree.constants cimport CUT, LEAF, SHARED, SUBSET
 from ..util.memory cimport weight_t
@@ -83,14 +82,16 @@ cdef inline bint is_significant(SearchSpace* space, const FeatureSearch* search,
     return p <= space.params.chi2_alpha
 
 
-cdef inline void unlist_missing(SplitRule* rule, const Groups* groups,
+cdef inline void unlist_missing(const SearchSpace* space, SplitRule* rule,
                                 int32_t missing) noexcept nogil:
     """Restate a subset in which the missing value took part as a category."""
     cdef bint listed = rule.members[rule.n_members - 1] == missing
     if listed:
         rule.n_members -= 1
     rule.missing = not listed
-    if rule.n_members == (0 if listed else groups.n - 1):
+    # A test of known against missing takes unseen categories with the known, not by their effect.
+    if rule.n_members == 0 or (not listed and rule.n_members == space.groups.n - 1
+                               and not space.params.shrinks):
         rule.kind, rule.bound, rule.missing = CUT, missing, 1
 
 
@@ -106,7 +107,7 @@ cdef inline void route_missing(const SearchSpace* space, const FeatureSlice* fea
     elif missing == SEPARATE and rule.kind == CUT:
         rule.missing = 1
     elif rule.kind == SUBSET and feature.high == feature.column.n_values:
-        unlist_missing(rule, &space.groups, feature.high)
+        unlist_missing(space, rule, feature.high)
 
 
 cdef inline bint score_feature(criterion_t criterion, SearchSpace* space, const NodeRows* node,

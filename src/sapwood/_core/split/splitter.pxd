@@ -18,6 +18,7 @@ cdef class Splitter:
     cdef Split* candidates         # of the last node
     cdef Py_ssize_t n_candidates
     cdef Ranking ranking
+    cdef int32_t* populous         # the last node's features that `retry_populous` may search
     # Features that cannot split the node, nor any below it, in the order found.
     cdef uint8_t* is_constant
     cdef int32_t* constants

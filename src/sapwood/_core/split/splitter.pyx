@@ -12,6 +12,7 @@ from ..criteria.tolerances cimport J48_EPSILON
 from ..read.reader cimport make_reader, start_node
 from ..search.nominal cimport make_group_space
 from ..search.scan cimport AUTO, make_buffers
+from ..search.shrunk cimport make_shrinkage
 from ..search.value_groups cimport make_grouping
 from ..tree.constants cimport GROUPED, LEAF, SUBSET
 from ..util.fast_log2 cimport anchors
@@ -19,6 +20,10 @@ from ..util.random cimport next_below
 from .gain_ratio cimport choose, make_ranking
 from .params cimport NO_COSTS
 from .score_feature cimport score_feature
+
+cdef enum:
+    # The best threshold on noise seldom gains more than the mean impurity of this many rows.
+    CHANCE_ROWS = 12
 
 
 cdef class Splitter:
@@ -42,12 +47,16 @@ cdef class Splitter:
         if params.nominal_kind == GROUPED:
             make_grouping(&space.grouping, table.max_categories, n_sums, scratch)
             space.grouping.entropy = space.entropy
+        if params.shrinks:
+            make_shrinkage(&space.shrinkage, table, n_sums, scratch)
+            space.reader.shrinks = True
         make_ranking(&self.ranking, table, params.c45, scratch)
         self.slots = <int32_t*>scratch.take(table.n_rows, sizeof(int32_t))
         self.order = <int32_t*>scratch.take(n_features, sizeof(int32_t))
         self.swaps = <int32_t*>scratch.take(n_features, sizeof(int32_t))
         self.candidates = <Split*>scratch.take(n_features, sizeof(Split))
         self.is_constant = <uint8_t*>scratch.take(n_features, 1)
+        self.populous = <int32_t*>scratch.take(n_features, sizeof(int32_t))
         self.constants = <int32_t*>scratch.take(n_features, sizeof(int32_t))
         for j in range(n_features):
             self.order[j] = j
@@ -80,6 +89,30 @@ cdef inline void undo_draws(Splitter splitter, Py_ssize_t n_drawn) noexcept nogi
             splitter.order[i], splitter.order[splitter.swaps[i]] = i, splitter.swaps[i]
 
 
+cdef bint retry_populous(criterion_t criterion, Splitter splitter, const NodeRows* node,
+                         const weight_t* weights, double node_impurity, Py_ssize_t n_features,
+                         double to_beat, Split* best) noexcept nogil:
+    """Search the populous features with their full effects. Return whether one replaced `best`.
+
+    This is for a forest's node where no gain is beyond chance. Features that matter only together,
+    as in parity, each look like noise until one of them is split, and would never be.
+    """
+    cdef bint replaced = False
+    cdef Py_ssize_t i
+    cdef Split split
+    splitter.space.is_retry = True
+    for i in range(n_features):
+        score_feature(criterion, &splitter.space, node, weights, node_impurity,
+                      splitter.populous[i], to_beat, &split)
+        if split.rule.kind != LEAF:
+            best[0], to_beat, replaced = split, split.gain + node.summary.slack, True
+    if replaced and best.rule.feature != splitter.space.listed_feature:
+        score_feature(criterion, &splitter.space, node, weights, node_impurity, best.rule.feature,
+                      -INFINITY, best)
+    splitter.space.is_retry = False
+    return replaced
+
+
 cdef bint search_features(criterion_t criterion, Splitter splitter, const NodeRows* node,
                           const weight_t* weights, uint64_t seed, Split* best) noexcept nogil:
     cdef SearchSpace* space = &splitter.space
@@ -89,7 +122,7 @@ cdef bint search_features(criterion_t criterion, Splitter splitter, const NodeRo
     # Ranked by plain gain, a feature matters only if it beats the best so far.
     cdef bint needs_all = params.ratio or params.c45 or params.cost_rule != NO_COSTS
     cdef double to_beat = -INFINITY
-    cdef Py_ssize_t chosen, n_drawn = 0, n_candidates = 0
+    cdef Py_ssize_t chosen, n_drawn = 0, n_candidates = 0, n_populous = 0
     cdef int32_t feature
     cdef Split* split
     while n_drawn < splitter.n_features and (n_drawn < params.max_features or n_candidates == 0):
@@ -99,7 +132,7 @@ cdef bint search_features(criterion_t criterion, Splitter splitter, const NodeRo
         n_drawn += 1
         if splitter.is_constant[feature]:
             continue
-        split = &splitter.candidates[n_candidates]
+        split, space.is_populous = &splitter.candidates[n_candidates], False
         if not score_feature(criterion, space, node, weights, node_impurity, feature, to_beat,
                              split):
             splitter.is_constant[feature] = True
@@ -109,6 +142,9 @@ cdef bint search_features(criterion_t criterion, Splitter splitter, const NodeRo
             n_candidates += 1
             if not needs_all:
                 to_beat = split.gain + node.summary.slack
+        if space.is_populous and n_populous < params.max_features:
+            splitter.populous[n_populous] = feature
+            n_populous += 1
     undo_draws(splitter, n_drawn)
     splitter.n_candidates = n_candidates
 
@@ -116,9 +152,15 @@ cdef bint search_features(criterion_t criterion, Splitter splitter, const NodeRo
     if needs_all:
         chosen = choose(params, splitter.ranking, splitter.candidates, n_candidates,
                         node.summary.total)
+    if chosen >= 0:
+        best[0] = splitter.candidates[chosen]
+    if n_populous and params.explores and (
+            chosen < 0 or (not needs_all and best.gain * node.n < CHANCE_ROWS * node_impurity)):
+        if retry_populous(criterion, splitter, node, weights, node_impurity, n_populous, to_beat,
+                          best):
+            return not space.stop[0]
     if chosen < 0:
         return False
-    best[0] = splitter.candidates[chosen]
     # A later feature may have written over the chosen one's list of categories.
     if best.rule.kind in (SUBSET, GROUPED) and best.rule.feature != space.listed_feature:
         score_feature(criterion, space, node, weights, node_impurity, best.rule.feature,
