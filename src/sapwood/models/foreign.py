@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.criteria.registry import CRITERIA
+from .._core.criteria.registry import CRITERIA, criteria_for
 from .._core.tree.flat_tree import KIND_CUT, KIND_LEAF
 from .._util import Array, name_some
 from ..data.cells import plain
@@ -48,7 +48,8 @@ def read_sklearn(estimator: Any, *, forest: bool) -> tuple[Schema, list[Compact]
     if estimator.n_outputs_ != 1:
         raise ValueError(f"The estimator has {estimator.n_outputs_} outputs; sapwood takes one.")
     members = estimator.estimators_ if forest else [estimator]
-    if estimator.criterion not in CRITERIA:
+    # Its nodes' impurities are read as squared errors.
+    if estimator.criterion not in (*criteria_for("classification"), "squared_error"):
         raise ValueError(f"sapwood's regression is by squared error, not {estimator.criterion!r}.")
     for part in (estimator, *members):
         _check_numeric(part)

@@ -26,6 +26,7 @@ cdef struct NodeSummary:
     void* by_label            # a weight for each declared class; all 0 between calls
     # In regression:
     double* weighted_targets  # what each row adds to the second sum
+    double low, span          # a target is low + span t
     double squares            # the sum of w t^2
 
 

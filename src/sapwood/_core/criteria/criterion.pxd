@@ -2,13 +2,14 @@
 #
 # Sums       What describes a set of rows: a weight for each class or, in regression, the two sums
 #            of regression_stats.pxd. A "slot" is a sum's place among them.
-# Impurity   A concave function of the sums, weighted by their total N. It has the form
+# Impurity   A concave function of the sums, weighted by their total N, and never negative: the
+#            search stops at a gain as large as the node's impurity. It has the form
 #            f(N, term(0, n_0) + term(1, n_1) + ...), so a sweep moves a row in constant time.
 # Cost       The impurities of a split's branches, added up. Its "gain" is what that saves.
 #
 # An impurity is a file like gini.pxd, with a struct that stands for it. It gets a line in each of
 # `ImpurityKind`, `criterion_t`, `term` and `impurity`, and kernels are then compiled for it.
-# `find_split` in split/splitter.pyx picks its struct, and registry.pyx gives it a name and a task.
+# docs/architecture.md lists the other steps.
 
 from libc.stdint cimport int32_t
 

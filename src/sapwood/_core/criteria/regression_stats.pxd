@@ -4,6 +4,9 @@
 # their variance. Any set of its rows is then described by two sums, of w (1 - t) and of w t. They
 # give its weight and its mean, and are never negative, which the kernels' bounds rely on. The Gini
 # gain of the two sums is twice the fall in t's squared error.
+#
+# A criterion that a shift of the targets would change must map t back, by the summary's `low` and
+# `span`. The `gain_unit` and `slack` set here are those of squared error.
 
 from libc.stdint cimport int32_t
 
@@ -50,7 +53,7 @@ cdef inline void summarize_targets(NodeSummary* summary, const double* targets, 
         squares += weighted_targets[i] * t
     (<double*>summary.counts)[0], (<double*>summary.counts)[1] = total - second, second
     summary.is_pure, summary.total, summary.gain_unit = high == low, total, span * span / 2
-    summary.squares = squares
+    summary.low, summary.span, summary.squares = low, span, squares
     # Ties are judged against the variance, as far as rounding allows.
     summary.slack = max(4 * TIE * (squares - second * second / total), 1e-14 * second)
 

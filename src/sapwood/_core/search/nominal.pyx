@@ -8,7 +8,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport uint32_t, uint8_t
 
 from ..criteria.class_counts cimport list_labels, sort_labels
-from ..criteria.criterion cimport CLASSIFICATION, REGRESSION, impurity, impurity_of, term
+from ..criteria.criterion cimport CLASSIFICATION, REGRESSION, impurity, term
 from ..criteria.sweep cimport Sides, move_left, sides_cost, sides_of
 from ..criteria.tolerances cimport J48_EPSILON
 from ..read.feature_slice cimport add_row
@@ -83,7 +83,13 @@ cdef void make_groups(const Scan* scan, const FeatureSlice* feature, const weigh
 cdef inline double group_impurity(criterion_t criterion, const Groups* groups, Py_ssize_t g,
                                   const weight_t* cell_weight) noexcept nogil:
     cdef const Group* group = &groups.group[g]
-    return impurity_of(criterion, cell_weight + group.start, group[1].start - group.start)
+    cdef weight_t total = 0
+    cdef double terms = 0
+    cdef Py_ssize_t cell
+    for cell in range(group.start, group[1].start):
+        total += cell_weight[cell]
+        terms += term(criterion, groups.cell_label[cell], cell_weight[cell])
+    return impurity(criterion, total, terms)
 
 
 cdef void score_multiway(criterion_t criterion, Scan* scan, const FeatureSlice* feature,

@@ -5,7 +5,7 @@ As in scikit-learn, drawing goes on past `max_features` until some feature offer
 
 from libc.math cimport INFINITY
 
-from ..criteria.criterion cimport ENTROPY, REGRESSION, criterion_t, impurity_of
+from ..criteria.criterion cimport ENTROPY, GINI, REGRESSION, criterion_t, impurity_of
 from ..criteria.entropy cimport Entropy
 from ..criteria.gini cimport Gini
 from ..criteria.tolerances cimport J48_EPSILON
@@ -183,6 +183,8 @@ cdef bint find_split(Splitter splitter, NodeRows node, const weight_t* weights, 
         for i in range(node.n):
             splitter.slots[i] = node.summary.slots[node.labels[i]]
         node.labels = splitter.slots
+    if splitter.space.params.impurity == GINI:
+        return search_features(Gini(0), splitter, &node, weights, seed, best)
     if splitter.space.params.impurity == ENTROPY:
         return search_features(splitter.space.entropy, splitter, &node, weights, seed, best)
-    return search_features(Gini(0), splitter, &node, weights, seed, best)
+    return False
