@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._core.tree.compaction import compact_arrays
 from .._core.tree.flat_tree import KIND_CUT, KIND_GROUPED, KIND_LEAF, KIND_MULTIWAY, NODE, FlatTree
 from .._util import Array
 from ..data.schema import Schema
@@ -31,29 +32,7 @@ class Compact(NamedTuple):
 
 
 def compact(tree: FlatTree) -> Compact:
-    nodes = tree.nodes
-    kind = nodes["kind"].astype(np.int8)
-    tests, cuts = np.flatnonzero(kind != KIND_LEAF), np.flatnonzero(kind == KIND_CUT)
-    n_values = nodes["n_values"][tests]
-    # A regression leaf's three moments are kept apart, as one count with a mean and squares.
-    weights, *moments = (
-        [tree.count_weights] if tree.n_classes else tree.count_weights.reshape(-1, 3).T.copy()
-    )
-    size = nodes["size"] if tree.n_classes else np.where(kind == KIND_LEAF, 1, nodes["size"])
-    return Compact(
-        kind,
-        narrow(size[np.flatnonzero(kind != KIND_CUT)]),
-        narrow(nodes["feature"][tests]),
-        narrow(nodes["missing"][tests]),
-        nodes["saw_missing"][tests].astype(np.int8),
-        nodes["cut"][cuts],
-        narrow(nodes["gap"][cuts]),
-        narrow(tree.members),
-        narrow(tree.count_classes[: None if tree.n_classes else 0]),
-        narrow(weights),
-        narrow(n_values if n_values.any() else n_values[:0]),
-        *(narrow(values.copy()) for values in moments),
-    )
+    return Compact(*compact_arrays(tree))
 
 
 def expand(tree: Compact, schema: Schema) -> FlatTree:

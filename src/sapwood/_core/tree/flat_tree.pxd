@@ -1,6 +1,7 @@
 from libc.stdint cimport int16_t, int32_t, uint8_t
 
 from ..criteria.criterion cimport Task
+from .constants cimport LEAF
 
 
 cdef struct Node:
@@ -15,6 +16,19 @@ cdef struct Node:
     int32_t n_values           # distinct known ones at the node; 0 if multiway or not counted
 
 
+cdef enum:
+    BATCH_NODES = 256
+
+
+cdef struct Batch:
+    # The numbers of some consecutive nodes. Leaves and tests follow each other at random, so a
+    # loop for each is much quicker than one loop that asks which it has.
+    int32_t leaves[BATCH_NODES]
+    int32_t tests[BATCH_NODES]
+    Py_ssize_t n_leaves, n_tests
+    Py_ssize_t end  # where the next batch begins; set it to 0 for the first
+
+
 cdef class FlatTree:
     cdef readonly object nodes, members, count_classes, count_weights, n_categories
     cdef readonly Py_ssize_t n_nodes, n_classes, depth
@@ -24,6 +38,19 @@ cdef class FlatTree:
     cdef const int32_t* count_class
     cdef const double* count_weight
     cdef const int32_t* categories_of
+
+
+cdef inline bint next_batch(FlatTree tree, Batch* batch) noexcept nogil:
+    """Move on to the next nodes. Return False if there are none."""
+    cdef Py_ssize_t i, first = batch.end, n_leaves = 0, n_tests = 0
+    cdef const Node* nodes = tree.node
+    batch.end = min(first + BATCH_NODES, tree.n_nodes)
+    for i in range(first, batch.end):
+        batch.leaves[n_leaves] = batch.tests[n_tests] = i
+        n_leaves += nodes[i].kind == LEAF
+        n_tests += nodes[i].kind != LEAF
+    batch.n_leaves, batch.n_tests = n_leaves, n_tests
+    return first < batch.end
 
 
 cdef inline bint has_missing_branch(FlatTree tree, const Node* node) noexcept nogil:

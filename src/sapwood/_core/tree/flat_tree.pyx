@@ -6,7 +6,7 @@ from libc.math cimport INFINITY, fabs
 import numpy as np
 
 from ..criteria.criterion cimport CLASSIFICATION, REGRESSION
-from ..criteria.regression_stats cimport MEAN, N_MOMENTS, WEIGHT
+from ..criteria.regression_stats cimport MEAN, N_MOMENTS, SQUARES, WEIGHT
 from ..criteria.tolerances cimport J48_EPSILON, J48_GAP
 from .constants cimport CUT, GROUPED, LEAF, MULTIWAY, NO_BRANCH, SHARED, SUBSET
 
@@ -53,7 +53,8 @@ cdef class FlatTree:
             array.flags.writeable = False
 
 
-cdef bint ascends_below(const int32_t* numbers, Py_ssize_t n, Py_ssize_t bound) noexcept nogil:
+cdef inline bint ascends_below(const int32_t* numbers, Py_ssize_t n,
+                               Py_ssize_t bound) noexcept nogil:
     cdef Py_ssize_t i, previous = -1
     for i in range(n):
         if numbers[i] <= previous:
@@ -81,54 +82,85 @@ cdef bint is_sound_test(FlatTree tree, const Node* node) noexcept nogil:
             and ascends_below(members, n_listed, n_categories))
 
 
+cdef struct Cursor:
+    # Where the next test's children and categories, and the next leaf's counts, must start.
+    Py_ssize_t child, member, count
+    Py_ssize_t level_end  # of the deepest level that has had a test
+
+
+cdef inline const char* leaf_fault(FlatTree tree, const Node* node, Cursor* at,
+                                   Py_ssize_t n_counts) noexcept nogil:
+    if node.n_children or node.child or node.start != at.count or node.size < 0:
+        return "a leaf is malformed"
+    at.count += node.size
+    if at.count > n_counts or (tree.task == REGRESSION and node.size != N_MOMENTS):
+        return "a leaf has the wrong number of counts"
+    if not ascends_below(tree.count_class + node.start, node.size, tree.n_classes or N_MOMENTS):
+        return "a leaf's classes are out of range or order"
+    return NULL
+
+
+cdef inline const char* test_fault(FlatTree tree, Py_ssize_t index, Cursor* at,
+                                   Py_ssize_t n_features, Py_ssize_t n_members) noexcept nogil:
+    cdef const Node* node = &tree.node[index]
+    if index >= at.child:
+        return "a node has no parent"
+    if index >= at.level_end:
+        tree.depth += 1
+        at.level_end = at.child
+    if node.kind > GROUPED or not 0 <= node.feature < n_features or node.n_values < 0:
+        return "a test's kind or feature is out of range"
+    if node.n_children < 1:
+        return "a test has no branches"
+    if node.child != at.child or at.child + node.n_children > tree.n_nodes:
+        return "a child is out of range or order"
+    at.child += node.n_children
+    if not (NO_BRANCH if node.kind == MULTIWAY else SHARED) <= node.missing < node.n_children:
+        return "missing values take a branch that does not exist"
+    if node.start != at.member or node.size < 0 or at.member + node.size > n_members:
+        return "a test's categories are out of range"
+    at.member += node.size
+    if not is_sound_test(tree, node):
+        return "a test's threshold, categories or branches do not fit it"
+    return NULL
+
+
+cdef const char* counts_fault(FlatTree tree, Py_ssize_t n_counts) noexcept nogil:
+    """Every count must be known to belong to a leaf."""
+    cdef Py_ssize_t i, size = N_MOMENTS if tree.task == REGRESSION else 1
+    cdef const double* count
+    cdef double weight = 0
+    for i in range(n_counts // size):
+        count = tree.count_weight + i * size
+        weight += count[WEIGHT]
+        if not count[WEIGHT] > 0:
+            return "a class count is not positive"
+        if size > 1 and not (fabs(count[MEAN]) < INFINITY and 0 <= count[SQUARES] < INFINITY):
+            return "a leaf's mean or squared error is out of range"
+    if not 0 < weight < INFINITY:
+        return "the class counts have no finite, positive sum"
+    return NULL
+
+
 cdef const char* find_fault(FlatTree tree, Py_ssize_t n_features, Py_ssize_t n_members,
                             Py_ssize_t n_counts) noexcept nogil:
     """Say what is wrong with the tree, or return NULL. Also measure its depth."""
-    cdef Py_ssize_t i, next_child = 1, next_member = 0, next_count = 0, level_end = 1
-    cdef const Node* node
-    cdef double weight = 0
-    for i in range(tree.n_nodes):
-        node = &tree.node[i]
-        if i >= next_child:
-            return "a node has no parent"
-        if i == level_end:
-            tree.depth += 1
-            level_end = next_child
-        if node.kind == LEAF:
-            if node.n_children or node.child or node.start != next_count or node.size < 0:
-                return "a leaf is malformed"
-            next_count += node.size
-            if next_count > n_counts or (tree.task == REGRESSION and node.size != N_MOMENTS):
-                return "a leaf has the wrong number of counts"
-            if not ascends_below(tree.count_class + node.start, node.size,
-                                 tree.n_classes or N_MOMENTS):
-                return "a leaf's classes are out of range or order"
-            continue
-        if node.kind > GROUPED or not 0 <= node.feature < n_features or node.n_values < 0:
-            return "a test's kind or feature is out of range"
-        if node.n_children < 1:
-            return "a test has no branches"
-        if node.child != next_child or next_child + node.n_children > tree.n_nodes:
-            return "a child is out of range or order"
-        next_child += node.n_children
-        if not (NO_BRANCH if node.kind == MULTIWAY else SHARED) <= node.missing < node.n_children:
-            return "missing values take a branch that does not exist"
-        if node.start != next_member or node.size < 0 or next_member + node.size > n_members:
-            return "a test's categories are out of range"
-        next_member += node.size
-        if not is_sound_test(tree, node):
-            return "a test's threshold, categories or branches do not fit it"
-    for i in range(n_counts):
-        if tree.task == REGRESSION and tree.count_class[i] != WEIGHT:
-            if not (fabs(tree.count_weight[i]) < INFINITY
-                    and (tree.count_class[i] == MEAN or tree.count_weight[i] >= 0)):
-                return "a leaf's mean or squared error is out of range"
-            continue
-        weight += tree.count_weight[i]
-        if not tree.count_weight[i] > 0:
-            return "a class count is not positive"
-    if not 0 < weight < INFINITY:
-        return "the class counts have no finite, positive sum"
-    if next_member != n_members or next_count != n_counts:
+    cdef Cursor at = Cursor(child=1, member=0, count=0, level_end=0)
+    cdef const char* fault
+    cdef Py_ssize_t k
+    cdef Batch batch
+    batch.end = 0
+    while next_batch(tree, &batch):
+        for k in range(batch.n_tests):
+            fault = test_fault(tree, batch.tests[k], &at, n_features, n_members)
+            if fault != NULL:
+                return fault
+        for k in range(batch.n_leaves):
+            fault = leaf_fault(tree, &tree.node[batch.leaves[k]], &at, n_counts)
+            if fault != NULL:
+                return fault
+    if at.child != tree.n_nodes:
+        return "a node has no parent"
+    if at.member != n_members or at.count != n_counts:
         return "some categories or counts belong to no node"
-    return NULL
+    return counts_fault(tree, n_counts)

@@ -1,0 +1,7 @@
+from typing import Any
+
+from numpy.typing import NDArray
+
+from .flat_tree import FlatTree
+
+def compact_arrays(tree: FlatTree) -> list[NDArray[Any]]: ...
