@@ -14,7 +14,7 @@ from libc.string cimport memset
 
 from ..criteria.criterion cimport REGRESSION, impurity, term
 from ..criteria.gini cimport Gini
-from ..criteria.tolerances cimport NEGLIGIBLE
+from ..criteria.tolerances cimport NEGLIGIBLE, TIE
 from ..util.sorting cimport key_index, sort_values
 from .nominal cimport Group, left_is_lighter
 from .scan cimport admits, offer
@@ -109,9 +109,11 @@ cdef bint estimate_factors(Shrinkage* shrinkage, const FeatureSlice* feature,
     cdef double variance = 1 - node_purity
     if feature.task == REGRESSION:
         variance = target_variance(feature, weights, summary, weight)
+    if variance <= TIE:  # the known rows are alike, and what is left is rounding
+        return False
     cdef double within = max(variance - explained, 0.0) / (1 - e)
     cdef double excess = explained - within * (e - sum_q)
-    if excess <= NEGLIGIBLE * max(variance, 0.0):
+    if excess <= NEGLIGIBLE * variance:
         return False
     cdef double between = excess / (1 - sum_w2)
     for g in range(groups.n):
