@@ -59,7 +59,10 @@ _GROWTH: _Options = {
         "split_missing",
         _switch(True, "id3, id5r: a test may part known numbers from missing ones"),
     ),
-    "--nominal-splits": ("nominal_splits", {"choices": list(NOMINAL_SPLITS)}),
+    "--nominal-splits": (
+        "nominal_splits",
+        {"choices": list(NOMINAL_SPLITS), "help": "shrunk, a forest's default, suits many values"},
+    ),
     "--max-depth": ("max_depth", _value(int, "N")),
     "--max-leaf-nodes": ("max_leaf_nodes", _value(int, "N", "make the best splits first")),
     "--min-samples-leaf": ("min_samples_leaf", _value(int, "N")),

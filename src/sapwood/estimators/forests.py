@@ -35,6 +35,10 @@ class RandomForestClassifier(Classifier, BaseForest):
     warm_start : bool, default=False
         Keep the last fit's trees, and add to them up to `n_estimators`.
     class_weight : dict, "balanced" or "balanced_subsample", optional
+    nominal_splits : {"shrunk", "binary", "multiway", "grouped"}, default="shrunk"
+        "shrunk" judges a category by the part of its effect that is likely to be real, so text
+        with thousands of values needs no encoding. "binary" takes the best two sets on the
+        training rows, as a single tree does.
 
     The other parameters are `DecisionTreeClassifier`'s.
 

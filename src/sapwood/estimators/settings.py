@@ -51,7 +51,7 @@ def _check_groupable(schema: Schema) -> None:
     if too_many := np.flatnonzero(schema._n_categories > _MOST_GROUPED).tolist():
         raise ValueError(
             f"nominal_splits='grouped' takes up to {_MOST_GROUPED:,} categories, and there are "
-            f"more in {name_some([schema.feature_names[j] for j in too_many])}. Use 'binary'."
+            f"more in {name_some([schema.feature_names[j] for j in too_many])}. Use 'shrunk'."
         )
 
 
