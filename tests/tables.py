@@ -189,6 +189,16 @@ def regression_table(seed, n_rows):
     return X, y.cat.codes + np.random.default_rng(seed).normal(size=n_rows)
 
 
+def shrunk_forest(seed):
+    """A fitted default forest, and its table, in which every column is nominal and has gaps."""
+    rng = np.random.default_rng(seed)
+    codes = rng.integers(-1, [2, 5, 30], (200, 3))
+    X = pd.DataFrame(codes.astype(str), columns=["a", "b", "c"]).mask(codes < 0)
+    y = (codes % 3).sum(1) // 2
+    missing = ["best_side", "separate", "most_common"][seed % 3]
+    return RandomForestClassifier(4, max_depth=5, missing=missing, random_state=seed).fit(X, y), X
+
+
 def regression_learner(seed, missing=None):
     options = {
         "missing": missing or ["fractional", "best_side", "separate", "most_common"][seed % 4],

@@ -27,6 +27,7 @@ def test_too_many_categories_or_classes(monkeypatch):
 
 
 @pytest.mark.parametrize("n", [2**7, 2**7 + 1, 2**8, 2**8 + 1, 2**15 + 1, 2**16, 2**16 + 1])
+@pytest.mark.filterwarnings("ignore:The model rests on")
 def test_categories_classes_and_features_past_each_integer_width(n, tmp_path):
     def saved(estimator, X, y):
         estimator.fit(X, y).model_.save(tmp_path / "model")

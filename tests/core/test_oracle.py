@@ -269,6 +269,7 @@ def test_predictions_follow_the_nodes(seed, missing, nominal_splits):
 
 
 @pytest.mark.parametrize("nominal_splits", ["binary", "multiway"])
+@pytest.mark.filterwarnings("ignore:The model rests on")
 def test_thousands_of_categories(nominal_splits):
     rng = np.random.default_rng(0)
     X = np.column_stack([rng.integers(3000, size=9000), rng.integers(40, size=9000)])

@@ -57,6 +57,20 @@ def test_the_forest_of_one_machine(client, kind):
     assert (pickle.loads(pickle.dumps(spread)).predict(X) == local.predict(X)).all()
 
 
+@pytest.mark.parametrize("kind", [RandomForestClassifier, RandomForestRegressor])
+def test_categories_are_shrunk_on_the_workers(client, kind):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"noise": rng.integers(300, size=1200).astype(str), "x": rng.random(1200)})
+    y = (X.x + rng.normal(scale=0.6, size=len(X)) > 0.5).astype(int)
+    local = getattr(sapwood, kind.__name__)(4, max_features=None, random_state=0).fit(X, y)
+    forest = kind(4, client=client, max_features=None, random_state=0)
+    assert forest.fit(X, y).model_ == local.model_
+    lazy = dd.from_pandas(X, npartitions=3), dd.from_pandas(y, npartitions=3)
+    for splits, root in (("shrunk", "x"), ("binary", "noise")):
+        trees = forest.set_params(nominal_splits=splits).fit(*lazy).model_.trees
+        assert {X.columns[tree.nodes.feature[0]] for tree in trees} == {root}
+
+
 class Saboteur(WorkerPlugin):
     """Ends a worker's process as it starts on its second task of growing, once for each flag."""
 

@@ -16,6 +16,7 @@ from tables import (
     random_table,
     regression_learner,
     regression_table,
+    shrunk_forest,
     with_strangers,
 )
 
@@ -80,6 +81,12 @@ def test_real_tables(data, name, check):
     check(RandomForestClassifier(20, max_depth=8, random_state=0).fit(X, y), with_strangers(X))
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_shrunk_splits(seed, check):
+    forest, X = shrunk_forest(seed)
+    check(forest, with_strangers(X))
+
+
 @pytest.mark.parametrize("seed", range(8))
 @pytest.mark.parametrize("target", ["onnx", "shap"])
 def test_regression(seed, target):
@@ -135,6 +142,7 @@ def test_onnx_of_roots_with_a_leaf_and_a_test_below(seed):
 
 
 @pytest.mark.parametrize("n_categories", [20_000, 100_000])
+@pytest.mark.filterwarnings("ignore:The model rests on")
 def test_onnx_of_very_many_categories(n_categories):
     X = pd.DataFrame({"x": np.arange(n_categories).repeat(2).astype(str)})
     y = np.random.default_rng(0).integers(2, size=n_categories).repeat(2)

@@ -11,6 +11,7 @@ from tables import (
     random_table,
     regression_learner,
     regression_table,
+    shrunk_forest,
     with_strangers,
 )
 
@@ -61,6 +62,12 @@ def test_random_models(database, seed):
             to_sql(learner)
     else:
         check(database, learner, with_strangers(X))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_shrunk_splits(database, seed):
+    forest, X = shrunk_forest(seed)
+    check(database, forest, with_strangers(X))
 
 
 @pytest.mark.parametrize("seed", range(8))

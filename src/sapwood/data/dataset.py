@@ -73,6 +73,7 @@ class Dataset:
     _labels: Array
     _weights: Array
     _rows: Array | None  # which of the given rows are present, unless all are
+    _identifiers: tuple[int, ...] = ()  # the features that were warned of as such
 
     def __init__(
         self,
@@ -214,12 +215,12 @@ class Dataset:
     def _warn_of_identifiers(self) -> None:
         n = len(self._labels)
         least = _IDENTIFIER_SHARE * n if n >= _IDENTIFIER_ROWS else np.inf
-        names = [
-            self.schema.feature_names[j]
+        self._identifiers = tuple(
+            j
             for j in np.flatnonzero(self.schema._n_categories >= least).tolist()
-            if self._columns.count_used(j) >= least
-        ]
-        if names:
+            if np.count_nonzero(self._columns.count_rows(j)) >= least
+        )
+        if names := [self.schema.feature_names[j] for j in self._identifiers]:
             subject = "looks like an identifier" if len(names) == 1 else "look like identifiers"
             warn(
                 f"{name_some(names)} {subject}, with nearly one value a row. A tree can "

@@ -21,6 +21,7 @@ from ..models.forest import Forest
 from ..prune._links import Links
 from .members import Draw, OfMembers
 from .out_of_bag import permutation_importances, score_out_of_bag
+from .rare_values import warn_of_rare_values
 from .settings import class_factors, is_fraction
 
 Trees = tuple[list[Compact], list[Packed]]
@@ -48,6 +49,7 @@ class BaseForest(OfMembers):
         forest = self._assemble(
             dataset.schema, indices, self._grow(dataset, indices, seed, n_draws)
         )
+        warn_of_rare_values(self.nominal_splits, dataset, forest._members())
         draws = (self._draws if indices.start else []) + [Draw(seed, n_draws, i) for i in indices]
         results: dict[str, Any] = {"model_": forest, "_draws": draws}
         if scores or permutes:

@@ -1,5 +1,6 @@
 """What an estimator can tell about the tree or the forest that it has grown."""
 
+from collections.abc import Iterable
 from typing import Any, NoReturn
 
 import numpy as np
@@ -7,6 +8,7 @@ from scipy.sparse import csr_matrix
 from sklearn.utils.validation import check_is_fitted
 
 from .._util import Array
+from ..models.stored_tree import StoredTree
 from .base import Estimator
 
 
@@ -21,9 +23,7 @@ class OfTrees(Estimator):
     def feature_importances_(self) -> Array:
         """Each feature's share of the impurity removed. It favours many-valued features."""
         check_is_fitted(self)
-        trees = self.model_._members()
-        shares = (_normalised(tree._stats.importances(tree._impurity)) for tree in trees)
-        return _normalised(sum(shares, np.zeros(self.n_features_in_)))
+        return importances(self.model_._members(), self.n_features_in_)
 
     @property
     def tree_(self) -> NoReturn:
@@ -41,6 +41,12 @@ class OfTrees(Estimator):
         passed, row_starts, firsts = self.model_._paths(matrix, self.n_jobs)
         ones = np.ones(len(passed), np.intp)
         return csr_matrix((ones, passed, row_starts), (len(matrix), firsts[-1])), firsts
+
+
+def importances(trees: Iterable[StoredTree], n_features: int) -> Array:
+    """Each feature's share of the impurity that the trees remove, every tree counting alike."""
+    shares = (_normalised(tree._stats.importances(tree._impurity)) for tree in trees)
+    return _normalised(sum(shares, np.zeros(n_features)))
 
 
 def _normalised(gains: Array) -> Array:

@@ -16,6 +16,7 @@ from ..prune._links import Links
 from ..prune._names import find_pruner
 from .base import Classifier, Regressor
 from .inspection import OfTrees
+from .rare_values import warn_of_rare_values
 from .settings import feature_count
 from .training import TreeTraining
 
@@ -53,6 +54,7 @@ class _SingleTree(OfTrees):
         if self._grows_by_counts or (pruner and pruner._fits_by_counts(given.schema, validation)):
             given = given._shares_as_counts()
         tree, facts = self._training(self._weigh_classes(given), validation).fit(pruner)
+        warn_of_rare_values(self.nominal_splits, given, [tree])
         facts["max_features_"] = feature_count(self.max_features, len(tree.schema.kinds))
         return self._finish(facts | {"model_": tree})
 
@@ -126,8 +128,9 @@ class DecisionTreeClassifier(Classifier, _SingleTree):
         proportion ("fractional"); with the node's most common value or median ("most_common"),
         in training that of the row's class ("most_common_in_class"); or as a category of its
         own, and above any threshold ("separate").
-    nominal_splits : {"binary", "multiway", "grouped"}, default="binary"
-        Two sets of categories, a branch for each, or C4.5's value groups.
+    nominal_splits : {"binary", "shrunk", "multiway", "grouped"}, default="binary"
+        The best two sets of categories; two sets chosen with the noise of rare values discounted,
+        which suits a column of many values; a branch for each; or C4.5's value groups.
     feature_costs : mapping by name, or sequence, optional
         What it costs to know a feature; 1 if the mapping leaves it out. Features are then ranked
         by `cost_rule`, which needs a criterion other than Gini.

@@ -89,13 +89,13 @@ cdef class Columns:
         values[codes == np.repeat(self.n_values, sizes)] = NAN
         return values, rows[:len(values)], starts
 
-    def count_used(self, Py_ssize_t j):
-        """How many of a column's values some row has."""
+    def count_rows(self, Py_ssize_t j):
+        """How many rows have each of a column's values."""
         cdef uint32_t[::1] rows = np.arange(self.n_rows, dtype=np.uint32)
         cdef uint32_t[::1] codes = np.empty(self.n_rows, np.uint32)
         n_values = self.n_values[j]
         gather(&self.columns[j], &rows[0], self.n_rows, &codes[0])
-        return np.count_nonzero(np.bincount(codes, minlength=n_values)[:n_values])
+        return np.bincount(codes, minlength=n_values)[:n_values]
 
     def widest_gaps(self):
         """For each column, the largest gap between neighbouring values; infinite if none."""

@@ -1,0 +1,153 @@
+"""What shrunk category splits do for a user, and the warning that points to them."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from tables import saved_bytes, with_strangers
+
+from sapwood import (
+    DataWarning,
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    ID3Classifier,
+    RandomForestClassifier,
+    RandomForestRegressor,
+    load,
+    read_table,
+)
+
+
+def noisy_names(n_rows=1500, n_names=500):
+    """The class follows `x` in about five rows of six, and has nothing to do with `name`."""
+    rng = np.random.default_rng(0)
+    names = [f"n{k}" for k in rng.integers(n_names, size=n_rows)]
+    X = pd.DataFrame({"name": names, "x": rng.normal(size=n_rows)})
+    return X, (X["x"] + rng.normal(scale=0.6, size=n_rows) > 0).to_numpy(int)
+
+
+@pytest.mark.parametrize("n_classes", [2, 10])
+@pytest.mark.parametrize(
+    "learner",
+    [
+        DecisionTreeClassifier(nominal_splits="shrunk"),
+        DecisionTreeClassifier(nominal_splits="shrunk", criterion="entropy"),
+        DecisionTreeRegressor(nominal_splits="shrunk"),
+        RandomForestClassifier(random_state=0),
+        RandomForestRegressor(random_state=0),
+    ],
+)
+def test_ten_categories_of_four_rows_are_all_learned(learner, n_classes):
+    codes = np.arange(40) // 4
+    X, y = pd.DataFrame({"kind": [f"k{code}" for code in codes]}), codes % n_classes
+    np.testing.assert_allclose(clone(learner).fit(X, y).predict(X), y, atol=0.4)
+
+
+@pytest.mark.parametrize("learner", [RandomForestClassifier, RandomForestRegressor])
+@pytest.mark.parametrize(("n_values", "n_rows", "n_noisy"), [(2, 400, 0), (20, 4000, 3)])
+def test_a_forest_learns_parity(learner, n_values, n_rows, n_noisy):
+    rng = np.random.default_rng(0)
+    codes = rng.integers(n_values, size=(2 * n_rows, 2))
+    X, y = np.hstack([codes, rng.random((2 * n_rows, n_noisy))]), codes.sum(1) % 2
+    forest = learner(30, categorical_features=[0, 1], random_state=0).fit(X[:n_rows], y[:n_rows])
+    assert np.mean(forest.predict(X[n_rows:]).round() == y[n_rows:]) > 0.98
+
+
+def test_a_column_of_noise_costs_a_forest_little():
+    X, y = noisy_names(6000, 1500)
+    with_noise, without = (
+        RandomForestClassifier(30, min_samples_leaf=5, random_state=0)
+        .fit(X[columns][:3000], y[:3000])
+        .score(X[columns][3000:], y[3000:])
+        for columns in (["name", "x"], ["x"])
+    )
+    assert with_noise > without - 0.01
+
+
+@pytest.mark.parametrize("scale", [2.0**-300, 2.0**-10, 2.0**300])
+def test_the_scale_of_the_weights_does_not_matter(scale):
+    X, y = noisy_names(600, 30)
+    weights = np.random.default_rng(0).uniform(0.5, 2, len(y))
+    learner = DecisionTreeClassifier(nominal_splits="shrunk")
+    plain, scaled = (learner.fit(X, y, w).model_.nodes for w in (weights, weights * scale))
+    assert "subset" in plain.kind
+    np.testing.assert_array_equal(scaled.weight, plain.weight * scale)
+
+
+def test_an_unseen_category_goes_with_the_average_and_not_with_the_heaviest():
+    """The mean is 0. The heavy side is at -1, and the light side begins at 0.5."""
+    X = pd.DataFrame({"kind": ["low"] * 60 + ["high"] * 35 + ["top"] * 5})
+    y = X["kind"].map({"low": -1, "high": 0.5, "top": 8.5})
+    tree = DecisionTreeRegressor(nominal_splits="shrunk", max_depth=1, min_samples_leaf=10)
+    assert tree.fit(X, y).predict(pd.DataFrame({"kind": ["new"]})) == pytest.approx(1.5)
+
+
+@pytest.mark.parametrize("missing", ["best_side", "fractional", "most_common", "separate"])
+@pytest.mark.parametrize("learner", [RandomForestClassifier, RandomForestRegressor])
+def test_numbers_alone_give_the_binary_forest(learner, missing):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 5)).round(1)
+    y = np.digitize(X[:, :2].sum(1) + rng.normal(size=300), [-1, 1])
+    X[rng.random(X.shape) < 0.1] = np.nan
+    shrunk, binary = (
+        learner(5, nominal_splits=splits, missing=missing, random_state=0).fit(X, y).model_
+        for splits in ("shrunk", "binary")
+    )
+    assert saved_bytes(shrunk) == saved_bytes(binary)
+
+
+@pytest.mark.parametrize("learner", [RandomForestClassifier, RandomForestRegressor])
+def test_a_forest_is_saved_in_format_1(tmp_path, learner):
+    X, y = noisy_names(300, 10)
+    forest, rows = learner(5, random_state=0).fit(X, y).model_, with_strangers(X)
+    assert "subset" in forest.trees[0].nodes.kind
+    forest.save(path := tmp_path / "forest.sapwood")
+    assert path.read_bytes()[8:12] == (1).to_bytes(4, "little")
+    np.testing.assert_array_equal(load(path).predict(rows), forest.predict(rows))
+
+
+@pytest.mark.parametrize(
+    "learner",
+    [
+        DecisionTreeClassifier(),
+        DecisionTreeRegressor(),
+        ID3Classifier(),
+        RandomForestClassifier(5, nominal_splits="binary", random_state=0),
+        RandomForestRegressor(5, nominal_splits="binary", random_state=0),
+    ],
+)
+def test_resting_on_rare_values_brings_a_warning(learner):
+    with pytest.warns(DataWarning, match="rests on 'name', .* nominal_splits='shrunk'") as caught:
+        clone(learner).fit(*noisy_names())
+    assert [warning.filename for warning in caught] == [__file__]
+    with warnings.catch_warnings(action="error"):
+        clone(learner).set_params(nominal_splits="shrunk").fit(*noisy_names())
+
+
+def test_the_command_names_its_flag(sapwood):
+    X, y = noisy_names()
+    X.assign(y=np.array(["no", "yes"])[y]).to_csv("names.csv", index=False)
+    assert "--nominal-splits shrunk" in sapwood("train", "names.csv", "--model", "cart")[1]
+    assert sapwood("evaluate", "names.csv", "--model", "cart")[1].count("rests on") == 1
+
+
+def test_an_identifier_is_warned_of_once():
+    with pytest.warns(DataWarning, match="identifier") as caught:
+        DecisionTreeClassifier().fit(*noisy_names(n_names=10**6))
+    assert len(caught) == 1
+
+
+@pytest.mark.filterwarnings("error")
+def test_no_warning_of_common_values_an_unused_column_or_a_small_table():
+    DecisionTreeClassifier().fit(*noisy_names(n_names=60))
+    DecisionTreeClassifier().fit(*noisy_names(60, 20))
+    X, _ = noisy_names()
+    DecisionTreeClassifier().fit(X, X["x"] > 0)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["credit-g", "soybean", "breast-cancer", "vote"])
+def test_no_warning_on_ordinary_sets(data, name):
+    DecisionTreeClassifier().fit(*read_table(data / "arff" / f"{name}.arff"))
