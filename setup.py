@@ -11,6 +11,7 @@ from setuptools.command.build_ext import build_ext
 from setuptools.errors import CCompilerError
 
 CORE = Path("src/sapwood/_core")
+HEADERS = CORE / "util"
 THREADS = "sapwood._core.util.parallel"
 SHARED_UTILITY = "sapwood._core._cyutility"
 
@@ -86,7 +87,7 @@ class BuildCore(build_ext):
 
 extensions = [Extension(SHARED_UTILITY, [(CORE / "_cyutility.c").as_posix()])]
 extensions += [
-    Extension(f"sapwood._core.{source.parent.name}.{source.stem}", [source.as_posix()])
+    Extension(f"sapwood._core.{source.parent.name}.{source.stem}", [source.as_posix()], include_dirs=[str(HEADERS)], depends=sorted(map(str, HEADERS.glob("*.h"))))
     for source in sorted(CORE.glob("*/*.pyx"))
 ]
 

@@ -110,6 +110,11 @@ cdef inline void open_summary(NodeSummary* summary) noexcept nogil:
     summary.n_classes = 0
 
 
+cdef inline void set_totals(NodeSummary* summary, double total, double largest) noexcept nogil:
+    summary.total, summary.largest, summary.slack = total, largest, TIE * total
+    summary.is_pure = summary.n_classes < 2
+
+
 cdef inline void close_summary(NodeSummary* summary, weight_t* counts) noexcept nogil:
     """Write the present classes' weights to `counts`, in class order."""
     cdef weight_t* by_label = <weight_t*>summary.by_label
@@ -124,8 +129,7 @@ cdef inline void close_summary(NodeSummary* summary, weight_t* counts) noexcept 
         by_label[label] = 0
         total += counts[slot]
         largest = max(largest, counts[slot])
-    summary.total, summary.largest, summary.slack = total, largest, TIE * total
-    summary.is_pure = summary.n_classes < 2
+    set_totals(summary, total, largest)
 
 
 cdef inline void summarize_classes(NodeSummary* summary, const int32_t* labels,

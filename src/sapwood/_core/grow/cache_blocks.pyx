@@ -7,20 +7,23 @@ blocks will be needed, a row-major copy of the table makes that a few misses a r
 from libc.stdint cimport uint16_t
 from libc.string cimport memcpy
 
+from ..search.sorted_lists cimport MAX_LIST_ROWS
 from ..table.columns cimport code_t, gather, padded, store_codes
 from ..util.memory cimport prefetch
 
 cdef enum:
     BLOCK_BYTES = 1 << 19
+    LIST_ENTRIES = 1 << 18  # in all of a block's sorted lists
     BATCH = 64              # rows that are turned between the two layouts at a time
     BATCHES_PER_TASK = 256
     CACHED_BYTES = 1 << 25  # one tree on a table up to this size gains too little from the copy
 
 
 cdef class BlockLayout:
-    """How the threads of one fit make their blocks."""
+    """How the threads of one fit make their blocks. With `has_lists`, each gets sorted."""
 
-    def __cinit__(self, Columns table not None, Py_ssize_t max_features, Py_ssize_t n_trees, team):
+    def __cinit__(self, Columns table not None, Py_ssize_t max_features, Py_ssize_t n_trees, team,
+                  bint has_lists=False):
         cdef Py_ssize_t j
         self.table, self.scratch = table, Scratch()
         for j in range(table.n_columns):
@@ -34,6 +37,9 @@ cdef class BlockLayout:
         elif n_trees > 1 or table.n_rows * self.row_bytes > CACHED_BYTES:
             self.by_row = <uint8_t*>self.scratch.take(table.n_rows, self.row_bytes)
             team.run(self.copy_rows, 1 + table.n_rows // (BATCH * BATCHES_PER_TASK))
+        if has_lists:
+            self.block_rows = min(max(LIST_ENTRIES // table.n_columns, 64), table.n_rows,
+                                  <Py_ssize_t>MAX_LIST_ROWS)
 
     def copy_rows(self, Py_ssize_t task, thread):
         cdef Py_ssize_t j, n, start = task * BATCH * BATCHES_PER_TASK
@@ -75,7 +81,7 @@ cdef class Block:
         cdef Py_ssize_t n_columns = layout.table.n_columns, n_rows = layout.block_rows
         self.layout, self.scratch = layout, Scratch()
         self.columns = <Column*>self.scratch.take(n_columns, sizeof(Column))
-        self.codes = <uint8_t*>self.scratch.take(n_rows * layout.row_bytes + 4 * n_columns, 1)
+        self.codes = <uint8_t*>self.scratch.take(n_rows * layout.row_bytes + 4 * n_columns + 4, 1)
         self.fetched = <uint8_t*>self.scratch.take(BATCH * (n_rows > 0), layout.row_bytes)
         self.origin = <uint32_t*>self.scratch.take(n_rows, sizeof(uint32_t))
         self.spare = <uint32_t*>self.scratch.take(n_rows, sizeof(uint32_t))

@@ -8,11 +8,13 @@ from .cache_blocks cimport BlockLayout
 
 
 cdef class FitContext:
-    cdef Columns table
+    cdef Columns table              # of the rows that trees grow on, which may be merged ones
     cdef GrowthParams params
-    cdef const int32_t[::1] labels  # each row's class or, in regression, its number in `targets`
+    cdef const int32_t[::1] labels  # by row of `table`: its class or, in regression, its number
+    # These three are of the rows as given.
     cdef const double[::1] targets  # in regression
     cdef const double[::1] weights
+    cdef const uint32_t[::1] merged  # each one's number in `table`; None if it is the same
     cdef const double[::1] xlogx    # for `Entropy`
     cdef const double[::1] charges  # for `Ranking`
     cdef Py_ssize_t n_classes       # as `FlatTree` has it
@@ -20,6 +22,7 @@ cdef class FitContext:
     cdef double total_weight, row_weight  # of a tree, and of a usual row in it
     cdef bint integer_weights       # which `weight_t` the kernels get
     cdef bint fractional_missing    # whether any row can be shared between branches
+    cdef bint has_lists             # whether blocks are searched by sorted_lists.pxd
     cdef Stop stop
     cdef uint32_t** first_rows      # for each column, as `j48_cut` needs them
     cdef Scratch scratch

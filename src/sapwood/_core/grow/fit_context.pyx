@@ -6,7 +6,13 @@ import numpy as np
 
 from ..criteria.criterion cimport CLASSIFICATION, ENTROPY, REGRESSION
 from ..read.reader cimport FRACTIONAL, MOST_COMMON_IN_CLASS
+from ..search.scan cimport SORT
+from ..split.params cimport takes_any_cut
+from ..tree.constants cimport SUBSET
 from .thresholds cimport find_first_rows, has_close_values
+
+from ..table.merge_rows import merge_rows
+
 
 
 cdef class FitContext:
@@ -36,6 +42,13 @@ cdef class FitContext:
             and self.total_weight <= min(4 * table.n_rows + (1 << 16), (1 << 31) - 2)
             and (n_draws > 0 or (weights == np.rint(weights)).all())
         )
+        self.has_lists = suits_lists(self, n_draws or weights.min() > 1e-9 * self.total_weight)
+        self.merged = None
+        merging = may_merge(self) and merge_rows(table, labels if n_classes else None, n_classes)
+        if merging:
+            table, self.merged, firsts = merging
+            self.table = table
+            self.labels = labels[firsts] if n_classes else labels[:table.n_rows]
         cdef bint needs_table = self.integer_weights and params.impurity == ENTROPY
         cdef double[::1] xlogx = np.empty(<Py_ssize_t>self.total_weight + 1 if needs_table else 1)
         cdef Py_ssize_t j
@@ -50,3 +63,25 @@ cdef class FitContext:
                 self.first_rows[j] = <uint32_t*>self.scratch.take(table.columns[j].n_values + 1, 4)
                 with nogil:
                     find_first_rows(&table.columns[j], table.n_rows, self.first_rows[j])
+
+
+cdef bint suits_lists(FitContext context, bint has_even_weights):
+    """Sorted lists pay if nodes try most features, and need every split to be a plain two-way one.
+
+    They find a side's weight by subtraction, and square sums, so weights must not be extreme.
+    """
+    cdef const GrowthParams* params = &context.params
+    return (params.task == REGRESSION and takes_any_cut(params) and not params.max_leaves
+            and 3 * <Py_ssize_t>params.max_features >= context.table.n_columns
+            and context.table.stored is None and not context.table.nominal.all()
+            and (params.nominal_kind == SUBSET or not context.table.max_categories)
+            and not context.fractional_missing
+            and has_even_weights and 1e-50 < context.total_weight < 1e50)
+
+
+cdef bint may_merge(FitContext context):
+    """Whether the tree depends only on the weight of identical rows, and not on their number."""
+    cdef const GrowthParams* params = &context.params
+    return (params.min_samples_split == 2 and params.min_samples_leaf == 1 and not params.c45
+            and not context.fractional_missing and params.strategy != SORT
+            and not (params.shrinks and context.table.max_categories))

@@ -1,6 +1,7 @@
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int32_t, uint64_t
 
 from ..criteria.class_counts cimport NodeSummary
+from ..criteria.regression_stats cimport Targets
 from ..split.splitter cimport Splitter
 from ..util.memory cimport Scratch
 from .best_first_heap cimport PendingSplit
@@ -16,6 +17,12 @@ cdef struct OpenNode:
     uint64_t seed
     Py_ssize_t node, depth
     Py_ssize_t n_constants  # how many of the splitter's constant features were found above it
+    # Its class weights in the grower's `known`, if the search of its parent gave them.
+    Py_ssize_t known_start, known_end
+
+
+cdef struct ClassWeight:
+    int32_t label, weight
 
 
 cdef class Grower:
@@ -28,7 +35,12 @@ cdef class Grower:
     cdef PendingSplit* offers
     cdef Py_ssize_t n_open, frontier_capacity, n_offers, offer_capacity
     cdef const double* row_weights  # each row's whole weight in this tree, if rows can be shared
+    cdef ClassWeight* known         # a stack, beside the frontier
+    cdef int32_t* cuts              # the nodes that `place_cuts` has to finish
+    cdef Py_ssize_t n_cuts, known_capacity, cut_capacity
+    cdef Targets targets            # of this tree, in regression
     cdef Block block
+    cdef Py_ssize_t block_start     # in the partition
     cdef Py_ssize_t local_floor     # the frontier's height below the block's subtree, or -1
 
     cdef int grow(self, TreeBuilder builder, Py_ssize_t n_rows, uint64_t seed, Py_ssize_t depth,

@@ -6,37 +6,36 @@ argument only selects the type of the weights.
 """
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport uint32_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
-from ..criteria.class_counts cimport make_summary, summarize_classes
+from ..criteria.class_counts cimport make_summary, set_totals, summarize_classes
 from ..criteria.criterion cimport REGRESSION
 from ..criteria.regression_stats cimport (
-    MEAN, N_MOMENTS, SQUARES, WEIGHT, make_regression_summary, summarize_targets, write_moments,
+    N_MOMENTS, make_regression_summary, summarize_targets, write_moments,
 )
 from ..criteria.tolerances cimport J48_EPSILON
 from ..read.reader cimport MOST_COMMON_IN_CLASS
-from ..split.feature_search cimport NodeRows
+from ..search.sorted_lists cimport divide_lists, make_sorted_lists, sort_lists
+from ..split.feature_search cimport NodeRows, SearchSpace
 from ..split.params cimport GrowthParams
 from ..split.split_rule cimport Split, SplitRule
-from ..split.splitter cimport find_split
+from ..split.splitter cimport find_split, forget_constants
 from ..table.columns cimport Column, Columns, value_of
 from ..tree.constants cimport CUT, GROUPED, SUBSET
 from ..tree.flat_tree cimport Node
+from ..util.lanes cimport Range
 from ..util.memory cimport reserve, weight_t
 from ..util.random cimport substream
-from ..util.simd cimport Range
 from .best_first_heap cimport pop_split, push_split
-from .partition cimport partition_rows
+from .partition cimport Part, partition_rows
 from .thresholds cimport gap_exponent, j48_cut, midpoint
-from .tree_builder cimport note_partition
+from .tree_builder cimport add_leaf_counts, add_two_nodes, note_partition
 
 cdef enum:
     MIN_DEFERRED_ROWS = 1024  # a smaller subtree is not worth handing to another thread
     MIN_BLOCK_ROWS = 17       # nor a smaller one copying into a block
-
-cdef int32_t[3] MOMENTS = [WEIGHT, MEAN, SQUARES]
 
 
 cdef class Grower:
@@ -60,10 +59,15 @@ cdef class Grower:
         if params.missing == MOST_COMMON_IN_CLASS:
             self.partition.allow_fills(table.n_rows, context.n_classes)
         self.block = Block(context.layout)
+        if context.has_lists:
+            make_sorted_lists(&self.splitter.space.lists, context.layout.block_rows,
+                              table.n_columns, self.scratch)
 
     def __dealloc__(self):
         free(self.frontier)
         free(self.offers)
+        free(self.known)
+        free(self.cuts)
 
     cdef int grow(self, TreeBuilder builder, Py_ssize_t n_rows, uint64_t seed, Py_ssize_t depth,
                   Py_ssize_t defer_below, list deferred) except -1:
@@ -73,8 +77,9 @@ cdef class Grower:
         (node, seed, depth, rows, labels, weights) for each.
         """
         with nogil:
-            self.n_open, self.n_offers, self.local_floor = 0, 0, -1
-            push(self, OpenNode(Span(0, n_rows, 0, 0, 0), seed, builder.add_nodes(1), depth, 0))
+            self.n_open, self.n_offers, self.n_cuts, self.local_floor = 0, 0, 0, -1
+            push(self,
+                 OpenNode(Span(0, n_rows, 0, 0, 0), seed, builder.add_nodes(1), depth, 0, 0, 0))
             if self.context.integer_weights:
                 grow_depth_first[int32_t](self, builder, defer_below, deferred, 1)
             else:
@@ -86,13 +91,13 @@ cdef class Grower:
         """Each usable feature's gain, split information and count of cuts. For tests."""
         cdef Split best
         cdef NodeRows node = NodeRows(self.context.table.columns, self.partition.rows,
-                                      self.partition.labels, &self.summary, n_rows)
+                                      self.partition.labels, &self.summary, n_rows, -1)
         if self.context.integer_weights:
             summarize_classes(&self.summary, node.labels, <int32_t*>self.partition.weights, n_rows)
-            find_split(self.splitter, node, <int32_t*>self.partition.weights, 0, &best)
+            find_split(self.splitter, &node, <int32_t*>self.partition.weights, 0, &best)
         else:
             summarize_classes(&self.summary, node.labels, <double*>self.partition.weights, n_rows)
-            find_split(self.splitter, node, <double*>self.partition.weights, 0, &best)
+            find_split(self.splitter, &node, <double*>self.partition.weights, 0, &best)
         scores = {}
         for best in self.splitter.candidates[:self.splitter.n_candidates]:
             scores[best.rule.feature] = (
@@ -148,15 +153,21 @@ cdef bint may_split(Grower grower, const OpenNode* open_node, const uint32_t* ro
     return False
 
 
-cdef int record(Grower grower, TreeBuilder builder, Py_ssize_t index, const SplitRule* rule,
-                Py_ssize_t n_parts) except -1 nogil:
+cdef inline int record(Grower grower, TreeBuilder builder, Py_ssize_t index, const SplitRule* rule,
+                       Py_ssize_t n_parts) except -1 nogil:
     """Write the test that has just divided a node. Its cut holds codes until `place_cuts`."""
+    cdef Py_ssize_t child = add_two_nodes(builder) if rule.kind == CUT else 0
     cdef Node* node = &builder.nodes[index]
     node.kind, node.feature = rule.kind, rule.feature
     note_partition(node, grower.partition, rule)
     if rule.kind == CUT:
+        node.child, node.n_children, node.missing = child, 2, rule.missing
         memcpy(&node.cut, &grower.partition.around, sizeof(Range))
-    elif rule.kind in (SUBSET, GROUPED):
+        reserve(<void**>&grower.cuts, &grower.cut_capacity, grower.n_cuts + 1, sizeof(int32_t))
+        grower.cuts[grower.n_cuts] = index
+        grower.n_cuts += 1
+        return 0
+    if rule.kind in (SUBSET, GROUPED):
         node.start, node.size = builder.add_members(rule.n_members), rule.n_members
         memcpy(builder.members + node.start, rule.members, rule.n_members * sizeof(int32_t))
     return builder.add_branches(index, grower.partition.parts, n_parts, rule.missing)
@@ -169,8 +180,8 @@ cdef void place_cuts(Grower grower, TreeBuilder builder) noexcept nogil:
     cdef Range codes
     cdef double low, high
     cdef Py_ssize_t i
-    for i in range(builder.n_nodes):
-        node = &builder.nodes[i]
+    for i in range(grower.n_cuts):
+        node = &builder.nodes[grower.cuts[i]]  # best-first growth may have left it a leaf
         if node.kind != CUT or grower.context.stop.requested:
             continue
         column = &grower.context.table.columns[node.feature]
@@ -185,6 +196,30 @@ cdef void place_cuts(Grower grower, TreeBuilder builder) noexcept nogil:
                                grower.partition.codes)
 
 
+cdef inline void recall_classes(NodeSummary* summary, const ClassWeight* known,
+                                Py_ssize_t n_classes) noexcept nogil:
+    """Make the summary of a node whose class weights are known."""
+    cdef int32_t total = 0, largest = 0
+    cdef Py_ssize_t slot
+    for slot in range(n_classes):
+        summary.classes[slot], summary.slots[known[slot].label] = known[slot].label, slot
+        (<int32_t*>summary.counts)[slot] = known[slot].weight
+        total += known[slot].weight
+        largest = max(largest, known[slot].weight)
+    summary.n_classes = n_classes
+    set_totals(summary, total, largest)
+
+
+cdef inline void enter_block(Grower grower, Py_ssize_t start, Py_ssize_t n) noexcept nogil:
+    cdef uint32_t* rows = grower.partition.rows + start
+    cdef SearchSpace* space = &grower.splitter.space
+    grower.block.load(rows, n, grower.splitter.is_constant)
+    grower.local_floor, grower.block_start = grower.n_open, start
+    if grower.context.has_lists:
+        sort_lists(&space.lists, grower.block.columns, grower.splitter.n_features,
+                   grower.splitter.is_constant, rows, n, &space.buffers)
+
+
 cdef inline bint examine(Grower grower, const OpenNode* open_node, Py_ssize_t start, Py_ssize_t end,
                          weight_t unit, Split* split) noexcept nogil:
     """Summarize a node's rows, and write its split. Return whether it should get one."""
@@ -192,20 +227,24 @@ cdef inline bint examine(Grower grower, const OpenNode* open_node, Py_ssize_t st
     cdef const GrowthParams* params = &grower.context.params
     cdef const weight_t* weights = <const weight_t*>grower.partition.weights + start
     cdef NodeRows node = NodeRows(grower.context.table.columns, grower.partition.rows + start,
-                                  grower.partition.labels + start, summary, end - start)
+                                  grower.partition.labels + start, summary, end - start, -1)
     if summary.task == REGRESSION:
-        summarize_targets(summary, &grower.context.targets[0], node.labels, weights, node.n)
+        summarize_targets(summary, &grower.targets, node.labels, weights, node.n)
+    elif open_node.known_start < open_node.known_end:
+        recall_classes(summary, grower.known + open_node.known_start,
+                       open_node.known_end - open_node.known_start)
     else:
         summarize_classes(summary, node.labels, weights, node.n)
     if not may_split(grower, open_node, node.rows, weights, node.n):
         return False
-    grower.splitter.forget_constants(open_node.n_constants)
+    forget_constants(grower.splitter, open_node.n_constants)
     if grower.local_floor < 0 and MIN_BLOCK_ROWS <= node.n <= grower.context.layout.block_rows:
-        grower.block.load(grower.partition.rows + start, node.n, grower.splitter.is_constant)
-        grower.local_floor = grower.n_open
+        enter_block(grower, start, node.n)
     if grower.local_floor >= 0:
         node.columns = grower.block.columns
-    if not find_split(grower.splitter, node, weights, open_node.seed, split):
+        if grower.context.has_lists:
+            node.list_start = start - grower.block_start
+    if not find_split(grower.splitter, &node, weights, open_node.seed, split):
         return False
     return not params.min_impurity_decrease or (
         (split.gain + summary.slack) * summary.gain_unit
@@ -213,36 +252,80 @@ cdef inline bint examine(Grower grower, const OpenNode* open_node, Py_ssize_t st
     )
 
 
+cdef inline int write_regression_leaf(Grower grower, TreeBuilder builder, Py_ssize_t index,
+                                      Py_ssize_t start, Py_ssize_t end) except -1 nogil:
+    cdef Py_ssize_t i, first = add_leaf_counts(builder, index, N_MOMENTS)
+    for i in range(N_MOMENTS):
+        builder.count_classes[first + i] = i
+    write_moments(builder.count_weights + first, &grower.targets, grower.partition.labels + start,
+                  <double*>grower.partition.weights + start, end - start)
+    return 0
+
+
 cdef inline int write_leaf(Grower grower, TreeBuilder builder, Py_ssize_t index, Py_ssize_t start,
                            Py_ssize_t end, weight_t unit) except -1 nogil:
     """Make the node that was last examined a leaf."""
     cdef const NodeSummary* summary = &grower.summary
-    cdef Py_ssize_t i
     if summary.task == REGRESSION:
-        write_moments(builder.make_leaf(index, MOMENTS, N_MOMENTS), &grower.context.targets[0],
-                      grower.partition.labels + start, <weight_t*>grower.partition.weights + start,
-                      end - start)
-        return 0
-    cdef double* counts = builder.make_leaf(index, summary.classes, summary.n_classes)
+        return write_regression_leaf(grower, builder, index, start, end)
+    cdef Py_ssize_t i, first = add_leaf_counts(builder, index, summary.n_classes)
     for i in range(summary.n_classes):
-        counts[i] = (<const weight_t*>summary.counts)[i]
+        builder.count_classes[first + i] = summary.classes[i]
+        builder.count_weights[first + i] = (<const weight_t*>summary.counts)[i]
     return 0
 
 
-cdef inline int branch_out(Grower grower, TreeBuilder builder, const OpenNode* open_node,
-                           Py_ssize_t start, Py_ssize_t end, const SplitRule* rule,
+cdef inline Py_ssize_t note_classes(Grower grower, const int32_t* left_sums, Py_ssize_t branch,
+                                    Py_ssize_t end) except -1 nogil:
+    """Put a branch's class weights in `known`, from `end` on. Return where they end."""
+    cdef const NodeSummary* summary = &grower.summary
+    cdef const int32_t* counts = <const int32_t*>summary.counts
+    cdef Py_ssize_t slot
+    cdef int32_t weight
+    reserve(<void**>&grower.known, &grower.known_capacity, end + summary.n_classes,
+            sizeof(ClassWeight))
+    for slot in range(summary.n_classes):
+        weight = counts[slot] - left_sums[slot] if branch else left_sums[slot]
+        grower.known[end] = ClassWeight(summary.classes[slot], weight)
+        end += weight > 0
+    return end
+
+
+cdef inline int branch_out(Grower grower, TreeBuilder builder, const OpenNode* parent,
+                           Py_ssize_t start, Py_ssize_t end, const Split* split,
                            weight_t unit) except -1 nogil:
-    """Divide a node, write its test, and open each child."""
+    """Divide a node, write its test, and open each child that is not plainly a leaf."""
     cdef const Column* columns = grower.context.table.columns
+    cdef const Part* parts = grower.partition.parts
+    cdef bint is_depth_first = not grower.context.params.max_leaves
+    cdef OpenNode child
     if grower.local_floor >= 0:
         columns = grower.block.columns
-    cdef Py_ssize_t i, n = partition_rows(grower.partition, start, end, &columns[rule.feature],
-                                          rule, unit)
-    record(grower, builder, open_node.node, rule, n)
+    cdef Py_ssize_t first, i, n = partition_rows(
+        grower.partition, start, end, &columns[split.rule.feature], &split.rule, split.codes, unit
+    )
+    record(grower, builder, parent.node, &split.rule, n)
+    if weight_t is double and grower.context.has_lists and grower.local_floor >= 0:
+        divide_lists(&grower.splitter.space.lists, grower.partition.rows + start,
+                     start - grower.block_start, parts[0].span.end - start, end - start)
+    child.depth, child.n_constants = parent.depth + 1, grower.splitter.n_constants
+    child.known_start = child.known_end = parent.known_start
     for i in range(n):
-        push(grower, OpenNode(grower.partition.parts[i].span, substream(open_node.seed, i),
-                              builder.nodes[open_node.node].child + i, open_node.depth + 1,
-                              grower.splitter.n_constants))
+        child.span, child.node = parts[i].span, builder.nodes[parent.node].child + i
+        if weight_t is int32_t and is_depth_first and split.left_sums != NULL:
+            child.known_start = child.known_end
+            child.known_end = note_classes(grower, split.left_sums, i, child.known_start)
+            if child.known_end == child.known_start + 1:
+                child.known_end, first = child.known_start, add_leaf_counts(builder, child.node, 1)
+                builder.count_classes[first] = grower.known[child.known_start].label
+                builder.count_weights[first] = grower.known[child.known_start].weight
+                continue
+        elif (weight_t is double and is_depth_first and grower.context.has_lists
+              and child.span.end == child.span.start + 1):
+            write_regression_leaf(grower, builder, child.node, child.span.start, child.span.end)
+            continue
+        child.seed = substream(parent.seed, i)
+        push(grower, child)
     return 0
 
 
@@ -259,12 +342,13 @@ cdef int grow_depth_first(Grower grower, TreeBuilder builder, Py_ssize_t defer_b
         grower.n_open -= 1
         open_node = grower.frontier[grower.n_open]
         # The node's own rows are the last still needed, so shared ones can go right after them.
-        start = open_node.span.start
-        end = grower.partition.unfold(&open_node.span, start)
+        start, end = open_node.span.start, open_node.span.end
+        if open_node.span.shared_start < open_node.span.shared_end:
+            end = grower.partition.unfold(&open_node.span, start)
         if MIN_DEFERRED_ROWS <= end - start < defer_below and grower.local_floor < 0:
             defer(grower, &open_node, end, deferred)
         elif examine(grower, &open_node, start, end, unit, &split):
-            branch_out(grower, builder, &open_node, start, end, &split.rule, unit)
+            branch_out(grower, builder, &open_node, start, end, &split, unit)
         else:
             write_leaf(grower, builder, open_node.node, start, end, unit)
     return 0
@@ -290,8 +374,8 @@ cdef int grow_best_first(Grower grower, TreeBuilder builder, weight_t unit) exce
             write_leaf(grower, builder, open_node.node, start, end, unit)
             if splits and n_leaves < grower.context.params.max_leaves:
                 leaf, offer.first_open = builder.nodes[open_node.node], grower.n_open
-                builder.nodes[open_node.node].size = 0
-                branch_out(grower, builder, &open_node, start, end, &split.rule, unit)
+                builder.nodes[open_node.node].start = builder.nodes[open_node.node].size = 0
+                branch_out(grower, builder, &open_node, start, end, &split, unit)
                 offer.gain, offer.node = split.gain * grower.summary.gain_unit, open_node.node
                 offer.rule, builder.nodes[open_node.node] = builder.nodes[open_node.node], leaf
                 reserve(<void**>&grower.offers, &grower.offer_capacity, grower.n_offers + 1,

@@ -1,10 +1,10 @@
-from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint32_t, uint64_t, uint8_t
 
 from ..read.impute cimport Imputer
 from ..split.split_rule cimport SplitRule
 from ..table.columns cimport Column
+from ..util.lanes cimport Range
 from ..util.memory cimport Scratch, weight_t
-from ..util.simd cimport Range
 
 
 cdef struct Span:
@@ -37,7 +37,7 @@ cdef class Partition:
     cdef Py_ssize_t* ends
     cdef Imputer imputer
     cdef Py_ssize_t n_classes
-    cdef uint64_t* seen       # a bit for each code; all 0 between calls
+    cdef uint8_t* seen        # by code; all 0 between calls
     cdef bint counts_values
     # What the last `partition_rows` found.
     cdef Part* parts
@@ -53,4 +53,4 @@ cdef class Partition:
 
 cdef Py_ssize_t partition_rows(Partition partition, Py_ssize_t start, Py_ssize_t end,
                                const Column* column, const SplitRule* rule,
-                               weight_t unit) noexcept nogil
+                               const uint32_t* codes, weight_t unit) noexcept nogil

@@ -4,12 +4,14 @@ Rows that miss the tested value stay once, at the front of their node's range. A
 scaled copy of them only when its turn comes, so many branches need no more memory than two.
 """
 
+from libc.stdint cimport INT32_MAX
 from libc.stdlib cimport free
-from libc.string cimport memcpy, memmove, memset
+from libc.string cimport memcpy, memmove
 
 from ..read.impute cimport impute_missing, make_imputer
 from ..table.columns cimport Columns, gather
 from ..tree.constants cimport CUT, GROUPED, MULTIWAY, SHARED, SUBSET
+from ..util.lanes cimport PADDING, RowArrays, partition_lanes
 from ..util.memory cimport resize
 from ..util.simd cimport codes_around
 from ..util.sorting cimport bit_length, key_code, make_key, sort_keys
@@ -21,16 +23,16 @@ cdef class Partition:
         self.weight_size = sizeof(int32_t) if integer_weights else sizeof(double)
         self.least_share = least_share
         self.scratch = Scratch()
-        self.codes = <uint32_t*>self.scratch.take(n, sizeof(uint32_t))
-        self.spare_rows = <uint32_t*>self.scratch.take(n, sizeof(uint32_t))
-        self.spare_labels = <int32_t*>self.scratch.take(n, sizeof(int32_t))
-        self.spare_weights = self.scratch.take(n, self.weight_size)
+        self.codes = <uint32_t*>self.scratch.take(n + PADDING, sizeof(uint32_t))
+        self.spare_rows = <uint32_t*>self.scratch.take(n + PADDING, sizeof(uint32_t))
+        self.spare_labels = <int32_t*>self.scratch.take(n + PADDING, sizeof(int32_t))
+        self.spare_weights = self.scratch.take(n + PADDING, self.weight_size)
         self.branch_of = <uint32_t*>self.scratch.take(n_parts, sizeof(uint32_t))
         self.keys = <uint64_t*>self.scratch.take(2 * n_parts, sizeof(uint64_t))
         self.ends = <Py_ssize_t*>self.scratch.take(n_parts, sizeof(Py_ssize_t))
         self.parts = <Part*>self.scratch.take(n_parts, sizeof(Part))
-        self.seen = <uint64_t*>self.scratch.take(max(n, n_parts) // 64 + 1, sizeof(uint64_t))
-        self.ensure_capacity(n + 1)
+        self.seen = <uint8_t*>self.scratch.take(max(n, n_parts) + 1, 1)
+        self.ensure_capacity(n + PADDING)
 
     def __dealloc__(self):
         free(self.rows)
@@ -76,29 +78,51 @@ cdef class Partition:
         return end
 
 
-cdef Py_ssize_t split_in_two(Partition partition, Py_ssize_t start, Py_ssize_t n, uint32_t bound,
-                             weight_t* weights) noexcept nogil:
-    """Stably move the rows with a code below `bound` to the front. Return their number."""
+cdef inline Py_ssize_t split_real(Partition partition, Py_ssize_t start, Py_ssize_t n,
+                                  const uint32_t* codes, uint32_t bound,
+                                  Range* around) noexcept nogil:
+    """`partition_lanes` for real weights."""
     cdef uint32_t* rows = partition.rows + start
     cdef int32_t* labels = partition.labels + start
-    cdef const uint32_t* codes = partition.codes
+    cdef double* weights = <double*>partition.weights + start
     cdef uint32_t* spare_rows = partition.spare_rows
     cdef int32_t* spare_labels = partition.spare_labels
-    cdef weight_t* spare_weights = <weight_t*>partition.spare_weights
+    cdef double* spare_weights = <double*>partition.spare_weights
     cdef Py_ssize_t i, n_left = 0
-    cdef uint32_t row
+    cdef uint32_t row, left, below = 0, above = INT32_MAX
     cdef int32_t label
-    cdef weight_t weight
+    cdef double weight
     for i in range(n):
         row, label, weight = rows[i], labels[i], weights[i]
         rows[n_left], labels[n_left], weights[n_left] = row, label, weight
         spare_rows[i - n_left], spare_labels[i - n_left] = row, label
         spare_weights[i - n_left] = weight
-        n_left += codes[i] < bound
-    memcpy(rows + n_left, spare_rows, (n - n_left) * sizeof(uint32_t))
-    memcpy(labels + n_left, spare_labels, (n - n_left) * sizeof(int32_t))
-    memcpy(weights + n_left, spare_weights, (n - n_left) * sizeof(weight_t))
+        left = codes[i] < bound
+        n_left += left
+        below, above = max(below, codes[i] & -left), min(above, codes[i] | -left)
+    for i in range(n - n_left):
+        rows[n_left + i], labels[n_left + i] = spare_rows[i], spare_labels[i]
+        weights[n_left + i] = spare_weights[i]
+    around[0] = Range(below, above)
     return n_left
+
+
+cdef inline void split_in_two(Partition partition, Py_ssize_t start, Py_ssize_t end,
+                              const uint32_t* codes, uint32_t bound, weight_t unit,
+                              Range* around) noexcept nogil:
+    """Stably move the rows with a code below `bound` to the front, as the first of two parts."""
+    cdef RowArrays node, spare
+    cdef Py_ssize_t middle = start
+    if weight_t is int32_t:
+        node = RowArrays(partition.rows + start, partition.labels + start,
+                         <int32_t*>partition.weights + start)
+        spare = RowArrays(partition.spare_rows, partition.spare_labels,
+                          <int32_t*>partition.spare_weights)
+        middle += partition_lanes(codes, end - start, bound, &node, &spare, around)
+    else:
+        middle += split_real(partition, start, end - start, codes, bound, around)
+    partition.parts[0].span = Span(start, middle, 0, 0, 0)
+    partition.parts[1].span = Span(middle, end, 0, 0, 0)
 
 
 cdef void split_in_many(Partition partition, Py_ssize_t start, Py_ssize_t n, Py_ssize_t n_bins,
@@ -193,18 +217,18 @@ cdef Py_ssize_t bin_grouped(Partition partition, Py_ssize_t n, const SplitRule* 
 
 
 cdef Py_ssize_t count_distinct(const uint32_t* codes, Py_ssize_t n, uint32_t greatest,
-                               uint64_t* seen) noexcept nogil:
+                               uint8_t* seen) noexcept nogil:
     cdef Py_ssize_t i, n_distinct = 0
-    cdef uint64_t word, bit
     for i in range(n):
-        word, bit = seen[codes[i] >> 6], 1ULL << (codes[i] & 63)
-        n_distinct += (word & bit) == 0
-        seen[codes[i] >> 6] = word | bit
-    if greatest >> 6 < n:
-        memset(seen, 0, ((greatest >> 6) + 1) * sizeof(uint64_t))
+        seen[codes[i]] = 1
+    if greatest < 4 * n:
+        for i in range(<Py_ssize_t>greatest + 1):
+            n_distinct += seen[i]
+            seen[i] = 0
     else:
         for i in range(n):
-            seen[codes[i] >> 6] = 0
+            n_distinct += seen[codes[i]]
+            seen[codes[i]] = 0
     return n_distinct
 
 
@@ -228,25 +252,31 @@ cdef void share_out(Partition partition, Py_ssize_t start, Py_ssize_t n_parts) n
 
 cdef Py_ssize_t partition_rows(Partition partition, Py_ssize_t start, Py_ssize_t end,
                                const Column* column, const SplitRule* rule,
-                               weight_t unit) noexcept nogil:
+                               const uint32_t* codes, weight_t unit) noexcept nogil:
     """Reorder a node's rows by branch and describe them in `parts`. Return how many there are.
 
-    Rows can be shared only if the weights are real.
+    `codes` are those of the rows if none is missing, or else NULL. Rows can be shared only if the
+    weights are real.
     """
     cdef weight_t* weights = <weight_t*>partition.weights + start
-    cdef const uint32_t* codes = partition.codes
     cdef uint32_t bound = rule.bound, missing = column.n_values
-    cdef Py_ssize_t i, middle, n = end - start, n_parts = 2, n_missing = 0
-    gather(column, partition.rows + start, n, partition.codes)
-    if column.has_missing:
-        for i in range(n):
-            n_missing += codes[i] == missing
+    cdef Py_ssize_t i, n = end - start, n_parts = 2, n_missing = 0
+    cdef Range unused
+    if codes == NULL:
+        codes = partition.codes
+        gather(column, partition.rows + start, n, partition.codes)
+        if column.has_missing:
+            for i in range(n):
+                n_missing += codes[i] == missing
     partition.n_missing, partition.n_values = n_missing, 0
     if partition.counts_values and rule.kind != MULTIWAY:
         partition.n_values = count_distinct(codes, n, missing, partition.seen) - (n_missing > 0)
     if n_missing and rule.by_class:
         impute_missing(&partition.imputer, column, partition.codes, partition.labels + start,
                        weights, n, partition.n_classes, True)
+    if rule.kind == CUT and (n_missing == 0 or rule.missing == 1):
+        split_in_two(partition, start, end, codes, bound, unit, &partition.around)
+        return 2
     cdef bint sharing = n_missing and rule.missing == SHARED
     if rule.kind == CUT:
         partition.around = codes_around(codes, n, bound)
@@ -254,13 +284,10 @@ cdef Py_ssize_t partition_rows(Partition partition, Py_ssize_t start, Py_ssize_t
         n_parts = bin_multiway(partition, n, rule, missing)
     elif rule.kind == GROUPED:
         n_parts = bin_grouped(partition, n, rule, missing)
-    elif rule.kind == SUBSET or (n_missing and rule.missing != 1):
+    else:
         bin_two_way(partition, n, rule, missing)
-        bound = 2
     if rule.kind in (CUT, SUBSET) and not sharing:
-        middle = start + split_in_two(partition, start, n, bound, weights)
-        partition.parts[0].span = Span(start, middle, 0, 0, 0)
-        partition.parts[1].span = Span(middle, end, 0, 0, 0)
+        split_in_two(partition, start, end, codes, 2, unit, &unused)
         return 2
     split_in_many(partition, start, n, n_parts + 1, weights)
     for i in range(n_parts):

@@ -1,11 +1,13 @@
 # From the codes on either side of a cut to the number that a node stores.
 
 from libc.math cimport INFINITY, fabs, ilogb
-from libc.stdint cimport int16_t, uint32_t, uint64_t
+from libc.stdint cimport int16_t, int64_t, uint32_t, uint64_t
+from libc.string cimport memcpy
 
 from ..criteria.tolerances cimport J48_EPSILON
 from ..table.columns cimport Column, count_up_to, gather, value_of
-from ..util.simd cimport Range
+from ..util.bits cimport EXPONENT_BIAS, MANTISSA_BITS
+from ..util.lanes cimport Range
 from ..util.sorting cimport from_ordered_bits, ordered_bits
 
 
@@ -18,7 +20,12 @@ cdef inline double midpoint(double low, double high) noexcept nogil:
 
 
 cdef inline int16_t gap_exponent(double low, double high) noexcept nogil:
-    return min(ilogb(high - low), 1024)
+    """The exponent of the difference, which is 1024 if that overflows."""
+    cdef double gap = high - low
+    cdef int64_t bits
+    memcpy(&bits, &gap, 8)
+    bits >>= MANTISSA_BITS
+    return <int16_t>(bits - EXPONENT_BIAS if bits > 0 else min(ilogb(gap), 1024))
 
 
 cdef inline int16_t narrowed_gap(const Column* column, Range around, double cut,

@@ -1,4 +1,5 @@
-from libc.stdint cimport int32_t
+from libc.stdint cimport INT32_MAX, int32_t
+from libc.string cimport memset
 
 from ..split.split_rule cimport SplitRule
 from ..tree.constants cimport FILLED_BY_CLASS
@@ -36,3 +37,24 @@ cdef inline void note_partition(Node* node, Partition partition,
     if node.saw_missing and rule.by_class:
         node.saw_missing = FILLED_BY_CLASS
     node.n_values = partition.n_values
+
+
+# `add_nodes` and `add_counts` for the grower, which make no call while there is room.
+
+cdef inline Py_ssize_t add_two_nodes(TreeBuilder builder) except -1 nogil:
+    if builder.n_nodes + 2 >= min(builder.node_capacity, INT32_MAX):
+        return builder.add_nodes(2)
+    memset(builder.nodes + builder.n_nodes, 0, 2 * sizeof(Node))
+    builder.n_nodes += 2
+    return builder.n_nodes - 2
+
+
+cdef inline Py_ssize_t add_leaf_counts(TreeBuilder builder, Py_ssize_t index,
+                                       Py_ssize_t n) except -1 nogil:
+    """Give an empty leaf `n` counts. Return where they are to be written."""
+    cdef Py_ssize_t start = builder.n_counts
+    if start + n >= min(builder.class_capacity, builder.weight_capacity, INT32_MAX):
+        builder.add_counts(n)
+    builder.n_counts = start + n
+    builder.nodes[index].start, builder.nodes[index].size = start, n
+    return start

@@ -1,8 +1,8 @@
 """A tree while it is grown or pruned: nodes in any order, in arrays that can grow."""
 
-from libc.stdint cimport INT32_MAX, uint8_t
+from libc.stdint cimport uint8_t
 from libc.stdlib cimport free
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
 import numpy as np
 

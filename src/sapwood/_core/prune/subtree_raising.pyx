@@ -151,7 +151,7 @@ cdef class Raising:
             rule.missing = column.n_values
         elif node.kind == MULTIWAY and node.missing != SHARED:
             rule.missing = rule.members[node.missing]
-        return partition_rows(self.partition, start, end, column, rule, <double>1)
+        return partition_rows(self.partition, start, end, column, rule, NULL, <double>1)
 
     cdef Py_ssize_t child_for(self, const Node* node, Py_ssize_t part) noexcept nogil:
         """The child that a part from the last `route` goes to; -1 if that branch is empty."""

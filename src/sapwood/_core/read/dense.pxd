@@ -7,8 +7,9 @@ from libc.string cimport memset
 from ..criteria.class_counts cimport add_by_class
 from ..criteria.criterion cimport REGRESSION
 from ..table.columns cimport Column, code_t, gather
+from ..util.lanes cimport Range
 from ..util.memory cimport Scratch, weight_t
-from ..util.simd cimport Range, code_range
+from ..util.simd cimport code_range
 from .feature_slice cimport FeatureSlice, add_row
 
 

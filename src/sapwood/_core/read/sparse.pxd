@@ -6,8 +6,9 @@ from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from ..criteria.criterion cimport REGRESSION
 from ..table.columns cimport Column, stored_code
+from ..util.lanes cimport Range
 from ..util.memory cimport Scratch, weight_t
-from ..util.simd cimport Range, code_range
+from ..util.simd cimport code_range
 from .feature_slice cimport FeatureSlice
 
 

@@ -19,6 +19,9 @@ cdef enum Strategy:
     COUNT
     SORT
     BUCKET
+    # How lane_cuts.pxd counts. It and sorted_lists.pxd are not used under the three above.
+    COMPARE
+    HISTOGRAM
 
 
 cdef enum:

@@ -6,9 +6,11 @@ from ..criteria.class_counts cimport NodeSummary
 from ..criteria.entropy cimport Entropy
 from ..read.feature_slice cimport FeatureSlice
 from ..read.reader cimport Reader
+from ..search.lane_cuts cimport LaneSearch
 from ..search.nominal cimport Groups
 from ..search.scan cimport Buffers, Scan
 from ..search.shrunk cimport Shrinkage
+from ..search.sorted_lists cimport SortedLists
 from ..search.value_groups cimport Grouping
 from ..table.columns cimport Column
 from .params cimport GrowthParams
@@ -18,9 +20,10 @@ cdef struct NodeRows:
     # The rows of one node. Their weights are passed beside it, since their type is a fused one.
     const Column* columns
     const uint32_t* rows     # numbers in `columns`
-    const int32_t* labels    # the slot of each row's class; all 0 in regression
+    const int32_t* labels    # for `score_feature`, each row's slot; all 0 in regression
     const NodeSummary* summary
     Py_ssize_t n
+    Py_ssize_t list_start    # where it starts in the sorted lists, or -1 if it has none
 
 
 cdef struct SearchSpace:
@@ -31,6 +34,8 @@ cdef struct SearchSpace:
     const volatile int* stop
     Reader reader
     Buffers buffers
+    LaneSearch lanes
+    SortedLists lists
     Groups groups
     Grouping grouping
     Shrinkage shrinkage

@@ -8,7 +8,6 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from ..criteria.criterion cimport criterion_t, impurity_of
 from ..criteria.entropy cimport entropy_term
-from ..criteria.tolerances cimport TIE
 from ..read.feature_slice cimport FeatureSlice
 from ..read.reader cimport SEPARATE, imputes
 from ..search.nominal cimport (
@@ -24,8 +23,8 @@ from ..tree.constants cimport CUT, GROUPED, LEAF, MULTIWAY, SUBSET
 from ..util.memory cimport weight_t
 from .c45 cimport charge_threshold, limit_cuts, round_gain
 from .feature_search cimport FeatureSearch, SearchSpace
-from .params cimport NO_COSTS, GrowthParams
-from .split_rule cimport Split
+from .params cimport GrowthParams, ranks_all
+from .split_rule cimport Split, heavier_branch
 
 cdef enum:
     # A nominal feature is "populous" at a node, and so has little room to fit noise, with either
@@ -54,8 +53,8 @@ cdef inline void best_threshold(criterion_t criterion, SearchSpace* space, Featu
     split.rule.kind, split.rule.bound = CUT, search.feature.low + scan.place + 1
     if search.feature.n_missing:
         split.rule.missing = not scan.best_missing_left
-    else:  # the heavier side
-        split.rule.missing = 2 * scan.left_weight < scan.weight * (1 - TIE)
+    else:
+        split.rule.missing = heavier_branch(scan.left_weight, scan.weight)
     split.info = two_way_terms(space, scan.left_weight, scan.weight)
 
 
@@ -77,7 +76,7 @@ cdef inline void find_shrunk_subset(criterion_t criterion, SearchSpace* space,
             return
     order_by_effect(&space.shrinkage, groups, cell_weight, feature.n_classes, &space.buffers)
     # These options set a gain against something that the shrunk sums say nothing of.
-    if params.ratio or params.c45 or params.chi2_alpha or params.cost_rule != NO_COSTS:
+    if ranks_all(params) or params.chi2_alpha:
         sweep_groups(criterion, scan, feature, groups, keys, 0, <weight_t*>space.buffers.left)
     else:
         sweep_shrunk(criterion, scan, &space.shrinkage, groups, cell_weight, feature.n_classes,

@@ -3,6 +3,9 @@
 
 from libc.stdint cimport int32_t
 
+from ..criteria.criterion cimport GINI
+from ..search.scan cimport BUCKET, COUNT, SORT
+
 
 cdef enum CostRule:
     NO_COSTS
@@ -35,3 +38,15 @@ cdef struct GrowthParams:
     double min_branch_weight
     double min_impurity_decrease
     int strategy         # a `Strategy`
+
+
+cdef inline bint ranks_all(const GrowthParams* params) noexcept nogil:
+    """Whether the choice needs every feature's best test. By plain gain, only the best matters."""
+    return params.ratio or params.c45 or params.cost_rule != NO_COSTS
+
+
+cdef inline bint takes_any_cut(const GrowthParams* params) noexcept nogil:
+    """Whether a node's split is simply the best by Gini, which the vector kernels find."""
+    return (params.impurity == GINI and not ranks_all(params) and not params.chi2_alpha
+            and params.min_samples_leaf == 1 and not params.min_weight_fraction_leaf
+            and params.strategy not in (COUNT, SORT, BUCKET))

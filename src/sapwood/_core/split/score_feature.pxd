@@ -95,19 +95,22 @@ cdef inline void unlist_missing(const SearchSpace* space, SplitRule* rule,
         rule.kind, rule.bound, rule.missing = CUT, missing, 1
 
 
-cdef inline void route_missing(const SearchSpace* space, const FeatureSlice* feature,
-                               SplitRule* rule) noexcept nogil:
-    """Set the branch for missing values where the policy, and not the search, decides it."""
+cdef inline void route_missing(const SearchSpace* space, SplitRule* rule, int32_t fill,
+                               bint is_category) noexcept nogil:
+    """Set the branch for missing values where the policy, and not the search, decides it.
+
+    `fill` is as in a slice, and `is_category` says that the missing value took part as one.
+    """
     cdef int missing = space.params.missing
-    rule.by_class = missing == MOST_COMMON_IN_CLASS and feature.fill >= 0
+    rule.by_class = missing == MOST_COMMON_IN_CLASS and fill >= 0
     if missing == FRACTIONAL:
         rule.missing = SHARED
-    elif feature.fill >= 0:
-        rule.missing = branch_for(rule, feature.fill)
+    elif fill >= 0:
+        rule.missing = branch_for(rule, fill)
     elif missing == SEPARATE and rule.kind == CUT:
         rule.missing = 1
-    elif rule.kind == SUBSET and feature.high == feature.column.n_values:
-        unlist_missing(space, rule, feature.high)
+    elif rule.kind == SUBSET and is_category:
+        unlist_missing(space, rule, space.groups.group[space.groups.n - 1].category)
 
 
 cdef inline bint score_feature(criterion_t criterion, SearchSpace* space, const NodeRows* node,
@@ -120,7 +123,7 @@ cdef inline bint score_feature(criterion_t criterion, SearchSpace* space, const 
     cdef FeatureSearch search
     cdef const FeatureSlice* feature = &search.feature
     split.rule.kind, split.rule.feature, split.info, split.n_cuts = LEAF, index, 0, 0
-    search.base = node_impurity
+    split.codes, split.left_sums, search.base = NULL, NULL, node_impurity
     weights = open_feature(criterion, space, node, weights, index, &search)
     cdef bint varies = feature.low < feature.high
     cdef bint may_split_missing = space.params.split_missing and feature.n_missing > 0
@@ -141,7 +144,7 @@ cdef inline bint score_feature(criterion_t criterion, SearchSpace* space, const 
     if space.params.chi2_alpha and not is_significant(space, &search, weights, split):
         split.rule.kind = LEAF
         return True
-    route_missing(space, feature, &split.rule)
+    route_missing(space, &split.rule, feature.fill, feature.high == feature.column.n_values)
     if space.params.ratio:  # shared rows count as one more branch
         split.info = (entropy_term(space.entropy, node.summary.total) - split.info
                       - entropy_term(space.entropy, node.summary.total - search.scan.weight))

@@ -2,6 +2,7 @@
 
 from libc.stdint cimport int32_t, uint32_t
 
+from ..criteria.tolerances cimport TIE
 from ..tree.constants cimport CUT, GROUPED, MULTIWAY
 
 
@@ -21,6 +22,9 @@ cdef struct Split:
     double gain        # weighted, as in criterion.pxd; for C4.5, less its penalty
     double info        # the node's weight times the split information; only for gain ratio
     Py_ssize_t n_cuts  # admissible thresholds; only where they are counted
+    # What the search may have at hand, to spare the grower from reading the rows again; or NULL.
+    const uint32_t* codes     # of the node's rows, none of them missing
+    const int32_t* left_sums  # of branch 0, by slot
 
 
 cdef inline int32_t branch_for(const SplitRule* rule, uint32_t code) noexcept nogil:
@@ -34,3 +38,7 @@ cdef inline int32_t branch_for(const SplitRule* rule, uint32_t code) noexcept no
         if <uint32_t>rule.members[i] == code:
             return rule.members[n_listed + i] if rule.kind == GROUPED else 0
     return rule.members[2 * n_listed] - 1 if rule.kind == GROUPED else 1
+
+
+cdef inline int32_t heavier_branch(double left_weight, double total) noexcept nogil:
+    return 2 * left_weight < total * (1 - TIE)

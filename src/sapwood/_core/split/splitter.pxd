@@ -12,6 +12,7 @@ cdef class Splitter:
     cdef SearchSpace space
     cdef Scratch scratch
     cdef Py_ssize_t n_features
+    cdef bint has_lanes            # whether lane_cuts.pxd suits the fit, given integer weights
     cdef int32_t* slots            # the rows' labels, numbered among the node's classes
     cdef int32_t* order            # of the features: the identity between nodes
     cdef int32_t* swaps            # the draws that shuffled it
@@ -26,8 +27,14 @@ cdef class Splitter:
 
     cdef int prepare(self, Columns table, Py_ssize_t n_sums, GrowthParams params,
                      const double* xlogx, const volatile int* stop) except -1
-    cdef void forget_constants(self, Py_ssize_t n_kept) noexcept nogil
 
 
-cdef bint find_split(Splitter splitter, NodeRows node, const weight_t* weights, uint64_t seed,
+cdef bint find_split(Splitter splitter, NodeRows* node, const weight_t* weights, uint64_t seed,
                      Split* best) noexcept nogil
+
+
+cdef inline void forget_constants(Splitter splitter, Py_ssize_t n_kept) noexcept nogil:
+    """Keep only the first constant features: those found above the next node."""
+    while splitter.n_constants > n_kept:
+        splitter.n_constants -= 1
+        splitter.is_constant[splitter.constants[splitter.n_constants]] = False

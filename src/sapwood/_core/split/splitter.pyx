@@ -10,6 +10,7 @@ from ..criteria.entropy cimport Entropy
 from ..criteria.gini cimport Gini
 from ..criteria.tolerances cimport J48_EPSILON
 from ..read.reader cimport make_reader, start_node
+from ..search.lane_cuts cimport CONSTANT, SCREENED, UNSUITED, Screening, make_lane_search
 from ..search.nominal cimport make_group_space
 from ..search.scan cimport AUTO, make_buffers
 from ..search.shrunk cimport make_shrinkage
@@ -18,7 +19,8 @@ from ..tree.constants cimport GROUPED, LEAF, SUBSET
 from ..util.fast_log2 cimport anchors
 from ..util.random cimport next_below
 from .gain_ratio cimport choose, make_ranking
-from .params cimport NO_COSTS
+from .leader cimport Leader, challenge, start_leader, write_leader
+from .params cimport ranks_all, takes_any_cut
 from .score_feature cimport score_feature
 
 cdef enum:
@@ -50,6 +52,10 @@ cdef class Splitter:
         if params.shrinks:
             make_shrinkage(&space.shrinkage, table, n_sums, scratch)
             space.reader.shrinks = True
+        self.has_lanes = takes_any_cut(&params) and table.stored is None
+        if self.has_lanes:
+            make_lane_search(&space.lanes, table.n_rows, n_sums, scratch)
+            space.lanes.strategy = params.strategy
         make_ranking(&self.ranking, table, params.c45, scratch)
         self.slots = <int32_t*>scratch.take(table.n_rows, sizeof(int32_t))
         self.order = <int32_t*>scratch.take(n_features, sizeof(int32_t))
@@ -62,11 +68,11 @@ cdef class Splitter:
             self.order[j] = j
         return 0
 
-    cdef void forget_constants(self, Py_ssize_t n_kept) noexcept nogil:
-        """Keep only the first constant features: those found above the next node."""
-        while self.n_constants > n_kept:
-            self.n_constants -= 1
-            self.is_constant[self.constants[self.n_constants]] = False
+
+cdef inline void note_constant(Splitter splitter, int32_t feature) noexcept nogil:
+    splitter.is_constant[feature] = True
+    splitter.constants[splitter.n_constants] = feature
+    splitter.n_constants += 1
 
 
 cdef inline int32_t draw_feature(Splitter splitter, Py_ssize_t n_drawn,
@@ -113,31 +119,58 @@ cdef bint retry_populous(criterion_t criterion, Splitter splitter, const NodeRow
     return replaced
 
 
-cdef bint search_features(criterion_t criterion, Splitter splitter, const NodeRows* node,
-                          const weight_t* weights, uint64_t seed, Split* best) noexcept nogil:
+cdef inline void number_slots(Splitter splitter, NodeRows* node) noexcept nogil:
+    """Replace the node's labels by slots, unless that has been done or they are the same."""
+    cdef Py_ssize_t i
+    if node.labels == splitter.slots:
+        return
+    if node.summary.task == REGRESSION:
+        node.labels = splitter.slots  # which stay all 0
+    elif node.summary.n_classes < node.summary.n_declared:
+        for i in range(node.n):
+            splitter.slots[i] = node.summary.slots[node.labels[i]]
+        node.labels = splitter.slots
+
+
+cdef inline bint search_features(criterion_t criterion, Splitter splitter, NodeRows* node,
+                                 const weight_t* weights, uint64_t seed,
+                                 Split* best) noexcept nogil:
     cdef SearchSpace* space = &splitter.space
     cdef const GrowthParams* params = &space.params
     cdef double node_impurity = impurity_of(criterion, <const weight_t*>node.summary.counts,
                                             node.summary.n_classes)
-    # Ranked by plain gain, a feature matters only if it beats the best so far.
-    cdef bint needs_all = params.ratio or params.c45 or params.cost_rule != NO_COSTS
+    cdef bint needs_all = ranks_all(params)
     cdef double to_beat = -INFINITY
     cdef Py_ssize_t chosen, n_drawn = 0, n_candidates = 0, n_populous = 0
-    cdef int32_t feature
+    cdef int32_t feature = -1, written_leader = -1
+    cdef Leader leader = start_leader(space, node, weights, splitter.has_lanes)
+    cdef Screening outcome
     cdef Split* split
-    while n_drawn < splitter.n_features and (n_drawn < params.max_features or n_candidates == 0):
-        if to_beat >= node_impurity or space.stop[0]:
+    while True:
+        # Draw features, and let the vector kernels search them, until one needs `score_feature`.
+        outcome = SCREENED
+        while (outcome != UNSUITED and n_drawn < splitter.n_features and not leader.is_perfect
+               and (n_drawn < params.max_features or (n_candidates == 0 and leader.feature < 0))
+               and to_beat < node_impurity and not space.stop[0]):
+            feature = draw_feature(splitter, n_drawn, &seed)
+            n_drawn += 1
+            if not splitter.is_constant[feature]:
+                outcome = challenge(space, node, &leader, feature, <weight_t>0)
+                if outcome == CONSTANT:
+                    note_constant(splitter, feature)
+        if leader.feature != written_leader:
+            written_leader, split = leader.feature, &splitter.candidates[n_candidates]
+            if write_leader(space, node, &leader, node_impurity, to_beat, <weight_t>0, split):
+                to_beat = split.gain + node.summary.slack
+                n_candidates += 1
+        if outcome != UNSUITED:
             break
-        feature = draw_feature(splitter, n_drawn, &seed)
-        n_drawn += 1
-        if splitter.is_constant[feature]:
-            continue
+
+        number_slots(splitter, node)
         split, space.is_populous = &splitter.candidates[n_candidates], False
         if not score_feature(criterion, space, node, weights, node_impurity, feature, to_beat,
                              split):
-            splitter.is_constant[feature] = True
-            splitter.constants[splitter.n_constants] = feature
-            splitter.n_constants += 1
+            note_constant(splitter, feature)
         elif split.rule.kind != LEAF:
             n_candidates += 1
             if not needs_all:
@@ -168,23 +201,16 @@ cdef bint search_features(criterion_t criterion, Splitter splitter, const NodeRo
     return not space.stop[0]
 
 
-cdef bint find_split(Splitter splitter, NodeRows node, const weight_t* weights, uint64_t seed,
+cdef bint find_split(Splitter splitter, NodeRows* node, const weight_t* weights, uint64_t seed,
                      Split* best) noexcept nogil:
     """Write the best split of a node that is not pure. Return whether it has one.
 
-    `node.labels` are as the partition holds them. The split's list of categories lasts until the
-    next call.
+    `node.labels` must be as the partition holds them, and may be replaced. What the split points
+    to lasts until the next call.
     """
-    cdef Py_ssize_t i
     start_node(&splitter.space.reader)
-    if node.summary.task == REGRESSION:
-        node.labels = splitter.slots  # which stay all 0
-    elif node.summary.n_classes < node.summary.n_declared:
-        for i in range(node.n):
-            splitter.slots[i] = node.summary.slots[node.labels[i]]
-        node.labels = splitter.slots
     if splitter.space.params.impurity == GINI:
-        return search_features(Gini(0), splitter, &node, weights, seed, best)
+        return search_features(Gini(0), splitter, node, weights, seed, best)
     if splitter.space.params.impurity == ENTROPY:
-        return search_features(splitter.space.entropy, splitter, &node, weights, seed, best)
+        return search_features(splitter.space.entropy, splitter, node, weights, seed, best)
     return False

@@ -1,12 +1,10 @@
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
+from .lanes cimport Range
+
 cdef enum:
     INDEX_BITS = 6                # what `rank_sort` appends to a code, to break ties by position
     MAX_RANKED = 1 << INDEX_BITS  # the most keys that it sorts
-
-
-cdef struct Range:
-    int32_t low, high  # both included
 
 
 cdef Range code_range(const uint32_t* codes, Py_ssize_t n) noexcept nogil

@@ -1,0 +1,80 @@
+# The operations of lanes.h, which work on whole vectors of LANES.
+#
+# So every array that they are given needs PADDING entries past its last, which they may read, and
+# which they may overwrite unless it says otherwise. An `n_lanes` is a multiple of LANES.
+
+from libc.stdint cimport int32_t, uint32_t, uint8_t
+
+cdef extern from "lanes.h" nogil:
+    enum:
+        LANES
+        PADDING "(2 * LANES)"
+        LIST_LANES     # the lists that are swept at once
+        LIST_ROW_BITS  # a list's entry has a row in these low bits, and its value's rank above them
+        LIST_ROW_MASK
+
+    ctypedef struct Range:
+        int32_t low, high
+
+    ctypedef struct ClassField:
+        # Where a class's weight lies in a set of 32-bit words, and its total at the node.
+        int32_t word, shift, mask
+        float total
+
+    ctypedef struct RowTerms:
+        double weight
+        double deviation  # the weight times the target less the node's mean
+
+    ctypedef struct RowArrays:
+        uint32_t* rows
+        int32_t* labels
+        int32_t* weights
+
+    # Write the codes of one or more rows, repeating the last to fill its vector. Return their
+    # range. It may read 3 bytes past a code.
+    Range gather_lanes "CHOSEN(gather_lanes)" (
+        const void* codes, int width, const uint32_t* rows, Py_ssize_t n, uint32_t* out) noexcept
+
+    # In each lane, add up the addends of the rows whose code is at most its threshold. That is
+    # `low` plus the lane's number or, if `low` is -1, the code of the row with that number. The
+    # addends past the last row must be 0.
+    void count_lanes "CHOSEN(count_lanes)" (
+        const uint32_t* codes, const uint32_t* addends, Py_ssize_t n, int32_t low,
+        Py_ssize_t n_lanes, uint32_t* words) noexcept
+
+    # Write the running sums of each of `n_words` histograms, and clear the histograms.
+    void prefix_lanes "CHOSEN(prefix_lanes)" (
+        uint32_t* bins, Py_ssize_t n_lanes, Py_ssize_t n_words, uint32_t* words) noexcept
+
+    # Score each lane's left-hand class weights as the node's weight less their Gini cost, or 0 if
+    # a side is empty. Return the top score.
+    float score_lanes "CHOSEN(score_lanes)" (
+        const uint32_t* words, Py_ssize_t n_lanes, const ClassField* fields, Py_ssize_t n_classes,
+        float total, float* scores) noexcept
+
+    # List the lanes that score at least `least`. Return their number.
+    Py_ssize_t find_lanes "CHOSEN(find_lanes)" (
+        const float* scores, Py_ssize_t n_lanes, float least, int32_t* found) noexcept
+
+    # Stably move the rows with a code below `bound` to the front, and return their number. Write
+    # the codes nearest to it on either side. The entries past the node's rows are kept.
+    Py_ssize_t partition_lanes "CHOSEN(partition_lanes)" (
+        const uint32_t* codes, Py_ssize_t n, int32_t bound, const RowArrays* node,
+        const RowArrays* spare, Range* around) noexcept
+
+    # For each of LIST_LANES sorted lists, from `start` on, write the top over its cuts of
+    # S^2 / (L (total - L)), where L sums the weights on the left, and S the deviations.
+    void sweep_lists "CHOSEN(sweep_lists)" (
+        uint32_t** lists, Py_ssize_t start, Py_ssize_t n, const RowTerms* terms, double total,
+        double* tops) noexcept
+
+    # In each list, from `start` on, stably move the rows that go left to the front. The entries
+    # past the `n` are kept, and must be of rows that `goes_left` has a 0 or 1 for.
+    void partition_lists "CHOSEN(partition_lists)" (
+        uint32_t** lists, Py_ssize_t n_lists, Py_ssize_t start, Py_ssize_t n,
+        const uint8_t* goes_left, uint32_t* spare) noexcept
+
+
+cdef inline Py_ssize_t whole_vectors(Py_ssize_t n) noexcept nogil:
+    """The lanes in the fewest vectors that hold `n`."""
+    return (n + LANES - 1) & -LANES
