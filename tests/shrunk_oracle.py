@@ -52,7 +52,7 @@ class Cut:
     is_rescue: bool = False
 
 
-def shrunk_effects(groups, targets, weights):
+def shrunk_effects(groups, targets, weights, prior_rows=10):
     """A row of `b` for each group, which is a mask of rows. None if `between` is 0."""
     W = weights.sum()
     centred = targets - np.average(targets, 0, weights)
@@ -62,8 +62,9 @@ def shrunk_effects(groups, targets, weights):
     SS, B, e = weights @ (centred**2).sum(1), w @ (m**2).sum(1), (q / w).sum()
     if W - e <= CLOSE * W:
         return None
-    within = (SS - B) / (W - e)
-    excess = B - within * (e - q.sum() / W)
+    u = q.sum() / W
+    within = (SS - B + prior_rows * u * SS / (W - u)) / (W - e + prior_rows * u)
+    excess = B - within * (e - u)
     if excess <= CLOSE * SS:
         return None
     between = excess / (W - (w**2).sum() / W)

@@ -118,10 +118,10 @@ def check(tree, X, y, weights, **parameters):
 
 
 def test_the_oracle_agrees_with_the_textbooks_balanced_design():
-    """With n rows a group, the factor is 1 - 1 / F. Here the mean squares are 12 and 1."""
+    """With groups of one size and no prior, the factor is 1 - 1 / F. Here the mean squares are 12 and 1."""
     targets = np.array([1.0, 2, 3, 3, 4, 5, 5, 6, 7])[:, None]
     groups = [np.arange(9) // 3 == g for g in range(3)]
-    effects = oracle.shrunk_effects(groups, targets, np.ones(9))
+    effects = oracle.shrunk_effects(groups, targets, np.ones(9), prior_rows=0)
     np.testing.assert_allclose(effects[:, 0], np.array([-2, 0, 2]) * 11 / 12)
 
 

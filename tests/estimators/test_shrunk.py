@@ -66,6 +66,15 @@ def test_a_column_of_noise_costs_a_forest_little():
     assert with_noise > without - 0.01
 
 
+def test_one_pair_of_like_rows_does_not_vouch_for_a_column_of_single_ones():
+    X, y = noisy_names(200)
+    X["name"] = [f"n{k}" for k in range(len(y))]
+    X.loc[np.flatnonzero(y)[:2], "name"] = "pair"
+    with pytest.warns(DataWarning, match="identifier"):
+        tree = DecisionTreeClassifier(nominal_splits="shrunk").fit(X, y).model_
+    assert tree.schema.feature_names[tree.nodes.feature[0]] == "x"
+
+
 @pytest.mark.parametrize("scale", [2.0**-300, 2.0**-10, 2.0**300])
 def test_the_scale_of_the_weights_does_not_matter(scale):
     X, y = noisy_names(600, 30)

@@ -21,6 +21,9 @@ from .scan cimport admits, offer
 
 cdef enum:
     POWER_STEPS = 8  # toward the first principal component; a near miss orders as well
+    # "Within" starts from the node's variance, as if from this many rows. Otherwise one pair of
+    # like rows among single ones would make it 0, and every effect would seem real.
+    PRIOR_ROWS = 10
 
 
 cdef int make_shrinkage(Shrinkage* shrinkage, Columns table, Py_ssize_t n_classes,
@@ -111,7 +114,8 @@ cdef bint estimate_factors(Shrinkage* shrinkage, const FeatureSlice* feature,
         variance = target_variance(feature, weights, summary, weight)
     if variance <= TIE:  # the known rows are alike, and what is left is rounding
         return False
-    cdef double within = max(variance - explained, 0.0) / (1 - e)
+    cdef double prior = PRIOR_ROWS * sum_q
+    cdef double within = (variance - explained + prior * variance / (1 - sum_q)) / (1 - e + prior)
     cdef double excess = explained - within * (e - sum_q)
     if excess <= NEGLIGIBLE * variance:
         return False
