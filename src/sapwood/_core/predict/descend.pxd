@@ -1,29 +1,41 @@
 # The one traversal: how a row goes down a packed tree, and what it collects there.
 #
 # Many rows step down together, so that their cache misses overlap and no branch depends on the
-# data. A lane is one row in one tree. `row` always points to a row's keys: see packed_tree.pxd.
+# data. A lane is one row in one tree.
 
-from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint32_t
 
 from ..tree.constants cimport GROUPED, MULTIWAY
 from ..util.memory cimport prefetch
 from ..util.sorting cimport last_up_to
 from .packed_tree cimport (
-    BIT_SET, FLAG_BITS, LISTED, MISSING_RIGHT, MISSING_SHARED, CategoryList, LeafValue, PackedNode,
-    PackedTree,
+    BIT_SET, CLASS_BITS, FLAG_BITS, LISTED, MAX_DENSE_CLASSES, MISSING_RIGHT, MISSING_SHARED,
+    CategoryList, LeafValue, PackedNode, PackedTree,
 )
+from .tile cimport MAGNITUDE, Tile, number_at
+
+cdef extern from *:
+    # Cython's own hint to the compiler, that a condition seldom holds.
+    bint rarely "unlikely" (bint condition) noexcept nogil
 
 cdef enum:
-    N_LANES = 64  # rows in flight at once
-    STRIDE = 4    # steps between looks for lanes that have arrived
+    N_LANES = 128  # rows in flight at once
+    GROUP = 8      # lanes whose nodes stay in registers for a stride; it divides N_LANES
+    STRIDE = 4     # steps between looks for lanes that have arrived
 
 
-cdef struct Lanes:
-    # The first `n` are in use.
-    const PackedNode* node[N_LANES]
-    const uint64_t* row[N_LANES]
-    const PackedNode** end[N_LANES]  # where to note the node that it stops at
-    Py_ssize_t n
+cdef enum StepKind:
+    # What a step must be ready for.
+    EXACT_KEYS  # thresholds, and a tile in which no number was rounded
+    THRESHOLDS  # rounded numbers too
+    ANY_TEST
+
+
+cdef struct Lane:
+    const PackedNode* node
+    const uint32_t* row     # its keys, in the tile
+    const PackedNode** end  # where to note the node that it stops at
+    const PackedTree* tree
 
 
 cdef struct Branch:
@@ -32,10 +44,10 @@ cdef struct Branch:
     double weight
 
 
-cdef inline Py_ssize_t listed_branch(const PackedNode* node, uint64_t key) noexcept nogil:
+cdef inline Py_ssize_t listed_branch(const PackedNode* node, uint32_t key) noexcept nogil:
     """The branch that a key takes at a LISTED test, counted from the first child."""
     cdef const CategoryList* categories = <const CategoryList*>(
-        <const int32_t*>node + <int32_t>node.bound
+        <const int32_t*>node + ~node.bound
     )
     if key == 0:
         return categories.missing
@@ -49,84 +61,104 @@ cdef inline Py_ssize_t listed_branch(const PackedNode* node, uint64_t key) noexc
     return categories.other
 
 
-cdef inline const PackedNode* advance_by_threshold(const PackedNode* node,
-                                                   const uint64_t* row) noexcept nogil:
-    """The next node in a tree of thresholds. From a leaf, the leaf."""
-    cdef uint32_t test = node.test
-    return node + (node.child + (row[test >> FLAG_BITS] - (test & MISSING_RIGHT) > node.bound))
-
-
-cdef inline const PackedNode* advance(const PackedNode* node, const uint64_t* row,
-                                      uint32_t halt) noexcept nogil:
-    """The next node in any tree. From a leaf, the leaf.
+cdef inline const PackedNode* advance(const PackedNode* node, const Lane* lane, const Tile* tile,
+                                      StepKind kind, uint32_t halt) noexcept nogil:
+    """The lane's next node after `node`. From a leaf, the leaf.
 
     If `halt` is MISSING_SHARED, stay at a test that would share the row's missing value. If it is
-    0, take the heaviest branch there.
+    0, take the heaviest branch there. Pass `kind` as a constant, so that the compiler leaves out
+    what cannot happen.
     """
-    cdef uint32_t test = node.test
-    cdef uint64_t key = row[test >> FLAG_BITS]
-    if test & (LISTED | halt):
-        if key == 0 and test & halt:
-            return node
-        if test & LISTED:
-            return node + node.child + listed_branch(node, key)
-    # Every step reads a bit, and masks it out unless this is a bit set.
-    cdef uint32_t in_set = (test // BIT_SET) & 1
-    cdef uint32_t word = (<const uint32_t*>node)[<uint32_t>(node.bound + (key >> 5)) & -in_set]
-    return node + (node.child + <int32_t>((word >> (key & 31)) & in_set)
-                   + (key - (test & MISSING_RIGHT) > node.bound))
+    cdef uint32_t test = node.test, bound = node.bound, child = node.child, in_set, word
+    cdef uint32_t key = lane.row[test >> FLAG_BITS]
+    if kind == ANY_TEST:
+        if rarely(test & (LISTED | halt) >= LISTED):
+            if key == 0 and test & halt:
+                return node
+            if test & LISTED == LISTED:
+                return node + child + listed_branch(node, key)
+        # Every step reads a bit, and masks it out unless this is a bit set.
+        in_set = (test // BIT_SET) & 1
+        word = (<const uint32_t*>node)[(~bound + (key >> 5)) & -in_set]
+        child += (word >> (key & 31)) & in_set
+    key -= test & MISSING_RIGHT
+    if kind != EXACT_KEYS and rarely(key - bound == 1):
+        return node + child + (number_at(tile, lane.row + (test >> FLAG_BITS))
+                               > lane.tree.cuts[(node + child - lane.tree.nodes) >> 1])
+    return node + <uint32_t>(child + (bound < key))
 
 
-cdef inline void step_all(Lanes* lanes, bint thresholds_only, uint32_t halt) noexcept nogil:
-    """Take STRIDE steps in every lane, note where each is, and free those that have ended.
+cdef inline Py_ssize_t step_all(Lane* lanes, Py_ssize_t n, const Tile* tile, StepKind kind,
+                                uint32_t halt) noexcept nogil:
+    """Take STRIDE steps in `n` lanes, note where each is, and keep those that have not ended.
 
-    Pass `thresholds_only` as a constant, so that the compiler makes a loop for each case.
+    Return how many are kept. There must be space for a whole number of groups.
     """
-    cdef Py_ssize_t i, n = lanes.n, n_moving = 0
+    cdef Py_ssize_t i, k, first = 0, n_moving = 0
+    cdef const PackedNode* nodes[GROUP]
     cdef const PackedNode* node
-    for _ in range(STRIDE):
-        for i in range(n):
-            if thresholds_only:
-                node = advance_by_threshold(lanes.node[i], lanes.row[i])
-            else:
-                node = advance(lanes.node[i], lanes.row[i], halt)
-            lanes.node[i] = node
-            prefetch(node)
+    for i in range(n, n + (-n & (GROUP - 1))):
+        lanes[i] = lanes[0]
+    while first < n:
+        for k in range(GROUP):
+            nodes[k] = lanes[first + k].node
+        for _ in range(STRIDE):
+            for k in range(GROUP):
+                nodes[k] = advance(nodes[k], &lanes[first + k], tile, kind, halt)
+        for k in range(GROUP):
+            lanes[first + k].node = nodes[k]
+            prefetch(nodes[k])
+        first += GROUP
     for i in range(n):
-        node = lanes.node[i]
-        lanes.end[i][0] = node
-        lanes.node[n_moving], lanes.row[n_moving] = node, lanes.row[i]
-        lanes.end[n_moving] = lanes.end[i]
-        if not thresholds_only and node.test & halt:
-            n_moving += lanes.row[i][node.test >> FLAG_BITS] != 0
+        node = lanes[i].node
+        lanes[i].end[0] = node
+        lanes[n_moving] = lanes[i]
+        if kind == ANY_TEST and node.test & halt:
+            n_moving += lanes[i].row[node.test >> FLAG_BITS] != 0
         else:
             n_moving += node.child != 0
-    lanes.n = n_moving
+    return n_moving
 
 
 cdef inline void add_leaf(const PackedTree* tree, const PackedNode* leaf, double weight,
-                          double* out) noexcept nogil:
+                          Py_ssize_t n_classes, double* out) noexcept nogil:
     """Add `weight` times a leaf's class probabilities, or its mean, to `out`."""
-    cdef int32_t label = <int32_t>leaf.bound
-    if label >= 0:
-        out[label] += weight
-        return
-    cdef const LeafValue* value = &tree.values[~label]
-    while True:
-        out[value.label] += weight * value.probability
-        if value.is_last:
-            return
-        value += 1
+    cdef const LeafValue* value
+    cdef const double* values
+    cdef Py_ssize_t c
+    if n_classes <= MAX_DENSE_CLASSES:
+        values = tree.dense_values + (leaf.bound >> CLASS_BITS)
+        for c in range(n_classes):
+            out[c] += weight * values[c]
+    elif leaf.bound <= MAGNITUDE:
+        out[leaf.bound] += weight
+    else:
+        value = tree.sparse_values + (leaf.bound & MAGNITUDE)
+        while True:
+            out[value.label] += weight * value.probability
+            if value.is_last:
+                return
+            value += 1
 
 
-cdef inline Branch next_leaf(const PackedTree* tree, const uint64_t* row, Branch* waiting,
-                             Py_ssize_t* n_waiting) noexcept nogil:
+cdef inline Py_ssize_t likeliest_class(const PackedTree* tree,
+                                       const PackedNode* leaf) noexcept nogil:
+    if tree.n_classes <= MAX_DENSE_CLASSES:
+        return leaf.bound & ((1 << CLASS_BITS) - 1)
+    if leaf.bound <= MAGNITUDE:
+        return leaf.bound
+    return tree.sparse_values[leaf.bound & MAGNITUDE].label
+
+
+cdef inline Branch next_leaf(const PackedTree* tree, const Tile* tile, Py_ssize_t row,
+                             Branch* waiting, Py_ssize_t* n_waiting) noexcept nogil:
     """Take the last waiting branch on to a leaf, and return that with the weight that reaches it.
 
     `waiting` is a stack that is not empty, with space for `max_open + 1`. A test that shares a
     missing value pushes its branches there. Call until it is empty, to visit all the leaves.
     """
     cdef Py_ssize_t k, child, n = n_waiting[0]
+    cdef Lane lane = Lane(NULL, tile.keys + row * tile.width, NULL, tree)
     cdef const PackedNode* node
     cdef const PackedNode* following
     cdef double weight
@@ -135,7 +167,7 @@ cdef inline Branch next_leaf(const PackedTree* tree, const uint64_t* row, Branch
         node, following, weight = NULL, waiting[n].node, waiting[n].weight
         while following != node:
             node = following
-            following = advance(node, row, MISSING_SHARED)
+            following = advance(node, &lane, tile, ANY_TEST, MISSING_SHARED)
         if node.child == 0:
             n_waiting[0] = n
             return Branch(node, weight)
@@ -146,15 +178,15 @@ cdef inline Branch next_leaf(const PackedTree* tree, const uint64_t* row, Branch
                 n += 1
 
 
-cdef inline void add_mixture(const PackedTree* tree, const PackedNode* node, const uint64_t* row,
-                             Branch* waiting, double* out) noexcept nogil:
+cdef inline void add_mixture(const PackedTree* tree, const PackedNode* node, const Tile* tile,
+                             Py_ssize_t row, Branch* waiting, double* out) noexcept nogil:
     """Add to `out` all the leaves that a row reaches from `node`. `waiting` is scratch."""
     cdef Py_ssize_t n_waiting = 1
     cdef Branch leaf
     waiting[0] = Branch(node, 1)
     while n_waiting:
-        leaf = next_leaf(tree, row, waiting, &n_waiting)
-        add_leaf(tree, leaf.node, leaf.weight, out)
+        leaf = next_leaf(tree, tile, row, waiting, &n_waiting)
+        add_leaf(tree, leaf.node, leaf.weight, tree.n_classes, out)
 
 
 cdef inline int32_t node_of(const PackedTree* tree, const PackedNode* leaf) noexcept nogil:

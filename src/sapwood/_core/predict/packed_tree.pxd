@@ -1,20 +1,23 @@
 # The layout that prediction walks.
 #
-# A row is walked as keys, one for each feature: 0 for a missing value, one more than a category's
-# index, or else the `ordered_bits` of a number. A word is 4 bytes. A missing value is shared if it
-# goes down every branch, with that branch's fraction of the training weight.
+# A row is walked as keys: see tile.pxd. A word is 4 bytes. A missing value is shared if it goes
+# down every branch, with that branch's fraction of the training weight.
 
-from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint32_t
 
 from ..util.memory cimport Scratch
 
 cdef enum:
-    # The low bits of `PackedNode.test`, below the feature.
-    MISSING_RIGHT = 1   # at a threshold, a missing value takes branch 1
-    MISSING_SHARED = 2
-    BIT_SET = 4         # the test has a bit for each key, set if that takes branch 1
-    LISTED = 8          # the test has a `CategoryList`
-    FLAG_BITS = 4
+    # The low bits of `PackedNode.test`, below the slot.
+    MISSING_RIGHT = 1  # a threshold, at which a missing value takes branch 1
+    BIT_SET = 2        # the test has a bit for each key, set if that takes branch 1
+    LISTED = 3         # both bits: the test has a `CategoryList`
+    MISSING_SHARED = 4
+    FLAG_BITS = 3
+
+cdef enum:
+    MAX_DENSE_CLASSES = 4  # so that a leaf's dense values are no larger than two sparse ones
+    CLASS_BITS = 2         # enough for one of them
 
 
 cdef struct CategoryList:
@@ -27,19 +30,22 @@ cdef struct CategoryList:
 
 cdef struct PackedNode:
     # At a threshold a key goes right if, less MISSING_RIGHT, it exceeds `bound`; so a missing
-    # value that is to go right wraps around.
+    # value that is to go right wraps around. If it exceeds it by just one, the number may have been
+    # rounded across the cut, and the two are compared in full.
     #
-    # Any other node's `bound` has a high half that no key exceeds, so a step from a leaf stays
-    # there. Its low half is the class of a pure leaf, the complement of the place of another
-    # leaf's first `LeafValue`, or the distance in words from a nominal test to its categories.
-    uint64_t bound
+    # At a nominal test, `bound` is the complement of the distance in words to its categories. No
+    # category's key exceeds that.
+    #
+    # A leaf reads the key 0, so a step from it stays there, whatever its `bound`. With dense values
+    # that is their place, shifted by CLASS_BITS, and the most likely class. With sparse ones it is
+    # the class of a pure leaf, or else the sign bit and the place of its first `LeafValue`.
+    uint32_t bound
     int32_t child  # counted from this node; 0 at a leaf
-    uint32_t test  # the feature, shifted by FLAG_BITS, and the flags
+    uint32_t test  # the slot, shifted by FLAG_BITS, and the flags
 
 
 cdef struct LeafValue:
-    # One class of a mixed leaf. A leaf's values are adjacent, the most likely class first. In
-    # regression a leaf has one, whose `probability` is its mean.
+    # One class of a mixed leaf. A leaf's values are adjacent, the most likely class first.
     double probability
     int32_t label
     int32_t is_last
@@ -53,7 +59,12 @@ cdef struct Fork:
 
 cdef struct PackedTree:
     PackedNode* nodes     # the tree's `n_nodes`, then extra leaves that stand for empty branches
-    LeafValue* values
+    double* cuts          # of the thresholds, each at half its first child's number
+    # Up to MAX_DENSE_CLASSES, a leaf has a dense value for each class, or in regression its mean.
+    # Pure leaves share theirs. With more classes the values are sparse. The other pointer is NULL.
+    double* dense_values
+    LeafValue* sparse_values
+    Py_ssize_t n_classes  # 1 in regression
     Fork* forks           # for each node if the tree shares missing values; otherwise NULL
     int32_t* owners       # for each extra leaf, the test whose empty branches it stands for
     Py_ssize_t n_nodes
@@ -63,6 +74,5 @@ cdef struct PackedTree:
 
 cdef class Packed:
     cdef PackedTree tree
-    cdef Py_ssize_t n_classes  # 1 in regression
     cdef object n_categories
     cdef Scratch scratch

@@ -1,4 +1,4 @@
-"""Packs a `FlatTree` for prediction: 16 bytes a node, children adjacent, leaves sparse.
+"""Packs a `FlatTree` for prediction: 12 bytes a node, with children adjacent.
 
 One block holds the nodes, the extra leaves, the nominal tests' categories and the extra leaves'
 owners, in that order. packed_tree.pxd defines the parts. A node's source is the node whose class
@@ -9,12 +9,12 @@ from libc.string cimport memcpy, memset
 
 from ..criteria.regression_stats cimport MEAN
 from ..tree.constants cimport CUT, GROUPED, LEAF, MULTIWAY, NO_BRANCH, SHARED, SUBSET
-from ..tree.flat_tree cimport FlatTree, Node, has_missing_branch
+from ..tree.flat_tree cimport Batch, FlatTree, Node, has_missing_branch, next_batch
 from ..tree.node_stats cimport NodeStat, NodeStats
-from ..util.sorting cimport ordered_bits
+from .tile cimport last_key_up_to
 
 cdef enum:
-    NODE_WORDS = 4
+    NODE_WORDS = 3
     # A bit set is quicker than a list, so it may be about twice as long: this many bits for each
     # word of the list, whose header has LIST_WORDS.
     MAX_BITS_PER_WORD = 64
@@ -33,11 +33,6 @@ cdef inline Py_ssize_t category_words(FlatTree flat, const Node* node) noexcept 
     return LIST_WORDS + node.size
 
 
-cdef inline uint64_t as_bound(int32_t number) noexcept nogil:
-    """A `bound` that no key exceeds, with `number` in its low half."""
-    return 0xFFFFFFFF00000000ULL | <uint32_t>number
-
-
 cdef inline bint has_empty_branch(FlatTree flat, const Node* node) noexcept nogil:
     """Whether a multiway test has no child for some category, or for a missing value."""
     return node.kind == MULTIWAY and (
@@ -47,10 +42,45 @@ cdef inline bint has_empty_branch(FlatTree flat, const Node* node) noexcept nogi
 
 
 cdef inline Py_ssize_t count_values(FlatTree flat, Py_ssize_t n_counts) noexcept nogil:
-    """The `LeafValue`s that a leaf needs. A pure leaf's class is kept in its node."""
+    """The values, dense or sparse, that a leaf needs for itself."""
     if not flat.n_classes:
         return 1
-    return n_counts if n_counts > 1 else 0
+    return (n_counts > 1) * (flat.n_classes if flat.n_classes <= MAX_DENSE_CLASSES else n_counts)
+
+
+cdef struct Needs:
+    Py_ssize_t n_words   # for the nominal tests' categories
+    Py_ssize_t n_extra   # leaves
+    Py_ssize_t n_values  # unless a leaf or a branch is empty
+    bint has_cuts, has_empty_leaf, shares_missing
+
+
+cdef struct Cursor:
+    # The next free leaf value, extra leaf and word for categories.
+    Py_ssize_t value, extra
+    int32_t* words
+
+
+cdef Needs find_needs(FlatTree flat) noexcept nogil:
+    cdef Needs needs = Needs(0, 0, 0, False, False, False)
+    cdef const Node* node
+    cdef Py_ssize_t k
+    cdef Batch batch
+    batch.end = 0
+    while next_batch(flat, &batch):
+        for k in range(batch.n_leaves):
+            node = &flat.node[batch.leaves[k]]
+            needs.has_empty_leaf |= node.size == 0
+            needs.n_values += count_values(flat, node.size)
+        for k in range(batch.n_tests):
+            node = &flat.node[batch.tests[k]]
+            needs.shares_missing |= node.missing == SHARED
+            if node.kind == CUT:
+                needs.has_cuts = True
+            else:
+                needs.n_extra += has_empty_branch(flat, node)
+                needs.n_words += category_words(flat, node)
+    return needs
 
 
 cdef class Packed:
@@ -58,55 +88,60 @@ cdef class Packed:
     """
 
     def __cinit__(self, FlatTree flat not None, double tolerance):
-        cdef Py_ssize_t i, n = flat.n_nodes, n_words = 0, n_extra = 0, n_values = 0
-        cdef bint shares_missing = False, needs_stats = tolerance > 0
-        cdef const Node* node
-        self.n_categories, self.n_classes = flat.n_categories, flat.n_classes or 1
-        if len(flat.n_categories) > 1 << (32 - FLAG_BITS):
-            raise ValueError("a model is limited to 2^28 features")
+        cdef PackedTree* tree = &self.tree
+        cdef Py_ssize_t n = flat.n_nodes
+        cdef Needs needs
+        if len(flat.n_categories) >= 1 << (32 - FLAG_BITS):
+            raise ValueError("a model has too many features")
         with nogil:
-            for i in range(n):
-                node = &flat.node[i]
-                if node.kind == LEAF:
-                    if node.size == 0:
-                        needs_stats = True
-                    n_values += count_values(flat, node.size)
-                    continue
-                if node.missing == SHARED:
-                    shares_missing = True
-                if has_empty_branch(flat, node):
-                    n_extra += 1
-                if node.kind != CUT:
-                    n_words += category_words(flat, node)
-        self.scratch = Scratch()
-        self.tree.n_nodes, self.tree.thresholds_only = n, not (n_words or shares_missing)
-        cdef Py_ssize_t tree_words = NODE_WORDS * (n + n_extra) + n_words
+            needs = find_needs(flat)
+        self.n_categories, self.scratch = flat.n_categories, Scratch()
+        tree.n_nodes, tree.n_classes = n, flat.n_classes or 1
+        tree.thresholds_only = not (needs.n_words or needs.shares_missing)
+        cdef Py_ssize_t tree_words = NODE_WORDS * (n + needs.n_extra) + needs.n_words
         if tree_words >= 1 << 31:
-            raise MemoryError("A tree is limited to 8 GB, which is about 500 million nodes")
-        self.tree.nodes = <PackedNode*>self.scratch.take(tree_words + n_extra, sizeof(int32_t))
-        cdef int32_t* words = <int32_t*>(self.tree.nodes + n + n_extra)
-        self.tree.owners = words + n_words
-        if shares_missing:
-            self.tree.forks = <Fork*>self.scratch.take(n, sizeof(Fork))
+            raise MemoryError("A tree is limited to 8 GB, which is about 700 million nodes")
+        tree.nodes = <PackedNode*>self.scratch.take(tree_words + needs.n_extra, sizeof(int32_t))
+        cdef int32_t* words = <int32_t*>(tree.nodes + n + needs.n_extra)
+        tree.owners = words + needs.n_words
+        if needs.has_cuts:
+            tree.cuts = <double*>self.scratch.take(n // 2, sizeof(double))
+        if needs.shares_missing:
+            tree.forks = <Fork*>self.scratch.take(n, sizeof(Fork))
 
         cdef NodeStats stats = None
         cdef Scratch temporary = Scratch()
         cdef int32_t* sources = NULL
-        if needs_stats or shares_missing or n_extra:
+        if tolerance > 0 or needs.has_empty_leaf or needs.shares_missing or needs.n_extra:
             stats = NodeStats(flat)
             sources = <int32_t*>temporary.take(2 * n, sizeof(int32_t))
             with nogil:
-                n_values = weigh_branches(&self.tree, flat, stats, tolerance, sources, sources + n)
-        if n_values >= 1 << 31:
-            raise MemoryError("A tree is limited to 2^31 class counts")
-        self.tree.values = <LeafValue*>self.scratch.take(n_values, sizeof(LeafValue))
+                needs.n_values = weigh_branches(tree, flat, stats, tolerance, sources, sources + n)
+        cdef Cursor at = Cursor(take_values(tree, needs.n_values, self.scratch), n, words)
         with nogil:
-            write_nodes(&self.tree, flat, stats, sources, words)
+            write_nodes(tree, flat, stats, sources, &at)
+
+
+cdef Py_ssize_t take_values(PackedTree* tree, Py_ssize_t n_values, Scratch scratch) except -1:
+    """Make space for the leaves' values. Return the first free place.
+
+    Dense ones begin with a 1 amid zeros. Each pure leaf's values are some stretch of those.
+    """
+    cdef bint is_dense = tree.n_classes <= MAX_DENSE_CLASSES
+    cdef Py_ssize_t first = 2 * tree.n_classes - 1 if is_dense else 0
+    if first + n_values >= (1LL << (32 - CLASS_BITS if is_dense else 31)):
+        raise MemoryError("A tree has too many class counts")
+    if is_dense:
+        tree.dense_values = <double*>scratch.take(first + n_values, sizeof(double))
+        tree.dense_values[tree.n_classes - 1] = 1
+    else:
+        tree.sparse_values = <LeafValue*>scratch.take(n_values, sizeof(LeafValue))
+    return first
 
 
 cdef Py_ssize_t weigh_branches(PackedTree* tree, FlatTree flat, NodeStats stats, double tolerance,
                                int32_t* sources, int32_t* waiting) noexcept nogil:
-    """Fill in `sources`, the forks and `max_open`. Return how many `LeafValue`s are needed.
+    """Fill in `sources`, the forks and `max_open`. Return how many values the leaves need.
 
     `sources` and `waiting`, which is scratch, start with a zero for each node.
     """
@@ -129,27 +164,42 @@ cdef Py_ssize_t weigh_branches(PackedTree* tree, FlatTree flat, NodeStats stats,
     return n_values
 
 
-cdef inline Py_ssize_t write_leaf(FlatTree flat, PackedNode* packed, const int32_t* classes,
-                                  const double* weights, Py_ssize_t n, LeafValue* values,
-                                  Py_ssize_t place) noexcept nogil:
-    """Make `packed` a leaf of `n` counts, with its values from `place`. Return the next free place.
-    """
-    cdef Py_ssize_t k, best = 0
+cdef inline void write_leaf(PackedTree* tree, FlatTree flat, PackedNode* packed,
+                            const int32_t* classes, const double* weights, Py_ssize_t n,
+                            Cursor* at) noexcept nogil:
+    """Make a zeroed node a leaf of `n` counts."""
+    cdef Py_ssize_t k, best = 0, place = at.value
     cdef double total = 0
-    packed.bound = as_bound(classes[0] if n == 1 else ~place)
-    if n == 1:
-        return place
+    at.value += count_values(flat, n)
     if not flat.n_classes:
-        values[place] = LeafValue(weights[MEAN], 0, True)
-        return place + 1
+        packed.bound, tree.dense_values[place] = place << CLASS_BITS, weights[MEAN]
+        return
+    if n == 1:
+        packed.bound = classes[0]
+        if tree.dense_values != NULL:
+            packed.bound |= (tree.n_classes - 1 - classes[0]) << CLASS_BITS
+        return
     for k in range(n):
         total += weights[k]
         best = k if weights[k] > weights[best] else best
+    if tree.dense_values != NULL:
+        packed.bound = place << CLASS_BITS | classes[best]
+        for k in range(n):
+            tree.dense_values[place + classes[k]] = weights[k] / total
+        return
+    cdef LeafValue* values = tree.sparse_values + place
+    packed.bound = 0x80000000U | place
     for k in range(n):
-        values[place + k] = LeafValue(weights[k] / total, classes[k], False)
-    values[place], values[place + best] = values[place + best], values[place]
-    values[place + n - 1].is_last = True
-    return place + n
+        values[k] = LeafValue(weights[k] / total, classes[k], False)
+    values[0], values[best] = values[best], values[0]
+    values[n - 1].is_last = True
+
+
+cdef void write_leaf_from(PackedTree* tree, FlatTree flat, PackedNode* packed, NodeStats stats,
+                          Py_ssize_t source, Cursor* at) noexcept nogil:
+    cdef const NodeStat* stat = &stats.of[source]
+    write_leaf(tree, flat, packed, stats.classes + stat.start, stats.weights + stat.start,
+               stat.size, at)
 
 
 cdef void write_bit_set(uint32_t* words, FlatTree flat, const Node* node,
@@ -164,58 +214,75 @@ cdef void write_bit_set(uint32_t* words, FlatTree flat, const Node* node,
         words[key >> 5] ^= <uint32_t>1 << (key & 31)
 
 
+cdef Py_ssize_t share_missing(const PackedTree* tree, const Node* node,
+                              PackedNode* packed) noexcept nogil:
+    """Flag a test that shares a missing value. Return the heaviest branch.
+
+    Where a single leaf is asked for, that branch stands for them all.
+    """
+    cdef const Fork* forks = tree.forks + node.child
+    cdef Py_ssize_t k, heaviest = 0
+    for k in range(node.n_children):
+        if forks[k].fraction > forks[heaviest].fraction:
+            heaviest = k
+    if forks[heaviest].fraction > 0:
+        packed.test |= MISSING_SHARED
+    return heaviest
+
+
+cdef void write_categories(PackedTree* tree, FlatTree flat, Py_ssize_t index, Py_ssize_t missing,
+                           Cursor* at) noexcept nogil:
+    """Finish a nominal test. Its empty branches, if any, lead to the extra leaf `at.extra`."""
+    cdef const Node* node = &flat.node[index]
+    cdef PackedNode* packed = &tree.nodes[index]
+    cdef CategoryList* categories = <CategoryList*>at.words
+    packed.bound = ~<uint32_t>(at.words - <int32_t*>packed)
+    at.words += category_words(flat, node)
+    if uses_bit_set(flat, node):
+        write_bit_set(<uint32_t*>categories, flat, node, missing)
+        packed.test |= BIT_SET
+        return
+    packed.test |= LISTED
+    cdef Py_ssize_t n_listed = node.size // 2 if node.kind == GROUPED else node.size
+    categories[0] = CategoryList(n_listed, missing, node.n_children - 1, node.kind)
+    memcpy(categories + 1, flat.member + node.start, 4 * node.size)
+    if has_empty_branch(flat, node):
+        categories.other, tree.owners[at.extra - flat.n_nodes] = at.extra - node.child, index
+    if missing == NO_BRANCH:
+        categories.missing = categories.other
+
+
 cdef void write_nodes(PackedTree* tree, FlatTree flat, NodeStats stats, const int32_t* sources,
-                      int32_t* words) noexcept nogil:
-    """Fill in the nodes, extra leaves, leaf values and, from `words` on, the categories.
+                      Cursor* at) noexcept nogil:
+    """Fill in the nodes, extra leaves, cuts, leaf values and categories, which start as zeros.
 
     `stats` is None and `sources` NULL if no leaf or branch is empty and nothing is shared.
     """
-    cdef Py_ssize_t i, k, missing, n_listed, place = 0, extra = flat.n_nodes
-    cdef CategoryList* categories
+    cdef Py_ssize_t i, k, missing
     cdef const Node* node
-    cdef const NodeStat* source = NULL
     cdef PackedNode* packed
-    for i in range(flat.n_nodes):
-        node, packed = &flat.node[i], &tree.nodes[i]
-        if sources != NULL:
-            source = &stats.of[sources[i]]
-        if node.kind == LEAF and sources == NULL:
-            place = write_leaf(flat, packed, flat.count_class + node.start,
-                               flat.count_weight + node.start, node.size, tree.values, place)
-            continue
-        if node.kind == LEAF:
-            place = write_leaf(flat, packed, stats.classes + source.start,
-                               stats.weights + source.start, source.size, tree.values, place)
-            continue
-        packed.child, missing = node.child - i, node.missing
-        packed.test = <uint32_t>node.feature << FLAG_BITS
-        if missing == SHARED:
-            # Where a single leaf is asked for, the heaviest branch stands for them all.
-            missing = 0
-            for k in range(node.n_children):
-                if tree.forks[node.child + k].fraction > tree.forks[node.child + missing].fraction:
-                    missing = k
-            if tree.forks[node.child + missing].fraction > 0:
-                packed.test |= MISSING_SHARED
-        if node.kind == CUT:
-            packed.bound = ordered_bits(node.cut) - missing
-            packed.test |= missing
-            continue
-        packed.bound = as_bound(words - <int32_t*>packed)
-        categories = <CategoryList*>words
-        words += category_words(flat, node)
-        if uses_bit_set(flat, node):
-            write_bit_set(<uint32_t*>categories, flat, node, missing)
-            packed.test |= BIT_SET
-            continue
-        packed.test |= LISTED
-        n_listed = node.size // 2 if node.kind == GROUPED else node.size
-        categories[0] = CategoryList(n_listed, missing, node.n_children - 1, node.kind)
-        memcpy(categories + 1, flat.member + node.start, 4 * node.size)
-        if has_empty_branch(flat, node):
-            categories.other, tree.owners[extra - flat.n_nodes] = extra - node.child, i
-            place = write_leaf(flat, &tree.nodes[extra], stats.classes + source.start,
-                               stats.weights + source.start, source.size, tree.values, place)
-            extra += 1
-        if missing == NO_BRANCH:
-            categories.missing = categories.other
+    cdef Batch batch
+    batch.end = 0
+    while next_batch(flat, &batch):
+        for k in range(batch.n_leaves):
+            i = batch.leaves[k]
+            node, packed = &flat.node[i], &tree.nodes[i]
+            if sources != NULL:
+                write_leaf_from(tree, flat, packed, stats, sources[i], at)
+            else:
+                write_leaf(tree, flat, packed, flat.count_class + node.start,
+                           flat.count_weight + node.start, node.size, at)
+        for k in range(batch.n_tests):
+            i = batch.tests[k]
+            node, packed = &flat.node[i], &tree.nodes[i]
+            packed.child, packed.test = node.child - i, <uint32_t>(node.feature + 1) << FLAG_BITS
+            missing = share_missing(tree, node, packed) if node.missing == SHARED else node.missing
+            if node.kind == CUT:
+                packed.bound = last_key_up_to(node.cut) - missing
+                packed.test |= missing
+                tree.cuts[node.child >> 1] = node.cut
+                continue
+            write_categories(tree, flat, i, missing, at)
+            if has_empty_branch(flat, node):
+                write_leaf_from(tree, flat, &tree.nodes[at.extra], stats, sources[i], at)
+                at.extra += 1

@@ -4,13 +4,12 @@ An entry is a row, a leaf that it reaches, and the weight that arrives there. A 
 entries if a test shares one of its missing values among the branches.
 """
 
-from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint64_t
+from libc.stdint cimport INT32_MAX, int32_t, int64_t
 
 import numpy as np
 
 from ..tree.constants cimport LEAF
 from ..tree.flat_tree cimport FlatTree
-from ..util.memory cimport Scratch
 from .descend cimport Branch, next_leaf, node_of
 from .packed_tree cimport PackedTree
 from .predictor cimport Ensemble, Walk, find_ends
@@ -30,8 +29,7 @@ def spread_rows(Ensemble ensemble not None, matrix):
     cdef Py_ssize_t capacity = 2 * (min(tile_rows, len(matrix)) + max_row_entries)
     cdef int32_t[::1] rows, nodes
     cdef double[::1] weights
-    cdef const uint64_t* row
-    cdef Scratch _memory  # keeps the walk's buffers alive
+    cdef object _memory  # keeps the walk's buffers alive
     cdef Branch leaf
     cdef Walk walk
     if len(matrix) >= INT32_MAX:
@@ -40,15 +38,14 @@ def spread_rows(Ensemble ensemble not None, matrix):
         _memory, i = ensemble.start_walk(matrix[first:first + tile_rows], &walk), 0
         with nogil:
             find_ends(tree, 0, 1, &walk)
-        while i < walk.n_rows:
+        while i < walk.tile.n_rows:
             rows, nodes = np.empty(capacity, np.int32), np.empty(capacity, np.int32)
             weights, n = np.empty(capacity), 0
             with nogil:
-                while i < walk.n_rows and n + max_row_entries <= capacity:
-                    row = walk.tile + i * walk.n_features
+                while i < walk.tile.n_rows and n + max_row_entries <= capacity:
                     walk.waiting[0], n_waiting = Branch(walk.ends[i], 1), 1
                     while n_waiting:
-                        leaf = next_leaf(tree, row, walk.waiting, &n_waiting)
+                        leaf = next_leaf(tree, &walk.tile, i, walk.waiting, &n_waiting)
                         rows[n], nodes[n] = first + i, node_of(tree, leaf.node)
                         weights[n] = leaf.weight
                         n += 1

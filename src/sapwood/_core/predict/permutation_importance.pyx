@@ -1,10 +1,9 @@
 """Breiman's permutation importance: how much a tree's error rises when a feature is shuffled."""
 
-from libc.stdint cimport uint8_t, uint64_t
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
 import numpy as np
 
-from ..util.memory cimport Scratch
 from ..util.parallel cimport Stop
 from ..util.random cimport next_below, substream
 from .descend cimport add_mixture
@@ -15,18 +14,17 @@ from .predictor cimport Ensemble, Walk, find_ends, vote_of
 cdef double total_loss(const PackedTree* tree, Walk* walk, const double* targets,
                        bint squared) noexcept nogil:
     """Over the rows of the tile, the sum of squared errors, or else the number of wrong votes."""
-    cdef const uint64_t* row
     cdef double loss = 0, mean
     cdef Py_ssize_t i
     find_ends(tree, 0, 1, walk)
-    for i in range(walk.n_rows):
+    for i in range(walk.tile.n_rows):
         if walk.stop[0]:
             break
-        row, mean = walk.tile + i * walk.n_features, 0
+        mean = 0
         if squared:
-            add_mixture(tree, walk.ends[i], row, walk.waiting, &mean)
+            add_mixture(tree, walk.ends[i], &walk.tile, i, walk.waiting, &mean)
             loss += (mean - targets[i]) * (mean - targets[i])
-        elif vote_of(tree, walk.ends[i], row, walk) != targets[i]:
+        elif vote_of(tree, walk.ends[i], i, walk) != targets[i]:
             loss += 1
     return loss
 
@@ -38,32 +36,31 @@ def added_errors(Ensemble ensemble not None, matrix, const double[::1] labels no
         raise ValueError("there must be rows, and a label for each")
     cdef const PackedTree* tree = ensemble.trees
     cdef Walk walk
-    cdef Scratch _memory = ensemble.start_walk(matrix, &walk)
-    cdef Py_ssize_t i, j, other, n = walk.n_rows, n_features = walk.n_features
-    cdef double[::1] losses = np.zeros(n_features)
-    cdef uint8_t[::1] tested = np.zeros(n_features, np.uint8)
-    cdef uint64_t[:, ::1] columns = np.empty((2, n), np.uint64)
-    cdef uint64_t* original = &columns[0, 0]
-    cdef uint64_t* shuffled = &columns[1, 0]
+    cdef object _memory = ensemble.start_walk(matrix, &walk)
+    cdef Py_ssize_t i, j, other, n = walk.tile.n_rows, width = walk.tile.width
+    cdef double[::1] losses = np.zeros(ensemble.n_features)
+    cdef uint8_t[::1] tested = np.zeros(width, np.uint8)
+    cdef uint32_t[::1] original = np.empty(n, np.uint32)
+    cdef Py_ssize_t[::1] shuffled = np.empty(n, np.intp)
+    cdef uint32_t* keys
     cdef uint64_t state
     cdef double before
-    walk.stop = &stop.requested
+    walk.stop, walk.tile.shuffled_rows = &stop.requested, &shuffled[0]
     with nogil:
         for i in range(tree.n_nodes):
-            if tree.nodes[i].child != 0:
-                tested[tree.nodes[i].test >> FLAG_BITS] = True
+            tested[tree.nodes[i].test >> FLAG_BITS] = True
         before = total_loss(tree, &walk, &labels[0], squared)
-        for j in range(n_features):
-            if not tested[j] or stop.requested:
+        for j in range(ensemble.n_features):
+            if not tested[j + 1] or stop.requested:
                 continue
-            state = substream(seed, j)
+            state, keys = substream(seed, j), walk.tile.keys + j + 1
+            walk.tile.shuffled_slot = j + 1
             for i in range(n):
-                other, original[i] = next_below(&state, i + 1), walk.tile[i * n_features + j]
-                shuffled[i] = original[i]
+                other, original[i], shuffled[i] = next_below(&state, i + 1), keys[i * width], i
                 shuffled[i], shuffled[other] = shuffled[other], shuffled[i]
             for i in range(n):
-                walk.tile[i * n_features + j] = shuffled[i]
+                keys[i * width] = original[shuffled[i]]
             losses[j] = (total_loss(tree, &walk, &labels[0], squared) - before) / n
             for i in range(n):
-                walk.tile[i * n_features + j] = original[i]
+                keys[i * width] = original[i]
     return losses.base

@@ -1,7 +1,7 @@
 """Takes a matrix through a tree or a forest.
 
-A tile is a block of rows, turned into keys (see packed_tree.pxd). A row's end in a tree is the leaf
-that it reaches or, when votes are wanted, the first test that shares one of its missing values.
+A tile is a block of rows, turned into keys (see tile.pxd). A row's end in a tree is the leaf that
+it reaches or, when votes are wanted, the first test that shares one of its missing values.
 
 A tile goes through one tree after another, so a tree is fetched into cache once for many rows; a
 few rows go through many trees at once. Votes are added in tree order, which makes a row's
@@ -10,111 +10,128 @@ probabilities independent of its batch and of the thread count.
 
 from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
 from libc.math cimport NAN
+from libc.stdint cimport uint32_t
 from libc.stdlib cimport free
 from libc.string cimport memset
 
 import numpy as np
 
-from ..util.memory cimport prefetch, prefetch_once, resize
+from ..util.memory cimport prefetch, resize
 from ..util.parallel cimport Stop
-from ..util.sorting cimport ordered_bits, value_t
-from .descend cimport N_LANES, Lanes, add_leaf, add_mixture, node_of, step_all
-from .packed_tree cimport MISSING_SHARED, Packed
-
-from ..table.sparse_rows import SparseRows
+from .descend cimport (
+    ANY_TEST, EXACT_KEYS, N_LANES, THRESHOLDS, Lane, add_leaf, add_mixture, likeliest_class,
+    node_of, step_all,
+)
+from .packed_tree cimport FLAG_BITS, MISSING_SHARED, Packed
+from .tile cimport open_source, read_tile
 
 cdef enum:
-    TILE_CELLS = 1 << 20
+    LINE_BYTES = 64
+    TILE_BYTES = 1 << 23
+    CACHED_TILE_BYTES = 1 << 19
     MAX_TILE_ROWS = 1 << 15
-    ONE_TREE_TILE_ROWS = 1024  # one tree gains nothing from a large tile; a small one stays cached
     MIN_ENDS = 1024            # a tile of fewer rows goes through several trees at once
     # A tree is prefetched whole if it is small, both in itself and for the rows that will use it.
     MAX_PREFETCHED_NODES = 1 << 17
     PREFETCHED_NODES_PER_ROW = 64
-    # Rows are prefetched this far ahead, unless they are wide.
-    ROWS_AHEAD = 16
-    MAX_PREFETCHED_FEATURES = 256
-    # In a cache line of 64 bytes:
-    NODES_PER_LINE = 4
-    KEYS_PER_LINE = 8
 
 cdef int NEVER_STOP = 0
+
+
+cdef inline void prefetch_all(const void* start, Py_ssize_t n_bytes) noexcept nogil:
+    cdef Py_ssize_t line
+    for line in range((n_bytes + LINE_BYTES - 1) // LINE_BYTES):
+        prefetch(<const char*>start + line * LINE_BYTES)
+
+
+cdef Py_ssize_t step_lanes(Lane* lanes, Py_ssize_t n, const Walk* walk) noexcept nogil:
+    if not walk.thresholds_only:
+        return step_all(lanes, n, &walk.tile, ANY_TEST, MISSING_SHARED if walk.voting else 0)
+    if walk.tile.is_exact:
+        return step_all(lanes, n, &walk.tile, EXACT_KEYS, 0)
+    return step_all(lanes, n, &walk.tile, THRESHOLDS, 0)
 
 
 cdef void find_ends(const PackedTree* trees, Py_ssize_t first, Py_ssize_t last,
                     Walk* walk) noexcept nogil:
     """Fill `walk.ends` with the ends of the tile's rows in `trees[first:last]`."""
-    cdef Py_ssize_t t, i, n, row, n_rows = walk.n_rows, n_features = walk.n_features
-    cdef const PackedNode** ends = walk.ends
-    cdef const uint8_t* bag = NULL
-    cdef Py_ssize_t j, n_lines = 0
+    cdef Py_ssize_t t, i, row, n = 0, n_rows = walk.tile.n_rows, width = walk.tile.width
     cdef Py_ssize_t small_tree = min(PREFETCHED_NODES_PER_ROW * n_rows,
                                      <Py_ssize_t>MAX_PREFETCHED_NODES)
-    cdef const uint64_t* ahead
-    cdef Lanes lanes
-    # The tile streams past the tree, and is fetched so as not to push the tree out of cache.
-    if n_rows > 1 and n_features <= MAX_PREFETCHED_FEATURES:
-        n_lines = (n_features + KEYS_PER_LINE - 1) // KEYS_PER_LINE
-    lanes.n = 0
+    cdef const uint8_t* bag = NULL
+    cdef Lane lanes[N_LANES]
+    cdef Lane lane
+    lane.end = walk.ends
     for t in range(first, last):
         if walk.in_bag != NULL:
             bag = walk.in_bag + t * walk.bag_size
         if trees[t].n_nodes <= small_tree:
-            for j in range((trees[t].n_nodes + NODES_PER_LINE - 1) // NODES_PER_LINE):
-                prefetch(trees[t].nodes + j * NODES_PER_LINE)
-        i = 0
+            prefetch_all(trees[t].nodes, trees[t].n_nodes * sizeof(PackedNode))
+        lane.node, lane.row, lane.tree, i = trees[t].nodes, walk.tile.keys, &trees[t], 0
         while i < n_rows:
-            n = lanes.n
             while n < N_LANES and i < n_rows:
-                lanes.node[n], lanes.row[n] = trees[t].nodes, walk.tile + i * n_features
-                lanes.end[n], ends[i], row = ends + i, NULL, walk.first_row + i
-                n += bag == NULL or not (bag[row >> 3] >> (row & 7)) & 1
-                i += 1
-                ahead = walk.tile + min(i + ROWS_AHEAD, n_rows - 1) * n_features
-                for j in range(n_lines):
-                    prefetch_once(ahead + j * KEYS_PER_LINE)
-            lanes.n = n
-            while lanes.n == N_LANES or (lanes.n and i == n_rows and t == last - 1):
-                if walk.thresholds_only:
-                    step_all(&lanes, True, 0)
+                lanes[n], row = lane, walk.tile.first_row + i
+                prefetch(lane.row + (lane.node.test >> FLAG_BITS))
+                if bag == NULL:
+                    n += 1
                 else:
-                    step_all(&lanes, False, MISSING_SHARED if walk.voting else 0)
+                    lane.end[0] = NULL
+                    n += not (bag[row >> 3] >> (row & 7)) & 1
+                lane.row += width
+                lane.end += 1
+                i += 1
+            while n == N_LANES or (n and i == n_rows and t == last - 1):
+                n = step_lanes(lanes, n, walk)
             if walk.stop[0]:
                 return
-        ends += n_rows
 
 
-cdef Py_ssize_t vote_of(const PackedTree* tree, const PackedNode* node, const uint64_t* row,
+cdef Py_ssize_t vote_of(const PackedTree* tree, const PackedNode* node, Py_ssize_t row,
                         Walk* walk) noexcept nogil:
-    """The most likely class of a row that ends at `node`."""
-    cdef int32_t label = <int32_t>node.bound
+    """The most likely class of a row of the tile that ends at `node`."""
     cdef Py_ssize_t c, best = 0
     if node.child == 0:
-        return label if label >= 0 else tree.values[~label].label
+        return likeliest_class(tree, node)
     memset(walk.mixture, 0, walk.n_classes * sizeof(double))
-    add_mixture(tree, node, row, walk.waiting, walk.mixture)
+    add_mixture(tree, node, &walk.tile, row, walk.waiting, walk.mixture)
     for c in range(walk.n_classes):
         best = c if walk.mixture[c] > walk.mixture[best] else best
     return best
 
 
+cdef inline void add_leaves(const PackedTree* tree, const PackedNode** ends, Py_ssize_t n_rows,
+                            Py_ssize_t n_classes, double* out) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n_rows):
+        add_leaf(tree, ends[i], 1, n_classes, out + i * n_classes)
+
+
 cdef void add_votes(const PackedTree* tree, const PackedNode** ends, Walk* walk,
                     double* out) noexcept nogil:
     """Add one tree's vote to each row of `out`, or take one from `n_votes` if it has none."""
-    cdef Py_ssize_t i, n_classes = walk.n_classes, n_features = walk.n_features
+    cdef Py_ssize_t i, n_rows = walk.tile.n_rows, n_classes = walk.n_classes
     cdef const PackedNode* node
-    for i in range(walk.n_rows):
+    if not walk.hard and walk.in_bag == NULL and tree.forks == NULL:
+        # Every row ends at a leaf. With a constant, the compiler unrolls the loop over classes.
+        if n_classes == 1:
+            add_leaves(tree, ends, n_rows, 1, out)
+        elif n_classes == 2:
+            add_leaves(tree, ends, n_rows, 2, out)
+        else:
+            add_leaves(tree, ends, n_rows, n_classes, out)
+        return
+    for i in range(n_rows):
         node = ends[i]
         if node == NULL:
             walk.n_votes[i] -= 1
         elif node.child == 0 and not walk.hard:
-            add_leaf(tree, node, 1, out + i * n_classes)
+            add_leaf(tree, node, 1, n_classes, out + i * n_classes)
         elif walk.stop[0]:
             return
         elif walk.hard:
-            out[i * n_classes + vote_of(tree, node, walk.tile + i * n_features, walk)] += 1
+            out[i * n_classes + vote_of(tree, node, i, walk)] += 1
         else:
-            add_mixture(tree, node, walk.tile + i * n_features, walk.waiting, out + i * n_classes)
+            add_mixture(tree, node, &walk.tile, i, walk.waiting, out + i * n_classes)
 
 
 cdef void walk_trees(Ensemble ensemble, Walk* walk, void* out) noexcept nogil:
@@ -123,7 +140,8 @@ cdef void walk_trees(Ensemble ensemble, Walk* walk, void* out) noexcept nogil:
     If `walk.voting`, they are doubles: the mean vote by class, or NaN if no tree voted. Otherwise
     they are int32s: the leaf in each tree.
     """
-    cdef Py_ssize_t n_rows = walk.n_rows, n_classes = walk.n_classes, n_trees = ensemble.n_trees
+    cdef Py_ssize_t n_rows = walk.tile.n_rows, n_classes = walk.n_classes
+    cdef Py_ssize_t n_trees = ensemble.n_trees
     cdef Py_ssize_t t, i, last, first = 0, trees_at_once = max(MIN_ENDS // n_rows, 1)
     cdef const PackedTree* trees = ensemble.trees
     cdef double* sums = <double*>out
@@ -151,63 +169,15 @@ cdef void walk_trees(Ensemble ensemble, Walk* walk, void* out) noexcept nogil:
                 sums[t] = sums[t] / walk.n_votes[i] if walk.n_votes[i] else NAN
 
 
-cdef inline uint64_t number_key(double value) noexcept nogil:
-    """The key of a number: 0 for NaN."""
-    return ordered_bits(value) & (<uint64_t>(value != value) - 1)
+cdef Py_ssize_t choose_tile_rows(Py_ssize_t row_bytes, Py_ssize_t tree_bytes) noexcept nogil:
+    """Either the tile stays in the cache while the trees stream past it, or else the reverse.
 
-
-cdef bint make_keys(const value_t* first, const Py_ssize_t* strides, const int32_t* n_categories,
-                    Walk* walk) noexcept nogil:
-    """Turn rows into the tile. Return False if a category is out of range."""
-    cdef Py_ssize_t i, j, n_features = walk.n_features, column_stride = strides[1]
-    cdef const char* row
-    cdef uint64_t* keys
-    cdef double value
-    for i in range(walk.n_rows):
-        row, keys = <const char*>first + i * strides[0], walk.tile + i * n_features
-        for j in range(n_features):
-            value = (<const value_t*>(row + j * column_stride))[0]
-            if n_categories[j] < 0:
-                keys[j] = number_key(value)
-            elif 0 <= value < n_categories[j]:
-                keys[j] = <int32_t>value + 1
-            elif value != value:
-                keys[j] = 0
-            else:
-                return False
-    return True
-
-
-cdef void scatter(const Source* rows, Walk* walk, bint clearing) noexcept nogil:
-    """Write a sparse tile's stored cells over its zeros, or take them away again."""
-    cdef Py_ssize_t i, k
-    cdef double value = 0
-    for i in range(walk.n_rows):
-        for k in range(rows.starts[walk.first_row + i], rows.starts[walk.first_row + i + 1]):
-            if not clearing and rows.cells.itemsize == 4:
-                value = (<const float*>rows.cells.buf)[k]
-            elif not clearing:
-                value = (<const double*>rows.cells.buf)[k]
-            walk.tile[i * walk.n_features + rows.features[k]] = number_key(value)
-
-
-cdef inline bint read_tile(const Source* rows, const int32_t* n_categories, Walk* walk,
-                           bint is_first) noexcept nogil:
-    """Fill the tile from `walk.first_row` on. Return False if a category is out of range.
-
-    Unless it `is_first`, a sparse tile must have been cleared by `scatter`.
+    The first fetches a part of each tree for each row, and the second the row for each tree.
     """
-    cdef Py_ssize_t i
-    if rows.starts != NULL:
-        if is_first:
-            for i in range(walk.n_rows * walk.n_features):
-                walk.tile[i] = number_key(0)
-        scatter(rows, walk, False)
-        return True
-    cdef const char* first = <const char*>rows.cells.buf + walk.first_row * rows.cells.strides[0]
-    if rows.cells.itemsize == 4:
-        return make_keys(<const float*>first, rows.cells.strides, n_categories, walk)
-    return make_keys(<const double*>first, rows.cells.strides, n_categories, walk)
+    cdef Py_ssize_t n_cached = 1 + CACHED_TILE_BYTES // row_bytes
+    if tree_bytes < n_cached * min(row_bytes, 1024):
+        return min(n_cached, <Py_ssize_t>MAX_TILE_ROWS)
+    return min(1 + TILE_BYTES // row_bytes, <Py_ssize_t>MAX_TILE_ROWS)
 
 
 cdef class Ensemble:
@@ -215,15 +185,15 @@ cdef class Ensemble:
 
     def __cinit__(self, trees):
         cdef Packed tree = <Packed?>trees[0]
+        cdef Py_ssize_t n_nodes = 0
         n_categories = tree.n_categories
         self.packed, self.scratch, self.n_trees = tuple(trees), Scratch(), len(trees)
         self.n_categories, self.n_features = n_categories, len(n_categories)
-        self.n_classes, self.thresholds_only = tree.n_classes, True
-        self.tile_rows = min(1 + TILE_CELLS // max(self.n_features, self.n_classes),
-                             <Py_ssize_t>MAX_TILE_ROWS)
+        self.n_classes, self.thresholds_only = tree.tree.n_classes, True
+        self.all_numeric = not (n_categories >= 0).any()
         self.trees = <PackedTree*>self.scratch.take(self.n_trees, sizeof(PackedTree))
         for index, tree in enumerate(self.packed):
-            if tree.n_classes != self.n_classes or not (
+            if tree.tree.n_classes != self.n_classes or not (
                     tree.n_categories is n_categories
                     or np.array_equal(tree.n_categories, n_categories)):
                 raise ValueError("the trees differ in their features or classes")
@@ -231,6 +201,11 @@ cdef class Ensemble:
             self.max_open = max(self.max_open, tree.tree.max_open)
             if not tree.tree.thresholds_only:
                 self.thresholds_only = False
+            n_nodes += tree.tree.n_nodes
+        self.tile_rows = choose_tile_rows(
+            (self.n_features + 1) * sizeof(int32_t) + (self.n_classes + 1) * sizeof(double),
+            n_nodes // self.n_trees * sizeof(PackedNode) if self.n_trees > 1 else 0,
+        )
 
     def fill(self, matrix, out, Py_ssize_t start, Py_ssize_t end, bint hard=False, in_bag=None,
              Stop stop=None):
@@ -239,19 +214,19 @@ cdef class Ensemble:
         A float `out` gets the mean vote of the trees, leaving out those whose `in_bag` bit for the
         row is set. An int32 one gets the node where the row ends in each tree.
         """
-        cdef Source rows
-        cdef Py_buffer results
+        cdef Py_buffer cells, results
         cdef const uint8_t[:, ::1] bags
         cdef void* block = NULL
         cdef bint in_range
         cdef Walk walk
-        memset(&rows, 0, sizeof(Source))
+        cdef Source* rows = &walk.tile.source
+        memset(&cells, 0, sizeof(Py_buffer))
         memset(&results, 0, sizeof(Py_buffer))
         memset(&walk, 0, sizeof(Walk))
         try:
-            self.open_rows(matrix, &rows)
+            self.open_rows(matrix, rows, &cells)
             PyObject_GetBuffer(out, &results, PyBUF_RECORDS_RO)
-            if not (self.fits(&rows, &results) and 0 <= start <= end <= rows.n_rows):
+            if not (self.fits(rows, &results) and 0 <= start <= end <= rows.n_rows):
                 raise ValueError("the rows or the output have the wrong shape or type")
             walk.voting, walk.hard, walk.stop = results.itemsize == 8, hard, &NEVER_STOP
             if stop is not None:
@@ -262,32 +237,19 @@ cdef class Ensemble:
                 if bags.shape[0] != self.n_trees or 8 * walk.bag_size < end or not walk.voting:
                     raise ValueError("in_bag has the wrong shape")
             with nogil:
-                in_range = self.walk_tiles(&rows, &results, start, end, &walk, &block)
+                in_range = self.walk_tiles(&results, start, end, &walk, &block)
             if not in_range:
                 raise ValueError("a category is out of range")
         finally:
             free(block)
-            PyBuffer_Release(&rows.cells)
+            PyBuffer_Release(&cells)
             PyBuffer_Release(&results)
 
-    cdef int open_rows(self, matrix, Source* rows) except -1:
-        """Check a matrix and point `rows` at it.
-
-        On success, the caller must release `rows.cells`, and keep the matrix alive till then.
-        """
-        cdef const int32_t[::1] features
-        cdef const int64_t[::1] starts
-        if len(matrix.shape) != 2 or matrix.shape[1] != self.n_features:
-            raise ValueError("the rows have the wrong shape")
-        if matrix.dtype.char not in "fd" or not matrix.dtype.isnative:
-            raise ValueError("the rows have the wrong type")
-        rows.n_rows, rows.starts = matrix.shape[0], NULL
-        if isinstance(matrix, SparseRows):
-            if np.max(self.n_categories) >= 0:
-                raise ValueError("sparse rows cannot hold categories")
-            features, starts, matrix = matrix.features, matrix.starts, matrix.values
-            rows.features, rows.starts = &features[0] if len(features) else NULL, &starts[0]
-        return PyObject_GetBuffer(matrix, &rows.cells, PyBUF_RECORDS_RO)
+    cdef int open_rows(self, matrix, Source* rows, Py_buffer* view) except -1:
+        """As `open_source`, for these trees' features."""
+        rows.n_features = self.n_features
+        rows.n_categories = NULL if self.all_numeric else &self.n_categories[0]
+        return open_source(rows, matrix, view)
 
     cdef bint fits(self, const Source* rows, const Py_buffer* results) noexcept:
         """Whether `results` is writable, row-major, and shaped for the rows' votes or leaves."""
@@ -303,54 +265,48 @@ cdef class Ensemble:
         walk.mixture = <double*>block
         walk.waiting = <Branch*>(walk.mixture + self.n_classes)
         walk.ends = <const PackedNode**>(walk.waiting + self.max_open + 1)
-        walk.tile = <uint64_t*>(walk.ends + max(n_rows, <Py_ssize_t>MIN_ENDS))
-        walk.n_votes = <int32_t*>(walk.tile + n_rows * self.n_features)
-        walk.n_features, walk.n_classes = self.n_features, self.n_classes
-        walk.thresholds_only = self.thresholds_only
+        walk.n_votes = <int32_t*>(walk.ends + max(n_rows, <Py_ssize_t>MIN_ENDS))
+        walk.tile.keys, walk.tile.width = <uint32_t*>(walk.n_votes + n_rows), self.n_features + 1
+        walk.n_classes, walk.thresholds_only = self.n_classes, self.thresholds_only
 
-    cdef bint walk_tiles(self, const Source* rows, const Py_buffer* results, Py_ssize_t start,
-                         Py_ssize_t end, Walk* walk, void** block) except -1 nogil:
+    cdef bint walk_tiles(self, const Py_buffer* results, Py_ssize_t start, Py_ssize_t end,
+                         Walk* walk, void** block) except -1 nogil:
         """Write the results of rows `start` to `end`. Return False if a category is out of range.
 
         Allocates `block`, which the caller must free.
         """
-        cdef Py_ssize_t first = start, n_rows = min(end - start, self.tile_rows)
-        if self.n_trees == 1:
-            n_rows = min(n_rows, <Py_ssize_t>ONE_TREE_TILE_ROWS)
-        resize(block, walk_size(self, n_rows), sizeof(uint64_t))
+        cdef Py_ssize_t n_rows = min(end - start, self.tile_rows)
+        resize(block, walk_size(self, n_rows), sizeof(int32_t))
         self.lay_out(walk, n_rows, block[0])
         while start < end and not walk.stop[0]:
-            walk.first_row, walk.n_rows = start, min(n_rows, end - start)
-            if not read_tile(rows, &self.n_categories[0], walk, start == first):
+            if not read_tile(&walk.tile, start, min(n_rows, end - start)):
                 return False
             walk_trees(self, walk, <char*>results.buf + start * results.strides[0])
-            if rows.starts != NULL:
-                scatter(rows, walk, True)
-            start += walk.n_rows
+            start += n_rows
         return True
 
-    cdef Scratch start_walk(self, matrix, Walk* walk):
+    cdef object start_walk(self, matrix, Walk* walk):
         """Make a whole matrix one tile, for `find_ends`. Return what keeps its memory."""
         cdef Scratch scratch = Scratch()
-        cdef Source rows
+        cdef Py_ssize_t n_rows = len(matrix)
+        cdef Py_buffer cells
         cdef bint in_range
         memset(walk, 0, sizeof(Walk))
-        walk.voting, walk.stop, walk.n_rows = True, &NEVER_STOP, len(matrix)
-        cdef void* block = scratch.take(walk_size(self, walk.n_rows), sizeof(uint64_t))
-        self.lay_out(walk, walk.n_rows, block)
-        self.open_rows(matrix, &rows)
+        walk.voting, walk.stop = True, &NEVER_STOP
+        self.lay_out(walk, n_rows, scratch.take(walk_size(self, n_rows), sizeof(int32_t)))
+        self.open_rows(matrix, &walk.tile.source, &cells)
         with nogil:
-            in_range = read_tile(&rows, &self.n_categories[0], walk, True)
-        PyBuffer_Release(&rows.cells)
+            in_range = read_tile(&walk.tile, 0, n_rows)
+        PyBuffer_Release(&cells)
         if not in_range:
             raise ValueError("a category is out of range")
-        return scratch
+        return scratch, matrix
 
 
 cdef inline Py_ssize_t walk_size(Ensemble ensemble, Py_ssize_t n_rows) noexcept nogil:
-    """The size of the buffers that `lay_out` places, in units of 8 bytes."""
-    return (ensemble.n_classes + 2 * (ensemble.max_open + 1) + max(n_rows, <Py_ssize_t>MIN_ENDS)
-            + n_rows * (ensemble.n_features + 1))
+    """The size of the buffers that `lay_out` places, in words of 4 bytes."""
+    return (2 * ensemble.n_classes + 4 * (ensemble.max_open + 1)
+            + 2 * max(n_rows, <Py_ssize_t>MIN_ENDS) + n_rows * (ensemble.n_features + 2))
 
 
 def choose_classes(const double[:, ::1] scores not None, const int32_t[::1] order not None,

@@ -1,4 +1,4 @@
-# Checked allocation, and hints to the cache. `prefetch_once` is for what will not be read again.
+# Checked allocation, and a hint to the cache.
 
 from libc.stdint cimport int32_t
 
@@ -6,14 +6,11 @@ cdef extern from *:
     """
     #if defined(__GNUC__)
     #define sapwood_prefetch(address) __builtin_prefetch(address)
-    #define sapwood_prefetch_once(address) __builtin_prefetch(address, 0, 0)
     #else
-    #define sapwood_prefetch_once(address) ((void)0)
     #define sapwood_prefetch(address) ((void)0)
     #endif
     """
     void prefetch "sapwood_prefetch" (const void* address) noexcept nogil
-    void prefetch_once "sapwood_prefetch_once" (const void* address) noexcept nogil
 
 # Integer weights are counted exactly and take n log n from a table. Real ones are the general path.
 ctypedef fused weight_t:
