@@ -87,7 +87,12 @@ class BuildCore(build_ext):
 
 extensions = [Extension(SHARED_UTILITY, [(CORE / "_cyutility.c").as_posix()])]
 extensions += [
-    Extension(f"sapwood._core.{source.parent.name}.{source.stem}", [source.as_posix()], include_dirs=[str(HEADERS)], depends=sorted(map(str, HEADERS.glob("*.h"))))
+    Extension(
+        f"sapwood._core.{source.parent.name}.{source.stem}",
+        [source.as_posix()],
+        include_dirs=[str(HEADERS)],
+        depends=sorted(map(str, HEADERS.glob("*.h"))),
+    )
     for source in sorted(CORE.glob("*/*.pyx"))
 ]
 

@@ -29,7 +29,7 @@ def weka_jar():
     return jar
 
 
-@pytest.fixture(params=["auto", "count", "sort", "bucket"])
+@pytest.fixture(params=["auto", "count", "sort", "bucket", "compare", "histogram"])
 def strategy(request, monkeypatch):
     """Forces each way of finding a split in turn."""
     monkeypatch.setattr(settings, "STRATEGY", request.param)

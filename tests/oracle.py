@@ -30,6 +30,7 @@ class Options:
     chi2_alpha: float | None = None
     chi2_correction: bool = False
     split_missing: bool = False
+    min_row_share: float = 0
     total_weight: float = 0
     mean_weight: float = 1
 
@@ -245,9 +246,13 @@ def grow(rows, options, depth=0):
         return counts(rows, options.n_classes), None, []
     shared = [row for row in rows if math.isnan(row[0][split.feature])]
     children = []
-    for branch in split.branches:
-        share = weight(branch) / sum(map(weight, split.branches))
+    shares = [weight(branch) / sum(map(weight, split.branches)) for branch in split.branches]
+    whole = [row for row in shared if row[3] * min(shares) < options.min_row_share - TIE]
+    shared = [row for row in shared if row[3] * min(shares) >= options.min_row_share - TIE]
+    heaviest = first_best(split.branches, weight)
+    for branch, share in zip(split.branches, shares, strict=True):
         if options.missing == "fractional":
+            branch = branch + whole * (branch is heaviest)
             branch = branch + [(x, y, w * share, part * share) for x, y, w, part in shared]
         children.append(grow(branch, options, depth + 1))
     return counts(rows, options.n_classes), split, children

@@ -51,6 +51,8 @@ def case(seed, criterion, missing, nominal_splits, extra=None):
         parameters |= {"min_samples_leaf": 1, "min_weight_fraction_leaf": 0}
     if extra == "split_missing":
         parameters["split_missing"] = True
+    elif extra == "min_row_share":
+        parameters["min_row_share"] = [0.13, 0.31, 1][seed % 3]
     elif extra in ("tan", "nunez"):
         costs = np.random.default_rng(seed).uniform(0.5, 9, X.shape[1]).tolist()
         weight = 0.6 if extra == "nunez" else 1
@@ -130,6 +132,16 @@ def test_costs_and_chi_square_equal_the_oracles(strategy, missing, extra):
         assert_same(tree.nodes, 0, expected, missing)
 
 
+@pytest.mark.parametrize("criterion", ["gini", "entropy"])
+def test_a_least_share_of_a_row_equals_the_oracles(criterion):
+    for seed in range(45):
+        X, y, weights, parameters, expected = case(
+            seed, criterion, "fractional", "multiway", "min_row_share"
+        )
+        tree = DecisionTreeClassifier(**parameters).fit(X, y, weights).model_
+        assert_same(tree.nodes, 0, expected, "fractional")
+
+
 @pytest.mark.parametrize("nominal_splits", NOMINAL_SPLITS)
 def test_splitting_off_missing_values_equals_the_oracles(strategy, nominal_splits):
     n_splits_off = 0
@@ -155,10 +167,10 @@ def test_strategies_agree_on_larger_tables(monkeypatch, criterion, missing, nomi
             min_samples_leaf=[1, 7][seed // 4],
         )
         trees = []
-        for name in ("sort", "auto", "count", "bucket"):
+        for name in ("sort", "auto", "count", "bucket", "compare", "histogram"):
             monkeypatch.setattr(settings, "STRATEGY", name)
             trees.append(estimator.fit(dataset).model_)
-        assert trees[1:] == trees[:1] * 3
+        assert trees[1:] == trees[:1] * 5
 
 
 @pytest.mark.parametrize("scale", [2.0**-300, 2.0**-10, 2.0**300])

@@ -55,6 +55,10 @@ _Options = dict[str, tuple[str, dict[str, Any]]]
 _GROWTH: _Options = {
     "--criterion": ("criterion", {"choices": ["gini", "entropy", "gain_ratio"]}),
     "--missing": ("missing", {"choices": list(MISSING)}),
+    "--min-row-share": (
+        "min_row_share",
+        _value(float, "S", "fractional: divide no row into parts under S, such as 0.1"),
+    ),
     "--split-missing": (
         "split_missing",
         _switch(True, "id3, id5r: a test may part known numbers from missing ones"),

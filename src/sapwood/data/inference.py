@@ -11,7 +11,7 @@ from .schema import Schema
 from .tables import Table
 
 # Rows, categories and classes are numbered in int32, with one more for a missing value. A packed
-# node keeps four flags in the same word as its feature.
+# node keeps three flags in the same word as its feature.
 MOST_ROWS, MOST_CATEGORIES, MOST_FEATURES = 2**31 - 2, 2**31 - 2, 2**28
 
 

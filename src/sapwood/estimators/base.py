@@ -36,8 +36,8 @@ _OPTIONAL_RESULTS = (
 
 class Estimator(Restorable):
     _task: ClassVar[str]
-    # Parameters only of the stand-ins for scikit-learn's estimators.
-    splitter, monotonic_cst = "best", None
+    # Parameters that only some estimators have.
+    splitter, monotonic_cst, min_row_share = "best", None, 0.0
 
     n_features_in_: int
     feature_names_in_: Array

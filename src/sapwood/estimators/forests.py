@@ -93,6 +93,7 @@ class RandomForestClassifier(Classifier, BaseForest):
         verbose: int = 0,
         warm_start: bool = False,
         monotonic_cst: None = None,
+        min_row_share: float = 0.0,
     ) -> None:
         self.n_estimators = n_estimators
         self.criterion = criterion
@@ -124,6 +125,7 @@ class RandomForestClassifier(Classifier, BaseForest):
         self.verbose = verbose
         self.warm_start = warm_start
         self.monotonic_cst = monotonic_cst
+        self.min_row_share = min_row_share
 
 
 class RandomForestRegressor(Regressor, BaseForest):
@@ -164,6 +166,7 @@ class RandomForestRegressor(Regressor, BaseForest):
         verbose: int = 0,
         warm_start: bool = False,
         monotonic_cst: None = None,
+        min_row_share: float = 0.0,
     ) -> None:
         self.n_estimators = n_estimators
         self.criterion = criterion
@@ -188,3 +191,4 @@ class RandomForestRegressor(Regressor, BaseForest):
         self.verbose = verbose
         self.warm_start = warm_start
         self.monotonic_cst = monotonic_cst
+        self.min_row_share = min_row_share

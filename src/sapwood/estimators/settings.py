@@ -96,6 +96,13 @@ def _splits_missing(estimator: Any) -> bool:
     return is_asked_for or estimator.missing == "best_side"
 
 
+def _min_row_share(estimator: Any) -> float:
+    share = check_number("min_row_share", estimator.min_row_share, 0)
+    if share > 1:
+        raise ValueError(f"min_row_share must be from 0 to 1, not {share}.")
+    return share
+
+
 def growth_params(estimator: Any, dataset: Dataset) -> dict[str, Any]:
     """The fields of the core's `GrowthParams`, and the features' `charges`."""
     check_choice("criterion", estimator.criterion, estimator._criteria)
@@ -127,6 +134,7 @@ def growth_params(estimator: Any, dataset: Dataset) -> dict[str, Any]:
         "ratio": criterion.by_ratio,
         "c45": False,
         "missing": MISSING[estimator.missing],
+        "min_row_share": _min_row_share(estimator),
         "split_missing": _splits_missing(estimator),
         "nominal_kind": NOMINAL_SPLITS[estimator.nominal_splits],
         "shrinks": estimator.nominal_splits == "shrunk",

@@ -128,6 +128,9 @@ class DecisionTreeClassifier(Classifier, _SingleTree):
         proportion ("fractional"); with the node's most common value or median ("most_common"),
         in training that of the row's class ("most_common_in_class"); or as a category of its
         own, and above any threshold ("separate").
+    min_row_share : float, default=0.0
+        Under "fractional", a row is not divided into parts smaller than this, such as 0.1, but
+        goes on whole down the heaviest branch. That speeds up training where much is missing.
     nominal_splits : {"binary", "shrunk", "multiway", "grouped"}, default="binary"
         The best two sets of categories; two sets chosen with the noise of rare values discounted,
         which suits a column of many values; a branch for each; or C4.5's value groups.
@@ -197,6 +200,7 @@ class DecisionTreeClassifier(Classifier, _SingleTree):
         random_state: Any = None,
         monotonic_cst: None = None,
         n_jobs: int | None = None,
+        min_row_share: float = 0.0,
     ) -> None:
         self.criterion = criterion
         self.splitter = splitter
@@ -224,6 +228,7 @@ class DecisionTreeClassifier(Classifier, _SingleTree):
         self.random_state = random_state
         self.monotonic_cst = monotonic_cst
         self.n_jobs = n_jobs
+        self.min_row_share = min_row_share
 
 
 class DecisionTreeRegressor(Regressor, _SingleTree):
@@ -254,6 +259,7 @@ class DecisionTreeRegressor(Regressor, _SingleTree):
         random_state: Any = None,
         monotonic_cst: None = None,
         n_jobs: int | None = None,
+        min_row_share: float = 0.0,
     ) -> None:
         self.criterion = criterion
         self.splitter = splitter
@@ -273,6 +279,7 @@ class DecisionTreeRegressor(Regressor, _SingleTree):
         self.random_state = random_state
         self.monotonic_cst = monotonic_cst
         self.n_jobs = n_jobs
+        self.min_row_share = min_row_share
 
 
 class ID3Classifier(Classifier, _SingleTree):
@@ -316,6 +323,7 @@ class ID3Classifier(Classifier, _SingleTree):
         random_state: Any = None,
         n_jobs: int | None = None,
         split_missing: bool = False,
+        min_row_share: float = 0.0,
     ) -> None:
         self.criterion = criterion
         self.max_depth = max_depth
@@ -342,6 +350,7 @@ class ID3Classifier(Classifier, _SingleTree):
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.split_missing = split_missing
+        self.min_row_share = min_row_share
 
 
 class C45Classifier(Classifier, _SingleTree):
@@ -356,7 +365,7 @@ class C45Classifier(Classifier, _SingleTree):
         Subtrees that save no training errors are collapsed even with None.
 
     The other parameters and the attributes are `DecisionTreeClassifier`'s, but by default it uses
-    a branch for each category and fractional missing values.
+    a branch for each category and fractional missing values, and it has no `min_row_share`.
     """
 
     _c45 = True

@@ -14,7 +14,6 @@ from .thresholds cimport find_first_rows, has_close_values
 from ..table.merge_rows import merge_rows
 
 
-
 cdef class FitContext:
     """`labels` are classes or targets. With `n_draws`, trees take bootstrap samples."""
 

@@ -34,7 +34,6 @@ cdef class Grower:
     cdef OpenNode* frontier
     cdef PendingSplit* offers
     cdef Py_ssize_t n_open, frontier_capacity, n_offers, offer_capacity
-    cdef const double* row_weights  # each row's whole weight in this tree, if rows can be shared
     cdef ClassWeight* known         # a stack, beside the frontier
     cdef int32_t* cuts              # the nodes that `place_cuts` has to finish
     cdef Py_ssize_t n_cuts, known_capacity, cut_capacity

@@ -29,7 +29,7 @@ from ..util.lanes cimport Range
 from ..util.memory cimport reserve, weight_t
 from ..util.random cimport substream
 from .best_first_heap cimport pop_split, push_split
-from .partition cimport Part, partition_rows
+from .partition cimport Part, partition_rows, row_share
 from .thresholds cimport gap_exponent, j48_cut, midpoint
 from .tree_builder cimport add_leaf_counts, add_two_nodes, note_partition
 
@@ -56,6 +56,7 @@ cdef class Grower:
         self.splitter.ranking.charges = &context.charges[0]
         self.partition = Partition(table, context.integer_weights, J48_EPSILON if params.c45 else 0)
         self.partition.counts_values = params.counts_values
+        self.partition.min_row_share = params.min_row_share
         if params.missing == MOST_COMMON_IN_CLASS:
             self.partition.allow_fills(table.n_rows, context.n_classes)
         self.block = Block(context.layout)
@@ -78,6 +79,7 @@ cdef class Grower:
         """
         with nogil:
             self.n_open, self.n_offers, self.n_cuts, self.local_floor = 0, 0, 0, -1
+            self.partition.origin = NULL
             push(self,
                  OpenNode(Span(0, n_rows, 0, 0, 0), seed, builder.add_nodes(1), depth, 0, 0, 0))
             if self.context.integer_weights:
@@ -126,8 +128,8 @@ cdef int defer(Grower grower, const OpenNode* open_node, Py_ssize_t end,
     return 0
 
 
-cdef bint may_split(Grower grower, const OpenNode* open_node, const uint32_t* rows,
-                    const weight_t* weights, Py_ssize_t n) noexcept nogil:
+cdef bint may_split(Grower grower, const OpenNode* open_node, Py_ssize_t start,
+                    Py_ssize_t n) noexcept nogil:
     """Whether the stopping rules let the node just summarized be searched."""
     cdef const GrowthParams* params = &grower.context.params
     cdef const NodeSummary* summary = &grower.summary
@@ -144,10 +146,8 @@ cdef bint may_split(Grower grower, const OpenNode* open_node, const uint32_t* ro
         return True
     # Part of a row counts as that part. Were it to count as a row, slivers of shared rows would
     # keep nodes splitting, and a tree could have many times more leaves than there are rows.
-    for i in range(n):
-        n_whole += weights[i] / grower.row_weights[
-            rows[i] if grower.local_floor < 0 else grower.block.origin[rows[i]]
-        ]
+    for i in range(start, start + n):
+        n_whole += row_share(grower.partition, i)
         if n_whole > params.min_samples_split - 1e-9:
             return True
     return False
@@ -215,6 +215,7 @@ cdef inline void enter_block(Grower grower, Py_ssize_t start, Py_ssize_t n) noex
     cdef SearchSpace* space = &grower.splitter.space
     grower.block.load(rows, n, grower.splitter.is_constant)
     grower.local_floor, grower.block_start = grower.n_open, start
+    grower.partition.origin = grower.block.origin
     if grower.context.has_lists:
         sort_lists(&space.lists, grower.block.columns, grower.splitter.n_features,
                    grower.splitter.is_constant, rows, n, &space.buffers)
@@ -235,7 +236,7 @@ cdef inline bint examine(Grower grower, const OpenNode* open_node, Py_ssize_t st
                        open_node.known_end - open_node.known_start)
     else:
         summarize_classes(summary, node.labels, weights, node.n)
-    if not may_split(grower, open_node, node.rows, weights, node.n):
+    if not may_split(grower, open_node, start, node.n):
         return False
     forget_constants(grower.splitter, open_node.n_constants)
     if grower.local_floor < 0 and MIN_BLOCK_ROWS <= node.n <= grower.context.layout.block_rows:
@@ -338,7 +339,7 @@ cdef int grow_depth_first(Grower grower, TreeBuilder builder, Py_ssize_t defer_b
         return grow_best_first(grower, builder, unit)
     while grower.n_open and not grower.context.stop.requested:
         if grower.n_open <= grower.local_floor:
-            grower.local_floor = -1
+            grower.local_floor, grower.partition.origin = -1, NULL
         grower.n_open -= 1
         open_node = grower.frontier[grower.n_open]
         # The node's own rows are the last still needed, so shared ones can go right after them.

@@ -27,6 +27,10 @@ cdef class Partition:
     cdef Py_ssize_t capacity
     cdef size_t weight_size
     cdef double least_share  # a branch with no more than this gets no missing rows
+    cdef double min_row_share
+    cdef const double* row_weights  # each row's whole weight in this tree, if rows can be shared
+    cdef const uint32_t* origin     # the rows' numbers in `row_weights`, if in a block; or NULL
+    cdef double* shares             # by bin, of the rows that are shared
     cdef Scratch scratch
     cdef uint32_t* codes
     cdef uint32_t* spare_rows
@@ -49,6 +53,14 @@ cdef class Partition:
     cdef int ensure_capacity(self, Py_ssize_t size) except -1 nogil
     cdef Py_ssize_t copy(self, Py_ssize_t start, Py_ssize_t end, Py_ssize_t to) except -1 nogil
     cdef Py_ssize_t unfold(self, const Span* span, Py_ssize_t to) except -1 nogil
+
+
+cdef inline double row_share(Partition partition, Py_ssize_t i) noexcept nogil:
+    """How much of its row the entry `i` is. The weights must be real."""
+    cdef uint32_t row = partition.rows[i]
+    if partition.origin != NULL:
+        row = partition.origin[row]
+    return (<const double*>partition.weights)[i] / partition.row_weights[row]
 
 
 cdef Py_ssize_t partition_rows(Partition partition, Py_ssize_t start, Py_ssize_t end,

@@ -6,8 +6,9 @@ scaled copy of them only when its turn comes, so many branches need no more memo
 
 from libc.stdint cimport INT32_MAX
 from libc.stdlib cimport free
-from libc.string cimport memcpy, memmove
+from libc.string cimport memcpy, memmove, memset
 
+from ..criteria.tolerances cimport TIE
 from ..read.impute cimport impute_missing, make_imputer
 from ..table.columns cimport Columns, gather
 from ..tree.constants cimport CUT, GROUPED, MULTIWAY, SHARED, SUBSET
@@ -30,6 +31,7 @@ cdef class Partition:
         self.branch_of = <uint32_t*>self.scratch.take(n_parts, sizeof(uint32_t))
         self.keys = <uint64_t*>self.scratch.take(2 * n_parts, sizeof(uint64_t))
         self.ends = <Py_ssize_t*>self.scratch.take(n_parts, sizeof(Py_ssize_t))
+        self.shares = <double*>self.scratch.take(n_parts, sizeof(double))
         self.parts = <Part*>self.scratch.take(n_parts, sizeof(Part))
         self.seen = <uint8_t*>self.scratch.take(max(n, n_parts) + 1, 1)
         self.ensure_capacity(n + PADDING)
@@ -232,22 +234,32 @@ cdef Py_ssize_t count_distinct(const uint32_t* codes, Py_ssize_t n, uint32_t gre
     return n_distinct
 
 
-cdef void share_out(Partition partition, Py_ssize_t start, Py_ssize_t n_parts) noexcept nogil:
-    """Give each part the missing rows, in proportion to its known weight."""
-    cdef const double* weights = <const double*>partition.weights
-    cdef Py_ssize_t p, i
-    cdef double known = 0
-    cdef Span* span
-    for p in range(n_parts):
-        span = &partition.parts[p].span
-        for i in range(span.start, span.end):
-            span.share += weights[i]
-        known += span.share
-    for p in range(n_parts):
-        span = &partition.parts[p].span
-        span.share = span.share / known if known > 0 else 1.0 / n_parts
-        if span.share > partition.least_share:
-            span.shared_start, span.shared_end = start, start + partition.n_missing
+cdef void find_shares(Partition partition, Py_ssize_t start, Py_ssize_t n,
+                      Py_ssize_t n_parts) noexcept nogil:
+    """Set each branch's share of the missing rows: that of its known weight. The rows are binned.
+
+    A row whose least part would be under `min_row_share` is moved to the heaviest branch instead.
+    """
+    cdef const double* weights = <const double*>partition.weights + start
+    cdef double* shares = partition.shares
+    cdef uint32_t* bins = partition.codes
+    cdef Py_ssize_t b, i, heaviest = 1
+    cdef double known = 0, least = 1
+    memset(shares, 0, (n_parts + 1) * sizeof(double))
+    for i in range(n):
+        shares[bins[i]] += weights[i]
+    for b in range(1, n_parts + 1):
+        known += shares[b]
+    for b in range(1, n_parts + 1):
+        shares[b] = shares[b] / known if known > 0 else 1.0 / n_parts
+        least = min(least, shares[b])
+        if shares[b] > shares[heaviest] + TIE:
+            heaviest = b
+    if partition.min_row_share:
+        for i in range(n):
+            if bins[i] == 0 and (row_share(partition, start + i) * least
+                                 < partition.min_row_share * (1 - TIE)):
+                bins[i] = heaviest
 
 
 cdef Py_ssize_t partition_rows(Partition partition, Py_ssize_t start, Py_ssize_t end,
@@ -262,6 +274,7 @@ cdef Py_ssize_t partition_rows(Partition partition, Py_ssize_t start, Py_ssize_t
     cdef uint32_t bound = rule.bound, missing = column.n_values
     cdef Py_ssize_t i, n = end - start, n_parts = 2, n_missing = 0
     cdef Range unused
+    cdef Span* span
     if codes == NULL:
         codes = partition.codes
         gather(column, partition.rows + start, n, partition.codes)
@@ -289,10 +302,13 @@ cdef Py_ssize_t partition_rows(Partition partition, Py_ssize_t start, Py_ssize_t
     if rule.kind in (CUT, SUBSET) and not sharing:
         split_in_two(partition, start, end, codes, 2, unit, &unused)
         return 2
+    if sharing:
+        find_shares(partition, start, n, n_parts)
     split_in_many(partition, start, n, n_parts + 1, weights)
     for i in range(n_parts):
-        partition.parts[i].span = Span(start + partition.ends[i], start + partition.ends[i + 1], 0,
-                                       0, 0)
-    if sharing:
-        share_out(partition, start, n_parts)
+        span = &partition.parts[i].span
+        span[0] = Span(start + partition.ends[i], start + partition.ends[i + 1], 0, 0, 0)
+        if sharing and partition.shares[i + 1] > partition.least_share:
+            span.shared_start, span.shared_end = start, start + partition.ends[0]
+            span.share = partition.shares[i + 1]
     return n_parts

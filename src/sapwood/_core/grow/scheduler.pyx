@@ -122,7 +122,7 @@ cdef class Scheduler:
             # A subtree brings its rows' weights. Only shared rows and targets need the sample.
             if is_root or self.context.fractional_missing or self.context.params.task == REGRESSION:
                 sample.take(job.tree)
-            grower.row_weights, grower.targets = sample.weights, sample.targets
+            partition.row_weights, grower.targets = sample.weights, sample.targets
             if is_root:
                 job.n_rows = sample.load(partition)
         if not is_root:

@@ -7,7 +7,7 @@ from libc.string cimport memset
 from ..criteria.class_counts cimport add_by_class
 from ..criteria.criterion cimport REGRESSION
 from ..table.columns cimport Column, code_t, gather
-from ..util.lanes cimport Range
+from ..util.lanes cimport PADDING, Range
 from ..util.memory cimport Scratch, weight_t
 from ..util.simd cimport code_range
 from .feature_slice cimport FeatureSlice, add_row
@@ -28,13 +28,13 @@ cdef struct DenseReader:
 
 cdef inline int make_dense_reader(DenseReader* reader, Py_ssize_t n_rows, Py_ssize_t n_classes,
                                   Scratch scratch) except -1:
-    reader.codes = <uint32_t*>scratch.take(n_rows + 1, sizeof(uint32_t))
-    reader.known_codes = <uint32_t*>scratch.take(n_rows, sizeof(uint32_t))
-    reader.known_labels = <int32_t*>scratch.take(n_rows, sizeof(int32_t))
-    reader.known_weights = scratch.take(n_rows, sizeof(double))
-    reader.known_targets = <double*>scratch.take(n_rows, sizeof(double))
+    reader.codes = <uint32_t*>scratch.take_unset(n_rows + 1, sizeof(uint32_t))
+    reader.known_codes = <uint32_t*>scratch.take(n_rows + PADDING, sizeof(uint32_t))
+    reader.known_labels = <int32_t*>scratch.take_unset(n_rows, sizeof(int32_t))
+    reader.known_weights = scratch.take_unset(n_rows, sizeof(double))
+    reader.known_targets = <double*>scratch.take_unset(n_rows, sizeof(double))
     reader.known_counts = scratch.take(2 * n_classes, sizeof(double))
-    reader.fields = <uint64_t*>scratch.take(n_rows, sizeof(uint64_t))
+    reader.fields = <uint64_t*>scratch.take_unset(n_rows, sizeof(uint64_t))
     return 0
 
 

@@ -34,11 +34,11 @@ cdef inline bint imputes(int missing) noexcept nogil:
 
 
 cdef inline int make_reader(Reader* reader, Columns table, Py_ssize_t n_classes, int missing,
-                            Scratch scratch) except -1:
+                            Py_ssize_t max_features, Scratch scratch) except -1:
     reader.missing = missing
     make_dense_reader(&reader.dense, table.n_rows, n_classes, scratch)
     if table.stored is not None:
-        make_sparse_reader(&reader.sparse, table.n_rows, n_classes, scratch)
+        make_sparse_reader(&reader.sparse, table, n_classes, max_features, scratch)
     if imputes(missing):
         make_imputer(&reader.imputer, table.n_rows, n_classes, scratch)
     return 0

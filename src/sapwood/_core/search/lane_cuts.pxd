@@ -3,21 +3,21 @@
 # Word     32 bits that hold the weights of several classes, each in a field just wide enough for
 #          its total at the node. One addition so tallies a row of any of them.
 # Screen   To score all of a feature's thresholds in float32. In a node of few rows or a feature of
-#          few values, each row is compared with all thresholds at once. Otherwise the words are
-#          the running sums of a histogram.
+#          few values, each row is compared with all thresholds at once, or each threshold with many
+#          rows. Otherwise the words are the running sums of a histogram.
 # Leader   The feature that has screened best at the node so far.
 # Settle   To score exactly the thresholds that screened within rounding of the top. That is needed
 #          only for the last leader, and where two features screen nearly alike.
 
 from libc.math cimport INFINITY, fabs
-from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.string cimport memset
 
 from ..criteria.class_counts cimport NodeSummary
 from ..table.columns cimport Column
 from ..util.lanes cimport (
-    LANES, PADDING, ClassField, Range, count_lanes, find_lanes, gather_lanes, prefix_lanes,
-    score_lanes, whole_vectors,
+    LANES, PADDING, ClassField, Range, count_cuts, count_lanes, find_lanes, gather_lanes,
+    prefix_lanes, score_lanes, whole_vectors,
 )
 from ..util.memory cimport Scratch
 from ..util.sorting cimport bit_length
@@ -29,6 +29,7 @@ cdef enum:
     MAX_EXACT_WEIGHT = 40
     MAX_WORDS = 1 << 14            # of all of a feature's lanes, so that they stay in the cache
     MAX_COMPARED_ROWS = 160        # beyond this, sorting beats comparing every pair
+    MAX_PASSES = 7                 # of `count_cuts`; no more than LANES
     WORD_BITS = 32
 
 
@@ -66,7 +67,7 @@ cdef struct LaneSearch:
     ClassField* fields     # by slot
     ClassField* by_label
     uint32_t* addends      # by row: its weight, shifted to its class's field
-    uint16_t* row_words    # by row: the word of that field, if there are several
+    uint32_t* row_words    # by row: the word of that field, if there are several
     uint32_t* bins         # histograms; all 0 between calls
     int32_t* found
     int32_t* left_sums     # by slot
@@ -76,15 +77,15 @@ cdef inline int make_lane_search(LaneSearch* search, Py_ssize_t n_rows, Py_ssize
                                  Scratch scratch) except -1:
     cdef Py_ssize_t i
     for i in range(2):
-        search.screened[i].codes = <uint32_t*>scratch.take(n_rows + PADDING, sizeof(uint32_t))
-        search.screened[i].words = <uint32_t*>scratch.take(MAX_WORDS, sizeof(uint32_t))
-        search.screened[i].scores = <float*>scratch.take(MAX_WORDS, sizeof(float))
+        search.screened[i].codes = <uint32_t*>scratch.take_unset(n_rows + PADDING, sizeof(uint32_t))
+        search.screened[i].words = <uint32_t*>scratch.take_unset(MAX_WORDS, sizeof(uint32_t))
+        search.screened[i].scores = <float*>scratch.take_unset(MAX_WORDS, sizeof(float))
     search.fields = <ClassField*>scratch.take(n_classes, sizeof(ClassField))
     search.by_label = <ClassField*>scratch.take(n_classes, sizeof(ClassField))
     search.addends = <uint32_t*>scratch.take(n_rows + PADDING, sizeof(uint32_t))
-    search.row_words = <uint16_t*>scratch.take(n_rows, sizeof(uint16_t))
+    search.row_words = <uint32_t*>scratch.take(n_rows + PADDING, sizeof(uint32_t))
     search.bins = <uint32_t*>scratch.take(MAX_WORDS, sizeof(uint32_t))
-    search.found = <int32_t*>scratch.take(MAX_WORDS + PADDING, sizeof(int32_t))
+    search.found = <int32_t*>scratch.take_unset(MAX_WORDS + PADDING, sizeof(int32_t))
     search.left_sums = <int32_t*>scratch.take(n_classes, sizeof(int32_t))
     return 0
 
@@ -95,7 +96,7 @@ cdef inline bint start_lanes(LaneSearch* search, const NodeSummary* summary, con
     cdef const int32_t* counts = <const int32_t*>summary.counts
     cdef ClassField* by_label = search.by_label
     cdef uint32_t* addends = search.addends
-    cdef uint16_t* row_words = search.row_words
+    cdef uint32_t* row_words = search.row_words
     cdef int32_t n_bits, word = 0, shift = 0
     cdef Py_ssize_t i
     if summary.total > MAX_SCREENED_WEIGHT:
@@ -128,7 +129,7 @@ cdef inline void count_histogram(LaneSearch* search, Screened* feature,
                                  Py_ssize_t n) noexcept nogil:
     cdef const uint32_t* codes = feature.codes
     cdef const uint32_t* addends = search.addends
-    cdef const uint16_t* row_words = search.row_words
+    cdef const uint32_t* row_words = search.row_words
     cdef uint32_t* bins = search.bins
     cdef Py_ssize_t i, low = feature.low, n_lanes = feature.n_lanes
     if search.n_words == 1:
@@ -138,6 +139,13 @@ cdef inline void count_histogram(LaneSearch* search, Screened* feature,
         for i in range(n):
             bins[row_words[i] * n_lanes + codes[i] - low] += addends[i]
     prefix_lanes(bins, n_lanes, search.n_words, feature.words)
+
+
+cdef inline bint has_few_cuts(const LaneSearch* search, Py_ssize_t n,
+                              Py_ssize_t span) noexcept nogil:
+    """Whether a pass over the rows for each threshold and word is quickest."""
+    cdef Py_ssize_t n_passes = (span - 1) * search.n_words
+    return (search.strategy == AUTO) & (n_passes <= MAX_PASSES) & (n > 2 * LANES * n_passes)
 
 
 cdef inline bint compares(const LaneSearch* search, Py_ssize_t n, Py_ssize_t span) noexcept nogil:
@@ -163,7 +171,11 @@ cdef inline Screening screen_feature(LaneSearch* search, const Column* column, i
     if <uint32_t>codes.high == column.n_values:
         return UNSUITED
     feature.feature = index
-    if compares(search, n, span):
+    if has_few_cuts(search, n, span):
+        feature.low, feature.n_lanes = codes.low, LANES
+        count_cuts(feature.codes, search.addends, search.row_words, n, codes, search.n_words,
+                   feature.words)
+    elif compares(search, n, span):
         feature.low = -1 if n < span - 1 else codes.low
         feature.n_lanes = whole_vectors(min(n, span - 1))
         count_lanes(feature.codes, search.addends, n, feature.low, feature.n_lanes, feature.words)

@@ -8,6 +8,7 @@ BUCKET  tallies runs of codes, scores the edges between runs, bounds the cost of
 A cut's place is the greatest code on its left, less the slice's lowest code.
 """
 
+from libc.math cimport log2
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t, uint8_t
 
 from ..criteria.criterion cimport REGRESSION
@@ -24,6 +25,10 @@ from .scan cimport (
     AUTO, BUCKET, MAX_BUCKETS, SORT, admits, count_bins, offer, sort_slice, start_left,
 )
 
+cdef enum:
+    # In ties. A run of near ties decides among its cuts by their order, so none may be cut short.
+    CHARGE_MARGIN = 1000
+
 
 cdef inline bint admits_gap(Scan* scan, const FeatureSlice* feature, uint32_t below, uint32_t above,
                             Py_ssize_t left_rows, double left_weight) noexcept nogil:
@@ -35,6 +40,20 @@ cdef inline bint admits_gap(Scan* scan, const FeatureSlice* feature, uint32_t be
     return admits(scan, left_rows, left_weight)
 
 
+cdef Py_ssize_t count_cuts(Scan* scan, const FeatureSlice* feature, const weight_t* weights,
+                           const uint64_t* keys) noexcept nogil:
+    """Count the admissible cuts between sorted rows, with missing values on the right."""
+    cdef Scan counting = scan[0]
+    cdef Py_ssize_t i
+    cdef double left_weight = 0
+    for i in range(feature.n - 1):
+        left_weight += weights[key_index(keys[i])]
+        if key_code(keys[i]) != key_code(keys[i + 1]):
+            admits_gap(&counting, feature, key_code(keys[i]), key_code(keys[i + 1]), i + 1,
+                       left_weight)
+    return counting.n_cuts
+
+
 cdef void sweep_rows(criterion_t criterion, Scan* scan, const FeatureSlice* feature,
                      const weight_t* weights, const uint64_t* keys, Py_ssize_t n,
                      weight_t* left, Py_ssize_t left_rows) noexcept nogil:
@@ -44,7 +63,7 @@ cdef void sweep_rows(criterion_t criterion, Scan* scan, const FeatureSlice* feat
     cdef const weight_t* total = <const weight_t*>feature.total
     cdef weight_t weight, left0 = left[0], left1 = left[1], total0 = total[0], total1 = total[1]
     cdef Py_ssize_t i, n_classes = feature.n_classes
-    cdef bint has_constraints = scan.has_constraints
+    cdef bint has_constraints = scan.has_constraints, counts = scan.counts_cuts
     cdef uint32_t index, code, above
     cdef double cost
     cdef Sides sides
@@ -59,11 +78,13 @@ cdef void sweep_rows(criterion_t criterion, Scan* scan, const FeatureSlice* feat
                 weight = weights[index] * labels[index]
             left0 += weights[index] - weight
             left1 += weight
-            if has_constraints and (code == above or not admits_gap(
+            if counts and (code == above or not admits_gap(
                     scan, feature, code, above, left_rows + i + 1, left0 + left1)):
                 continue
             cost = screened_cost(criterion, screen, scan.limit, left0, left1, total0, total1)
-            if (cost < scan.limit) & (code != above):
+            if (cost < scan.limit) & (code != above) and (
+                    counts or not has_constraints
+                    or admits_gap(scan, feature, code, above, left_rows + i + 1, left0 + left1)):
                 offer(scan, cost, code, left0 + left1)
         left[0], left[1] = left0, left1
     else:
@@ -243,6 +264,11 @@ cdef void find_cut(criterion_t criterion, Scan* scan, const FeatureSlice* featur
     cdef Py_ssize_t left_rows, n_bins = 0, n_cuts = 0
     if shift < 0:
         keys = sort_slice(feature, buffers)
+        if weight_t is double and scan.c45 and scan.n_sides == 1 and feature.n_classes == 2:
+            # C4.5 will charge for the number of cuts. Knowing it, the screen can dismiss most.
+            n_cuts, scan.counts_cuts = count_cuts(scan, feature, weights, keys), False
+            scan.ceiling -= max(log2(max(n_cuts, 1)) - CHARGE_MARGIN * scan.slack, 0.0)
+            scan.limit = scan.ceiling
     else:
         n_bins = ((feature.high - feature.low) >> shift) + 1
         if table == NULL:

@@ -43,11 +43,11 @@ cdef struct Buffers:
 cdef inline int make_buffers(Buffers* buffers, Columns table, Py_ssize_t n_classes,
                              Scratch scratch) except -1:
     cdef Py_ssize_t n_bins = max(table.n_rows, table.max_categories, 256)
-    buffers.keys = <uint64_t*>scratch.take(table.n_rows + 1, sizeof(uint64_t))
-    buffers.spare = <uint64_t*>scratch.take(table.n_rows + 1, sizeof(uint64_t))
+    buffers.keys = <uint64_t*>scratch.take_unset(table.n_rows + 1, sizeof(uint64_t))
+    buffers.spare = <uint64_t*>scratch.take_unset(table.n_rows + 1, sizeof(uint64_t))
     buffers.table_size = min(n_bins * n_classes, <Py_ssize_t>MAX_CELLS)
-    buffers.table = scratch.take(buffers.table_size, sizeof(double))
-    buffers.bin_rows = <uint32_t*>scratch.take(buffers.table_size, sizeof(uint32_t))
+    buffers.table = scratch.take_unset(buffers.table_size, sizeof(double))
+    buffers.bin_rows = <uint32_t*>scratch.take(n_bins + 1, sizeof(uint32_t))
     buffers.left = scratch.take(n_classes, sizeof(double))
     buffers.bounds = <double*>scratch.take(MAX_BUCKETS, sizeof(double))
     buffers.live = <uint8_t*>scratch.take(MAX_BUCKETS, 1)

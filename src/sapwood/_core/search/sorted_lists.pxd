@@ -52,7 +52,7 @@ cdef inline int make_sorted_lists(SortedLists* lists, Py_ssize_t n_rows, Py_ssiz
     lists.swept_features = <int32_t*>scratch.take(n_features + 1, sizeof(int32_t))
     lists.tops = <double*>scratch.take(n_features + LIST_LANES, sizeof(double))
     lists.top_of = <double*>scratch.take(n_features, sizeof(double))
-    lists.terms = <RowTerms*>scratch.take(n_rows, sizeof(RowTerms))
+    lists.terms = <RowTerms*>scratch.take_unset(n_rows, sizeof(RowTerms))
     lists.goes_left = <uint8_t*>scratch.take(n_rows + 1, 1)
     lists.spare = <uint32_t*>scratch.take(lists.capacity, sizeof(uint32_t))
     return 0

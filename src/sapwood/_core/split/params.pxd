@@ -19,6 +19,7 @@ cdef struct GrowthParams:
     bint ratio           # rank features by gain ratio
     bint c45             # J48's admissible cuts, penalty and tolerances
     int missing          # a `Missing`
+    double min_row_share  # the least part of a row that FRACTIONAL sends down a branch
     bint split_missing   # a test may part the known values from the missing ones
     int nominal_kind     # SUBSET, MULTIWAY or GROUPED
     bint shrinks         # a SUBSET is chosen by the categories' shrunk effects

@@ -10,11 +10,13 @@ from ..criteria.entropy cimport Entropy
 from ..criteria.gini cimport Gini
 from ..criteria.tolerances cimport J48_EPSILON
 from ..read.reader cimport make_reader, start_node
+from ..read.sparse cimport all_codes, is_all_zero
 from ..search.lane_cuts cimport CONSTANT, SCREENED, UNSUITED, Screening, make_lane_search
 from ..search.nominal cimport make_group_space
 from ..search.scan cimport AUTO, make_buffers
 from ..search.shrunk cimport make_shrinkage
 from ..search.value_groups cimport make_grouping
+from ..table.columns cimport Column
 from ..tree.constants cimport GROUPED, LEAF, SUBSET
 from ..util.fast_log2 cimport anchors
 from ..util.random cimport next_below
@@ -39,7 +41,7 @@ cdef class Splitter:
         self.scratch, self.n_features = scratch, n_features
         space.params, space.stop = params, stop
         space.entropy = Entropy(xlogx, J48_EPSILON if params.c45 else 0, anchors())
-        make_reader(&space.reader, table, n_sums, params.missing, scratch)
+        make_reader(&space.reader, table, n_sums, params.missing, params.max_features, scratch)
         make_buffers(&space.buffers, table, n_sums, scratch)
         make_group_space(&space.groups, table, n_sums, scratch)
         # A table of sums does not say how many rows they came from, or which.
@@ -154,7 +156,7 @@ cdef inline bint search_features(criterion_t criterion, Splitter splitter, NodeR
                and to_beat < node_impurity and not space.stop[0]):
             feature = draw_feature(splitter, n_drawn, &seed)
             n_drawn += 1
-            if not splitter.is_constant[feature]:
+            if not (splitter.is_constant[feature] or is_all_zero(&space.reader.sparse, feature)):
                 outcome = challenge(space, node, &leader, feature, <weight_t>0)
                 if outcome == CONSTANT:
                     note_constant(splitter, feature)
@@ -198,6 +200,10 @@ cdef inline bint search_features(criterion_t criterion, Splitter splitter, NodeR
     if best.rule.kind in (SUBSET, GROUPED) and best.rule.feature != space.listed_feature:
         score_feature(criterion, space, node, weights, node_impurity, best.rule.feature,
                       -INFINITY, best)
+    cdef const Column* column = &node.columns[best.rule.feature]
+    if column.stored_rows != NULL and not column.has_missing:
+        best.codes = all_codes(&space.reader.sparse, column, node.rows, node.n,
+                               space.reader.dense.known_codes, space.reader.dense.codes)
     return not space.stop[0]
 
 

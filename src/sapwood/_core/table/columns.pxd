@@ -4,10 +4,14 @@
 # category. A missing cell has the code `n_values`, one past the others. A dense column has a code
 # for each row. A sparse one has codes only for its stored cells; all its other cells are zero.
 
-from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 
 from ..util.memory cimport Scratch
 from ..util.sorting cimport last_up_to
+
+cdef enum:
+    OVERREAD_BYTES = 4  # `gather_lanes` loads a whole word for each code, so these follow the last
+
 
 ctypedef fused code_t:
     uint8_t
@@ -28,11 +32,19 @@ cdef struct Column:
     uint32_t zero       # the code of the cells that are not stored
 
 
+cdef struct StoredCell:
+    int32_t feature
+    uint32_t code
+
+
 cdef class Columns:
     cdef readonly Py_ssize_t n_rows, n_columns
     cdef readonly object codes, values, n_values, n_missing, nominal, stored
     cdef Column* columns
     cdef Py_ssize_t max_categories  # of any nominal column; 0 if there is none
+    # A sparse table's stored cells again, row after row, and where each row's start.
+    cdef StoredCell* row_cells
+    cdef int64_t* row_starts
     cdef Scratch scratch
 
 

@@ -2,7 +2,6 @@
 
 cimport cython
 from libc.math cimport INFINITY, NAN
-from libc.stdint cimport int64_t
 
 import numpy as np
 
@@ -55,6 +54,10 @@ cdef class Columns:
                 self.max_categories = max(self.max_categories, sizes[j])
             else:
                 value_at += sizes[j] * value_size
+        if stored is not None:
+            index_by_row(self, starts[self.n_columns])
+        elif len(codes) < code_at + OVERREAD_BYTES:
+            raise ValueError("the codes are too short")
         for array in (codes, values, n_values, n_missing, nominal):
             array.flags.writeable = False
 
@@ -114,6 +117,27 @@ cdef class Columns:
                             widest[j], value_of(column, code) - value_of(column, code - 1)
                         )
         return np.asarray(widest)
+
+
+cdef int index_by_row(Columns table, Py_ssize_t n_stored) except -1:
+    """Fill in `row_cells` and `row_starts`."""
+    table.row_cells = <StoredCell*>table.scratch.take_unset(n_stored, sizeof(StoredCell))
+    table.row_starts = <int64_t*>table.scratch.take(table.n_rows + 2, sizeof(int64_t))
+    cdef int64_t* ends = table.row_starts + 1  # each row's start, until its cells are written
+    cdef const Column* column
+    cdef Py_ssize_t i, j, row
+    with nogil:
+        for i in range(n_stored):
+            ends[table.columns[0].stored_rows[i] + 1] += 1
+        for i in range(table.n_rows):
+            ends[i + 1] += ends[i]
+        for j in range(table.n_columns):
+            column = &table.columns[j]
+            for i in range(column.n_stored):
+                row = column.stored_rows[i]
+                table.row_cells[ends[row]] = StoredCell(j, (<const uint32_t*>column.codes)[i])
+                ends[row] += 1
+    return 0
 
 
 cdef void decode_column(const Column* column, const uint32_t[::1] rows, uint32_t[::1] codes,

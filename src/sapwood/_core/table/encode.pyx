@@ -1,26 +1,28 @@
 """Turns a matrix into `Columns`, once for all the trees that will be grown on it.
 
-A number's code is its rank among its column's distinct values. Two ways give the same ranks: a
-column with few values is hashed and only those values are sorted; any other is sorted whole.
+A number's code is its rank among its column's distinct values. Three ways give the same ranks:
+small integers are looked up in a table; a column with few other values is hashed, and only those
+values are sorted; any other is sorted whole.
 """
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memmove, memset
 
 import numpy as np
 
 from ..util.bits cimport GOLDEN_GAMMA
+from ..util.lanes cimport Range
 from ..util.memory cimport Scratch
 from ..util.parallel cimport Stop
 from ..util.sorting cimport bit_length, key_index, sort_values, value_t
-from .columns cimport Columns, code_width, padded, store_codes
+from .columns cimport OVERREAD_BYTES, Columns, code_width, padded, store_codes
 
 cdef enum:
     # Hashing is given up on a column with more distinct values, or fewer rows for each.
     MAX_HASHED = 1 << 14
     MIN_ROWS_PER_VALUE = 8
     CELLS_PER_TASK = 1 << 16  # short columns go to a thread together, up to about this size
-    MAX_CODE_WIDTH = 4        # bytes
+    PROBED_ROWS = 16          # a column is given up as small integers if these are not
 
 cdef enum:
     # The rows of the `counts` of a sparse table, which has an entry in each for every column.
@@ -53,10 +55,10 @@ cdef class Coder:
         self.n_rows = n_rows
         self.max_hashed = min(n_rows // MIN_ROWS_PER_VALUE, <Py_ssize_t>MAX_HASHED)
         self.slot_bits = bit_length(self.max_hashed) + 2
-        self.slots = <Slot*>self.scratch.take(1 << self.slot_bits, sizeof(Slot))
-        self.keys = <uint64_t*>self.scratch.take(n_rows, sizeof(uint64_t))
-        self.spare = <uint64_t*>self.scratch.take(n_rows, sizeof(uint64_t))
-        self.codes = <uint32_t*>self.scratch.take(n_rows, sizeof(uint32_t))
+        self.slots = <Slot*>self.scratch.take_unset(1 << self.slot_bits, sizeof(Slot))
+        self.keys = <uint64_t*>self.scratch.take_unset(n_rows, sizeof(uint64_t))
+        self.spare = <uint64_t*>self.scratch.take_unset(n_rows, sizeof(uint64_t))
+        self.codes = <uint32_t*>self.scratch.take_unset(n_rows, sizeof(uint32_t))
         self.seen = self.scratch.take(self.max_hashed, sizeof(double))
         self.ranks = <uint32_t*>self.scratch.take(self.max_hashed, sizeof(uint32_t))
 
@@ -88,6 +90,55 @@ cdef uint32_t rank_values(Coder coder, const value_t* values, Py_ssize_t n, uint
         distinct[n_distinct] = ordered[i]
         n_distinct += ordered[i] != ordered[min(i + 1, n_known - 1)]
     return rank
+
+
+cdef inline bint round_values(const value_t* values, Py_ssize_t n, int32_t* integers,
+                              Range* found) noexcept nogil:
+    """Write the values as integers, and their range. Return whether all are small integers."""
+    cdef value_t value, limit = 1 << 23
+    cdef int32_t low = INT32_MAX, high = -INT32_MAX, inexact = 0
+    cdef Py_ssize_t i
+    for i in range(n):
+        value = values[i] if values[i] < limit else limit
+        value = value if value > -limit else -limit
+        integers[i] = <int32_t>value
+        inexact |= <value_t><int32_t>value != values[i]
+    if not inexact:
+        for i in range(n):
+            low, high = min(low, integers[i]), max(high, integers[i])
+    found[0] = Range(low, high)
+    return not inexact
+
+
+cdef bint rank_by_table(Coder coder, value_t* values, void* out) noexcept nogil:
+    """Code a column of integers whose range is no longer than the column, as `code_column` does.
+
+    Of any other column, return False.
+    """
+    cdef int32_t* integers = <int32_t*>coder.codes
+    cdef uint32_t* ranks = <uint32_t*>coder.spare
+    cdef Py_ssize_t i, n_values = 0, n_rows = coder.n_rows
+    cdef Range found
+    if not (round_values(values, min(n_rows, <Py_ssize_t>PROBED_ROWS), integers, &found)
+            and round_values(values, n_rows, integers, &found)
+            and found.high - found.low < n_rows):
+        return False
+    cdef Py_ssize_t low = found.low, span = found.high - low + 1
+    memset(ranks, 0, span * sizeof(uint32_t))
+    for i in range(n_rows):
+        ranks[integers[i] - low] = 1
+    for i in range(span):
+        values[n_values] = <value_t>(low + i)
+        ranks[i], n_values = n_values, n_values + ranks[i]
+    if n_values < span:
+        for i in range(n_rows):
+            integers[i] = ranks[integers[i] - low]
+    elif low:
+        for i in range(n_rows):
+            integers[i] -= <int32_t>low
+    coder.n_values, coder.n_missing = n_values, 0
+    store_codes(out, code_width(n_values, False), coder.codes, n_rows)
+    return True
 
 
 cdef bint rank_by_hash(Coder coder, value_t* values) noexcept nogil:
@@ -136,6 +187,8 @@ cdef void code_column(Coder coder, value_t* values, int32_t n_categories, void* 
         coder.n_values = n_categories
         for i in range(n_rows):
             codes[i] = <int32_t>values[i] if 0 <= values[i] < n_categories else n_categories
+    elif rank_by_table(coder, values, out):
+        return
     elif not rank_by_hash(coder, values):
         coder.n_values = rank_values(coder, values, n_rows, codes, values)
     missing = coder.n_values
@@ -151,7 +204,7 @@ cdef class Coding:
     cdef uint8_t[::1] codes, values
     cdef const int32_t[::1] n_categories
     cdef int32_t[::1] n_values, n_missing
-    cdef Py_ssize_t n_rows, n_columns, value_size, columns_per_task
+    cdef Py_ssize_t n_rows, n_columns, value_size, column_bytes, columns_per_task
     cdef dict coders
 
     def code_task(self, Py_ssize_t task, int thread):
@@ -164,7 +217,7 @@ cdef class Coding:
         with nogil:
             for j in range(first, min(first + self.columns_per_task, self.n_columns)):
                 values = &self.values[j * self.n_rows * self.value_size]
-                out = &self.codes[j * self.n_rows * MAX_CODE_WIDTH]
+                out = &self.codes[j * self.column_bytes]
                 if self.value_size == 4:
                     code_column(coder, <float*>values, self.n_categories[j], out)
                 else:
@@ -176,12 +229,13 @@ cdef class Coding:
         cdef Py_ssize_t j, size, code_at = 0, value_at = 0
         for j in range(self.n_columns):
             size = padded(self.n_rows * code_width(self.n_values[j], self.n_missing[j] > 0))
-            memmove(&self.codes[code_at], &self.codes[j * self.n_rows * MAX_CODE_WIDTH], size)
+            if code_at < j * self.column_bytes:
+                memmove(&self.codes[code_at], &self.codes[j * self.column_bytes], size)
             code_at += size
             if self.n_categories[j] < 0:
                 size = self.n_values[j] * self.value_size
-                memmove(&self.values[value_at],
-                        &self.values[j * self.n_rows * self.value_size], size)
+                memmove(&self.values[value_at], &self.values[j * self.n_rows * self.value_size],
+                        size)
                 value_at += size
         return code_at, value_at // self.value_size
 
@@ -196,7 +250,9 @@ def code_columns(matrix, n_categories, team):
     cdef Py_ssize_t n_code_bytes, n_kept
     coding.n_rows, coding.n_columns = matrix.shape
     values = matrix.T.reshape(-1)
-    codes = np.empty(values.size * MAX_CODE_WIDTH, np.uint8)
+    most_values = max(coding.n_rows, int(np.max(n_categories)))
+    coding.column_bytes = padded(coding.n_rows * code_width(most_values, True))
+    codes = np.empty(coding.n_columns * coding.column_bytes + OVERREAD_BYTES, np.uint8)
     n_values, n_missing = np.empty((2, coding.n_columns), np.int32)
     coding.codes, coding.values, coding.value_size = codes, values.view(np.uint8), values.itemsize
     coding.n_categories, coding.n_values, coding.n_missing = n_categories, n_values, n_missing
@@ -206,7 +262,8 @@ def code_columns(matrix, n_categories, team):
     coding.coders.clear()
     with nogil:
         n_code_bytes, n_kept = coding.compact()
-    return Columns(coding.n_rows, trim(codes, n_code_bytes), trim(values, n_kept),
+    codes[n_code_bytes:n_code_bytes + OVERREAD_BYTES] = 0
+    return Columns(coding.n_rows, trim(codes, n_code_bytes + OVERREAD_BYTES), trim(values, n_kept),
                    n_values, n_missing, np.asarray(n_categories) >= 0)
 
 

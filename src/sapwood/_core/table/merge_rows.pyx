@@ -13,7 +13,7 @@ import numpy as np
 
 from ..util.bits cimport GOLDEN_GAMMA
 from ..util.sorting cimport bit_length
-from .columns cimport Column, Columns, gather, padded, store_codes
+from .columns cimport OVERREAD_BYTES, Column, Columns, gather, padded, store_codes
 
 cdef enum:
     MIN_ROWS = 1024     # a smaller table grows in no time anyway
@@ -61,7 +61,11 @@ cdef object number_rows(Columns table, const int32_t[::1] labels, Py_ssize_t n_c
                 n_keys *= count_codes(&table.columns[j])
                 j += 1
             make_keys(table.columns + first, j - first, &rows[0], n, &numbers[0], &keys[0])
-            n_distinct = number_keys(&keys[0], n, limit, &slots[0], &numbers[0], &firsts[0])
+            if n_keys <= <uint64_t>slots.shape[0]:
+                n_distinct = number_small_keys(&keys[0], n, n_keys, limit, &slots[0], &numbers[0],
+                                               &firsts[0])
+            else:
+                n_distinct = number_keys(&keys[0], n, limit, &slots[0], &numbers[0], &firsts[0])
             if n_distinct > limit:
                 break
     if n_distinct > limit:
@@ -116,13 +120,30 @@ cdef Py_ssize_t number_keys(const uint64_t* keys, Py_ssize_t n, Py_ssize_t limit
     return n_distinct
 
 
+cdef Py_ssize_t number_small_keys(const uint64_t* keys, Py_ssize_t n, Py_ssize_t n_keys,
+                                  Py_ssize_t limit, uint32_t* slots, uint32_t* numbers,
+                                  uint32_t* firsts) noexcept nogil:
+    """The same where each key can have its own slot, which holds one more than its number, or 0."""
+    cdef Py_ssize_t i, n_distinct = 0
+    memset(slots, 0, n_keys * sizeof(uint32_t))
+    for i in range(n):
+        if not slots[keys[i]]:
+            firsts[n_distinct] = i
+            n_distinct += 1
+            if n_distinct > limit:
+                break
+            slots[keys[i]] = n_distinct
+        numbers[i] = slots[keys[i]] - 1
+    return n_distinct
+
+
 cdef Columns take_rows(Columns table, const uint32_t[::1] rows):
     """A table of these rows, which must hold every value. It keeps the counts of missing cells."""
     cdef Py_ssize_t j, size = 0, n = rows.shape[0]
     cdef uint32_t[::1] column = np.empty(n, np.uint32)
     for j in range(table.n_columns):
         size += padded(n * table.columns[j].width)
-    cdef uint8_t[::1] codes = np.zeros(size + 4, np.uint8)
+    cdef uint8_t[::1] codes = np.zeros(size + OVERREAD_BYTES, np.uint8)
     size = 0
     with nogil:
         for j in range(table.n_columns):

@@ -25,7 +25,7 @@ typedef struct { uint32_t *rows; int32_t *labels, *weights; } RowArrays;
 #endif
 
 static inline Range gather_lanes_plain(const void *codes, int width, const uint32_t *rows,
-                                           ptrdiff_t n, uint32_t *out) {
+                                       ptrdiff_t n, uint32_t *out) {
     Range range = {INT32_MAX, 0};
     for (ptrdiff_t i = 0; i < n; i++) {
         int32_t code = width == 1   ? ((const uint8_t *)codes)[rows[i]]
@@ -51,6 +51,15 @@ static inline void count_lanes_plain(const uint32_t *codes, const uint32_t *adde
                 sums[lane] += addends[i] & -(uint32_t)((int32_t)codes[i] <= thresholds[lane]);
         memcpy(words + first, sums, sizeof sums);
     }
+}
+
+static inline void count_cuts_plain(const uint32_t *codes, const uint32_t *addends,
+                                    const uint32_t *row_words, ptrdiff_t n, Range range,
+                                    ptrdiff_t n_words, uint32_t *words) {
+    memset(words, 0, n_words * LANES * 4);
+    for (ptrdiff_t i = 0; i < n; i++)
+        for (int32_t code = codes[i]; code < range.high; code++)
+            words[(n_words > 1 ? row_words[i] : 0) * LANES + code - range.low] += addends[i];
 }
 
 static inline void prefix_lanes_plain(uint32_t *bins, ptrdiff_t n_lanes, ptrdiff_t n_words,

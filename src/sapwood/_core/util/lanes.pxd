@@ -42,6 +42,12 @@ cdef extern from "lanes.h" nogil:
         const uint32_t* codes, const uint32_t* addends, Py_ssize_t n, int32_t low,
         Py_ssize_t n_lanes, uint32_t* words) noexcept
 
+    # The same for a range of up to LANES thresholds, with rows in the lanes, and a vector for each
+    # of `n_words`. `row_words` says which one a row adds to, if there are several.
+    void count_cuts "CHOSEN(count_cuts)" (
+        const uint32_t* codes, const uint32_t* addends, const uint32_t* row_words, Py_ssize_t n,
+        Range range, Py_ssize_t n_words, uint32_t* words) noexcept
+
     # Write the running sums of each of `n_words` histograms, and clear the histograms.
     void prefix_lanes "CHOSEN(prefix_lanes)" (
         uint32_t* bins, Py_ssize_t n_lanes, Py_ssize_t n_words, uint32_t* words) noexcept

@@ -54,7 +54,7 @@ AVX2 inline __m256i load_codes(const char *codes, const uint32_t *rows, size_t w
 }
 
 AVX2 Range gather_lanes_avx2(const void *codes, int width, const uint32_t *rows, ptrdiff_t n,
-                                 uint32_t *out) {
+                             uint32_t *out) {
     const __m256i mask = EACH(UINT32_MAX >> (32 - 8 * width));
     const ptrdiff_t tail = (n - 1) & -LANES;
     __m256i low = _mm256_and_si256(load_codes(codes, rows + tail, width, n - 1 - tail), mask);
@@ -83,6 +83,31 @@ AVX2 void count_lanes_avx2(const uint32_t *codes, const uint32_t *addends, ptrdi
                 sums = _mm256_add_epi32(sums, _mm256_andnot_si256(above, EACH(addends[i])));
             }
         STORE(words + first, sums);
+    }
+}
+
+AVX2 inline int32_t sum_of_lanes(__m256i vector) {
+    __m128i half = _mm256_extracti128_si256(vector, 1);
+    half = _mm_add_epi32(half, _mm256_castsi256_si128(vector));
+    half = _mm_add_epi32(half, _mm_shuffle_epi32(half, 0x4E));
+    return _mm_cvtsi128_si32(_mm_add_epi32(half, _mm_shuffle_epi32(half, 0xB1)));
+}
+
+AVX2 void count_cuts_avx2(const uint32_t *codes, const uint32_t *addends, const uint32_t *row_words,
+                          ptrdiff_t n, Range range, ptrdiff_t n_words, uint32_t *words) {
+    for (int32_t word = 0; word < n_words; word++) {
+        __m256i totals = _mm256_setzero_si256();
+        for (int32_t code = range.low; code < range.high; code++) {
+            __m256i sums = _mm256_setzero_si256();
+            for (ptrdiff_t i = 0; i < n; i += LANES) {
+                __m256i counted = _mm256_cmpgt_epi32(EACH(code + 1), LOAD(codes + i));
+                if (n_words > 1) counted &= _mm256_cmpeq_epi32(LOAD(row_words + i), EACH(word));
+                sums = _mm256_add_epi32(sums, counted & LOAD(addends + i));
+            }
+            totals |= EACH(sum_of_lanes(sums))
+                      & _mm256_cmpeq_epi32(LANE_NUMBERS, EACH(code - range.low));
+        }
+        STORE(words + word * LANES, totals);
     }
 }
 

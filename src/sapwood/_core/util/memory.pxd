@@ -22,6 +22,8 @@ cdef class Scratch:
     cdef list blocks  # the NumPy arrays that own the memory
 
     cdef void* take(self, Py_ssize_t n_items, size_t item_size) except NULL
+    cdef void* take_unset(self, Py_ssize_t n_items, size_t item_size) except NULL
+    cdef void* keep(self, block) except NULL
 
 
 cdef int resize(void** block, Py_ssize_t n_items, size_t item_size) except -1 nogil

@@ -7,15 +7,21 @@ import numpy as np
 
 
 cdef class Scratch:
-    """Zeroed blocks of fixed size that live as long as this object."""
+    """Blocks of fixed size that live as long as this object."""
 
     def __cinit__(self):
         self.blocks = []
 
     cdef void* take(self, Py_ssize_t n_items, size_t item_size) except NULL:
         """A new zeroed block, which is never NULL, even for no items. Needs the GIL."""
+        return self.keep(np.zeros(max(n_items, 1) * item_size, np.uint8))
+
+    cdef void* take_unset(self, Py_ssize_t n_items, size_t item_size) except NULL:
+        """The same but not zeroed, for a large block that is written before it is read."""
+        return self.keep(np.empty(max(n_items, 1) * item_size, np.uint8))
+
+    cdef void* keep(self, block) except NULL:
         cdef Py_buffer view
-        block = np.zeros(max(n_items, 1) * item_size, np.uint8)
         self.blocks.append(block)
         PyObject_GetBuffer(block, &view, PyBUF_WRITABLE)
         cdef void* address = view.buf

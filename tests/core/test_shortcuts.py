@@ -1,0 +1,86 @@
+"""Merged rows, vector kernels, sorted lists and linked sparse cells against the plainest path.
+
+That path, "sort", is the one that test_oracle.py and test_regression.py hold against the oracles.
+"""
+
+import numpy as np
+import pytest
+from scipy.sparse import csr_array
+
+import sapwood
+from sapwood import Dataset
+from sapwood._core.table.merge_rows import merge_rows
+from sapwood.estimators import settings
+
+
+def few_valued(seed, n_classes, most_values, n_rows=6000, n_columns=5):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(0, rng.integers(2, most_values + 1, n_columns), (n_rows, n_columns))
+    signal = X @ rng.normal(size=n_columns) + rng.normal(size=n_rows) * (rng.random(n_rows) < 0.3)
+    return X.astype(float), (np.abs(signal * 3).astype(int) % n_classes if n_classes else signal)
+
+
+def assert_same_trees(found, expected):
+    for ours, theirs in zip(*(getattr(m, "trees", [m]) for m in (found, expected)), strict=True):
+        for name in ("feature", "cut", "missing_branch"):
+            np.testing.assert_array_equal(getattr(ours.nodes, name), getattr(theirs.nodes, name))
+        sums = ["mean", "squared_error"] if ours.schema.task == "regression" else ["counts"]
+        for name in ["weight", *sums]:
+            np.testing.assert_allclose(
+                getattr(ours.nodes, name), getattr(theirs.nodes, name), rtol=1e-12, atol=1e-12
+            )
+
+
+@pytest.mark.parametrize("kind", ["DecisionTree", "RandomForest"])
+@pytest.mark.parametrize("most_values", [2, 4, 9, 40, 3000])
+@pytest.mark.parametrize("n_classes", [0, 2, 7, 40])
+def test_kernels_give_the_plain_tree(monkeypatch, kind, most_values, n_classes):
+    X, y = few_valued(most_values, n_classes, most_values)
+    X[::17, 1] = np.nan
+    estimator = getattr(sapwood, kind + ("Classifier" if n_classes else "Regressor"))
+    options = {"random_state": 0} | ({"n_estimators": 3} if kind == "RandomForest" else {})
+    models = []
+    for name in ("sort", "auto", "compare", "histogram"):
+        monkeypatch.setattr(settings, "STRATEGY", name)
+        models.append(estimator(**options).fit(X, y).model_)
+    for model in models[1:]:
+        assert_same_trees(model, models[0])
+
+
+@pytest.mark.parametrize("n_columns", [4, 90])
+def test_merging_finds_exactly_the_equal_rows(n_columns):
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 3, (60, n_columns))[rng.integers(60, size=5000)]
+    dataset = Dataset(X, rng.integers(2, size=5000))
+    table, numbers, firsts = merge_rows(dataset._columns, dataset._labels, 2)
+    rows = np.column_stack([X, dataset._labels])
+    assert table.n_rows == len(np.unique(rows, axis=0))
+    np.testing.assert_array_equal(rows[firsts][numbers], rows)
+
+
+def test_merged_rows_are_still_counted_one_by_one(monkeypatch):
+    X, y = few_valued(0, 3, 3)
+    forest, votes = sapwood.RandomForestClassifier(30, oob_score=True, random_state=0), []
+    for name in ("sort", "auto"):
+        monkeypatch.setattr(settings, "STRATEGY", name)
+        votes.append(forest.fit(X, y).oob_decision_function_)
+    np.testing.assert_array_equal(*votes)
+
+
+@pytest.mark.parametrize("task", ["Classifier", "Regressor"])
+def test_sparse_forests_equal_dense_ones_at_every_size_of_node(task):
+    rng = np.random.default_rng(0)
+    X = rng.integers(-2, 4, (3000, 200)) * (rng.random((3000, 200)) < np.geomspace(0.002, 0.4, 200))
+    y = (X[:, -20:].sum(1) + rng.integers(3, size=3000)) % 5
+    forest = getattr(sapwood, f"RandomForest{task}")(3, max_features=12, random_state=0)
+    assert_same_trees(forest.fit(csr_array(X), y).model_, forest.fit(X, y).model_)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("last", [-7, 99, -0.0, 0.5, 2**23, 2**23 + 1, -3e9, np.inf, np.nan])
+@pytest.mark.parametrize("step", [1, 3])
+def test_coding_small_integers(dtype, last, step):
+    X = np.r_[np.arange(200) % 11 * step - 5, last].astype(dtype)[:, None]
+    columns = Dataset(X, np.arange(201) % 2)._columns
+    np.testing.assert_array_equal(columns.decode(np.arange(201)), X)
+    np.testing.assert_array_equal(columns.values, np.unique(X[~np.isnan(X)]))
