@@ -1,12 +1,14 @@
 """Each benchmark times sapwood and its peers in turn; the summary sets them side by side."""
 
-import os
-from pathlib import Path
+import statistics
+import time
 
 import pytest
 from chart import draw
+from real_tables import DATA, existing
 
 FIGURES = []
+COMPARISONS = {}  # by work, table and library: a time, its ratio to the first library's, a score
 
 
 def pytest_addoption(parser):
@@ -28,11 +30,28 @@ def measure(benchmark, request):
 
 
 @pytest.fixture
+def compare(request):
+    """Time `call` on each library's object by turns, so that the machine's moods hit all alike."""
+
+    def run(work, table, objects, call, least_rounds=1):
+        times = {who: [] for who in objects}
+        for _ in range(max(request.config.getoption("rounds"), least_rounds)):
+            for who, own in objects.items():
+                start = time.perf_counter()
+                call(own)
+                times[who].append(time.perf_counter() - start)
+        medians = {who: statistics.median(own) for who, own in times.items()}
+        first = next(iter(medians.values()))
+        entries = {who: {"time": own, "ratio": own / first} for who, own in medians.items()}
+        COMPARISONS.setdefault(work, {})[table] = entries
+        return entries
+
+    return run
+
+
+@pytest.fixture
 def data():
-    folder = Path(os.environ.get("SAPWOOD_DATA", Path(__file__).parents[2] / "shared" / "data"))
-    if not folder.is_dir():
-        pytest.skip("needs the public data sets; set SAPWOOD_DATA")
-    return folder
+    return existing(DATA, "the public data sets; set SAPWOOD_DATA")
 
 
 @pytest.fixture
@@ -41,7 +60,24 @@ def record():
     return FIGURES.append
 
 
+def comparison_lines(work, tables):
+    for table, entries in tables.items():
+        for who, entry in entries.items():
+            line = f"{f'{table}, {work}':46}{who:16}{entry['time']:8.4g} s{entry['ratio']:8.2f}x"
+            yield line + (f"  score {entry['score']:.4f}" if "score" in entry else "")
+    for who in next(iter(tables.values())):
+        own = [entries[who] for entries in tables.values()]
+        mean = statistics.geometric_mean(entry["ratio"] for entry in own)
+        line = f"{f'mean of {len(own)}, {work}':46}{who:26}{mean:8.2f}x"
+        if scores := [entry["score"] for entry in own if "score" in entry]:
+            line += f"  score {statistics.mean(scores):.4f}"
+        yield line
+
+
 def pytest_terminal_summary(terminalreporter, config):
+    for work, tables in COMPARISONS.items():
+        for line in comparison_lines(work, tables):
+            terminalreporter.write_line(line)
     works = {}
     for run in config._benchmarksession.benchmarks:
         works.setdefault(run.group, []).append({"time": run.stats.median, **run.extra_info})
@@ -59,4 +95,4 @@ def pytest_terminal_summary(terminalreporter, config):
     for figure in FIGURES:
         terminalreporter.write_line(figure)
     if path := config.getoption("chart"):
-        draw(works, path)
+        draw(COMPARISONS, path)

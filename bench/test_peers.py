@@ -85,3 +85,15 @@ def test_awkward(measure, shape, model, who):
     rounds = 25 if len(y) < 1000 else 1
     info = measure(f"{shape}, {model}", who, lambda: estimator.fit(X, y, weights), rounds)
     info.update(describe(estimator, X_test, np.asarray(y_test)))
+
+
+@pytest.mark.parametrize("model", ["entropy tree", "gini tree", "forest"])
+def test_min_row_share(compare, model):
+    X, y, X_test, y_test, _ = workloads.awkward("30% missing")
+    learners = {
+        f"share {share}": make("sapwood", model, 10, missing="fractional", min_row_share=share)
+        for share in (0.1, 0.25, 0.0)
+    } | {"scikit-learn": make("scikit-learn", model, 10)}
+    entries = compare(f"fractional {model}", "30% missing", learners, lambda own: own.fit(X, y))
+    for who, learner in learners.items():
+        entries[who]["score"] = learner.score(X_test, y_test)
