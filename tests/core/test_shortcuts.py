@@ -84,3 +84,14 @@ def test_coding_small_integers(dtype, last, step):
     columns = Dataset(X, np.arange(201) % 2)._columns
     np.testing.assert_array_equal(columns.decode(np.arange(201)), X)
     np.testing.assert_array_equal(columns.values, np.unique(X[~np.isnan(X)]))
+
+
+def test_blocks_of_many_narrow_columns_give_the_plain_forest(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, np.where(np.arange(300) % 21, 200, 1000), (5000, 300))
+    X[:, 40] = 0
+    y, models = (X[:, :9].sum(1) + rng.integers(200, size=5000)) // 300, []
+    for name in ("sort", "auto"):
+        monkeypatch.setattr(settings, "STRATEGY", name)
+        models.append(sapwood.RandomForestClassifier(2, random_state=0).fit(X, y).model_)
+    assert_same_trees(*models)

@@ -4,7 +4,7 @@ Its rows lie far apart, so copying from the columns misses the cache for every c
 blocks will be needed, a row-major copy of the table makes that a few misses a row.
 """
 
-from libc.stdint cimport uint16_t
+from libc.stdint cimport uint16_t, uint64_t
 from libc.string cimport memcpy
 
 from ..search.sorted_lists cimport MAX_LIST_ROWS
@@ -16,6 +16,9 @@ cdef enum:
     LIST_ENTRIES = 1 << 18  # in all of a block's sorted lists
     BATCH = 64              # rows that are turned between the two layouts at a time
     BATCHES_PER_TASK = 256
+    SQUARE = 8              # the side of a square of one-byte codes that is turned in registers
+    # A block pays if the table has at most this many columns for each that a node reads.
+    MAX_COLUMNS_PER_READ = 40
     CACHED_BYTES = 1 << 25  # one tree on a table up to this size gains too little from the copy
 
 
@@ -31,8 +34,8 @@ cdef class BlockLayout:
         # In a large table, a block too big for the cache still beats rows that lie far apart.
         self.block_rows = max(BLOCK_BYTES // self.row_bytes, 64, table.n_rows // 48)
         # Copying every column does not pay if nodes look at few of them, or all fit in cache.
-        if (table.n_columns > 16 * max_features or 2 * self.block_rows > table.n_rows
-                or table.stored is not None):
+        if (table.n_columns > MAX_COLUMNS_PER_READ * max_features
+                or 2 * self.block_rows > table.n_rows or table.stored is not None):
             self.block_rows = 0
         elif n_trees > 1 or table.n_rows * self.row_bytes > CACHED_BYTES:
             self.by_row = <uint8_t*>self.scratch.take(table.n_rows, self.row_bytes)
@@ -74,6 +77,47 @@ cdef inline void copy_cells(uint8_t* to, Py_ssize_t to_step, const uint8_t* sour
         copy_as[uint32_t](to, to_step, source, source_step, 0, n)
 
 
+cdef inline void swap_fields(uint64_t* words, int first, int distance,
+                             uint64_t mask) noexcept nogil:
+    cdef uint64_t moved = ((words[first] >> 8 * distance) ^ words[first + distance]) & mask
+    words[first] ^= moved << 8 * distance
+    words[first + distance] ^= moved
+
+
+cdef inline void transpose_square(uint64_t* words) noexcept nogil:
+    """Exchange byte i of word j with byte j of word i, on a little-endian CPU."""
+    cdef int i
+    for i in range(4):
+        swap_fields(words, 2 * i, 1, 0x00FF00FF00FF00FFULL)
+    for i in range(4):
+        swap_fields(words, i + (i & 2), 2, 0x0000FFFF0000FFFFULL)
+    for i in range(4):
+        swap_fields(words, i, 4, 0x00000000FFFFFFFFULL)
+
+
+cdef inline bint starts_square(const Column* columns, const uint8_t* unneeded,
+                               Py_ssize_t n_left) noexcept nogil:
+    """Whether the next SQUARE columns are all needed, and one byte wide."""
+    cdef Py_ssize_t j
+    for j in range(min(n_left, <Py_ssize_t>SQUARE)):
+        if columns[j].width != 1 or unneeded[j]:
+            return False
+    return n_left >= SQUARE
+
+
+cdef inline void copy_squares(const Column* columns, Py_ssize_t start, const uint8_t* cells,
+                              Py_ssize_t row_bytes) noexcept nogil:
+    """Copy a whole batch of rows into SQUARE such columns, from row `start` on."""
+    cdef uint64_t words[SQUARE]
+    cdef Py_ssize_t i, k
+    for i in range(BATCH // SQUARE):
+        for k in range(SQUARE):
+            memcpy(&words[k], cells + (SQUARE * i + k) * row_bytes, SQUARE)
+        transpose_square(words)
+        for k in range(SQUARE):
+            memcpy(<uint8_t*>columns[k].codes + start + SQUARE * i, &words[k], SQUARE)
+
+
 cdef class Block:
     """One thread's block."""
 
@@ -109,6 +153,7 @@ cdef class Block:
 cdef void load_by_row(Block block, const uint32_t* rows, Py_ssize_t n,
                       const uint8_t* unneeded) noexcept nogil:
     cdef Py_ssize_t i, j, size, start = 0, row_bytes = block.layout.row_bytes
+    cdef Py_ssize_t n_columns = block.layout.table.n_columns
     cdef const uint8_t* by_row = block.layout.by_row
     cdef const uint8_t* cells
     cdef const Column* column
@@ -120,11 +165,15 @@ cdef void load_by_row(Block block, const uint32_t* rows, Py_ssize_t n,
                 prefetch(cells + j)
             prefetch(cells + row_bytes - 1)
             memcpy(block.fetched + i * row_bytes, by_row + rows[start + i] * row_bytes, row_bytes)
-        cells = block.fetched
-        for j in range(block.layout.table.n_columns):
+        cells, j = block.fetched, 0
+        while j < n_columns:
             column = &block.columns[j]
+            if size == BATCH and starts_square(column, unneeded + j, n_columns - j):
+                copy_squares(column, start, cells, row_bytes)
+                cells, j = cells + SQUARE, j + SQUARE
+                continue
             if not unneeded[j]:
                 copy_cells(<uint8_t*>column.codes + start * column.width, column.width, cells,
                            row_bytes, column.width, size)
-            cells += column.width
+            cells, j = cells + column.width, j + 1
         start += size
