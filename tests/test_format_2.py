@@ -28,3 +28,11 @@ def test_a_file_has_the_lowest_version_that_holds_it(split_missing, version, tmp
     assert struct.unpack_from("<I", saved, 8) == (version,)
     assert (b"split_missing" in saved) == split_missing
     assert struct.unpack_from("<I", tree, 8) == (1,)
+
+
+def test_a_forest_that_kept_its_targets():
+    """Both its trees have the targets 1, 2, 2 and 4 in one leaf, and 10 and 20.5 in another."""
+    forest = sapwood.load(FOLDER / "kept-targets.sapwood")
+    found = forest.predict_quantiles([[0], [1]], [0.25, 0.5, 0.76, 1])
+    assert found.tolist() == [[1, 2, 4, 4], [10, 10, 20.5, 20.5]]
+    assert forest.predict([[0], [1]]).tolist() == [2.25, 15.25]

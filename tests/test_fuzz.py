@@ -20,7 +20,7 @@ from saved_models import learners, table
 from tables import saved_bytes, with_checksum
 from test_files import ARFF, DATA, NAMES
 
-from sapwood import ID5RClassifier, RuleList, Tree, export, load, read_table
+from sapwood import ID5RClassifier, RandomForestRegressor, RuleList, Tree, export, load, read_table
 from sapwood._core.tree.flat_tree import NODE, FlatTree
 from sapwood.prune import CCP
 
@@ -52,6 +52,10 @@ def fitted():
 @functools.cache  # as a fixture, it would swamp the report of a failure
 def files():
     models = {name: saved_bytes(estimator.model_) for name, estimator in fitted().items()}
+    X, _, amount = table(40)
+    options = {"missing": "fractional", "nominal_splits": "multiway", "random_state": 0}
+    forest = RandomForestRegressor(2, max_depth=2, keep_targets=True, **options).fit(X, amount)
+    models["quantile-forest"] = saved_bytes(forest.model_)
     with tempfile.TemporaryDirectory() as folder:
         fitted()["id5r"].save(path := Path(folder, "learner"))
         return models | {"learner": path.read_bytes()}
@@ -128,6 +132,10 @@ def use(model):
     assert str(model)
     assert str(model.explain(rows[0]))
     assert export.to_dict(model)
+    if not isinstance(model, RuleList) and (values := refusal(model.shap_values, rows)) is not None:
+        assert values.shape[:2] == (len(rows), len(rows[0]))
+    if getattr(model, "_keeps_targets", False):
+        assert (np.diff(model.predict_quantiles(rows, [0, 0.5, 1])) >= 0).all()
     if isinstance(model, Tree):
         assert len(model.nodes) == model.n_nodes
         assert CCP(alpha=0.01).prune(model).n_nodes <= model.n_nodes

@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator
 # Each parameter that an estimator or a pruner has gained since the first release, with the value
 # that keeps what that release did. A changed default needs no entry: a pickle holds the old one.
 ADDED_PARAMETERS: dict[str, Any] = {
+    "keep_targets": False,
     "min_row_share": 0.0,
     "split_missing": False,
 }

@@ -12,6 +12,7 @@ from collections.abc import Collection, Iterator
 from types import ModuleType
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from ._replacing import replace_file as replace_file
@@ -104,6 +105,26 @@ def check_number(name: str, value: Any, least: float) -> float:
     if not is_number or not least <= value < math.inf:
         raise ValueError(f"{name} must be a finite number of at least {least}, not {value!r}.")
     return float(value)
+
+
+def new_result(shape: tuple[int, ...], what: str) -> Array:
+    """Zeros. The system may promise more memory than it has, and end the process on its use."""
+    n_bytes = 8 * math.prod(shape)
+    with contextlib.suppress(MemoryError):
+        if not hasattr(os, "sysconf") or n_bytes <= _physical_memory():
+            return np.zeros(shape)
+    raise MemoryError(
+        f"{what} would take {n_bytes / 1e9:,.1f} GB ({' x '.join(f'{n:,}' for n in shape)} "
+        "numbers), which is more than there is. Give fewer rows at a time."
+    )
+
+
+def _physical_memory() -> int:
+    """In bytes: the machine's, or a container's if that is less."""
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    with contextlib.suppress(OSError, ValueError), open("/sys/fs/cgroup/memory.max") as file:
+        limits.append(int(file.read()))
+    return min(limits)
 
 
 def check_writable(path: PathLike) -> None:

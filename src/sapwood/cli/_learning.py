@@ -86,6 +86,7 @@ _GROWTH: _Options = {
 _FOREST: _Options = {
     "--trees": ("n_estimators", _value(int, "N", "default: 100")),
     "--voting": ("voting", {"choices": ["soft", "hard"]}),
+    "--keep-targets": ("keep_targets", _switch(True, "regression: for predict --quantiles")),
 }
 _RULES: _Options = {
     "--method": ("method", {"choices": ["c45", "simple"], "help": "default: c45"}),

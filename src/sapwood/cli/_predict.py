@@ -4,11 +4,10 @@ import argparse
 import contextlib
 import itertools
 import sys
-from collections.abc import Iterator
 from typing import IO, TYPE_CHECKING, Any
 
-from .._util import Array
 from ..models.loading import load
+from ._answers import Answers, levels
 from ._common import check_output, listed, say
 from ._output import add_json, open_output
 from ._reading import FILE_HELP, add_dialect, open_for, say_notes
@@ -39,6 +38,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--probabilities", action="store_true", help="add a column for each class")
     parser.add_argument(
+        "--shap", action="store_true", help="add what each feature contributes (Shapley values)"
+    )
+    parser.add_argument(
+        "--quantiles",
+        type=levels,
+        default=[],
+        metavar="A,B",
+        help="add these, such as 0.05,0.5,0.95; the forest needs train --keep-targets",
+    )
+    parser.add_argument(
         "--keep",
         type=listed,
         action="extend",
@@ -65,15 +74,11 @@ def run(arguments: argparse.Namespace) -> None:
     form = _output_format(arguments)
     model = load(arguments.model)
     schema, score = model.schema, Score(model.schema)
-    if arguments.probabilities and schema._regression:
-        raise ValueError("A regression model has no probabilities.")
-    classes = schema.classes.tolist()
-    shares = [f"p({label})" for label in classes] if arguments.probabilities else []
-    has_decimals = schema._regression or shares or any(isinstance(c, float) for c in classes)
+    answers = Answers(model, arguments.probabilities, arguments.quantiles, arguments.shap)
     reader = open_for(schema, arguments.file, arguments)
     batches = reader.batches(arguments.keep)
     first = next(batches)
-    if taken := first.kept.keys() & {"prediction", *shares}:
+    if taken := first.kept.keys() & {"prediction", *answers.names}:
         raise ValueError(f"Cannot keep {taken.pop()!r}: the output has a column of that name.")
     mark = _input_mark(reader, first) if arguments.match_input else "."
     remarker = Remarker(mark)
@@ -84,10 +89,10 @@ def run(arguments: argparse.Namespace) -> None:
         tqdm(unit=" rows", unit_scale=True, delay=1, leave=False, disable=not is_shown) as progress,
     ):
         for X, y, _, kept in itertools.chain([first], batches):
-            if has_decimals:
+            if answers.has_decimals:
                 found = reader.conventions()["decimal"]
                 kept = {name: remarker.rewrite(name, own, found) for name, own in kept.items()}
-            for rows, columns in _predictions(model, X, shares, writer.slice_cells):
+            for rows, columns in answers.slices(X, writer.slice_cells):
                 writer.write({**columns, **{name: own[rows] for name, own in kept.items()}})
                 progress.update(len(columns["prediction"]))
                 if y is not None:
@@ -136,18 +141,3 @@ def _writer(
     separator = reader.layout.separator if arguments.match_input else None
     usual = ";" if mark == "," else ","
     return TextWriter(file, "\t" if form == "tsv" else separator or usual, mark, raw=arguments.raw)
-
-
-def _predictions(
-    model: Any, X: Any, shares: list[str], most_cells: int
-) -> Iterator[tuple[slice, dict[str, Array]]]:
-    """Slices of the rows, each with its columns. `shares` names the probabilities, if wanted."""
-    if not shares:
-        yield slice(None), {"prediction": model.predict(X)}
-        return
-    matrix, step = model.schema.encode(X), max(most_cells // len(shares), 1)
-    for start in range(0, len(X), step):
-        rows = slice(start, start + step)
-        outputs = model._probabilities(matrix[rows], -1)
-        columns = dict(zip(shares, outputs.T, strict=True))
-        yield rows, {"prediction": model._answers(outputs), **columns}

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._util import counted, warn
+from .._util import counted, each_warning_once, warn
 from ..data.schema import Schema
 from ..export import to_text
 from ..models.costs import read_costs
@@ -30,6 +30,8 @@ EXAMPLES = [
     "sapwood train loans.csv --target repaid --pruner pep -o loans.sapwood",
     "sapwood train houses.xlsx --target price --task regression --model forest --ignore id",
 ]
+
+_INTERVAL = 0.05, 0.95  # the quantiles whose coverage is given
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -63,7 +65,9 @@ def run(arguments: argparse.Namespace) -> None:
         rows = read_held_out(arguments.validation, dataset.schema, arguments)
         validation = dict(zip(("X_val", "y_val"), rows, strict=True))
     test = arguments.test and read_held_out(arguments.test, dataset.schema, arguments)
-    model = estimator.fit(dataset, **validation).model_
+    with each_warning_once():
+        model = estimator.fit(dataset, **validation).model_
+        findings = _findings(estimator, X)
     if is_forest:
         votes = getattr(estimator, "oob_decision_function_", None)
         votes = estimator.oob_prediction_[:, None] if votes is None else votes
@@ -75,7 +79,6 @@ def run(arguments: argparse.Namespace) -> None:
         scores["Held-out"] = Score(model.schema).add(test[1], estimator.predict(test[0]))
     if arguments.output is not None:
         (estimator if arguments.learner == "id5r" else model).save(arguments.output)
-    findings = _findings(estimator, X)
     if arguments.json:
         figures = {kind.lower().replace("-", "_"): s.figures() for kind, s in scores.items()}
         print(as_json(_described(model) | findings | figures))
@@ -117,6 +120,10 @@ def _findings(estimator: Any, X: Any) -> dict[str, Any]:
     if getattr(estimator, "feature_costs", None) and hasattr(estimator, "expected_cost"):
         found["expected_cost"] = estimator.expected_cost(X).mean()
         found["full_cost"] = read_costs(estimator.feature_costs, schema).sum()
+    if estimator.keep_targets:
+        low, high = _INTERVAL
+        share = estimator.oob_coverage(low, high)
+        found["oob_coverage"] = {"low": low, "high": high, "share": share}
     if hasattr(estimator, "oob_importances_"):
         losses = zip(schema.feature_names, estimator.oob_importances_.tolist(), strict=True)
         found["oob_importances"] = dict(sorted(losses, key=lambda pair: -pair[1]))
@@ -132,6 +139,9 @@ def _in_words(found: dict[str, Any], schema: Schema) -> Iterator[str]:
     if "expected_cost" in found:
         paid, total = found["expected_cost"], found["full_cost"]
         yield f"Expected cost of a row: {paid:,.6g}, against {total:,.6g} for every feature"
+    if "oob_coverage" in found:
+        low, high, share = found["oob_coverage"].values()
+        yield f"Out-of-bag coverage: {share:.1%} of rows lie from quantile {low} to {high}"
     if "oob_importances" in found:
         lost, form = (
             ("Squared error added", ".4g") if schema._regression else ("Accuracy lost", ".2%")

@@ -18,9 +18,10 @@ from ..data.inference import MOST_ROWS
 from ..data.schema import Schema
 from ..models.compact import Compact, compact
 from ..models.forest import Forest
+from ..models.quantiles import TargetKeeper
 from ..prune._links import Links
 from .members import Draw, OfMembers
-from .out_of_bag import permutation_importances, score_out_of_bag
+from .out_of_bag import TrainingRows, permutation_importances, score_out_of_bag
 from .rare_values import warn_of_rare_values
 from .settings import class_factors, is_fraction
 
@@ -52,8 +53,11 @@ class BaseForest(OfMembers):
         warn_of_rare_values(self.nominal_splits, dataset, forest._members())
         draws = (self._draws if indices.start else []) + [Draw(seed, n_draws, i) for i in indices]
         results: dict[str, Any] = {"model_": forest, "_draws": draws}
-        if scores or permutes:
+        keeps_rows = self.keep_targets and all(draw.n_draws for draw in draws)
+        if scores or permutes or keeps_rows:
             in_bag = self._in_bag(dataset, draws)
+        if keeps_rows:
+            results["_training_rows"] = TrainingRows.of(dataset, draws, in_bag)
         if scores:
             results |= score_out_of_bag(forest, dataset, in_bag, metric, self.n_jobs)
         if permutes:
@@ -75,6 +79,9 @@ class BaseForest(OfMembers):
         is_warm = check_flag("warm_start", self.warm_start) and self.__sklearn_is_fitted__()
         if (first := len(self) if is_warm else 0) > n_trees:
             raise ValueError(f"With warm_start, n_estimators cannot fall below the {first} grown.")
+        keeps_targets = check_flag("keep_targets", self.keep_targets)
+        if first and keeps_targets != self.model_._keeps_targets:
+            raise ValueError("With warm_start, keep_targets must not change.")
         if first == n_trees:
             warn("With warm_start and no more n_estimators, no trees are added.")
         return range(first, n_trees)
@@ -117,11 +124,15 @@ class BaseForest(OfMembers):
         growth = self._scheduler(dataset, len(indices), n_draws, seed)
         trees: dict[int, Compact] = {}
         packed: dict[int, Packed] = {}
+        keeper = TargetKeeper(dataset) if self.keep_targets else None
         with progress(len(indices), check_flag("verbose", self.verbose)) as advance:
 
             def deliver(index: int, tree: FlatTree) -> None:
                 tree = Links(NodeStats(tree), self._impurity).cut(alpha) if alpha else tree
                 trees[index], packed[index] = compact(tree), Packed(tree, 0)
+                if keeper is not None:
+                    weights = growth.count_draws(index) if n_draws else dataset._weights
+                    trees[index] = keeper.add_to(trees[index], packed[index], weights)
                 advance()
 
             growth.run(len(indices), deliver, indices.start)

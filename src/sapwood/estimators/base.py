@@ -23,6 +23,7 @@ from .settings import class_factors, growth_params
 _BRIEF_WORK = 20_000
 # The fitted attributes that one fit may set and the next not. A subclass's own are left alone.
 _OPTIONAL_RESULTS = (
+    "_training_rows",
     "feature_names_in_",
     "oob_decision_function_",
     "oob_importances_",
@@ -37,7 +38,7 @@ _OPTIONAL_RESULTS = (
 class Estimator(Restorable):
     _task: ClassVar[str]
     # Parameters that only some estimators have.
-    splitter, monotonic_cst, min_row_share = "best", None, 0.0
+    splitter, monotonic_cst, min_row_share, keep_targets = "best", None, 0.0, False
 
     n_features_in_: int
     feature_names_in_: Array

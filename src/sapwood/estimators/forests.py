@@ -3,9 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
 from .._util import Array
 from .bagging import BaseForest
 from .base import Classifier, Regressor
+from .out_of_bag import TrainingRows, among_given
 from .trees import DecisionTreeClassifier, DecisionTreeRegressor
 
 
@@ -133,12 +137,19 @@ class RandomForestRegressor(Regressor, BaseForest):
 
     The parameters and attributes are `RandomForestClassifier`'s, less those that need classes.
     `oob_score_` is R squared, `oob_prediction_` has each row's value, and `oob_importances_` the
-    rise in mean squared error.
+    rise in mean squared error. It has one more:
+
+    Parameters
+    ----------
+    keep_targets : bool, default=False
+        Keep each leaf's training targets, for `predict_quantiles`. The saved model then holds
+        those targets, and the estimator the training rows too.
     """
 
     _member = DecisionTreeRegressor
 
     oob_prediction_: Array
+    _training_rows: TrainingRows
 
     def __init__(
         self,
@@ -167,6 +178,7 @@ class RandomForestRegressor(Regressor, BaseForest):
         warm_start: bool = False,
         monotonic_cst: None = None,
         min_row_share: float = 0.0,
+        keep_targets: bool = False,
     ) -> None:
         self.n_estimators = n_estimators
         self.criterion = criterion
@@ -192,3 +204,36 @@ class RandomForestRegressor(Regressor, BaseForest):
         self.warm_start = warm_start
         self.monotonic_cst = monotonic_cst
         self.min_row_share = min_row_share
+        self.keep_targets = keep_targets
+
+    def predict_quantiles(self, X: Any, quantiles: Any) -> Array:
+        """For each row, these quantiles of its target, such as `[0.05, 0.5, 0.95]`."""
+        check_is_fitted(self)
+        return self.model_.predict_quantiles(X, quantiles, n_jobs=self.n_jobs)
+
+    def oob_quantiles(self, quantiles: Any) -> Array:
+        """The same for each training row, from the trees that did not draw it.
+
+        A row that every tree drew, or that has weight 0, gets NaN.
+        """
+        found, rows = self._oob_quantiles(quantiles), self._training_rows
+        return among_given(found, rows.places, rows.n_given)
+
+    def oob_coverage(self, low: float, high: float) -> float:
+        """The share of training rows whose target lies from one out-of-bag quantile to another."""
+        bounds = self._oob_quantiles([low, high])
+        if low > high:
+            raise ValueError(f"low must not be above high, and {low} is above {high}.")
+        scored = ~np.isnan(bounds[:, 0])
+        targets, (least, most) = self._training_rows.targets[scored], bounds[scored].T
+        return float(np.mean((least <= targets) & (targets <= most))) if scored.any() else np.nan
+
+    def _oob_quantiles(self, quantiles: Any) -> Array:
+        check_is_fitted(self)
+        forest, rows = self.model_, getattr(self, "_training_rows", None)
+        if rows is None or not rows.in_bag.keys() >= set(self._draws):
+            raise ValueError(
+                "Out-of-bag quantiles need trees that were grown with keep_targets=True and "
+                "bootstrap=True, on a table in memory."
+            )
+        return rows.quantiles(forest, self._draws, quantiles, self.n_jobs)

@@ -19,6 +19,17 @@ class OfTrees(Estimator):
         costs = self.get_params().get("feature_costs") if feature_costs is None else feature_costs
         return np.asarray(self.model_.expected_cost(X, costs))
 
+    def shap_values(self, X: Any, *, n_jobs: int | None = -1) -> Array:
+        """What each feature adds to each row's prediction. See `Tree.shap_values`."""
+        check_is_fitted(self)
+        return np.asarray(self.model_.shap_values(X, n_jobs=n_jobs))
+
+    @property
+    def shap_baseline(self) -> Any:
+        """What a row's `shap_values` are added to: a number, or one for each class."""
+        check_is_fitted(self)
+        return self.model_.shap_baseline
+
     @property
     def feature_importances_(self) -> Array:
         """Each feature's share of the impurity removed. It favours many-valued features."""

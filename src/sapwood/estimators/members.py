@@ -120,9 +120,12 @@ class OfMembers(OfTrees):
                     f"{' and '.join(differences)}. Train it on the same columns, with categories "
                     "and classes declared alike."
                 )
+        # A member's tree lacks the targets that the forest kept for it.
+        voters = vars(self).get("_voters", [])
+        stored = {id(tree): old._trees[place] for place, (tree, _) in enumerate(voters) if old}
         return Forest._of(
             schema,
-            [compact(tree._flat) for tree in trees],
+            [stored.get(id(tree)) or compact(tree._flat) for tree in trees],
             [Packed(tree._flat, 0) for tree in trees],
             self.voting if old is None else old.voting,
             self._impurity if old is None else old._impurity,

@@ -6,8 +6,18 @@ An export gives the model's own answers, or raises ValueError and says what to d
 from ._dict import to_dict
 from ._onnx import onnx_inputs, to_onnx
 from ._picture import plot, to_dot
-from ._shap import to_shap
+from ._shap import shap_explanation, to_shap
 from ._sql import to_sql
 from ._text import to_text
 
-__all__ = ["onnx_inputs", "plot", "to_dict", "to_dot", "to_onnx", "to_shap", "to_sql", "to_text"]
+__all__ = [
+    "onnx_inputs",
+    "plot",
+    "shap_explanation",
+    "to_dict",
+    "to_dot",
+    "to_onnx",
+    "to_shap",
+    "to_sql",
+    "to_text",
+]

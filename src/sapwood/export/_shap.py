@@ -1,7 +1,11 @@
+"""Input for the package shap: an explanation for its plots, or trees for its own explainer."""
+
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._util import Array, import_extra
+from ..data.schema import Schema
 from ..models.branches import Clause
 from ..models.conditions import Wording
 from ._binary import Binary, leaf_outputs
@@ -14,8 +18,55 @@ if TYPE_CHECKING:
 _TRACE = 1e-15
 
 
+def shap_explanation(model: Any, X: Any, *, n_jobs: int | None = -1) -> Any:
+    """A tree's or forest's `shap_values` as a `shap.Explanation`, for shap's plots.
+
+    It has the features' names and the rows' own values. A missing or unseen category reads
+    "(missing)". Of a classifier's, plot one class: `explanation[:, :, k]`.
+    """
+    shap, found = (
+        import_extra("shap", "shap", "shap_explanation"),
+        find_trees(model, "shap_explanation"),
+    )
+    schema = found.schema
+    matrix = schema._coder.encode(X)
+    values = found._shap_values(matrix, n_jobs)
+    explanation = shap.Explanation(
+        values,
+        base_values=np.full((len(values), *values.shape[2:]), found.shap_baseline),
+        data=_raw_values(schema, np.asarray(matrix)),
+        feature_names=list(schema.feature_names),
+    )
+    if not schema._regression:
+        explanation.output_names = [str(label) for label in schema.classes.tolist()]
+    return explanation
+
+
+def _raw_values(schema: Schema, matrix: Array) -> Array:
+    """Numbers stay numbers, and all else is text: shap sorts a column, so it must be of one type."""
+    if set(schema.kinds) == {"numeric"}:
+        return matrix.copy()
+    raw = matrix.astype(object)
+    for j, kind in enumerate(schema.kinds):
+        known = ~np.isnan(matrix[:, j])
+        if kind == "numeric":
+            continue
+        codes = matrix[known, j].astype(np.int64)
+        if kind == "nominal":
+            texts = np.array([str(category) for category in schema.categories[j] or ()], object)
+            raw[known, j] = texts[codes]
+        elif kind == "datetime":
+            raw[known, j] = np.datetime_as_string(codes.astype("M8[us]"), "auto").tolist()
+        else:
+            raw[known, j] = [str(wait) for wait in codes.astype("m8[us]").tolist()]
+        raw[~known, j] = "(missing)"
+    return raw
+
+
 def to_shap(model: Any, X: Any, *, missing: str = "exact") -> tuple[dict[str, Any], "pd.DataFrame"]:
     """A tree or forest for `shap.TreeExplainer`, and the rows `X` coded to go with it.
+
+    `shap_values` and `shap_explanation` are quicker, and take every model.
 
     The coded table has a column for each feature, and then one for each set of categories that a
     threshold cannot express. The model's "column_features" names the feature of each column, by

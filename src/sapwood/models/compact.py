@@ -29,6 +29,9 @@ class Compact(NamedTuple):
     n_values: Array  # for each test, or for none if they were not counted
     means: Array = np.zeros(0, np.int8)  # these two for each leaf of a regression tree
     squares: Array = np.zeros(0, np.int8)
+    kept_sizes: Array = np.zeros(0, np.int8)  # of each leaf, in a forest that keeps its targets
+    kept_targets: Array = np.zeros(0, np.int8)  # these two for each distinct target in a leaf
+    kept_weights: Array = np.zeros(0, np.int8)
 
 
 def compact(tree: FlatTree) -> Compact:
@@ -74,6 +77,13 @@ def expand(tree: Compact, schema: Schema) -> FlatTree:
         schema._n_categories,
         len(schema.classes),
     )
+
+
+def leaf_weights(tree: Compact) -> Array:
+    """The training weight of each leaf of a valid tree."""
+    sizes = tree.size[tree.kind[tree.kind != KIND_CUT] == KIND_LEAF]
+    leaves = np.repeat(np.arange(len(sizes)), sizes)
+    return np.bincount(leaves, tree.count_weights.astype(float), len(sizes))
 
 
 def narrow(numbers: Array) -> Array:

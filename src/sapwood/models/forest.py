@@ -8,11 +8,14 @@ import numpy as np
 
 from .._core.predict.packed_tree import Packed
 from .._core.predict.predictor import Ensemble
+from .._core.predict.quantiles import KeptTargets
 from .._core.tree.flat_tree import KIND_MULTIWAY
 from .._util import Array, counted
 from ..data.schema import Schema
-from .compact import Compact, expand
+from .compact import Compact, expand, leaf_weights
 from .foreign import read_sklearn
+from .quantiles import find_quantiles, has_targets, index_targets, read_levels, without_targets
+from .shapley import Game
 from .storage.archive import Contents
 from .storage.tree_arrays import by_field
 from .tree import Tree
@@ -65,6 +68,8 @@ class Forest(Walker):
         cls, schema: Schema, trees: list[Compact], packed: list[Packed], voting: str, impurity: str
     ) -> "Forest":
         self = cls.__new__(cls)
+        if 0 < sum(map(has_targets, trees)) < len(trees):  # only all of them are of any use
+            trees = list(map(without_targets, trees))
         self._schema, self._trees, self._walker = schema, trees, Ensemble(packed)
         self._hard, self._impurity = voting == "hard", impurity
         return self
@@ -115,6 +120,37 @@ class Forest(Walker):
     def apply(self, X: Any, *, n_jobs: int | None = -1) -> Array:
         """For each row and tree, the leaf reached, as in `Tree.apply`."""
         return self._ends(self._schema._coder.encode(X), n_jobs)
+
+    def predict_quantiles(self, X: Any, quantiles: Any, *, n_jobs: int | None = -1) -> Array:
+        """For each row, these quantiles of its target: an array of (rows, quantiles).
+
+        `quantiles` are from 0 to 1. The forest must have been trained with `keep_targets=True`.
+        """
+        return self._quantiles(self._schema._coder.encode(X), quantiles, n_jobs)
+
+    def _quantiles(
+        self, matrix: Array, quantiles: Any, n_jobs: int | None, in_bag: Array | None = None
+    ) -> Array:
+        kept, levels = self._kept_targets, read_levels(quantiles)
+        return find_quantiles(kept, len(self._trees), matrix, levels, n_jobs, in_bag)
+
+    @property
+    def _keeps_targets(self) -> bool:
+        return has_targets(self._trees[0])
+
+    @functools.cached_property
+    def _kept_targets(self) -> KeptTargets:
+        if not self._keeps_targets:
+            raise ValueError(
+                "Quantiles need a regression forest whose trees all kept their training targets. "
+                "Train one with RandomForestRegressor(keep_targets=True)."
+            )
+        return index_targets(self._walker, self._trees)
+
+    @functools.cached_property
+    def _game(self) -> Game:
+        weights = list(map(leaf_weights, self._trees))
+        return Game(self._schema, self._walker, weights, 0.0, self._hard)
 
     def __str__(self) -> str:
         _, leaves, depth = self._sizes.T

@@ -8,6 +8,7 @@ from .._util import PathLike, check_choice, check_integer
 from .base import Model
 from .compact import expand
 from .forest import Forest, pack_trees
+from .quantiles import has_targets, index_targets
 from .rule_list import RuleList
 from .storage import archive
 from .storage.rule_arrays import read_rules
@@ -57,11 +58,17 @@ def _build(contents: archive.Contents) -> Tree | Forest | RuleList:
     check_choice(
         "the impurity", impurity, ["squared_error"] if schema._regression else ["gini", "entropy"]
     )
+    keeps_targets = any(map(has_targets, trees))
+    if keeps_targets and not (settings["type"] == "forest" and schema._regression):
+        raise ValueError("only a regression forest keeps targets")
     if settings["type"] == "forest":
         check_choice(
             "voting", settings["voting"], ["soft"] if schema._regression else ["soft", "hard"]
         )
-        return Forest._of(schema, trees, pack_trees(trees, schema), settings["voting"], impurity)
+        forest = Forest._of(schema, trees, pack_trees(trees, schema), settings["voting"], impurity)
+        if keeps_targets:
+            forest._kept_targets = index_targets(forest._ensemble, trees)
+        return forest
     (tree,) = trees
     n_rows = check_integer("the row count", settings["n_rows"], 0)
     return Tree._of(

@@ -15,6 +15,7 @@ from .._util import Array
 from .branches import EMPTY, Branch, branches
 from .conditions import Wording
 from .nodes import count_branches, find_parents
+from .shapley import Game
 from .walker import Walker
 
 
@@ -55,6 +56,11 @@ class StoredTree(Walker):
     @functools.cached_property
     def _ensemble(self) -> Ensemble:
         return Ensemble([Packed(self._flat, self._tolerance)])
+
+    @functools.cached_property
+    def _game(self) -> Game:
+        weights = self._weights[self._flat.nodes["kind"] == KIND_LEAF]
+        return Game(self._schema, self._ensemble, [weights], self._tolerance, False)
 
     def _outputs(self, nodes: Array) -> Array:
         """The probabilities or values that these nodes predict, to the same bits as prediction."""

@@ -16,6 +16,7 @@ from .._util import Array
 from .base import Model
 from .costs import read_costs, row_costs
 from .nodes import Ancestry, find_ancestry
+from .shapley import Game, baseline, shapley_values
 
 # In rows times trees: work too short to be worth a thread.
 _BRIEF_WALKS = 20_000
@@ -43,6 +44,27 @@ class Walker(Model):
         costs = read_costs(feature_costs, self._schema)
         trees = ((tree._flat, tree._ensemble) for tree in self._members())
         return row_costs(trees, self._schema.encode(X), costs)
+
+    def shap_values(self, X: Any, *, n_jobs: int | None = -1) -> Array:
+        """What each feature adds to each row's prediction: exact, path-dependent Shapley values.
+
+        The shape is (rows, features) in regression, and otherwise (rows, features, classes). Over
+        the features, they add up to `predict` or `predict_proba` less `shap_baseline`.
+        """
+        return self._shap_values(self._schema._coder.encode(X), n_jobs)
+
+    @property
+    def shap_baseline(self) -> Any:
+        """The prediction when no feature is known: a number, or one for each class."""
+        return float(self._expected[0]) if self._schema._regression else self._expected.copy()
+
+    def _shap_values(self, matrix: Array, n_jobs: int | None) -> Array:
+        values = shapley_values(self._game, matrix, self._expected, n_jobs)
+        return values[:, :, 0] if self._schema._regression else values
+
+    @functools.cached_property
+    def _expected(self) -> Array:
+        return baseline(self._game)
 
     def _probabilities(
         self, matrix: Array, n_jobs: int | None, in_bag: Array | None = None
@@ -87,6 +109,10 @@ class Walker(Model):
     @property
     @abc.abstractmethod
     def _ensemble(self) -> Ensemble: ...
+
+    @property
+    @abc.abstractmethod
+    def _game(self) -> Game: ...
 
     @abc.abstractmethod
     def _ends(self, matrix: Array, n_jobs: int | None) -> Array:

@@ -16,6 +16,13 @@ typedef struct { int32_t low, high; } Range;
 typedef struct { int32_t word, shift, mask; float total; } ClassField;
 typedef struct { double weight, deviation; } RowTerms;
 typedef struct { uint32_t *rows; int32_t *labels, *weights; } RowArrays;
+typedef struct { double pass_ratio, fail_ratio, pass_credit, fail_credit; } EdgePoint;
+typedef struct {
+    const EdgePoint *points;
+    const double *passes, *fails;
+    double fraction;
+    ptrdiff_t n_points, n_lanes;
+} Edge;
 
 #if defined(__x86_64__) && defined(__GNUC__) && !defined(SAPWOOD_PORTABLE)
 #include "lanes_avx2.h"
@@ -156,6 +163,39 @@ static inline void partition_lists_plain(uint32_t *const *lists, ptrdiff_t n_lis
             n_left += goes_left[entry & LIST_ROW_MASK];
         }
         memcpy(list + n_left, spare, (n - n_left) * 4);
+    }
+}
+
+static inline void scale_lanes_plain(const Edge *edge, const double *above, double *below) {
+    for (ptrdiff_t first = 0; first < edge->n_lanes; first += LANES) {
+        for (ptrdiff_t q = 0; q < edge->n_points; q++, above += LANES, below += LANES) {
+            EdgePoint point = edge->points[q];
+            for (int lane = 0; lane < LANES; lane++) {
+                double passes = edge->passes[first + lane], fails = edge->fails[first + lane];
+                double others = (1 - passes - fails) * edge->fraction;
+                below[lane] =
+                    above[lane] * (passes * point.pass_ratio + fails * point.fail_ratio + others);
+            }
+        }
+    }
+}
+
+static inline void credit_lanes_plain(const Edge *edge, double value, const double *below,
+                                      double *above, double *credits) {
+    for (ptrdiff_t first = 0; first < edge->n_lanes; first += LANES) {
+        double if_passes[LANES] = {0}, if_fails[LANES] = {0};
+        for (ptrdiff_t q = 0; q < edge->n_points; q++, above += LANES, below += LANES) {
+            EdgePoint point = edge->points[q];
+            for (int lane = 0; lane < LANES; lane++) {
+                double sum = value * below[lane];
+                above[lane] += sum;
+                if_passes[lane] += sum * point.pass_credit;
+                if_fails[lane] += sum * point.fail_credit;
+            }
+        }
+        for (int lane = 0; lane < LANES; lane++)
+            credits[first + lane] += edge->passes[first + lane] * if_passes[lane] +
+                                     edge->fails[first + lane] * if_fails[lane];
     }
 }
 

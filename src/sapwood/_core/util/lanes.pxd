@@ -30,6 +30,17 @@ cdef extern from "lanes.h" nogil:
         int32_t* labels
         int32_t* weights
 
+    ctypedef struct EdgePoint:
+        # Of a tree's edge at one quadrature point; see predict/shapley.pyx.
+        double pass_ratio, fail_ratio, pass_credit, fail_credit
+
+    ctypedef struct Edge:
+        const EdgePoint* points
+        const double* passes  # these two by lane: 1 or 0, and never both 1
+        const double* fails
+        double fraction       # the ratio of a lane that does neither
+        Py_ssize_t n_points, n_lanes
+
     # Write the codes of one or more rows, repeating the last to fill its vector. Return their
     # range. It may read 3 bytes past a code.
     Range gather_lanes "CHOSEN(gather_lanes)" (
@@ -79,6 +90,19 @@ cdef extern from "lanes.h" nogil:
     void partition_lists "CHOSEN(partition_lists)" (
         uint32_t** lists, Py_ssize_t n_lists, Py_ssize_t start, Py_ssize_t n,
         const uint8_t* goes_left, uint32_t* spare) noexcept
+
+    # The next two need no padding. `above` and `below` have a vector for each point, for one group
+    # of LANES after another.
+
+    # Write `above` times each lane's ratio at each point.
+    void scale_lanes "CHOSEN(scale_lanes)" (
+        const Edge* edge, const double* above, double* below) noexcept
+
+    # Add `value` times `below` to `above`, and its product with each lane's credits, summed over
+    # the points, to `credits`.
+    void credit_lanes "CHOSEN(credit_lanes)" (
+        const Edge* edge, double value, const double* below, double* above,
+        double* credits) noexcept
 
 
 cdef inline Py_ssize_t whole_vectors(Py_ssize_t n) noexcept nogil:

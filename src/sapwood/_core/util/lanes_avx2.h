@@ -274,3 +274,53 @@ AVX2 void partition_lists_avx2(uint32_t *const *lists, ptrdiff_t n_lists, ptrdif
         copy_back(list, spare, n_left, tail + LANES);
     }
 }
+
+/* LANES doubles take two vectors. */
+#define HALVES(half) for (int half = 0; half < 2; half++)
+#define DOUBLES(from, half) _mm256_loadu_pd((from) + 4 * (half))
+#define PLUS _mm256_add_pd
+#define TIMES(vector, number) _mm256_mul_pd(vector, _mm256_set1_pd(number))
+
+AVX2 void scale_lanes_avx2(const Edge *edge, const double *above, double *below) {
+    const Edge own = *edge;
+    for (ptrdiff_t first = 0; first < own.n_lanes; first += LANES) {
+        __m256d passes[2], fails[2], others[2];
+        HALVES(h) {
+            passes[h] = DOUBLES(own.passes + first, h), fails[h] = DOUBLES(own.fails + first, h);
+            others[h] = _mm256_sub_pd(_mm256_sub_pd(_mm256_set1_pd(1), passes[h]), fails[h]);
+            others[h] = TIMES(others[h], own.fraction);
+        }
+        for (ptrdiff_t q = 0; q < own.n_points; q++, above += LANES, below += LANES) {
+            EdgePoint point = own.points[q];
+            HALVES(h) {
+                __m256d ratio =
+                    PLUS(TIMES(passes[h], point.pass_ratio), TIMES(fails[h], point.fail_ratio));
+                _mm256_storeu_pd(below + 4 * h,
+                                 _mm256_mul_pd(DOUBLES(above, h), PLUS(ratio, others[h])));
+            }
+        }
+    }
+}
+
+AVX2 void credit_lanes_avx2(const Edge *edge, double value, const double *below, double *above,
+                            double *credits) {
+    const Edge own = *edge;
+    for (ptrdiff_t first = 0; first < own.n_lanes; first += LANES) {
+        __m256d if_passes[2], if_fails[2];
+        HALVES(h) if_passes[h] = if_fails[h] = _mm256_setzero_pd();
+        for (ptrdiff_t q = 0; q < own.n_points; q++, above += LANES, below += LANES) {
+            EdgePoint point = own.points[q];
+            HALVES(h) {
+                __m256d sum = TIMES(DOUBLES(below, h), value);
+                _mm256_storeu_pd(above + 4 * h, PLUS(DOUBLES(above, h), sum));
+                if_passes[h] = PLUS(if_passes[h], TIMES(sum, point.pass_credit));
+                if_fails[h] = PLUS(if_fails[h], TIMES(sum, point.fail_credit));
+            }
+        }
+        HALVES(h) {
+            __m256d credit = PLUS(_mm256_mul_pd(DOUBLES(own.passes + first, h), if_passes[h]),
+                                  _mm256_mul_pd(DOUBLES(own.fails + first, h), if_fails[h]));
+            _mm256_storeu_pd(credits + first + 4 * h, PLUS(DOUBLES(credits + first, h), credit));
+        }
+    }
+}

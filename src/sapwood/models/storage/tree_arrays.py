@@ -8,7 +8,7 @@ from ..compact import Compact
 from .archive import Contents
 from .versions import is_optional
 
-_REAL = ("cut", "count_weights", "means", "squares")
+_REAL = ("cut", "count_weights", "means", "squares", "kept_targets", "kept_weights")
 # Of the fields that are narrow in a node, where a wider number would wrap around.
 _RANGES = {"kind": (0, KIND_GROUPED), "saw_missing": (0, 2), "gap": (-9999, 9999)}
 

@@ -11,6 +11,9 @@ from typing import Any
 # reader supplies what its absence means. docs/format.md has the same table in words.
 ADDED_IN = {
     ("parameters", "split_missing"): 2,
+    ("arrays", "kept_sizes"): 2,
+    ("arrays", "kept_targets"): 2,
+    ("arrays", "kept_weights"): 2,
 }
 
 
