@@ -12,14 +12,14 @@ LEVELS = [0.05, 0.5, 0.95]
 
 @pytest.mark.parametrize("name", ["casp", "adult", "letter"])
 def test_shapley(compare, name):
-    """Of 64 rows, on the same trees, scikit-learn's. Making shap's explainer is not timed."""
+    """Of 128 rows, on the same trees, scikit-learn's. Making shap's explainer is not timed."""
     shap = pytest.importorskip("shap")
     X, y, X_test, _ = real_tables.load(name)
     forest = real_tables.estimator(ensemble, "RandomForest", name, n_jobs=-1).fit(X, y)
     ours, theirs, found = sapwood.Forest.from_sklearn(forest), shap.TreeExplainer(forest), []
     calls = {
-        "sapwood": lambda: ours.shap_values(X_test[:64], n_jobs=1),
-        "shap": lambda: theirs.shap_values(X_test[:64], check_additivity=False),
+        "sapwood": lambda: ours.shap_values(X_test[:128], n_jobs=1),
+        "shap": lambda: theirs.shap_values(X_test[:128], check_additivity=False),
     }
     compare("Shapley values", name, calls, lambda call: found.append(call()))
     np.testing.assert_allclose(found[0], found[1], atol=1e-7)

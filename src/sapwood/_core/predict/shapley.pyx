@@ -16,7 +16,7 @@ no credit. So an edge has two tables, whatever the rows.
 from libc.math cimport ceil, sqrt
 from libc.stdint cimport int32_t, uint64_t
 from libc.stdlib cimport free
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 import functools
 
@@ -26,13 +26,14 @@ from ..util.bits cimport count_bits
 from ..util.lanes cimport LANES, Edge, EdgePoint, credit_lanes, scale_lanes, whole_vectors
 from ..util.memory cimport Scratch, reserve
 from ..util.parallel cimport Stop
-from .descend cimport ANY_TEST, THRESHOLDS, Lane, advance
+from .descend cimport ANY_TEST, EXACT_KEYS, THRESHOLDS, Lane, StepKind, advance
 from .outline cimport GROUP_CLASSES, Outline, OutlineNode
-from .packed_tree cimport MISSING_SHARED, PackedNode, PackedTree
+from .packed_tree cimport MISSING_SHARED, PackedNode
 from .predictor cimport Ensemble, Walk, find_ends
+from .tile cimport Tile
 
 cdef enum:
-    MAX_LANES = 64
+    MAX_LANES = 128
     WORK_DOUBLES = 1 << 22  # what the levels may take, unless one vector of lanes needs more
     ALIGNMENT = 64          # of the work area, in bytes
     # For d factors, n points leave an error of about exp(-2 n^2 / d). With this many for each
@@ -45,8 +46,9 @@ cdef struct Level:
     Edge edge
     Py_ssize_t node
     Py_ssize_t n_visited  # of its children, the extra leaf being the last
+    uint64_t summed       # the classes whose sums have been begun
     double b              # these two: of the edge's feature, below the edge
-    double* a             # by lane; the same as `edge.passes`
+    double* a             # by lane
     Py_ssize_t previous   # the level above that last set them; 0 if none did
     int32_t* branches     # by lane: the child taken, counted from the node; 0 if it is shared
     double* product
@@ -171,74 +173,73 @@ cdef void hand_over(Explainer self, Py_ssize_t first_row, Py_ssize_t n, double* 
 
 cdef inline void lay_out(Explainer self, Level* level, double* start) noexcept nogil:
     """Point a level's buffers into the work area. Its sums come last, as their size varies."""
-    level.a, level.edge.passes, level.edge.fails = start, start, start + self.n_lanes
-    level.branches = <int32_t*>(start + 2 * self.n_lanes)
+    level.a, level.branches = start, <int32_t*>(start + self.n_lanes)
     level.edge.n_points, level.edge.n_lanes = self.points.shape[0], self.n_lanes
-    level.edge.points = <EdgePoint*>(start + 3 * self.n_lanes)
-    level.product = start + 3 * self.n_lanes + whole_vectors(4 * level.edge.n_points)
+    level.edge.points = <EdgePoint*>(start + 2 * self.n_lanes)
+    level.product = start + 2 * self.n_lanes + whole_vectors(4 * level.edge.n_points)
     level.sums = level.product + self.block
+
+
+cdef inline void find_branches(Explainer self, const Level* level, Py_ssize_t first_row,
+                               Py_ssize_t n, StepKind kind) noexcept nogil:
+    cdef const PackedNode* node = self.outline.tree.nodes + level.node
+    cdef const Tile* tile = &self.walk.tile
+    cdef Lane lane = Lane(node, tile.keys + first_row * tile.width, NULL, self.outline.tree)
+    cdef int32_t branches[MAX_LANES]  # local, so that the test can stay in registers
+    cdef Py_ssize_t i
+    for i in range(n):
+        branches[i] = advance(node, &lane, tile, kind, MISSING_SHARED) - node
+        lane.row += tile.width
+    for i in range(n, self.n_lanes):
+        branches[i] = 0
+    memcpy(level.branches, branches, self.n_lanes * sizeof(int32_t))
 
 
 cdef inline void open_test(Explainer self, Level* level, Py_ssize_t first_row,
                            Py_ssize_t n) noexcept nogil:
-    """Clear a test's sums, and find the branch that each of `n` rows takes there."""
-    cdef const PackedTree* tree = self.outline.tree
-    cdef const PackedNode* node = tree.nodes + level.node
-    cdef Py_ssize_t i, width = self.walk.tile.width
-    cdef Lane lane = Lane(node, self.walk.tile.keys + first_row * width, NULL, tree)
-    cdef int32_t* branches = level.branches
-    if tree.thresholds_only:
-        for i in range(n):
-            branches[i] = advance(node, &lane, &self.walk.tile, THRESHOLDS, 0) - node
-            lane.row += width
+    """Begin a test: find the branch that each of `n` rows takes there."""
+    if not self.outline.tree.thresholds_only:
+        find_branches(self, level, first_row, n, ANY_TEST)
+    elif self.walk.tile.is_exact:
+        find_branches(self, level, first_row, n, EXACT_KEYS)
     else:
-        for i in range(n):
-            branches[i] = advance(node, &lane, &self.walk.tile, ANY_TEST, MISSING_SHARED) - node
-            lane.row += width
-    for i in range(n, self.n_lanes):
-        branches[i] = 0
-    level.n_visited = 0
-    memset(level.sums, 0,
-           count_bits(self.outline.nodes[level.node].classes) * self.block * sizeof(double))
+        find_branches(self, level, first_row, n, THRESHOLDS)
+    level.n_visited = level.summed = 0
 
 
-cdef inline void go_down(Explainer self, const Level* parent, const Level* previous,
-                         Level* level) noexcept nogil:
-    """Fill in the edge to `level.node`, and its product. `previous` has the feature's a and b."""
+cdef inline void make_edge(Explainer self, const Level* parent, const Level* previous,
+                           Level* level) noexcept nogil:
+    """Fill in the edge to `level.node`. `previous` has the feature's a and b."""
     cdef EdgePoint* points = <EdgePoint*>level.edge.points
-    cdef double* passes = level.a
-    cdef double* fails = <double*>level.edge.fails
-    cdef const double* a = previous.a
-    cdef const int32_t* branches = parent.branches
-    cdef int32_t branch = level.node - parent.node
     cdef double fraction = self.outline.nodes[level.node].fraction, b = previous.b
     cdef double t, inverse, after, below = b * fraction
     cdef Py_ssize_t i
-    for i in range(self.n_lanes):
-        passes[i] = a[i] * <int32_t>(branches[i] == branch)
-        fails[i] = a[i] * <int32_t>(branches[i] != 0) - passes[i]
     for i in range(level.edge.n_points):
         t = self.points[i]
-        inverse, after = 1 / (t + (1 - t) * b), t + (1 - t) * below
+        after = t + (1 - t) * below
+        inverse = 1 / ((t + (1 - t) * b) * after * (1 - t))  # one division serves all four
         points[i] = EdgePoint(
-            pass_ratio=after * inverse, fail_ratio=(1 - t) * below * inverse,
-            pass_credit=self.weights[i] * (b - below) * inverse / after,
-            fail_credit=-self.weights[i] * inverse / (1 - t),
+            pass_ratio=after * after * (1 - t) * inverse,
+            fail_ratio=(1 - t) * below * after * (1 - t) * inverse,
+            pass_credit=self.weights[i] * (b - below) * (1 - t) * inverse,
+            fail_credit=-self.weights[i] * after * inverse,
         )
     level.b, level.edge.fraction = below, fraction
-    scale_lanes(&level.edge, parent.product, level.product)
+    level.edge.passed, level.edge.taken = previous.a, parent.branches
+    level.edge.branch = level.node - parent.node
 
 
-cdef inline void credit(Explainer self, const Level* parent, const Level* level, uint64_t bit,
-                        double value, const double* sums, double* credits) noexcept nogil:
-    """Pass one class's sums up an edge. `credits` are those of the edge's feature."""
+cdef inline void credit(Explainer self, Level* parent, const Level* level, uint64_t bit,
+                        const double* value, const double* source, double* credits) noexcept nogil:
+    """`credit_lanes` for one class. `credits` are those of the edge's feature."""
     cdef const OutlineNode* nodes = self.outline.nodes
-    credit_lanes(&level.edge, value, sums,
+    credit_lanes(&level.edge, value, source, not parent.summed & bit,
                  parent.sums + count_bits(nodes[parent.node].classes & (bit - 1)) * self.block,
                  credits + count_bits(nodes[0].classes & (bit - 1)) * self.n_lanes)
+    parent.summed |= bit
 
 
-cdef inline void go_up(Explainer self, const Level* parent, const Level* level,
+cdef inline void go_up(Explainer self, Level* parent, const Level* level,
                        Py_ssize_t n_present) noexcept nogil:
     cdef const OutlineNode* node = &self.outline.nodes[level.node]
     cdef double* credits = (self.credits
@@ -248,14 +249,15 @@ cdef inline void go_up(Explainer self, const Level* parent, const Level* level,
     cdef Py_ssize_t k, label
     if node.n_children:
         while classes:
-            credit(self, parent, level, classes & (0 - classes), 1, sums, credits)
+            credit(self, parent, level, classes & (0 - classes), NULL, sums, credits)
             classes, sums = classes & (classes - 1), sums + self.block
         return
     for k in range(self.outline.leaf_values(level.node, self.leaf_classes, self.leaf_values)):
         label = self.leaf_classes[k] - self.first_class
         if 0 <= label < GROUP_CLASSES and (classes >> label) & 1:
-            credit(self, parent, level, <uint64_t>1 << label, self.leaf_values[k] - self.centre,
-                   level.product, credits)
+            self.leaf_values[k] -= self.centre
+            credit(self, parent, level, <uint64_t>1 << label, &self.leaf_values[k], parent.product,
+                   credits)
 
 
 cdef void visit_nodes(Explainer self, Py_ssize_t first_row, Py_ssize_t n,
@@ -289,9 +291,10 @@ cdef void visit_nodes(Explainer self, Py_ssize_t first_row, Py_ssize_t n,
             continue
         lay_out(self, level + 1, level.sums + count_bits(node.classes) * self.block)
         level[1].node, level[1].previous = child, self.last_level[node.place]
-        go_down(self, level, self.levels + level[1].previous, level + 1)
+        make_edge(self, level, self.levels + level[1].previous, level + 1)
         if nodes[child].n_children:
             level += 1
+            scale_lanes(&level.edge, level[-1].product, level.product, level.a)
             self.last_level[node.place] = level - self.levels
             open_test(self, level, first_row, n)
         else:

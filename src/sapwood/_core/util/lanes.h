@@ -19,7 +19,9 @@ typedef struct { uint32_t *rows; int32_t *labels, *weights; } RowArrays;
 typedef struct { double pass_ratio, fail_ratio, pass_credit, fail_credit; } EdgePoint;
 typedef struct {
     const EdgePoint *points;
-    const double *passes, *fails;
+    const double *passed;
+    const int32_t *taken;
+    int32_t branch;
     double fraction;
     ptrdiff_t n_points, n_lanes;
 } Edge;
@@ -166,36 +168,46 @@ static inline void partition_lists_plain(uint32_t *const *lists, ptrdiff_t n_lis
     }
 }
 
-static inline void scale_lanes_plain(const Edge *edge, const double *above, double *below) {
+static inline void classify_lane(const Edge *edge, ptrdiff_t i, double *passes, double *fails) {
+    *passes = edge->taken[i] == edge->branch ? edge->passed[i] : 0;
+    *fails = edge->taken[i] != edge->branch && edge->taken[i] != 0 ? edge->passed[i] : 0;
+}
+
+static inline double lane_ratio(const Edge *edge, EdgePoint point, double passes, double fails) {
+    return passes * point.pass_ratio + fails * point.fail_ratio +
+           (1 - passes - fails) * edge->fraction;
+}
+
+static inline void scale_lanes_plain(const Edge *edge, const double *above, double *below,
+                                     double *passes) {
     for (ptrdiff_t first = 0; first < edge->n_lanes; first += LANES) {
+        double fails[LANES];
+        for (int k = 0; k < LANES; k++)
+            classify_lane(edge, first + k, &passes[first + k], &fails[k]);
         for (ptrdiff_t q = 0; q < edge->n_points; q++, above += LANES, below += LANES) {
-            EdgePoint point = edge->points[q];
-            for (int lane = 0; lane < LANES; lane++) {
-                double passes = edge->passes[first + lane], fails = edge->fails[first + lane];
-                double others = (1 - passes - fails) * edge->fraction;
-                below[lane] =
-                    above[lane] * (passes * point.pass_ratio + fails * point.fail_ratio + others);
-            }
+            for (int k = 0; k < LANES; k++)
+                below[k] = above[k] * lane_ratio(edge, edge->points[q], passes[first + k], fails[k]);
         }
     }
 }
 
-static inline void credit_lanes_plain(const Edge *edge, double value, const double *below,
-                                      double *above, double *credits) {
+static inline void credit_lanes_plain(const Edge *edge, const double *value, const double *source,
+                                      int is_first, double *sums, double *credits) {
     for (ptrdiff_t first = 0; first < edge->n_lanes; first += LANES) {
-        double if_passes[LANES] = {0}, if_fails[LANES] = {0};
-        for (ptrdiff_t q = 0; q < edge->n_points; q++, above += LANES, below += LANES) {
+        double passes[LANES], fails[LANES], if_passes[LANES] = {0}, if_fails[LANES] = {0};
+        for (int k = 0; k < LANES; k++) classify_lane(edge, first + k, &passes[k], &fails[k]);
+        for (ptrdiff_t q = 0; q < edge->n_points; q++, source += LANES, sums += LANES) {
             EdgePoint point = edge->points[q];
-            for (int lane = 0; lane < LANES; lane++) {
-                double sum = value * below[lane];
-                above[lane] += sum;
-                if_passes[lane] += sum * point.pass_credit;
-                if_fails[lane] += sum * point.fail_credit;
+            for (int k = 0; k < LANES; k++) {
+                double sum = source[k];
+                if (value) sum = sum * lane_ratio(edge, point, passes[k], fails[k]) * *value;
+                sums[k] = is_first ? sum : sums[k] + sum;
+                if_passes[k] += sum * point.pass_credit;
+                if_fails[k] += sum * point.fail_credit;
             }
         }
-        for (int lane = 0; lane < LANES; lane++)
-            credits[first + lane] += edge->passes[first + lane] * if_passes[lane] +
-                                     edge->fails[first + lane] * if_fails[lane];
+        for (int k = 0; k < LANES; k++)
+            credits[first + k] += passes[k] * if_passes[k] + fails[k] * if_fails[k];
     }
 }
 

@@ -35,10 +35,13 @@ cdef extern from "lanes.h" nogil:
         double pass_ratio, fail_ratio, pass_credit, fail_credit
 
     ctypedef struct Edge:
+        # A lane that has `passed` so far passes the edge if it has taken `branch`, and fails it if
+        # it has taken any other but 0. The ratio of a lane that does neither is `fraction`.
         const EdgePoint* points
-        const double* passes  # these two by lane: 1 or 0, and never both 1
-        const double* fails
-        double fraction       # the ratio of a lane that does neither
+        const double* passed  # by lane: 1 or 0
+        const int32_t* taken
+        int32_t branch
+        double fraction
         Py_ssize_t n_points, n_lanes
 
     # Write the codes of one or more rows, repeating the last to fill its vector. Return their
@@ -91,17 +94,18 @@ cdef extern from "lanes.h" nogil:
         uint32_t** lists, Py_ssize_t n_lists, Py_ssize_t start, Py_ssize_t n,
         const uint8_t* goes_left, uint32_t* spare) noexcept
 
-    # The next two need no padding. `above` and `below` have a vector for each point, for one group
-    # of LANES after another.
+    # The next two need no padding. Their products and sums have a vector for each point, for one
+    # group of LANES after another.
 
-    # Write `above` times each lane's ratio at each point.
+    # Write the product `above` times each lane's ratio at each point, and whether the lane passes.
     void scale_lanes "CHOSEN(scale_lanes)" (
-        const Edge* edge, const double* above, double* below) noexcept
+        const Edge* edge, const double* above, double* below, double* passes) noexcept
 
-    # Add `value` times `below` to `above`, and its product with each lane's credits, summed over
-    # the points, to `credits`.
+    # Add a child's sums to its parent's `sums`, or set those if `is_first`; and add their product
+    # with each lane's credit, over the points, to `credits`. `source` is the child's sums or, for
+    # a leaf, whose `value` is not NULL, the product above the edge.
     void credit_lanes "CHOSEN(credit_lanes)" (
-        const Edge* edge, double value, const double* below, double* above,
+        const Edge* edge, const double* value, const double* source, bint is_first, double* sums,
         double* credits) noexcept
 
 

@@ -278,49 +278,74 @@ AVX2 void partition_lists_avx2(uint32_t *const *lists, ptrdiff_t n_lists, ptrdif
 /* LANES doubles take two vectors. */
 #define HALVES(half) for (int half = 0; half < 2; half++)
 #define DOUBLES(from, half) _mm256_loadu_pd((from) + 4 * (half))
+#define EQUAL(vector, to) _mm256_castsi256_pd(_mm256_cmpeq_epi64(vector, _mm256_set1_epi64x(to)))
 #define PLUS _mm256_add_pd
 #define TIMES(vector, number) _mm256_mul_pd(vector, _mm256_set1_pd(number))
 
-AVX2 void scale_lanes_avx2(const Edge *edge, const double *above, double *below) {
+typedef struct { __m256d passes, fails, others; } LaneCases;
+
+AVX2 inline LaneCases classify_lanes(const Edge *edge, ptrdiff_t first) {
+    __m256i taken = _mm256_cvtepi32_epi64(_mm_loadu_si128((const __m128i *)(edge->taken + first)));
+    __m256d either = _mm256_andnot_pd(EQUAL(taken, 0), _mm256_loadu_pd(edge->passed + first));
+    __m256d passes = _mm256_and_pd(EQUAL(taken, edge->branch), either);
+    return (LaneCases){passes, _mm256_xor_pd(either, passes),
+                       TIMES(_mm256_sub_pd(_mm256_set1_pd(1), either), edge->fraction)};
+}
+
+AVX2 inline __m256d lane_ratios(LaneCases cases, EdgePoint point) {
+    return PLUS(PLUS(TIMES(cases.passes, point.pass_ratio), TIMES(cases.fails, point.fail_ratio)),
+                cases.others);
+}
+
+AVX2 void scale_lanes_avx2(const Edge *edge, const double *above, double *below, double *passes) {
     const Edge own = *edge;
     for (ptrdiff_t first = 0; first < own.n_lanes; first += LANES) {
-        __m256d passes[2], fails[2], others[2];
+        LaneCases cases[2];
         HALVES(h) {
-            passes[h] = DOUBLES(own.passes + first, h), fails[h] = DOUBLES(own.fails + first, h);
-            others[h] = _mm256_sub_pd(_mm256_sub_pd(_mm256_set1_pd(1), passes[h]), fails[h]);
-            others[h] = TIMES(others[h], own.fraction);
+            cases[h] = classify_lanes(&own, first + 4 * h);
+            _mm256_storeu_pd(passes + first + 4 * h, cases[h].passes);
         }
         for (ptrdiff_t q = 0; q < own.n_points; q++, above += LANES, below += LANES) {
             EdgePoint point = own.points[q];
-            HALVES(h) {
-                __m256d ratio =
-                    PLUS(TIMES(passes[h], point.pass_ratio), TIMES(fails[h], point.fail_ratio));
-                _mm256_storeu_pd(below + 4 * h,
-                                 _mm256_mul_pd(DOUBLES(above, h), PLUS(ratio, others[h])));
-            }
+            HALVES(h) _mm256_storeu_pd(
+                below + 4 * h, _mm256_mul_pd(DOUBLES(above, h), lane_ratios(cases[h], point)));
         }
     }
 }
 
-AVX2 void credit_lanes_avx2(const Edge *edge, double value, const double *below, double *above,
-                            double *credits) {
-    const Edge own = *edge;
+/* It is compiled once for each pair of flags. */
+AVX2 inline __attribute__((always_inline)) void credit_as(
+    const Edge own, int is_leaf, double value, const double *source, int is_first, double *sums,
+    double *credits) {
     for (ptrdiff_t first = 0; first < own.n_lanes; first += LANES) {
+        LaneCases cases[2];
         __m256d if_passes[2], if_fails[2];
-        HALVES(h) if_passes[h] = if_fails[h] = _mm256_setzero_pd();
-        for (ptrdiff_t q = 0; q < own.n_points; q++, above += LANES, below += LANES) {
+        HALVES(h) {
+            cases[h] = classify_lanes(&own, first + 4 * h);
+            if_passes[h] = if_fails[h] = _mm256_setzero_pd();
+        }
+        for (ptrdiff_t q = 0; q < own.n_points; q++, source += LANES, sums += LANES) {
             EdgePoint point = own.points[q];
             HALVES(h) {
-                __m256d sum = TIMES(DOUBLES(below, h), value);
-                _mm256_storeu_pd(above + 4 * h, PLUS(DOUBLES(above, h), sum));
+                __m256d sum = DOUBLES(source, h);
+                if (is_leaf) sum = TIMES(_mm256_mul_pd(sum, lane_ratios(cases[h], point)), value);
+                _mm256_storeu_pd(sums + 4 * h, is_first ? sum : PLUS(DOUBLES(sums, h), sum));
                 if_passes[h] = PLUS(if_passes[h], TIMES(sum, point.pass_credit));
                 if_fails[h] = PLUS(if_fails[h], TIMES(sum, point.fail_credit));
             }
         }
         HALVES(h) {
-            __m256d credit = PLUS(_mm256_mul_pd(DOUBLES(own.passes + first, h), if_passes[h]),
-                                  _mm256_mul_pd(DOUBLES(own.fails + first, h), if_fails[h]));
+            __m256d credit = PLUS(_mm256_mul_pd(cases[h].passes, if_passes[h]),
+                                  _mm256_mul_pd(cases[h].fails, if_fails[h]));
             _mm256_storeu_pd(credits + first + 4 * h, PLUS(DOUBLES(credits + first, h), credit));
         }
     }
+}
+
+AVX2 void credit_lanes_avx2(const Edge *edge, const double *value, const double *source,
+                            int is_first, double *sums, double *credits) {
+    if (value && is_first) credit_as(*edge, 1, *value, source, 1, sums, credits);
+    else if (value) credit_as(*edge, 1, *value, source, 0, sums, credits);
+    else if (is_first) credit_as(*edge, 0, 0, source, 1, sums, credits);
+    else credit_as(*edge, 0, 0, source, 0, sums, credits);
 }
