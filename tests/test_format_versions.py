@@ -9,7 +9,7 @@ import pytest
 from saved_models import learners
 
 import sapwood
-from sapwood.models.compact import Compact
+from sapwood.models.storage.tree_arrays import SAVED
 from sapwood.models.storage.versions import ADDED_IN
 
 TESTS = Path(__file__).parent
@@ -39,7 +39,7 @@ def test_the_table_agrees_with_the_files_kept_of_each_version():
         added |= dict.fromkeys(parts_of_version(version) - seen, version)
         seen |= added.keys()
     assert added == ADDED_IN
-    assert {("arrays", field) for field in Compact._fields} <= seen
+    assert {("arrays", field) for field in SAVED} <= seen
 
 
 def test_the_manual_lists_each_version_with_its_parts():

@@ -8,13 +8,19 @@ from .data.dataset import Dataset
 from .data.schema import Schema
 from .models.forest import Forest
 from .models.loading import load
+from .models.multi_output import MultiOutput
 from .models.rule_list import RuleList
 from .models.tree import Tree
 
 if TYPE_CHECKING:
     from . import export, prune
     from .data.files import read_table
-    from .estimators.forests import RandomForestClassifier, RandomForestRegressor
+    from .estimators.forests import (
+        ExtraTreesClassifier,
+        ExtraTreesRegressor,
+        RandomForestClassifier,
+        RandomForestRegressor,
+    )
     from .estimators.incremental import ID5RClassifier
     from .estimators.rules import RuleClassifier
     from .estimators.trees import (
@@ -33,9 +39,12 @@ __all__ = [
     "Dataset",
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
+    "ExtraTreesClassifier",
+    "ExtraTreesRegressor",
     "Forest",
     "ID3Classifier",
     "ID5RClassifier",
+    "MultiOutput",
     "RandomForestClassifier",
     "RandomForestRegressor",
     "RuleClassifier",
@@ -54,6 +63,8 @@ _LAZY = {
     "C45Classifier": ".estimators.trees",
     "DecisionTreeClassifier": ".estimators.trees",
     "DecisionTreeRegressor": ".estimators.trees",
+    "ExtraTreesClassifier": ".estimators.forests",
+    "ExtraTreesRegressor": ".estimators.forests",
     "ID3Classifier": ".estimators.trees",
     "ID5RClassifier": ".estimators.incremental",
     "RandomForestClassifier": ".estimators.forests",

@@ -8,7 +8,7 @@ from processes import measures_memory, memory_cap
 from scipy.sparse import csr_array
 from tables import regression_table, saved_bytes, with_strangers
 
-from sapwood import Dataset, Forest, RandomForestClassifier, RandomForestRegressor
+from sapwood import Forest, RandomForestClassifier, RandomForestRegressor
 
 LEVELS = [0.5, 0, 0.05, 0.25, 1 / 3, 0.9, 1]
 pytestmark = pytest.mark.filterwarnings("ignore:Every tree drew")
@@ -37,12 +37,9 @@ def shares(nodes, row, node=0, share=1.0):
 
 def row_weights(forest, X, y, weights, queries, out_of_bag=False):
     """Meinshausen's weight of each training row, for each query."""
-    dataset = Dataset(X, y, sample_weight=weights, task="regression")
     total, schema = np.zeros((len(queries), len(X))), forest.model_.schema
-    for tree, (seed, n_draws, number) in zip(forest.model_.trees, forest._draws, strict=True):
-        own = np.array(weights, float)
-        if n_draws:
-            own[own > 0] = forest._scheduler(dataset, 1, n_draws, seed).count_draws(number)
+    for tree, drawn in zip(forest.model_.trees, forest.estimators_samples_, strict=True):
+        own = np.bincount(drawn, minlength=len(X)) if forest.bootstrap else weights
         held = np.array([shares(tree.nodes, row)[0] for row in schema.encode(X)]).T * own
         np.testing.assert_allclose(held.sum(1), tree.nodes.weight)
         ends = np.array([shares(tree.nodes, row)[1] for row in schema.encode(queries)])

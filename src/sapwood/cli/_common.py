@@ -10,6 +10,7 @@ from typing import Any
 
 from .._util import check_writable
 from ..models.loading import load
+from ..models.multi_output import MultiOutput
 from ..models.rule_list import RuleList
 
 
@@ -29,8 +30,21 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--tree", type=int, metavar="N", help="only this tree of a forest, from 0")
 
 
-def chosen_model(arguments: argparse.Namespace) -> Any:
-    model = load(arguments.model)
+def load_single(path: str) -> Any:
+    """A saved model that has one output."""
+    if isinstance(model := load(path), MultiOutput):
+        raise ValueError(
+            f"{path!r} has {len(model.outputs)} outputs, and this command takes one. In Python, "
+            "sapwood.load(path).outputs has a model for each, which you can save."
+        )
+    return model
+
+
+def chosen_model(arguments: argparse.Namespace, *, several: bool = False) -> Any:
+    """With `several`, a whole model may have several outputs."""
+    if several and arguments.tree is None:
+        return load(arguments.model)
+    model = load_single(arguments.model)
     if arguments.tree is None:
         return model
     if isinstance(model, RuleList):

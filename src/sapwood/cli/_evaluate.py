@@ -8,9 +8,8 @@ import numpy as np
 
 from .._util import Array, counted, each_warning_once
 from ..data.schema import Schema
-from ..models.loading import load
 from ..models.phrases import show
-from ._common import aligned, check_output
+from ._common import aligned, check_output, load_single
 from ._learning import add_learning, given_options, make_estimator, set_pruner
 from ._output import add_json, as_json
 from ._reading import (
@@ -61,7 +60,7 @@ def _of_saved(arguments: argparse.Namespace) -> _Outcome:
     unused = [f"--{name}" for name in others if getattr(arguments, name) not in (None, [])]
     if unused := unused + list(given_options(arguments)):
         raise ValueError(f"{unused[0]} is for learning from a file, not for a saved model.")
-    model = load(arguments.files[0])
+    model = load_single(arguments.files[0])
     return _on_rows(model, *read_held_out(arguments.files[1], model.schema, arguments))
 
 

@@ -7,9 +7,8 @@ from typing import Any
 
 from .. import export
 from ..export._dialects import DIALECTS
-from ..models.loading import load
 from ..models.wording.picture import render
-from ._common import add_model, check_output, chosen_model, listed
+from ._common import add_model, check_output, chosen_model, listed, load_single
 from ._output import as_text, open_output
 from ._reading import add_dialect, read_features
 from ._suffixes import promised_format, suffix
@@ -94,6 +93,6 @@ def _convert(
             raise ValueError("--format shap needs --data FILE, the rows to explain.")
         X = read_features(given.pop("data"), model.schema, arguments)
         return pickle.dumps(export.to_shap(model, X, **given))
-    pruned = load(arguments.pruned) if arguments.pruned else None
+    pruned = load_single(arguments.pruned) if arguments.pruned else None
     dot = export.to_dot(model, max_depth=given.get("max_depth", "auto"), pruned=pruned)
     return dot if form == "dot" else render(dot, form)

@@ -12,10 +12,15 @@ MODELS = {
     "id3": "ID3Classifier",
     "cart": "DecisionTreeClassifier",
     "forest": "RandomForestClassifier",
+    "extra-trees": "ExtraTreesClassifier",
     "id5r": "ID5RClassifier",
     "rules": "RuleClassifier",
 }
-_REGRESSORS = {"cart": "DecisionTreeRegressor", "forest": "RandomForestRegressor"}
+_REGRESSORS = {
+    "cart": "DecisionTreeRegressor",
+    "forest": "RandomForestRegressor",
+    "extra-trees": "ExtraTreesRegressor",
+}
 
 
 def _number_or_word(text: str) -> float | str:
@@ -53,7 +58,25 @@ def _switch(value: bool, help: str) -> dict[str, Any]:
 # Each option: the parameter that it sets, and how to parse it.
 _Options = dict[str, tuple[str, dict[str, Any]]]
 _GROWTH: _Options = {
-    "--criterion": ("criterion", {"choices": ["gini", "entropy", "gain_ratio"]}),
+    "--criterion": (
+        "criterion",
+        {
+            "choices": [
+                "gini",
+                "entropy",
+                "gain_ratio",
+                "squared_error",
+                "absolute_error",
+                "poisson",
+            ]
+        },
+    ),
+    "--monotonic": (
+        "monotonic_cst",
+        _value(
+            _numbers_by_name, "A=1,B=-1", "A may only raise the prediction, and B only lower it"
+        ),
+    ),
     "--missing": ("missing", {"choices": list(MISSING)}),
     "--min-row-share": (
         "min_row_share",
@@ -124,7 +147,7 @@ def add_learning(parser: argparse.ArgumentParser, *, comparing: bool = False) ->
     if not comparing:
         tasks = ["classification", "regression"]
         growth.add_argument(
-            "--task", choices=tasks, help="regression takes cart (default) or forest"
+            "--task", choices=tasks, help="regression takes cart (default), forest or extra-trees"
         )
     groups = [(growth, _GROWTH), (pruning, _PRUNING)]
     if not comparing:
@@ -160,7 +183,7 @@ def make_estimator(arguments: argparse.Namespace) -> Any:
     kinds = _REGRESSORS if vars(arguments).get("task") == "regression" else MODELS
     given, learner = given_options(arguments), arguments.learner or next(iter(kinds))
     if learner not in kinds:
-        raise ValueError("--task regression needs --model cart or forest.")
+        raise ValueError("--task regression needs --model cart, forest or extra-trees.")
     estimator = getattr(sapwood, kinds[learner])(random_state=0, n_jobs=-1)
     task = " in regression" * (kinds is _REGRESSORS)
     own = _GROWTH | _FOREST | _RULES

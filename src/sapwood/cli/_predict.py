@@ -4,11 +4,10 @@ import argparse
 import contextlib
 import itertools
 import sys
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING
 
-from ..models.loading import load
 from ._answers import Answers, levels
-from ._common import check_output, listed, say
+from ._common import check_output, listed, load_single, say
 from ._output import add_json, open_output
 from ._reading import FILE_HELP, add_dialect, open_for, say_notes
 from ._score import Score
@@ -72,7 +71,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     check_output(arguments.output, arguments.file, arguments.model)
     form = _output_format(arguments)
-    model = load(arguments.model)
+    model = load_single(arguments.model)
     schema, score = model.schema, Score(model.schema)
     answers = Answers(model, arguments.probabilities, arguments.quantiles, arguments.shap)
     reader = open_for(schema, arguments.file, arguments)

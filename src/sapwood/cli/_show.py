@@ -30,7 +30,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    model = chosen_model(arguments)
+    has_choice = arguments.explain or arguments.rules or arguments.dnf or arguments.json
+    model = chosen_model(arguments, several=not has_choice)
     if arguments.explain is not None:
         X = read_features(arguments.explain, model.schema, arguments)
         if arguments.row is not None and not 1 <= arguments.row <= len(X):

@@ -55,9 +55,9 @@ def run(arguments: argparse.Namespace) -> None:
     estimator, is_forest = make_estimator(arguments), arguments.learner == "forest"
     _check_combination(arguments, is_forest)
     if is_forest:
-        estimator.set_params(
-            oob_score=True, oob_importance=arguments.oob_importance, verbose=sys.stderr.isatty()
-        )
+        estimator.set_params(oob_score=True, oob_importance=arguments.oob_importance)
+    if "verbose" in estimator.get_params():
+        estimator.set_params(verbose=sys.stderr.isatty())
     X, y, *_ = training = read_training(arguments.file, arguments)
     set_pruner(estimator, arguments, y)
     dataset, validation = code_training(training, estimator), {}
@@ -120,7 +120,7 @@ def _findings(estimator: Any, X: Any) -> dict[str, Any]:
     if getattr(estimator, "feature_costs", None) and hasattr(estimator, "expected_cost"):
         found["expected_cost"] = estimator.expected_cost(X).mean()
         found["full_cost"] = read_costs(estimator.feature_costs, schema).sum()
-    if estimator.keep_targets:
+    if estimator.keep_targets and estimator.bootstrap:
         low, high = _INTERVAL
         share = estimator.oob_coverage(low, high)
         found["oob_coverage"] = {"low": low, "high": high, "share": share}

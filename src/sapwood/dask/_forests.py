@@ -3,6 +3,7 @@
 import concurrent.futures
 import contextlib
 import copy
+from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import dask
@@ -31,11 +32,14 @@ _SAMPLE_CELLS, _FEWEST_SAMPLED = 2**23, 10_000
 
 
 def _grow_some(estimator: Any, dataset: Dataset, indices: range, seed: int, n_draws: int) -> Any:
-    return estimator._grow(dataset, indices, seed, n_draws)[0]
+    """For each tree, its outputs."""
+    outputs = estimator._grow(dataset, indices, seed, n_draws)
+    return list(zip(*(trees for trees, _ in outputs), strict=True))
 
 
-def _packed(trees: list[Compact], schema: Schema) -> Trees:
-    return trees, pack_trees(trees, schema)
+def _packed(trees: list[Sequence[Compact]], schemas: list[Schema]) -> Trees:
+    by_output = zip(map(list, zip(*trees, strict=True)), schemas, strict=True)
+    return [(own, pack_trees(own, schema)) for own, schema in by_output]
 
 
 class _OnCluster(BaseForest):
@@ -92,7 +96,7 @@ class _OnCluster(BaseForest):
         schema, weights, n_rows = agree(
             client.compute([dask.delayed(survey)(*part, *how) for part in parts], sync=True)
         )
-        self._check_warm(schema, indices)
+        self._check_warm([schema], indices)
         if are_shares(total := float(weights.sum()), n_rows):
             weights = weights * (n_rows / total)
         factors = np.ones(weights.shape[1])
@@ -111,12 +115,12 @@ class _OnCluster(BaseForest):
         )
         if self.class_weight is not None and not self._balances_samples:
             grower.set_params(class_weight=None)
-        sampling, trees = Sampling(schema, factors, seed), []
+        sampling, trees = Sampling(schema, factors, seed), list[Sequence[Compact]]()
         with progress(len(indices), check_flag("verbose", self.verbose)) as advance:
             for tree in grow_on_samples(client, grower, parts, weights, sampling, indices, n_draws):
-                trees.append(tree)
+                trees.append([tree])
                 advance()
-        forest = self._assemble(schema, indices, _packed(trees, schema))
+        forest = self._assemble([schema], indices, _packed(trees, [schema]))
         return self._finish({"model_": forest})
 
     def predict(self, X: Any) -> Any:
@@ -165,7 +169,7 @@ class _OnCluster(BaseForest):
                 finally:
                     client.cancel([summons, shared, *tasks])
                 if not (waiting := [some for some in waiting if some.start not in trees]):
-                    return _packed([trees[index] for index in indices], dataset.schema)
+                    return _packed([trees[index] for index in indices], dataset._schemas)
         raise RuntimeError("The workers keep losing the table. It may not fit in their memory.")
 
 

@@ -83,7 +83,7 @@ def _grow(estimator: Any, how: Sampling, tree: int, *pieces: Piece) -> Compact:
         matrices, out=np.empty(shape, np.result_type(*{m.dtype for m in matrices}), "F")
     )
     dataset = Dataset._of(Rows(matrix, np.concatenate(labels), np.concatenate(weights), how.schema))
-    (grown,), _ = estimator._grow(
+    (((grown,), _),) = estimator._grow(
         estimator._weigh_classes(dataset), range(tree, tree + 1), how.seed, 0
     )
     return Compact(*grown)

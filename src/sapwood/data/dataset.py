@@ -11,10 +11,10 @@ from .._core.table.encode import code_columns, code_sparse
 from .._core.table.sparse_rows import SparseRows
 from .._core.util.thread_team import Team, count_threads
 from .._util import Array, DataWarning, check_choice, counted, name_some, warn
-from .inference import infer_schema
+from .inference import infer_schema, infer_target
 from .labels import are_shares, check_total, read_weights
 from .schema import Schema
-from .tables import open_table
+from .tables import open_table, split_columns
 
 _BRIEF_CELLS = 200_000
 # A nominal column looks like an identifier from this many values a row, in this many rows.
@@ -43,6 +43,13 @@ class Rows(NamedTuple):
         return self._replace(matrix=matrix, schema=schema)
 
 
+class _Output(NamedTuple):
+    labels: Array
+    classes: Array
+    class_order: tuple[int, ...]
+    target: str | None
+
+
 class Dataset:
     """A training table as codes, with its labels and weights.
 
@@ -52,7 +59,7 @@ class Dataset:
     Parameters
     ----------
     X : table
-    y : column of class labels, or of numbers to regress on
+    y : column of class labels, or of numbers to regress on; or a table with one for each output
     sample_weight : array, optional
         A row of weight 0 is absent.
     categorical_features : list of names, positions or booleans, optional
@@ -73,6 +80,7 @@ class Dataset:
     _labels: Array
     _weights: Array
     _rows: Array | None  # which of the given rows are present, unless all are
+    _later: tuple["_Output", ...] = ()  # the outputs after the first
     _identifiers: tuple[int, ...] = ()  # the features that were warned of as such
 
     def __init__(
@@ -86,9 +94,12 @@ class Dataset:
         n_jobs: int | None = -1,
     ) -> None:
         check_choice("task", task, ("classification", "regression"))
-        table = open_table(X)
+        table, (first, *later) = open_table(X), split_columns(y)
         self.schema, matrix, labels, self._open_ended = infer_schema(
-            table, y, categorical_features, n_jobs, task == "regression"
+            table, first, categorical_features, n_jobs, task == "regression"
+        )
+        self._later = tuple(
+            _Output(*infer_target(column, table.n_rows, task == "regression")) for column in later
         )
         self.n_rows, self._rows = table.n_rows, None
         self._code(matrix, labels, read_weights(sample_weight, table.n_rows), n_jobs)
@@ -123,6 +134,7 @@ class Dataset:
             present = np.flatnonzero(weights)
             self._rows = present if self._rows is None else self._rows[present]
             labels, weights = labels[present], weights[present]
+            self._later = tuple(own._replace(labels=own.labels[present]) for own in self._later)
             if isinstance(matrix, SparseRows):
                 matrix = matrix[present]
             else:
@@ -180,16 +192,16 @@ class Dataset:
         return Rows(matrix, self._labels[rows], self._weights[rows], self.schema)
 
     def _subset(self, rows: Array, n_jobs: int | None) -> "Dataset":
-        """Some of the rows, under the same schema."""
+        """Some of the rows of the first output, under the same schema."""
         other, taken = copy.copy(self), self._take(rows)
-        other.n_rows, other._rows = len(rows), None
+        other.n_rows, other._rows, other._later = len(rows), None, ()
         other._code(taken.matrix, taken.labels, taken.weights, n_jobs)
         return other
 
     def _split(self, train: Array, test: Array, n_jobs: int | None) -> tuple["Dataset", Rows]:
         """A training set that knows nothing of the test rows, and those rows."""
         other, seen = copy.copy(self), self._take(train)
-        other.n_rows, other._rows = len(train), None
+        other.n_rows, other._rows, other._later = len(train), None, ()
         other._drop_unused_categories(seen.matrix)
         other._code(seen.matrix, seen.labels, seen.weights, n_jobs)
         return other, self._take(test).coded_by(other.schema)
@@ -202,6 +214,20 @@ class Dataset:
 
         shape = len(self._labels), len(self.schema.kinds)
         return cast(Array, SparseRows(csc_array(self._columns.decode_stored(), shape)))
+
+    @property
+    def _schemas(self) -> list[Schema]:
+        """Of each output."""
+        return [self.schema] + [
+            dataclasses.replace(self.schema, classes=classes, class_order=order, target=target)
+            for _, classes, order, target in self._later
+        ]
+
+    @property
+    def _all_labels(self) -> Array:
+        """A row for each output."""
+        later = [own.labels for own in self._later]
+        return np.array([self._labels, *later]) if later else self._labels[None]
 
     @property
     def _is_sparse(self) -> bool:

@@ -51,7 +51,7 @@ def infer_schema(
     if lossy:
         warn_of_lossy(lossy)
 
-    labels, classes, order, target = _infer_target(y, table.n_rows, regression)
+    labels, classes, order, target = infer_target(y, table.n_rows, regression)
     schema = Schema(
         tuple(names),
         tuple(kinds),
@@ -69,7 +69,7 @@ def _check_limit(holder: str, count: int, things: str, most: int) -> None:
         raise ValueError(f"{holder} has {count:,} {things}, and the most is {most:,}.")
 
 
-def _infer_target(
+def infer_target(
     y: Any, n_rows: int, regression: bool
 ) -> tuple[Array, Array, tuple[int, ...], str | None]:
     """The coded labels, and the schema's classes, class order and target."""

@@ -94,6 +94,10 @@ class Schema:
     def _coder(self) -> Coder:
         return Coder(self.feature_names, self.kinds, self.categories, self.named, self.unknown)
 
+    def _is_boolean(self, feature: int) -> bool:
+        """Whether its categories are False and True, so that their codes are their numbers."""
+        return [repr(category) for category in self.categories[feature] or ()] == ["False", "True"]
+
     def encode(self, X: Any) -> Array:
         """The rows as the float matrix that trees test. It may be `X` itself.
 

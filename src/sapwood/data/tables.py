@@ -89,6 +89,23 @@ def _few_items(array: Any, ndim: int) -> list[Any] | None:
     return list(array.tolist()) if is_few and array.dtype.kind in "fiubOU" else None
 
 
+def split_columns(y: Any) -> list[Any]:
+    """Each column of a table of several outputs, as `open_series` takes it; or else just `y`."""
+    if hasattr(y, "tocsr"):
+        raise ValueError("A sparse multilabel-indicator for y is not supported. Use y.toarray().")
+    if isinstance(y, list | tuple) and len(y) and isinstance(y[0], list | tuple | np.ndarray):
+        y = _as_array(y)
+    elif hasattr(y, "__array__") and not hasattr(y, "shape") and not _is_other_frame_type(y):
+        y = np.asarray(y)
+    if len(shape := getattr(y, "shape", ())) != 2 or shape[1] < 2:
+        return [y]
+    if _is_pandas(y, "DataFrame"):
+        return [y.iloc[:, k] for k in range(shape[1])]
+    if _is_other_frame_type(y):
+        return [y.select([name]) for name in getattr(y, "column_names", None) or y.columns]
+    return list(_as_array(y).T)
+
+
 def open_series(y: Any) -> tuple[Cells, str | None, np.dtype[Any] | None]:
     """A column of labels, its name, and its NumPy type if it has one."""
     if _is_pandas(y, "DataFrame") and y.shape[1] == 1:

@@ -7,28 +7,29 @@ from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from .._core.predict.packed_tree import Packed
 from .._core.tree.flat_tree import FlatTree
-from .._core.tree.node_stats import NodeStats
 from .._util import Array, check_choice, check_flag, check_integer, check_number, counted, warn
 from ..data.dataset import Dataset
 from ..data.inference import MOST_ROWS
 from ..data.schema import Schema
-from ..models.compact import Compact, compact
+from ..models.compact import Compact, compact, sharing_tests
 from ..models.forest import Forest
+from ..models.multi_output import each_output, join_outputs
 from ..models.quantiles import TargetKeeper
-from ..prune._links import Links
-from .members import Draw, OfMembers
+from ..prune._links import cut_outputs
+from .members import Draw, OfMembers, Sampling
 from .out_of_bag import TrainingRows, permutation_importances, score_out_of_bag
 from .rare_values import warn_of_rare_values
-from .settings import class_factors, is_fraction
+from .settings import class_factors, is_fraction, random_stream, weights_by_output
 
-Trees = tuple[list[Compact], list[Packed]]
+Trees = list[tuple[list[Compact], list[Packed]]]  # by output
 
 
 class BaseForest(OfMembers):
+    _takes_outputs = True
+
     n_outputs_: int
     oob_score_: float
     oob_importances_: Array
@@ -45,25 +46,34 @@ class BaseForest(OfMembers):
         dataset = self._weigh_classes(dataset)
         if permutes and dataset._is_sparse:
             raise ValueError("oob_importance does not take a sparse X. Use X.toarray().")
-        self._check_warm(dataset.schema, indices)
+        if (scores or permutes) and not self.bootstrap:
+            raise ValueError(
+                "Out of bag estimation only available if bootstrap=True, so oob_score and "
+                "oob_importance need that."
+            )
+        if scores and len({len(schema.classes) for schema in dataset._schemas}) > 1:
+            raise ValueError(
+                "The type of target cannot be used to compute OOB estimates: its outputs differ "
+                "in their number of classes."
+            )
+        self._check_warm(dataset._schemas, indices)
         n_draws = self._count_draws(len(dataset._labels), float(dataset._weights.sum()))
         forest = self._assemble(
-            dataset.schema, indices, self._grow(dataset, indices, seed, n_draws)
+            dataset._schemas, indices, self._grow(dataset, indices, seed, n_draws)
         )
-        warn_of_rare_values(self.nominal_splits, dataset, forest._members())
+        warn_of_rare_values(self.nominal_splits, dataset, forest)
         draws = (self._draws if indices.start else []) + [Draw(seed, n_draws, i) for i in indices]
         results: dict[str, Any] = {"model_": forest, "_draws": draws}
+        results["_sampling"] = Sampling.of(dataset)
         keeps_rows = self.keep_targets and all(draw.n_draws for draw in draws)
         if scores or permutes or keeps_rows:
-            in_bag = self._in_bag(dataset, draws)
+            in_bag = _in_bag(results["_sampling"], draws)
         if keeps_rows:
             results["_training_rows"] = TrainingRows.of(dataset, draws, in_bag)
         if scores:
-            results |= score_out_of_bag(forest, dataset, in_bag, metric, self.n_jobs)
+            results |= score_out_of_bag(each_output(forest), dataset, in_bag, metric, self.n_jobs)
         if permutes:
-            seeds = check_random_state(self.random_state).randint(
-                2**32, size=len(draws), dtype="u4"
-            )
+            seeds = random_stream(self.random_state).randint(2**32, size=len(draws), dtype="u4")
             results["oob_importances_"] = permutation_importances(
                 forest._ensemble.packed, dataset, in_bag, seeds, self.n_jobs
             )
@@ -80,35 +90,45 @@ class BaseForest(OfMembers):
         if (first := len(self) if is_warm else 0) > n_trees:
             raise ValueError(f"With warm_start, n_estimators cannot fall below the {first} grown.")
         keeps_targets = check_flag("keep_targets", self.keep_targets)
-        if first and keeps_targets != self.model_._keeps_targets:
+        if first and keeps_targets != each_output(self.model_)[0]._keeps_targets:
             raise ValueError("With warm_start, keep_targets must not change.")
         if first == n_trees:
-            warn("With warm_start and no more n_estimators, no trees are added.")
+            warn("Warm-start fitting without increasing n_estimators does not fit new trees.")
         return range(first, n_trees)
 
-    def _check_warm(self, schema: Schema, indices: range) -> None:
-        old = self.model_.schema if indices.start else schema
-        if differences := old._differences(dataclasses.replace(schema, unknown=old.unknown)):
-            raise ValueError(f"With warm_start, the {' and '.join(differences)} must not change.")
+    def _check_warm(self, schemas: list[Schema], indices: range) -> None:
+        old = [own.schema for own in each_output(self.model_)] if indices.start else schemas
+        if len(old) != len(schemas):
+            raise ValueError("With warm_start, the number of outputs must not change.")
+        for before, now in zip(old, schemas, strict=True):
+            if changed := before._differences(dataclasses.replace(now, unknown=before.unknown)):
+                raise ValueError(f"With warm_start, the {' and '.join(changed)} must not change.")
 
-    def _assemble(self, schema: Schema, indices: range, new: Trees) -> Forest:
-        trees, packed = new
-        if indices.start:
-            trees, packed = self.model_._trees + trees, [*self.model_._ensemble.packed, *packed]
-        schema = dataclasses.replace(schema, unknown=self.unknown)
-        return Forest._of(schema, trees, packed, self.voting, self._impurity)
+    def _assemble(self, schemas: list[Schema], indices: range, new: Trees) -> Any:
+        """A `Forest` or, for several outputs, a `MultiOutput` of them."""
+        outputs = []
+        for k, (schema, (trees, packed)) in enumerate(zip(schemas, new, strict=True)):
+            if indices.start:
+                old = each_output(self.model_)[k]
+                trees, packed = old._trees + trees, [*old._ensemble.packed, *packed]
+            schema = dataclasses.replace(schema, unknown=self.unknown)
+            outputs.append(Forest._of(schema, trees, packed, self.voting, self._impurity))
+        return join_outputs(outputs)
 
     @property
     def _balances_samples(self) -> bool:
         return isinstance(self.class_weight, str) and self.class_weight == "balanced_subsample"
 
-    def _class_factors(self, dataset: Dataset) -> Array:
+    def _class_factors(self, dataset: Dataset) -> list[Array]:
         """scikit-learn's forests balance the classes' weight, and its trees their rows."""
-        chosen = self.class_weight
+        schemas = dataset._schemas
+        chosen = weights_by_output(self.class_weight, len(schemas))
         if self._balances_samples:
-            chosen = {} if self.bootstrap else "balanced"
-        sums = np.bincount(dataset._labels, dataset._weights, len(dataset.schema.classes))
-        return class_factors(chosen, dataset.schema, sums)
+            chosen = [{} if self.bootstrap else "balanced"] * len(schemas)
+        return [
+            class_factors(own, schema, np.bincount(labels, dataset._weights, len(schema.classes)))
+            for own, schema, labels in zip(chosen, schemas, dataset._all_labels, strict=True)
+        ]
 
     def _growth_params(self, dataset: Dataset) -> dict[str, Any]:
         # Were ties to go to the first feature, early columns would seem more important.
@@ -122,38 +142,34 @@ class BaseForest(OfMembers):
     def _grow(self, dataset: Dataset, indices: range, seed: int, n_draws: int) -> Trees:
         alpha = check_number("ccp_alpha", self.ccp_alpha, 0)
         growth = self._scheduler(dataset, len(indices), n_draws, seed)
-        trees: dict[int, Compact] = {}
-        packed: dict[int, Packed] = {}
+        grown: dict[int, list[tuple[Compact, Packed]]] = {}
         keeper = TargetKeeper(dataset) if self.keep_targets else None
         with progress(len(indices), check_flag("verbose", self.verbose)) as advance:
 
-            def deliver(index: int, tree: FlatTree) -> None:
-                tree = Links(NodeStats(tree), self._impurity).cut(alpha) if alpha else tree
-                trees[index], packed[index] = compact(tree), Packed(tree, 0)
+            def deliver(index: int, outputs: list[FlatTree]) -> None:
+                outputs = cut_outputs(outputs, self._impurity, alpha)
+                first, *later = map(compact, outputs)
+                packed = [Packed(tree, 0) for tree in outputs]
                 if keeper is not None:
-                    weights = growth.count_draws(index) if n_draws else dataset._weights
-                    trees[index] = keeper.add_to(trees[index], packed[index], weights)
+                    weights = growth.sampler.count_draws(index) if n_draws else dataset._weights
+                    first = keeper.add_to(first, packed[0], weights)
+                trees = [first, *(sharing_tests(tree, first) for tree in later)]
+                grown[index] = list(zip(trees, packed, strict=True))
                 advance()
 
             growth.run(len(indices), deliver, indices.start)
-        return [trees[i] for i in indices], [packed[i] for i in indices]
-
-    def _in_bag(self, dataset: Dataset, draws: list[Draw]) -> Array:
-        """A row of bits for each tree, set for the rows that it drew."""
-        if not all(draw.n_draws for draw in draws):
-            raise ValueError(
-                "Some of the trees drew no sample, or were put in estimators_ from elsewhere, so "
-                "they have no out-of-bag rows."
-            )
-        ways = {(draw.seed, draw.n_draws) for draw in draws}
-        growths = {(seed, n): self._scheduler(dataset, 1, n, seed) for seed, n in ways}
-        counts = (growths[seed, n].count_draws(number) for seed, n, number in draws)
-        return np.array([np.packbits(drawn > 0, bitorder="little") for drawn in counts])
+        return [
+            ([grown[i][k][0] for i in indices], [grown[i][k][1] for i in indices])
+            for k in range(len(dataset._later) + 1)
+        ]
 
     def _count_draws(self, n_rows: int, weight: float) -> int:
         if not check_flag("bootstrap", self.bootstrap):
-            if self.oob_score or self.oob_importance or self.max_samples is not None:
-                raise ValueError("oob_score, oob_importance and max_samples need bootstrap=True.")
+            if self.max_samples is not None:
+                raise ValueError(
+                    "max_samples needs bootstrap=True: `max_sample` cannot be set if "
+                    "`bootstrap=False`. Either switch to `bootstrap=True` or set `max_sample=None`."
+                )
             return 0
         if self.max_samples is None:
             return n_rows
@@ -170,6 +186,17 @@ class BaseForest(OfMembers):
         if n_draws > MOST_ROWS:
             raise ValueError(f"max_samples asks for {n_draws:,} rows; the most is {MOST_ROWS:,}.")
         return n_draws
+
+
+def _in_bag(sampling: Sampling, draws: list[Draw]) -> Array:
+    """A row of bits for each tree, set for the rows that it drew."""
+    if not all(draw.n_draws for draw in draws):
+        raise ValueError(
+            "Some of the trees drew no sample, or were put in estimators_ from elsewhere, so "
+            "they have no out-of-bag rows."
+        )
+    counts = sampling.count_draws(draws)
+    return np.array([np.packbits(drawn > 0, bitorder="little") for drawn in counts])
 
 
 @contextlib.contextmanager

@@ -1,12 +1,12 @@
 """What the estimators share: reading the training data, and predicting through `model_`."""
 
 import dataclasses
+import math
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.exceptions import DataConversionWarning
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.criteria.registry import CRITERIA, criteria_for
@@ -16,13 +16,15 @@ from .._restoring import Restorable
 from .._util import Array, check_choice, warn
 from ..data.dataset import Dataset, Rows
 from ..models.explanation import Explanation
+from ..models.multi_output import each_output
 from ..prune._rows import read_validation
-from .settings import class_factors, growth_params
+from .settings import class_factors, growth_params, is_member_seed, random_stream, weights_by_output
 
 # In cells times trees times classes squared: even the deepest tree is done before Ctrl-C matters.
 _BRIEF_WORK = 20_000
 # The fitted attributes that one fit may set and the next not. A subclass's own are left alone.
 _OPTIONAL_RESULTS = (
+    "_sampling",
     "_training_rows",
     "feature_names_in_",
     "oob_decision_function_",
@@ -37,6 +39,7 @@ _OPTIONAL_RESULTS = (
 
 class Estimator(Restorable):
     _task: ClassVar[str]
+    _takes_outputs: ClassVar[bool] = False  # whether y may have several columns
     # Parameters that only some estimators have.
     splitter, monotonic_cst, min_row_share, keep_targets = "best", None, 0.0, False
 
@@ -65,6 +68,9 @@ class Estimator(Restorable):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
+        tags.target_tags.multi_output = self._takes_outputs
+        if tags.classifier_tags is not None:
+            tags.classifier_tags.multi_label = self._takes_outputs
         return tags
 
     @property
@@ -73,9 +79,12 @@ class Estimator(Restorable):
 
     def _finish(self, results: dict[str, Any]) -> Self:
         """Replace the fitted attributes by these, which hold `model_`, and by its schema's."""
-        schema = results["model_"].schema
-        results |= {"n_features_in_": len(schema.kinds), "n_outputs_": 1}
-        if not schema._regression:
+        schema, outputs = results["model_"].schema, each_output(results["model_"])
+        results |= {"n_features_in_": len(schema.kinds), "n_outputs_": len(outputs)}
+        if not schema._regression and len(outputs) > 1:
+            classes = [output.classes.copy() for output in outputs]
+            results |= {"classes_": classes, "n_classes_": np.array(list(map(len, classes)))}
+        elif not schema._regression:
             results |= {"classes_": schema.classes.copy(), "n_classes_": len(schema.classes)}
         if schema.named:
             results["feature_names_in_"] = np.array(schema.feature_names, object)
@@ -96,7 +105,7 @@ class Estimator(Restorable):
                 task=self._task,
                 n_jobs=self.n_jobs,
             )
-            if _is_column_vector(y):
+            if not dataset._later and _is_column_vector(y):
                 warn(
                     "A column-vector y was passed when a 1d array was expected.",
                     DataConversionWarning,
@@ -107,21 +116,30 @@ class Estimator(Restorable):
             raise ValueError(f"This estimator needs a Dataset made with task={self._task!r}.")
         else:
             dataset = X._with_sample_weight(sample_weight, self.n_jobs)
+        if dataset._later and not self._takes_outputs:
+            raise ValueError(
+                f"y should be a 1d array of labels, but it has {len(dataset._later) + 1} columns. "
+                "DecisionTreeClassifier and the forests take several outputs."
+            )
         if dataset._is_sparse and not self.__sklearn_tags__().input_tags.sparse:
             raise ValueError(f"{type(self).__name__} does not take a sparse X. Use X.toarray().")
         return dataset
 
-    def _class_factors(self, dataset: Dataset) -> Array:
-        return class_factors(
-            self.class_weight,
-            dataset.schema,
-            np.bincount(dataset._labels, minlength=len(dataset.schema.classes)),
-        )
+    def _class_factors(self, dataset: Dataset) -> list[Array]:
+        """For each output, its classes' weights."""
+        schemas = dataset._schemas
+        chosen = weights_by_output(self.class_weight, len(schemas))
+        return [
+            class_factors(own, schema, np.bincount(labels, minlength=len(schema.classes)))
+            for own, schema, labels in zip(chosen, schemas, dataset._all_labels, strict=True)
+        ]
 
     def _weigh_classes(self, dataset: Dataset) -> Dataset:
         if self.class_weight is None:
             return dataset
-        return dataset._reweighted(self._class_factors(dataset)[dataset._labels], self.n_jobs)
+        both = zip(self._class_factors(dataset), dataset._all_labels, strict=True)
+        factors = math.prod(own[labels] for own, labels in both)
+        return dataset._reweighted(np.asarray(factors), self.n_jobs)
 
     def _validation(self, given: Dataset, X_val: Any, y_val: Any) -> Rows | None:
         """Weighted by class as the training rows are."""
@@ -129,7 +147,7 @@ class Estimator(Restorable):
             dataclasses.replace(given.schema, unknown=self.unknown), X_val, y_val
         )
         if rows is not None and self.class_weight is not None:
-            rows = rows._replace(weights=self._class_factors(given)[rows.labels])
+            rows = rows._replace(weights=self._class_factors(given)[0][rows.labels])
             if not rows.weights.any():
                 raise ValueError("class_weight is 0 for every class in y_val.")
         return rows
@@ -137,18 +155,20 @@ class Estimator(Restorable):
     def _scheduler(
         self, dataset: Dataset, n_trees: int, n_draws: int, seed: int | None = None
     ) -> Scheduler:
-        rules, n_classes = self._growth_params(dataset), len(dataset.schema.classes)
+        rules = self._growth_params(dataset)
+        n_classes = tuple(len(schema.classes) for schema in dataset._schemas)
         n_cells = max(len(dataset._labels), n_draws) * len(dataset.schema.kinds) * n_trees
-        team = Team(
-            count_threads(self.n_jobs), brief=n_cells * (n_classes or 2) ** 2 <= _BRIEF_WORK
-        )
+        n_sums = sum(count or 2 for count in n_classes)
+        team = Team(count_threads(self.n_jobs), brief=n_cells * n_sums**2 <= _BRIEF_WORK)
         if seed is None:
             seed = self._draw_seed() if rules["shuffle"] else 0
-        rows = dataset._columns, dataset._labels, n_classes, dataset._weights
+        rows = dataset._columns, dataset._all_labels, n_classes, dataset._weights
         return Scheduler(*rows, rules, team, seed, n_draws)
 
     def _draw_seed(self) -> int:
-        return int(check_random_state(self.random_state).randint(2**63, dtype=np.uint64))
+        if is_member_seed(self.random_state):
+            return int(self.random_state)
+        return int(random_stream(self.random_state).randint(2**63, dtype=np.uint64))
 
     def _growth_params(self, dataset: Dataset) -> dict[str, Any]:
         return growth_params(self, dataset)
@@ -161,15 +181,16 @@ class Classifier(ClassifierMixin, Estimator):
     classes_: Array
     n_classes_: int
 
-    def predict_proba(self, X: Any) -> Array:
-        """Each row's class probabilities, in the order of `classes_`."""
+    def predict_proba(self, X: Any) -> Any:
+        """Each row's class probabilities, in the order of `classes_`; by output, if several."""
         check_is_fitted(self)
-        return np.asarray(self.model_.predict_proba(X, n_jobs=self.n_jobs))
+        return self.model_.predict_proba(X, n_jobs=self.n_jobs)
 
-    def predict_log_proba(self, X: Any) -> Array:
+    def predict_log_proba(self, X: Any) -> Any:
         """Their natural logarithms."""
+        found = self.predict_proba(X)
         with np.errstate(divide="ignore"):
-            return np.log(self.predict_proba(X))
+            return list(map(np.log, found)) if isinstance(found, list) else np.log(found)
 
 
 class Regressor(RegressorMixin, Estimator):

@@ -1,5 +1,6 @@
-"""The random forest estimators."""
+"""The estimators of random forests and of extra trees."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -7,8 +8,11 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._util import Array
+from ..models.forest import Forest
+from ..models.multi_output import each_output
 from .bagging import BaseForest
 from .base import Classifier, Regressor
+from .modes import warn_if_friedman
 from .out_of_bag import TrainingRows, among_given
 from .trees import DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -48,9 +52,11 @@ class RandomForestClassifier(Classifier, BaseForest):
 
     Attributes
     ----------
-    model_ : Forest
+    model_ : Forest, or MultiOutput if y has several columns
     estimators_ : list of DecisionTreeClassifier
         Made when first asked for. Changing the list, or refitting a member, changes `model_`.
+    estimators_samples_ : list of ndarray
+        The rows that each tree drew, sorted. Made from the seeds when asked for.
     oob_score_ : float
     oob_decision_function_ : ndarray of shape (n_rows, n_classes)
         NaN for a row that every tree drew, or that has weight 0.
@@ -96,7 +102,7 @@ class RandomForestClassifier(Classifier, BaseForest):
         n_jobs: int | None = -1,
         verbose: int = 0,
         warm_start: bool = False,
-        monotonic_cst: None = None,
+        monotonic_cst: Any = None,
         min_row_share: float = 0.0,
     ) -> None:
         self.n_estimators = n_estimators
@@ -176,12 +182,12 @@ class RandomForestRegressor(Regressor, BaseForest):
         n_jobs: int | None = -1,
         verbose: int = 0,
         warm_start: bool = False,
-        monotonic_cst: None = None,
+        monotonic_cst: Any = None,
         min_row_share: float = 0.0,
         keep_targets: bool = False,
     ) -> None:
         self.n_estimators = n_estimators
-        self.criterion = criterion
+        self.criterion = warn_if_friedman(criterion)
         self.max_depth = max_depth
         self.min_samples_split = min_samples_split
         self.min_samples_leaf = min_samples_leaf
@@ -209,7 +215,8 @@ class RandomForestRegressor(Regressor, BaseForest):
     def predict_quantiles(self, X: Any, quantiles: Any) -> Array:
         """For each row, these quantiles of its target, such as `[0.05, 0.5, 0.95]`."""
         check_is_fitted(self)
-        return self.model_.predict_quantiles(X, quantiles, n_jobs=self.n_jobs)
+        forest: Forest = each_output(self.model_)[0]  # one of several has kept no targets
+        return forest.predict_quantiles(X, quantiles, n_jobs=self.n_jobs)
 
     def oob_quantiles(self, quantiles: Any) -> Array:
         """The same for each training row, from the trees that did not draw it.
@@ -231,9 +238,30 @@ class RandomForestRegressor(Regressor, BaseForest):
     def _oob_quantiles(self, quantiles: Any) -> Array:
         check_is_fitted(self)
         forest, rows = self.model_, getattr(self, "_training_rows", None)
-        if rows is None or not rows.in_bag.keys() >= set(self._draws):
+        if rows is None or not set(rows.draws) >= set(self._draws):
             raise ValueError(
                 "Out-of-bag quantiles need trees that were grown with keep_targets=True and "
                 "bootstrap=True, on a table in memory."
             )
         return rows.quantiles(forest, self._draws, quantiles, self.n_jobs)
+
+
+class ExtraTreesClassifier(RandomForestClassifier):
+    """Extremely randomized trees (Geurts, Ernst and Wehenkel 2006), with scikit-learn's defaults.
+
+    Each feature that a node draws offers one cut, drawn at random, and the best of them is taken.
+    The parameters and attributes are `RandomForestClassifier`'s, with `bootstrap=False`.
+    """
+
+    splitter = "random"
+    __init__ = functools.partialmethod(RandomForestClassifier.__init__, bootstrap=False)  # type: ignore[assignment]
+
+
+class ExtraTreesRegressor(RandomForestRegressor):
+    """Extremely randomized regression trees. See `ExtraTreesClassifier`.
+
+    The parameters and attributes are `RandomForestRegressor`'s, with `bootstrap=False`.
+    """
+
+    splitter = "random"
+    __init__ = functools.partialmethod(RandomForestRegressor.__init__, bootstrap=False)  # type: ignore[assignment]

@@ -1,28 +1,46 @@
 """What an estimator can tell about the tree or the forest that it has grown."""
 
-from collections.abc import Iterable
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_matrix
 from sklearn.utils.validation import check_is_fitted
 
 from .._util import Array
-from ..models.stored_tree import StoredTree
+from ..models.importances import model_importances
+from ..models.multi_output import each_output, join_outputs
+from ..models.sklearn_trees import sklearn_tree
+from ..models.tree import Tree
 from .base import Estimator
 
 
 class OfTrees(Estimator):
+    @property
+    def tree_(self) -> Any:
+        """A single tree as scikit-learn's own `Tree`, numbered as `apply` is. Made on first use."""
+        check_is_fitted(self)
+        model = self.model_
+        if not isinstance(each_output(model)[0], Tree):
+            raise AttributeError("A forest has no tree_. Each of its estimators_ has one.")
+        if (made := vars(self).get("_sklearn_tree")) is None or made[0] is not model:
+            try:
+                made = self._sklearn_tree = model, sklearn_tree(each_output(model))
+            except ValueError as error:
+                raise AttributeError(
+                    f"There is no tree_. {error} Or use model_, whose nodes has the arrays."
+                ) from None
+        return made[1]
+
     def expected_cost(self, X: Any, feature_costs: Any = None) -> Array:
         """What it costs to classify each row: by these costs, or else by the estimator's own."""
         check_is_fitted(self)
         costs = self.get_params().get("feature_costs") if feature_costs is None else feature_costs
-        return np.asarray(self.model_.expected_cost(X, costs))
+        return np.asarray(each_output(self.model_)[0].expected_cost(X, costs))
 
-    def shap_values(self, X: Any, *, n_jobs: int | None = -1) -> Array:
+    def shap_values(self, X: Any, *, n_jobs: int | None = -1) -> Any:
         """What each feature adds to each row's prediction. See `Tree.shap_values`."""
         check_is_fitted(self)
-        return np.asarray(self.model_.shap_values(X, n_jobs=n_jobs))
+        return self.model_.shap_values(X, n_jobs=n_jobs)
 
     @property
     def shap_baseline(self) -> Any:
@@ -34,31 +52,34 @@ class OfTrees(Estimator):
     def feature_importances_(self) -> Array:
         """Each feature's share of the impurity removed. It favours many-valued features."""
         check_is_fitted(self)
-        return importances(self.model_._members(), self.n_features_in_)
-
-    @property
-    def tree_(self) -> NoReturn:
-        raise AttributeError("sapwood has no tree_. Use model_, and a tree's nodes for its arrays.")
+        return model_importances(self.model_)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A model's own bytes lack its leaves' numbers of rows, so those go beside it."""
+        state = {k: value for k, value in super().__getstate__().items() if k != "_sklearn_tree"}
+        if (
+            "model_" in state
+            and (n_rows := each_output(state["model_"])[0]._leaf_rows()) is not None
+        ):
+            state["_leaf_rows"] = n_rows
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        if (n_rows := state.pop("_leaf_rows", None)) is not None:
+            outputs = [own._with_leaf_rows(n_rows) for own in each_output(state["model_"])]
+            state["model_"] = join_outputs(outputs)
+        super().__setstate__(state)
+
     def _paths(self, X: Any) -> tuple[Any, Array]:
         """The nodes that rows pass, with the trees side by side; and where each tree's begin."""
         check_is_fitted(self)
         matrix = self.model_.schema._coder.encode(X)
-        passed, row_starts, firsts = self.model_._paths(matrix, self.n_jobs)
+        passed, row_starts, firsts = each_output(self.model_)[0]._paths(matrix, self.n_jobs)
         ones = np.ones(len(passed), np.intp)
         return csr_matrix((ones, passed, row_starts), (len(matrix), firsts[-1])), firsts
-
-
-def importances(trees: Iterable[StoredTree], n_features: int) -> Array:
-    """Each feature's share of the impurity that the trees remove, every tree counting alike."""
-    shares = (_normalised(tree._stats.importances(tree._impurity)) for tree in trees)
-    return _normalised(sum(shares, np.zeros(n_features)))
-
-
-def _normalised(gains: Array) -> Array:
-    return np.asarray(gains / (gains.sum() or 1))

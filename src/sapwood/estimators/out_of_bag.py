@@ -17,6 +17,7 @@ from .._core.util.thread_team import Team, count_threads
 from .._util import Array, counted, warn
 from ..data.dataset import Dataset
 from ..models.forest import Forest
+from ..models.multi_output import side_by_side
 
 
 class TrainingRows(NamedTuple):
@@ -26,13 +27,14 @@ class TrainingRows(NamedTuple):
     targets: Array
     places: Array | None  # theirs among the given rows, unless all have weight
     n_given: int
-    in_bag: dict[tuple[int, ...], Array]  # by a tree's `Draw`
+    draws: list[tuple[int, ...]]  # of the trees of that fit
+    in_bag: Array
 
     @classmethod
     def of(cls, dataset: Dataset, draws: Sequence[tuple[int, ...]], in_bag: Array) -> Self:
-        matrix, bags = dataset._matrix(), dict(zip(draws, in_bag, strict=True))
+        matrix = dataset._matrix()
         matrix = getattr(matrix, "csr", matrix)
-        return cls(matrix, dataset._labels, dataset._rows, dataset.n_rows, bags)
+        return cls(matrix, dataset._labels, dataset._rows, dataset.n_rows, list(draws), in_bag)
 
     def quantiles(
         self, forest: Forest, draws: Sequence[tuple[int, ...]], levels: Any, n_jobs: int | None
@@ -41,7 +43,8 @@ class TrainingRows(NamedTuple):
         matrix: Any = self.matrix
         if not isinstance(matrix, np.ndarray):
             matrix = SparseRows(matrix)
-        in_bag = np.array([self.in_bag[draw] for draw in draws])
+        place = {draw: index for index, draw in enumerate(self.draws)}
+        in_bag = self.in_bag[[place[draw] for draw in draws]]
         found = forest._quantiles(matrix, levels, n_jobs, in_bag)
         _warn_of_unscored(found)
         return found
@@ -51,7 +54,7 @@ def among_given(values: Array, places: Array | None, n_given: int) -> Array:
     """With NaN for the rows of weight 0."""
     if places is None:
         return values
-    spread = np.full((n_given, values.shape[1]), np.nan)
+    spread = np.full((n_given, *values.shape[1:]), np.nan)
     spread[places] = values
     return spread
 
@@ -59,34 +62,41 @@ def among_given(values: Array, places: Array | None, n_given: int) -> Array:
 def _warn_of_unscored(values: Array) -> None:
     if n_unscored := int(np.isnan(values[:, 0]).sum()):
         warn(
-            f"Every tree drew {counted(n_unscored, 'row')}, which the out-of-bag score "
-            "leaves out. Use more trees."
+            f"Every tree drew {counted(n_unscored, 'row')}. Some inputs do not have OOB scores, "
+            "and are left out of the out-of-bag figures. Use more trees."
         )
 
 
 def score_out_of_bag(
-    forest: Forest,
+    outputs: Sequence[Forest],
     dataset: Dataset,
     in_bag: Array,
     metric: Callable[[Array, Array], float] | None,
     n_jobs: int | None,
 ) -> dict[str, Any]:
-    votes = forest._probabilities(dataset._matrix(), n_jobs, in_bag)
-    scored = ~np.isnan(votes[:, 0])
-    _warn_of_unscored(votes)
-    truth, answers = dataset._labels[scored], forest._answers(votes[scored])
-    if not (regression := forest.schema._regression):
-        truth = forest.classes[truth]
+    """With several outputs, a row is right if all its classes are, and R squared is their mean."""
+    matrix, regression = dataset._matrix(), dataset.schema._regression
+    votes = [forest._probabilities(matrix, n_jobs, in_bag) for forest in outputs]
+    scored = ~np.isnan(votes[0][:, 0])
+    _warn_of_unscored(votes[0])
+    truths, answers = [], []
+    for forest, own, labels in zip(outputs, votes, dataset._all_labels, strict=True):
+        truths.append(labels[scored] if regression else forest.classes[labels[scored]])
+        answers.append(forest._answers(own[scored]))
+    truth, answer = (side_by_side(own) if own[1:] else own[0] for own in (truths, answers))
     if len(truth) <= regression:
         score = np.nan
     elif metric is not None:
-        score = metric(truth, answers)
+        score = metric(truth, answer)
+    elif regression:
+        score = float(r2_score(truth, answer))
     else:
-        score = float(r2_score(truth, answers) if regression else np.mean(truth == answers))
-    votes = among_given(votes, dataset._rows, dataset.n_rows)
+        score = float((truth == answer).reshape(len(truth), -1).all(1).mean())
+    joined = np.stack(votes, -1) if votes[1:] else votes[0]
+    joined = among_given(joined, dataset._rows, dataset.n_rows)
     if regression:
-        return {"oob_score_": score, "oob_prediction_": votes[:, 0]}
-    return {"oob_score_": score, "oob_decision_function_": votes}
+        return {"oob_score_": score, "oob_prediction_": joined[:, 0]}
+    return {"oob_score_": score, "oob_decision_function_": joined}
 
 
 def permutation_importances(

@@ -1,14 +1,12 @@
 """Warns when trees rest on a nominal column whose values are too rare to learn from."""
 
-import itertools
-from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
 from .._util import DataWarning, name_some, option, warn
 from ..data.dataset import Dataset
-from ..models.stored_tree import StoredTree
-from .inspection import importances
+from ..models.importances import model_importances
 
 # A value is rare in fewer rows than this.
 _RARE_ROWS = 10
@@ -18,10 +16,10 @@ _FEWEST_RARE_VALUES = 50
 _LEAST_IMPORTANCE, _TREES_ASKED = 0.1, 3
 
 
-def warn_of_rare_values(nominal_splits: str, dataset: Dataset, trees: Iterable[StoredTree]) -> None:
+def warn_of_rare_values(nominal_splits: str, dataset: Dataset, model: Any) -> None:
     if nominal_splits == "shrunk" or not (suspects := _mostly_rare(dataset)):
         return
-    shares = importances(itertools.islice(trees, _TREES_ASKED), len(dataset.schema.kinds))
+    shares = model_importances(model, _TREES_ASKED)
     relied_on = [j for j in suspects if shares[j] >= _LEAST_IMPORTANCE]
     if names := [dataset.schema.feature_names[j] for j in relied_on]:
         warn(

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from sklearn.utils import check_random_state
 
 from .._core.criteria.registry import CRITERIA
 from .._core.grow.scheduler import COST_RULES, MISSING, NOMINAL_SPLITS, STRATEGIES
@@ -13,6 +14,7 @@ from .._util import Array, check_choice, check_flag, check_integer, check_number
 from ..data.dataset import Dataset
 from ..data.schema import Schema
 from ..models.costs import read_costs
+from .modes import check_modes, read_directions, warn_if_friedman
 
 _UNLIMITED = 2**31 - 1
 # Grouping takes time as the cube of the categories at a node.
@@ -26,12 +28,27 @@ def is_fraction(value: object) -> bool:
     return isinstance(value, numbers.Real) and not isinstance(value, numbers.Integral)
 
 
+def is_member_seed(random_state: object) -> bool:
+    """Whether it is the 64-bit seed of a forest's tree, which is too large for NumPy's."""
+    return isinstance(random_state, numbers.Integral) and 2**32 <= int(random_state) < 2**64
+
+
+def random_stream(random_state: Any) -> np.random.RandomState:
+    if is_member_seed(random_state):
+        return np.random.RandomState(divmod(int(random_state), 2**32))
+    stream: np.random.RandomState = check_random_state(random_state)
+    return stream
+
+
 def row_count(name: str, value: Any, least: int, n_rows: int) -> int:
-    if not is_fraction(value):
-        return min(check_integer(name, value, least), _UNLIMITED)
-    if not 0 < value <= 1:
-        raise ValueError(f"{name} must be an integer or a fraction in (0, 1], not {value!r}.")
-    return max(math.ceil(float(value) * n_rows), least)
+    if is_fraction(value) and 0 < value <= 1:
+        return max(math.ceil(float(value) * n_rows), least)
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+        raise ValueError(
+            f"The {name!r} parameter must be an int in the range [{least}, inf) or a float in the "
+            f"range (0.0, 1.0], not {value!r}."
+        )
+    return min(int(value), _UNLIMITED)
 
 
 def feature_count(value: Any, n_features: int) -> int:
@@ -104,7 +121,7 @@ def _min_row_share(estimator: Any) -> float:
 
 
 def growth_params(estimator: Any, dataset: Dataset) -> dict[str, Any]:
-    """The fields of the core's `GrowthParams`, and the features' `charges`."""
+    """The fields of the core's `GrowthParams`, and the features' `charges` and `directions`."""
     check_choice("criterion", estimator.criterion, estimator._criteria)
     check_choice("missing", estimator.missing, MISSING)
     check_choice("nominal_splits", estimator.nominal_splits, NOMINAL_SPLITS)
@@ -114,8 +131,10 @@ def growth_params(estimator: Any, dataset: Dataset) -> dict[str, Any]:
         raise ValueError(
             "missing='most_common_in_class' and nominal_splits='grouped' need classes."
         )
-    if estimator.splitter != "best" or estimator.monotonic_cst is not None:
-        raise ValueError("sapwood supports only splitter='best' and monotonic_cst=None.")
+    check_choice("splitter", estimator.splitter, ("best", "random"))
+    warn_if_friedman(estimator.criterion)
+    directions = read_directions(estimator.monotonic_cst, dataset)
+    check_modes(estimator, dataset, directions is not None)
     most_leaves = estimator.max_leaf_nodes
     most_leaves = 0 if most_leaves is None else check_integer("max_leaf_nodes", most_leaves, 2)
     if estimator.nominal_splits == "grouped":
@@ -138,9 +157,13 @@ def growth_params(estimator: Any, dataset: Dataset) -> dict[str, Any]:
         "split_missing": _splits_missing(estimator),
         "nominal_kind": NOMINAL_SPLITS[estimator.nominal_splits],
         "shrinks": estimator.nominal_splits == "shrunk",
-        "explores": False,
+        "explores": is_member_seed(estimator.random_state),
         "counts_values": True,
-        "shuffle": max_features < n_features,
+        "random": estimator.splitter == "random",
+        "directions": directions,
+        "shuffle": max_features < n_features
+        or estimator.splitter == "random"
+        or is_member_seed(estimator.random_state),
         "max_features": max_features,
         "max_depth": min(check_integer("max_depth", depth, 1), _UNLIMITED),
         "max_leaves": min(most_leaves, _UNLIMITED),
@@ -154,6 +177,20 @@ def growth_params(estimator: Any, dataset: Dataset) -> dict[str, Any]:
         **_cost_rules(estimator, dataset.schema),
         **_chi2_rules(estimator),
     }
+
+
+def weights_by_output(class_weight: Any, n_outputs: int) -> list[Any]:
+    """Each output's `class_weight`."""
+    if isinstance(class_weight, list | tuple) and (n_outputs > 1 or len(class_weight) == 1):
+        if len(class_weight) != n_outputs:
+            raise ValueError(
+                "The number of elements in class_weight should match number of outputs. There are "
+                f"{len(class_weight)}, and y has {n_outputs}."
+            )
+        return list(class_weight)
+    if n_outputs > 1 and isinstance(class_weight, Mapping):
+        raise ValueError("With several outputs, class_weight takes a list with a dict for each.")
+    return [class_weight] * n_outputs
 
 
 def class_factors(class_weight: Any, schema: Schema, counts: Array) -> Array:

@@ -6,16 +6,17 @@ import time
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from .._core.prune import count_based
 from .._core.tree.flat_tree import FlatTree
 from .._util import Array, check_choice, check_integer, check_number
 from ..data.dataset import Dataset, Rows
+from ..models.multi_output import each_output, join_outputs
 from ..models.tree import Tree
 from ..prune._base import Grown, Pruner, warn_if_light
 from ..prune._ebp import EBP
-from ..prune._links import Links
+from ..prune._links import cut_outputs
+from .settings import random_stream
 from .windowing import grow_by_windows
 
 
@@ -45,6 +46,10 @@ class TreeTraining:
         """Of several trials, keep the tree with the lowest pessimistic estimate of errors."""
         if pruner is not None:
             pruner._check_task(self.dataset.schema)
+            if self.dataset._later:
+                raise ValueError(
+                    "A pruner judges one output. Use ccp_alpha, which judges them together."
+                )
         if self.estimator._c45 or (pruner is not None and pruner._counts_weight):
             reader = "C4.5" if self.estimator._c45 else type(pruner).__name__
             warn_if_light(float(self.dataset._weights.sum()), len(self.dataset._labels), reader)
@@ -71,7 +76,7 @@ class TreeTraining:
 
     @functools.cached_property
     def _seed(self) -> int:
-        return int(check_random_state(self.estimator.random_state).randint(2**32, dtype=np.uint32))
+        return int(random_stream(self.estimator.random_state).randint(2**32, dtype=np.uint32))
 
     def _try(self, trial: int, pruner: Pruner | None) -> Grown:
         self._trial = trial
@@ -87,17 +92,26 @@ class TreeTraining:
             tree, facts = grow_by_windows(self._grow_once, dataset, window, random, n_jobs)
             tree = _collapsed(tree)
         if self._alpha:
-            tree = tree._with_nodes(Links(tree._stats, tree._impurity).cut(self._alpha))
+            outputs = each_output(tree)
+            cut = cut_outputs([own._flat for own in outputs], outputs[0]._impurity, self._alpha)
+            tree = join_outputs(list(map(Tree._with_nodes, outputs, cut)))
         return Grown(tree, facts)
 
-    def _grow_once(self, dataset: Dataset) -> Tree:
-        estimator, n_rows = self.estimator, len(dataset._labels)
-        grown: dict[int, FlatTree] = {}
+    def _grow_once(self, dataset: Dataset) -> Any:
+        """A `Tree` or, for several outputs, a `MultiOutput` of them."""
+        estimator, grown = self.estimator, dict[int, list[FlatTree]]()
         estimator._scheduler(dataset, 1, 0).run(1, grown.__setitem__)
-        schema = dataclasses.replace(dataset.schema, unknown=estimator.unknown)
-        return _collapsed(
-            Tree._of(schema, grown[0], estimator._impurity, c45=estimator._c45, n_rows=n_rows)
-        )
+        facts = {"c45": estimator._c45, "n_rows": len(dataset._labels)}
+        outputs = [
+            Tree._of(
+                dataclasses.replace(schema, unknown=estimator.unknown),
+                flat,
+                estimator._impurity,
+                **facts,
+            )
+            for schema, flat in zip(dataset._schemas, grown[0], strict=True)
+        ]
+        return join_outputs(list(map(_collapsed, outputs)))
 
 
 def _collapsed(tree: Tree) -> Tree:

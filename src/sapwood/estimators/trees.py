@@ -10,12 +10,13 @@ from sklearn.utils.validation import check_is_fitted
 from .._core.tree.flat_tree import C45_LEAST_GAP
 from .._util import DataWarning, check_number, name_some, warn
 from ..data.dataset import Dataset, Rows
-from ..models.tree import Tree
+from ..models.multi_output import each_output
 from ..prune._base import Pruner
 from ..prune._links import Links
 from ..prune._names import find_pruner
 from .base import Classifier, Regressor
 from .inspection import OfTrees
+from .modes import warn_if_friedman
 from .rare_values import warn_of_rare_values
 from .settings import feature_count
 from .training import TreeTraining
@@ -24,7 +25,7 @@ from .training import TreeTraining
 class _SingleTree(OfTrees):
     _c45: ClassVar[bool] = False
 
-    model_: Tree
+    model_: Any  # a Tree, or a MultiOutput of them
     n_outputs_: int
     max_features_: int
     pruner_alpha_: float
@@ -54,19 +55,19 @@ class _SingleTree(OfTrees):
         if self._grows_by_counts or (pruner and pruner._fits_by_counts(given.schema, validation)):
             given = given._shares_as_counts()
         tree, facts = self._training(self._weigh_classes(given), validation).fit(pruner)
-        warn_of_rare_values(self.nominal_splits, given, [tree])
+        warn_of_rare_values(self.nominal_splits, given, tree)
         facts["max_features_"] = feature_count(self.max_features, len(tree.schema.kinds))
         return self._finish(facts | {"model_": tree})
 
     def get_depth(self) -> int:
         """The number of tests on the longest path."""
         check_is_fitted(self)
-        return int(self.model_.depth)
+        return int(each_output(self.model_)[0].depth)
 
     def get_n_leaves(self) -> int:
         """The number of leaves, empty branches included."""
         check_is_fitted(self)
-        return int(self.model_.n_leaves)
+        return int(each_output(self.model_)[0].n_leaves)
 
     def decision_path(self, X: Any) -> Any:
         """A CSR matrix with a 1 for each of `model_.nodes` on each row's way to its `apply`."""
@@ -75,7 +76,8 @@ class _SingleTree(OfTrees):
     def cost_complexity_pruning_path(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """Each distinct pruning that `ccp_alpha` can give: its `ccp_alphas` and `impurities`."""
         unpruned = clone(self).set_params(ccp_alpha=0.0, pruner=None)
-        links = Links(unpruned.fit(X, y, sample_weight).model_._stats, self._impurity)
+        stats = [own._stats for own in each_output(unpruned.fit(X, y, sample_weight).model_)]
+        links = Links(stats[0], self._impurity, stats[1:])
         return Bunch(ccp_alphas=links.alphas, impurities=links.sums(links.alphas, links.costs))
 
     @property
@@ -121,7 +123,7 @@ class DecisionTreeClassifier(Classifier, _SingleTree):
         The least gain of a split, weighted by the node's share of the training set.
     ccp_alpha : float, default=0.0
         Cost-complexity pruning by impurity, as in scikit-learn. It comes before `pruner`.
-    class_weight : dict or "balanced", optional
+    class_weight : dict, "balanced", or a dict for each output, optional
     pruner : None, "pep", "mep", "ebp", "mdl", "ccp", "rep" or a pruner object, default=None
     missing : str, default="best_side"
         Where a missing value goes: down the branch that scores best ("best_side"); down all in
@@ -154,22 +156,27 @@ class DecisionTreeClassifier(Classifier, _SingleTree):
     categorical_features : list of names, positions or booleans, optional
         Columns of numbers to treat as nominal.
     random_state : int or RandomState, optional
-        Matters with `max_features`, `window`, and pruners that hold rows out.
-    splitter, monotonic_cst
-        Only their defaults, "best" and None.
+        Matters with `max_features`, `splitter`, `window`, and pruners that hold rows out.
+    splitter : {"best", "random"}, default="best"
+        Whether each feature offers its best cut, or one drawn at random.
+    monotonic_cst : sequence or mapping by name, optional
+        1 for a feature that must never lower the prediction, -1 for one that must never raise it,
+        and 0 for any other. With two classes, the prediction is the second one's probability.
     n_jobs : int, optional
         Threads; -1 for all. The tree does not depend on it.
 
     Attributes
     ----------
-    model_ : Tree
+    model_ : Tree, or MultiOutput if y has several columns
     pruner_alpha_ : float
         With CCP, the alpha that it used.
     window_rounds_, window_size_ : int
         With `window`, how many trees were grown, and the rows in the last window.
-    classes_, n_classes_, n_features_in_, feature_names_in_, feature_importances_
+    classes_, n_classes_, n_features_in_, feature_names_in_, feature_importances_, tree_
         As in scikit-learn.
     """
+
+    _takes_outputs = True
 
     def __init__(
         self,
@@ -198,7 +205,7 @@ class DecisionTreeClassifier(Classifier, _SingleTree):
         unknown: str = "missing",
         categorical_features: Any = None,
         random_state: Any = None,
-        monotonic_cst: None = None,
+        monotonic_cst: Any = None,
         n_jobs: int | None = None,
         min_row_share: float = 0.0,
     ) -> None:
@@ -232,11 +239,18 @@ class DecisionTreeClassifier(Classifier, _SingleTree):
 
 
 class DecisionTreeRegressor(Regressor, _SingleTree):
-    """A regression tree by squared error, that also takes text and missing values.
+    """A regression tree, that also takes text and missing values.
 
     The parameters and attributes are `DecisionTreeClassifier`'s, less those that need classes. Its
     `pruner` may be "ccp" or "rep".
+
+    Parameters
+    ----------
+    criterion : {"squared_error", "absolute_error", "poisson"}, default="squared_error"
+        Under "absolute_error" a leaf predicts its median. "poisson" is for counts.
     """
+
+    _takes_outputs = True
 
     def __init__(
         self,
@@ -257,11 +271,11 @@ class DecisionTreeRegressor(Regressor, _SingleTree):
         unknown: str = "missing",
         categorical_features: Any = None,
         random_state: Any = None,
-        monotonic_cst: None = None,
+        monotonic_cst: Any = None,
         n_jobs: int | None = None,
         min_row_share: float = 0.0,
     ) -> None:
-        self.criterion = criterion
+        self.criterion = warn_if_friedman(criterion)
         self.splitter = splitter
         self.max_depth = max_depth
         self.min_samples_split = min_samples_split

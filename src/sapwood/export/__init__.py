@@ -7,6 +7,7 @@ from ._dict import to_dict
 from ._onnx import onnx_inputs, to_onnx
 from ._picture import plot, to_dot
 from ._shap import shap_explanation, to_shap
+from ._sklearn import to_sklearn
 from ._sql import to_sql
 from ._text import to_text
 
@@ -18,6 +19,7 @@ __all__ = [
     "to_dot",
     "to_onnx",
     "to_shap",
+    "to_sklearn",
     "to_sql",
     "to_text",
 ]

@@ -4,12 +4,15 @@ from typing import Any
 
 from .._util import check_choice
 from ..models.forest import Forest
+from ..models.multi_output import MultiOutput
 from ..models.rule_list import RuleList
 from ..models.tree import Tree
 
 
 def find_model(given: Any, function: str) -> Tree | Forest | RuleList:
     model = getattr(given, "model_", given)
+    if isinstance(model, MultiOutput):
+        raise ValueError(model._refusal(function))
     if not isinstance(model, Tree | Forest | RuleList):
         raise ValueError(f"{function} needs a model or a fitted estimator, not {given!r}.")
     return model

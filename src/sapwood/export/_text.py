@@ -1,6 +1,7 @@
 from typing import Any
 
 from .._util import check_integer
+from ..models.multi_output import MultiOutput
 from ..models.tree import Tree
 from ._common import find_model
 
@@ -10,7 +11,9 @@ def to_text(model: Any, *, max_depth: int | None = None) -> str:
 
     Subtrees below `max_depth` tests are shown as their majority class, followed by `...`.
     """
-    found = find_model(model, "to_text")
     if max_depth is not None:
         check_integer("max_depth", max_depth, 0)
+    if isinstance(several := getattr(model, "model_", model), MultiOutput):
+        return several._text(lambda output: to_text(output, max_depth=max_depth))
+    found = find_model(model, "to_text")
     return found._text(max_depth) if isinstance(found, Tree) else str(found)

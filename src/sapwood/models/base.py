@@ -54,16 +54,11 @@ class Model(abc.ABC):
 
     def predict_proba(self, X: Any, *, n_jobs: int | None = -1) -> Array:
         """Each row's class probabilities. Only large batches use more than one thread."""
-        if self._schema._regression:
-            raise ValueError("A regression model has no probabilities. Use predict.")
-        return self._probabilities(self._schema._coder.encode(X), n_jobs)
+        return self._probabilities(self._encode_for_classes(X), n_jobs)
 
     def predict(self, X: Any, *, n_jobs: int | None = -1) -> Array:
         """Each row's class or, in regression, its value."""
-        matrix = self._schema._coder.encode(X)
-        if self._schema._regression:
-            return self._probabilities(matrix, n_jobs)[:, 0]
-        return self._schema.classes.take(self._classify(matrix, n_jobs))
+        return self._predict(self._schema._coder.encode(X), n_jobs)
 
     def explain(self, row: Any) -> Explanation:
         """Why one row gets its prediction. It may be a dict, a Series, a list or a table."""
@@ -78,6 +73,16 @@ class Model(abc.ABC):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._from_bytes, (archive.pack(self._contents()),)
+
+    # skops saves an object by its state, and takes no other function than its class.
+    def __getstate__(self) -> dict[str, bytes]:
+        return {"saved": archive.pack(self._contents())}
+
+    def __setstate__(self, state: dict[str, bytes]) -> None:
+        model = self._from_bytes(state["saved"])
+        if type(model) is not type(self):
+            raise ValueError(f"The state is of a {type(model).__name__}.")
+        vars(self).update(vars(model))
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Model):
@@ -94,6 +99,16 @@ class Model(abc.ABC):
 
     def __hash__(self) -> int:
         return hash((type(self), self._schema))
+
+    def _encode_for_classes(self, X: Any) -> Array:
+        if self._schema._regression:
+            raise ValueError("A regression model has no probabilities. Use predict.")
+        return self._schema._coder.encode(X)
+
+    def _predict(self, matrix: Array, n_jobs: int | None) -> Array:
+        if self._schema._regression:
+            return self._probabilities(matrix, n_jobs)[:, 0]
+        return self._schema.classes.take(self._classify(matrix, n_jobs))
 
     def _classify(self, matrix: Array, n_jobs: int | None) -> Array:
         """Each row's class, as an index into `classes`."""

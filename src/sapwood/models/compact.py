@@ -29,13 +29,27 @@ class Compact(NamedTuple):
     n_values: Array  # for each test, or for none if they were not counted
     means: Array = np.zeros(0, np.int8)  # these two for each leaf of a regression tree
     squares: Array = np.zeros(0, np.int8)
+    leaf_rows: Array = np.zeros(0, np.int8)  # for each leaf, or for none; files do not hold them
     kept_sizes: Array = np.zeros(0, np.int8)  # of each leaf, in a forest that keeps its targets
     kept_targets: Array = np.zeros(0, np.int8)  # these two for each distinct target in a leaf
     kept_weights: Array = np.zeros(0, np.int8)
+    node_values: Array = np.zeros(0, np.int8)  # these two for each node or none; see `FlatTree`
+    node_costs: Array = np.zeros(0, np.int8)
+
+
+# The fields that the outputs of one tree have in common.
+SHARED_FIELDS = ("kind", "feature", "missing", "saw_missing", "cut", "gap", "members", "n_values")
 
 
 def compact(tree: FlatTree) -> Compact:
-    return Compact(*compact_arrays(tree))
+    figures = {"node_values": tree.values, "node_costs": tree.costs}
+    given = {name: narrow(own + 0.0) for name, own in figures.items() if own is not None}
+    return Compact(*compact_arrays(tree), **given)
+
+
+def sharing_tests(tree: Compact, first: Compact) -> Compact:
+    """A later output's tree, with the first output's arrays in place of its own where it can."""
+    return tree._replace(**{name: getattr(first, name) for name in (*SHARED_FIELDS, "leaf_rows")})
 
 
 def expand(tree: Compact, schema: Schema) -> FlatTree:
@@ -56,6 +70,8 @@ def expand(tree: Compact, schema: Schema) -> FlatTree:
         if len(values) != len(places):
             raise ValueError(f"the {field} array has the wrong length")
         nodes[field][places] = values
+    if len(tree.leaf_rows):
+        nodes["n_values"][~is_test] = tree.leaf_rows
     size, classes, weights = nodes["size"], tree.count_classes, tree.count_weights
     if schema._regression:
         size[~is_test] *= 3
@@ -76,7 +92,13 @@ def expand(tree: Compact, schema: Schema) -> FlatTree:
         weights.astype(np.float64),
         schema._n_categories,
         len(schema.classes),
+        *(own if len(own) else None for own in (tree.node_values, tree.node_costs)),
     )
+
+
+def member_counts(tree: Compact) -> Array:
+    """The `size` of each nominal test."""
+    return np.asarray(tree.size[tree.kind[tree.kind != KIND_CUT] != KIND_LEAF])
 
 
 def leaf_weights(tree: Compact) -> Array:

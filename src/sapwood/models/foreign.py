@@ -46,11 +46,15 @@ def read_sklearn(estimator: Any, *, forest: bool) -> tuple[Schema, list[Compact]
         )
     check_is_fitted(estimator)
     if estimator.n_outputs_ != 1:
-        raise ValueError(f"The estimator has {estimator.n_outputs_} outputs; sapwood takes one.")
+        raise ValueError(
+            f"The estimator has {estimator.n_outputs_} outputs; from_sklearn takes one."
+        )
     members = estimator.estimators_ if forest else [estimator]
     # Its nodes' impurities are read as squared errors.
     if estimator.criterion not in (*criteria_for("classification"), "squared_error"):
-        raise ValueError(f"sapwood's regression is by squared error, not {estimator.criterion!r}.")
+        raise ValueError(
+            f"from_sklearn reads regression by squared error, not {estimator.criterion!r}."
+        )
     for part in (estimator, *members):
         _check_numeric(part)
     for member in members:

@@ -2,14 +2,14 @@
 
 import functools
 from collections.abc import Iterable, Sequence
-from typing import Any, overload
+from typing import Any, Self, overload
 
 import numpy as np
 
 from .._core.predict.packed_tree import Packed
 from .._core.predict.predictor import Ensemble
 from .._core.predict.quantiles import KeptTargets
-from .._core.tree.flat_tree import KIND_MULTIWAY
+from .._core.tree.flat_tree import KIND_LEAF, KIND_MULTIWAY
 from .._util import Array, counted
 from ..data.schema import Schema
 from .compact import Compact, expand, leaf_weights
@@ -66,7 +66,7 @@ class Forest(Walker):
     @classmethod
     def _of(
         cls, schema: Schema, trees: list[Compact], packed: list[Packed], voting: str, impurity: str
-    ) -> "Forest":
+    ) -> Self:
         self = cls.__new__(cls)
         if 0 < sum(map(has_targets, trees)) < len(trees):  # only all of them are of any use
             trees = list(map(without_targets, trees))
@@ -180,6 +180,16 @@ class Forest(Walker):
 
     def _members(self) -> Sequence[Tree]:
         return self.trees
+
+    def _leaf_rows(self) -> Array | None:
+        parts = [tree.leaf_rows for tree in self._trees]
+        return np.concatenate(parts) if all(map(len, parts)) else None
+
+    def _with_leaf_rows(self, n_rows: Array) -> Self:
+        ends = np.cumsum([np.count_nonzero(tree.kind == KIND_LEAF) for tree in self._trees])
+        both = zip(self._trees, np.split(np.array(n_rows), ends[:-1]), strict=True)
+        trees = [tree._replace(leaf_rows=own) for tree, own in both]
+        return self._of(self._schema, trees, list(self._walker.packed), self.voting, self._impurity)
 
     @functools.cached_property
     def _unpacked(self) -> list[Tree]:

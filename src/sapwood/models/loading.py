@@ -3,11 +3,17 @@
 import contextlib
 import os
 from collections.abc import Iterator
+from typing import Any
 
+import numpy as np
+
+from .._core.criteria.registry import CRITERIA, criteria_for
 from .._util import PathLike, check_choice, check_integer
+from ..data.schema import Schema
 from .base import Model
-from .compact import expand
+from .compact import Compact, expand, member_counts, sharing_tests
 from .forest import Forest, pack_trees
+from .multi_output import MultiOutput
 from .quantiles import has_targets, index_targets
 from .rule_list import RuleList
 from .storage import archive
@@ -16,7 +22,7 @@ from .storage.tree_arrays import by_tree
 from .tree import Tree
 
 
-def load(path: PathLike) -> Tree | Forest | RuleList:
+def load(path: PathLike) -> Tree | Forest | RuleList | MultiOutput:
     """Open a model that `save` wrote. Of an `ID5RClassifier`'s file, this gives the tree.
 
     Nothing in the file is run, and all of it is checked. Raises ValueError if it is not a model,
@@ -26,7 +32,7 @@ def load(path: PathLike) -> Tree | Forest | RuleList:
 
 
 # Pickles name this function, so it must stay where it is.
-def from_bytes(data: bytes, source: str = "The data") -> Tree | Forest | RuleList:
+def from_bytes(data: bytes, source: str = "The data") -> Tree | Forest | RuleList | MultiOutput:
     with opened(data, source) as contents:
         if contents.settings["type"] != "empty":
             return _build(contents)
@@ -49,15 +55,32 @@ def opened(data: bytes, source: str) -> Iterator[archive.Contents]:
         raise ValueError(f"{source} is damaged: {str(error).rstrip('.')}.") from error
 
 
-def _build(contents: archive.Contents) -> Tree | Forest | RuleList:
+def _build(contents: archive.Contents) -> Tree | Forest | RuleList | MultiOutput:
     if contents.settings["type"] == "rules":
         return RuleList._of(contents.schema, *read_rules(contents))
-    settings, schema, trees = contents.settings, contents.schema, by_tree(contents)
+    settings, first, trees = contents.settings, contents.schema, by_tree(contents)
+    later = [archive.output_schema(first, described) for described in settings.get("outputs", [])]
+    if not later:
+        return _build_output(settings, first, trees)
+    n_trees, rest = divmod(len(trees), len(later) + 1)
+    if rest or not n_trees or any(schema.task != first.task for schema in later):
+        raise ValueError("the outputs differ in their trees or their task")
+    outputs = []
+    for k, schema in enumerate([first, *later]):
+        own = list(map(sharing_tests, trees[k * n_trees : (k + 1) * n_trees], trees))
+        if not all(map(np.array_equal, map(member_counts, own), map(member_counts, trees))):
+            raise ValueError("the outputs differ in their tests")
+        outputs.append(_build_output(settings, schema, own))
+    if any(map(has_targets, trees)):
+        raise ValueError("a forest of several outputs keeps no targets")
+    return MultiOutput._of(outputs)
+
+
+def _build_output(settings: dict[str, Any], schema: Schema, trees: list[Compact]) -> Tree | Forest:
     check_choice("the model's type", settings["type"], ("tree", "forest"))
     impurity = settings["impurity"]
-    check_choice(
-        "the impurity", impurity, ["squared_error"] if schema._regression else ["gini", "entropy"]
-    )
+    measures = {CRITERIA[name].measure for name in criteria_for(schema.task)}
+    check_choice("the impurity", impurity, sorted(measures))
     keeps_targets = any(map(has_targets, trees))
     if keeps_targets and not (settings["type"] == "forest" and schema._regression):
         raise ValueError("only a regression forest keeps targets")

@@ -115,6 +115,9 @@ class Nodes:
         Training weight by class.
     mean, squared_error : ndarray of float
         In regression, in place of `counts`. The error is a weighted sum. Empty branches have 0.
+    value : ndarray of float
+        What a node predicts in regression or, with two classes, the second one's probability. It
+        follows from the above, unless the tree is monotonic or was grown by absolute error.
     """
 
     def __init__(self, totals: NodeStats) -> None:
@@ -150,6 +153,17 @@ class Nodes:
     @functools.cached_property
     def squared_error(self) -> Array:
         return self._statistics(regression=True)[:, 2]
+
+    @functools.cached_property
+    def value(self) -> Array:
+        tree = self._stats.tree
+        if tree.values is not None:
+            return self._spread(tree.values, 0)
+        if not tree.n_classes:
+            return self.mean
+        if tree.n_classes != 2:
+            raise AttributeError("Only a regressor's nodes, or those of two classes, have a value.")
+        return _frozen(self.counts[:, 1] / np.where(self.weight > 0, self.weight, 1))
 
     def _statistics(self, *, regression: bool) -> Array:
         if regression == bool(self._stats.tree.n_classes):

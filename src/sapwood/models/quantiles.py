@@ -32,8 +32,10 @@ class TargetKeeper:
     def add_to(self, tree: Compact, packed: Packed, weights: Array) -> Compact:
         """The tree with its leaves' targets. `weights` are what the rows weighed in its growth."""
         weights = weights[self._order]
-        drawn, is_leaf = np.flatnonzero(weights), tree.kind == KIND_LEAF
-        batches = spread_rows(Ensemble([packed]), self._matrix[drawn])
+        drawn, is_leaf = np.flatnonzero(weights > 0), tree.kind == KIND_LEAF
+        is_dense = isinstance(self._matrix, np.ndarray)
+        matrix = self._matrix.take(drawn, 0) if is_dense else self._matrix[drawn]
+        batches = spread_rows(Ensemble([packed]), matrix)
         rows, nodes, shares = map(np.concatenate, zip(*batches, strict=True))
         # Under `min_row_share`, a part of a row may reach a branch that training left empty.
         rows, shares = drawn[rows], shares * is_leaf[nodes]

@@ -65,6 +65,9 @@ class StoredTree(Walker):
     def _outputs(self, nodes: Array) -> Array:
         """The probabilities or values that these nodes predict, to the same bits as prediction."""
         sources = self._sources[nodes]
+        if (values := self._flat.values) is not None:
+            own = values[sources, None]
+            return own if self._schema._regression else np.hstack([1 - own, own])
         counts = self._stats.counts(sources)
         if self._schema._regression:
             return counts[:, 1:2]

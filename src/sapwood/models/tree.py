@@ -2,14 +2,14 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from .._core.tree.flat_tree import KIND_MULTIWAY, FlatTree
+from .._core.tree.flat_tree import KIND_LEAF, KIND_MULTIWAY, FlatTree
 from .._util import Array, check_flag, counted
 from ..data.schema import Schema
-from .compact import compact, expand
+from .compact import compact, expand, narrow
 from .counts import tree_from_counts
 from .foreign import read_sklearn
 from .nodes import Nodes, number_nodes
@@ -36,7 +36,7 @@ class Tree(StoredTree):
     @classmethod
     def _of(
         cls, schema: Schema, flat: FlatTree, impurity: str, *, c45: bool = False, n_rows: int = 0
-    ) -> "Tree":
+    ) -> Self:
         self = cls.__new__(cls)
         self._schema, self._flat, self._c45, self._n_rows = schema, flat, c45, n_rows
         self._impurity = impurity
@@ -134,12 +134,22 @@ class Tree(StoredTree):
         leaves[empty[known]] = first_child[ends[empty[known]]] + categories[known].astype(np.intp)
         return np.asarray(leaves)
 
-    def _with_nodes(self, flat: FlatTree) -> "Tree":
-        return Tree._of(self._schema, flat, self._impurity, c45=self._c45, n_rows=self._n_rows)
+    def _with_nodes(self, flat: FlatTree) -> Self:
+        return self._of(self._schema, flat, self._impurity, c45=self._c45, n_rows=self._n_rows)
 
     @functools.cached_property
     def _numbering(self) -> tuple[Array, Array]:
         return number_nodes(self._flat)
+
+    def _leaf_rows(self) -> Array | None:
+        is_leaf = self._flat.nodes["kind"] == KIND_LEAF
+        n_rows = self._flat.nodes["n_values"][is_leaf]
+        is_known = n_rows.any() and (n_rows != self._weights[is_leaf]).any()
+        return narrow(n_rows) if is_known else None
+
+    def _with_leaf_rows(self, n_rows: Array) -> Self:
+        flat = expand(compact(self._flat)._replace(leaf_rows=n_rows), self._schema)
+        return self._with_nodes(flat)
 
     def _members(self) -> Sequence["Tree"]:
         return [self]

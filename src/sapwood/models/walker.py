@@ -3,7 +3,7 @@
 import abc
 import functools
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -32,7 +32,7 @@ class Member(Protocol):
 
 
 class Walker(Model):
-    _impurity: str  # "gini", "entropy" or "squared_error": what growth reduced
+    _impurity: str  # what growth reduced: a criterion's `measure`
     _hard = False
 
     def expected_cost(self, X: Any, feature_costs: Any) -> Array:
@@ -113,6 +113,13 @@ class Walker(Model):
     @property
     @abc.abstractmethod
     def _game(self) -> Game: ...
+
+    @abc.abstractmethod
+    def _leaf_rows(self) -> Array | None:
+        """The training rows in each stored leaf of each tree, unless the weights say as much."""
+
+    @abc.abstractmethod
+    def _with_leaf_rows(self, n_rows: Array) -> Self: ...
 
     @abc.abstractmethod
     def _ends(self, matrix: Array, n_jobs: int | None) -> Array:

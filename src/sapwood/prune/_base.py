@@ -12,6 +12,7 @@ from .._util import Array, DataWarning, warn
 from ..data.dataset import Dataset, Rows
 from ..data.labels import are_shares
 from ..data.schema import Schema
+from ..models.multi_output import MultiOutput
 from ..models.tree import Tree
 from ._rows import read_validation
 
@@ -54,6 +55,8 @@ class Training(Protocol):
 
 
 def check_tree(tree: object) -> None:
+    if isinstance(tree, MultiOutput):
+        raise ValueError(tree._refusal("A pruner"))
     if not isinstance(tree, Tree):
         raise ValueError(
             f"A pruner takes a Tree, such as an estimator's model_, not {type(tree).__name__}."
@@ -81,7 +84,7 @@ def _shares_as_counts(tree: Tree) -> Tree:
     return tree._with_nodes(
         FlatTree(
             flat.nodes, flat.members, flat.count_classes, counts, flat.n_categories, flat.n_classes
-        )
+        ).with_values(flat.values, None)
     )
 
 

@@ -71,6 +71,8 @@ def compare_pruners(
         check_chart(chart)
     random, estimator = check_random_state(random_state), clone(estimator)
     dataset = estimator._dataset(X, y, sample_weight)._shares_as_counts()
+    if dataset._later:
+        raise ValueError("compare_pruners takes one output, and y has several.")
     folds = read_folds(cv, dataset, random)
     if estimator.random_state is None:
         estimator.random_state = random.randint(2**31)

@@ -51,6 +51,11 @@ class EBP(Pruner):
         if not self.subtree_raising:
             (as_leaf, as_subtree), decisions = count_based.error_based(tree._stats, confidence)
             return Assessment({"as_leaf": as_leaf, "as_subtree": as_subtree}, decisions)
+        if tree._flat.values is not None:
+            raise ValueError(
+                "Subtree raising would undo the tree's monotonic constraints. Use "
+                "EBP(subtree_raising=False)."
+            )
         if rows is None:
             raise ValueError(
                 "Subtree raising needs the training rows: pass X and y, or use "

@@ -1,6 +1,7 @@
 """The nested prunings of one tree by cost-complexity."""
 
 import functools
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,10 +13,14 @@ from ..models.nodes import find_parents
 
 
 class Links:
-    """`measure` is as for `NodeStats.costs`. Costs and alphas are per unit of weight."""
+    """`measure` is as for `NodeStats.costs`. Costs and alphas are per unit of weight.
 
-    def __init__(self, totals: NodeStats, measure: str) -> None:
-        self.totals, costs, weight = totals, totals.costs(measure), totals.weight()[0]
+    `later` are the stats of the same tree's other outputs. A node's cost is the mean of them all.
+    """
+
+    def __init__(self, totals: NodeStats, measure: str, later: Sequence[NodeStats] = ()) -> None:
+        self.totals, weight = totals, totals.weight()[0]
+        costs = sum((own.costs(measure) for own in later), totals.costs(measure)) / (len(later) + 1)
         self.costs = costs / weight
         # Ties are judged against this: in regression, the targets' variance.
         self.unit = 1.0 if totals.tree.n_classes else float(self.costs[0]) or 1.0
@@ -55,3 +60,12 @@ class Links:
     def _reach(self, alpha: Array | float) -> Array | float:
         """The largest alpha that is tied with this one."""
         return alpha * (1 + 1e-9) + 1e-15 * self.unit
+
+
+def cut_outputs(trees: list[FlatTree], measure: str, alpha: float) -> list[FlatTree]:
+    """`ccp_alpha`'s pruning of a tree, which is given once for each of its outputs."""
+    if not alpha:
+        return trees
+    stats = list(map(NodeStats, trees))
+    decisions = Links(stats[0], measure, stats[1:]).decisions(alpha)
+    return [count_based.cut_back(own, decisions) for own in stats]

@@ -23,7 +23,7 @@ class MDL(Pruner):
     def _needs_rows(self, tree: Tree) -> bool:
         nodes = tree._flat.nodes
         chose_among_values = (nodes["kind"] != KIND_LEAF) & (nodes["kind"] != KIND_MULTIWAY)
-        return bool(chose_among_values.any() and not nodes["n_values"].any())
+        return bool(chose_among_values.any() and not nodes["n_values"][chose_among_values].any())
 
     def _assess(self, tree: Tree, evidence: Evidence) -> Assessment:
         nodes = tree._flat.nodes

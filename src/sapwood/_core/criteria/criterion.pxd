@@ -26,6 +26,9 @@ cdef enum Task:
 cdef enum ImpurityKind:
     GINI
     ENTROPY
+    # These two are no functions of a node's sums. outputs.pxd and search/row_cuts.pyx have them.
+    POISSON
+    ABSOLUTE
 
 
 ctypedef fused criterion_t:

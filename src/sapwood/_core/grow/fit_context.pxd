@@ -1,5 +1,6 @@
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport int8_t, int32_t, uint32_t
 
+from ..criteria.criterion cimport REGRESSION
 from ..split.params cimport GrowthParams
 from ..table.columns cimport Columns
 from ..util.memory cimport Scratch
@@ -10,19 +11,30 @@ from .cache_blocks cimport BlockLayout
 cdef class FitContext:
     cdef Columns table              # of the rows that trees grow on, which may be merged ones
     cdef GrowthParams params
-    cdef const int32_t[::1] labels  # by row of `table`: its class or, in regression, its number
+    cdef const int32_t[::1] labels  # by row of `table`: its class; or its number, if `numbers_rows`
+    cdef object outputs             # by output and given row: its class or its target
+    cdef const Py_ssize_t[::1] class_counts   # for each output; 0 in regression
+    cdef const int32_t[:, ::1] output_labels  # `outputs`, if they are classes
     # These three are of the rows as given.
     cdef const double[::1] targets  # in regression
     cdef const double[::1] weights
     cdef const uint32_t[::1] merged  # each one's number in `table`; None if it is the same
     cdef const double[::1] xlogx    # for `Entropy`
     cdef const double[::1] charges  # for `Ranking`
-    cdef Py_ssize_t n_classes       # as `FlatTree` has it
+    cdef const int8_t[::1] directions  # of monotonic features; None if there are none
+    cdef Py_ssize_t n_classes       # of all the outputs together
+    cdef Py_ssize_t n_figures       # that the grower notes for each node: see `note_figures`
     cdef BlockLayout layout
     cdef double total_weight, row_weight  # of a tree, and of a usual row in it
     cdef bint integer_weights       # which `weight_t` the kernels get
     cdef bint fractional_missing    # whether any row can be shared between branches
+    cdef bint sums_targets          # whether a regression's vector kernels suit the fit
     cdef bint has_lists             # whether blocks are searched by sorted_lists.pxd
     cdef Stop stop
     cdef uint32_t** first_rows      # for each column, as `j48_cut` needs them
     cdef Scratch scratch
+
+
+cdef inline bint numbers_rows(const GrowthParams* params) noexcept nogil:
+    """Whether a row's label is its number, by which its targets or classes are looked up."""
+    return params.task == REGRESSION or params.by_rows

@@ -4,10 +4,10 @@ from libc.math cimport log2
 
 import numpy as np
 
-from ..criteria.criterion cimport CLASSIFICATION, ENTROPY, REGRESSION
+from ..criteria.criterion cimport ABSOLUTE, ENTROPY, POISSON
 from ..read.reader cimport FRACTIONAL, MOST_COMMON_IN_CLASS
 from ..search.scan cimport SORT
-from ..split.params cimport takes_any_cut
+from ..split.params cimport ranks_all, takes_any_cut
 from ..tree.constants cimport SUBSET
 from .thresholds cimport find_first_rows, has_close_values
 
@@ -15,39 +15,44 @@ from ..table.merge_rows import merge_rows
 
 
 cdef class FitContext:
-    """`labels` are classes or targets. With `n_draws`, trees take bootstrap samples."""
+    """`outputs` has a row of classes or targets for each output, and `n_classes` a number.
 
-    def __cinit__(self, Columns table not None, labels, Py_ssize_t n_classes, weights,
-                  Py_ssize_t n_draws, GrowthParams params, charges, Stop stop not None):
-        if (params.task == REGRESSION) != (n_classes == 0):
-            raise ValueError("the task does not fit the number of classes")
+    With `n_draws`, trees take bootstrap samples.
+    """
+
+    def __cinit__(self, Columns table not None, outputs, tuple n_classes not None, weights,
+                  Py_ssize_t n_draws, dict settings not None, Stop stop not None):
+        cdef GrowthParams params = settings | {"by_rows": False}
+        params.by_rows = len(outputs) > 1 or params.impurity in (POISSON, ABSOLUTE)
+        self.table, self.outputs, self.weights = table, outputs, weights
+        self.class_counts, self.n_classes = np.array(n_classes, np.intp), sum(n_classes)
+        self.params, self.stop = params, stop
+        self.charges, self.directions = settings["charges"], settings["directions"]
+        check_fit(self)
         if params.task == REGRESSION:
-            if params.balances or params.missing == MOST_COMMON_IN_CLASS:
-                raise ValueError("these settings need classes")
-            self.targets, labels = labels, np.arange(len(labels), dtype=np.int32)
-        self.table, self.labels, self.weights = table, labels, weights
-        self.n_classes, self.params, self.charges, self.stop = n_classes, params, charges, stop
-        if not len(labels) == len(weights) == table.n_rows:
-            raise ValueError("there must be a label and a weight for each row")
-        if len(charges) != table.n_columns:
-            raise ValueError("there must be a charge for each column")
-        if labels.min() < 0 or labels.max() >= (n_classes or len(labels)) or not weights.min() > 0:
-            raise ValueError("a label or weight is out of range")
+            self.targets = outputs[0]
+        else:
+            self.output_labels = outputs
+        labels = np.arange(table.n_rows, dtype=np.int32) if numbers_rows(&params) else outputs[0]
+        self.labels = labels
+        self.n_figures = 2 * len(outputs) if params.impurity in (POISSON, ABSOLUTE) else 0
         self.total_weight = n_draws or weights.sum()
         self.row_weight = 1 if n_draws or params.c45 else self.total_weight / table.n_rows
         self.fractional_missing = params.missing == FRACTIONAL and table.n_missing.any()
         self.integer_weights = (
-            params.task == CLASSIFICATION and not self.fractional_missing and not params.balances
+            not numbers_rows(&params) and not self.fractional_missing and not params.balances
             and self.total_weight <= min(4 * table.n_rows + (1 << 16), (1 << 31) - 2)
             and (n_draws > 0 or (weights == np.rint(weights)).all())
         )
-        self.has_lists = suits_lists(self, n_draws or weights.min() > 1e-9 * self.total_weight)
+        self.sums_targets = suits_sums(self, n_draws or weights.min() > 1e-9 * self.total_weight)
+        self.has_lists = self.sums_targets and suits_lists(self)
         self.merged = None
-        merging = may_merge(self) and merge_rows(table, labels if n_classes else None, n_classes)
+        merging = may_merge(self) and merge_rows(table, labels if self.n_classes else None,
+                                                 self.n_classes)
         if merging:
             table, self.merged, firsts = merging
             self.table = table
-            self.labels = labels[firsts] if n_classes else labels[:table.n_rows]
+            self.labels = labels[firsts] if self.n_classes else labels[:table.n_rows]
         cdef bint needs_table = self.integer_weights and params.impurity == ENTROPY
         cdef double[::1] xlogx = np.empty(<Py_ssize_t>self.total_weight + 1 if needs_table else 1)
         cdef Py_ssize_t j
@@ -64,23 +69,47 @@ cdef class FitContext:
                     find_first_rows(&table.columns[j], table.n_rows, self.first_rows[j])
 
 
-cdef bint suits_lists(FitContext context, bint has_even_weights):
-    """Sorted lists pay if nodes try most features, and need every split to be a plain two-way one.
-
-    They find a side's weight by subtraction, and square sums, so weights must not be extreme.
-    """
+cdef int check_fit(FitContext context) except -1:
     cdef const GrowthParams* params = &context.params
-    return (params.task == REGRESSION and takes_any_cut(params) and not params.max_leaves
-            and 3 * <Py_ssize_t>params.max_features >= context.table.n_columns
-            and context.table.stored is None and not context.table.nominal.all()
-            and (params.nominal_kind == SUBSET or not context.table.max_categories)
-            and not context.fractional_missing
+    outputs, n_classes, table = context.outputs, np.array(context.class_counts), context.table
+    if outputs.shape != (len(n_classes), table.n_rows) or len(context.weights) != table.n_rows:
+        raise ValueError("there must be a weight for each row, and a label for each output")
+    if not ((n_classes == 0) == (params.task == REGRESSION)).all():
+        raise ValueError("the task does not fit the number of classes")
+    if not np.min(context.weights) > 0 or (
+            n_classes[0] and (outputs.min() < 0 or (outputs.max(1) >= n_classes).any())):
+        raise ValueError("a label or weight is out of range")
+    if len(context.charges) != table.n_columns or (
+            context.directions is not None and len(context.directions) != table.n_columns):
+        raise ValueError("there must be a charge and a direction for each column")
+    if (params.task == REGRESSION and params.balances) or (
+            numbers_rows(params) and params.missing == MOST_COMMON_IN_CLASS):
+        raise ValueError("these settings need one output of classes")
+    if (params.by_rows or context.directions is not None) and (
+            ranks_all(params) or params.chi2_alpha):
+        raise ValueError("a search by rows goes by plain gain")
+    return 0
+
+
+cdef bint suits_sums(FitContext context, bint has_even_weights):
+    """Those kernels find a side's weight by subtraction, and square sums, so weights must not be
+    extreme."""
+    return (context.params.task == REGRESSION and takes_any_cut(&context.params)
+            and context.table.stored is None and not context.fractional_missing
             and has_even_weights and 1e-50 < context.total_weight < 1e50)
+
+
+cdef bint suits_lists(FitContext context):
+    """Sorted lists pay if nodes try most features, and need every split to be a two-way one."""
+    cdef const GrowthParams* params = &context.params
+    return (not params.max_leaves and not params.random and not context.table.nominal.all()
+            and 3 * <Py_ssize_t>params.max_features >= context.table.n_columns
+            and (params.nominal_kind == SUBSET or not context.table.max_categories))
 
 
 cdef bint may_merge(FitContext context):
     """Whether the tree depends only on the weight of identical rows, and not on their number."""
     cdef const GrowthParams* params = &context.params
     return (params.min_samples_split == 2 and params.min_samples_leaf == 1 and not params.c45
-            and not context.fractional_missing and params.strategy != SORT
+            and not context.fractional_missing and params.strategy != SORT and not params.by_rows
             and not (params.shrinks and context.table.max_categories))

@@ -2,6 +2,7 @@ from libc.stdint cimport int32_t, uint64_t
 
 from ..criteria.class_counts cimport NodeSummary
 from ..criteria.regression_stats cimport Targets
+from ..search.row_cuts cimport Bounds
 from ..split.splitter cimport Splitter
 from ..util.memory cimport Scratch
 from .best_first_heap cimport PendingSplit
@@ -15,6 +16,7 @@ cdef struct OpenNode:
     # A node that is yet to be split or made a leaf.
     Span span
     uint64_t seed
+    Bounds bounds
     Py_ssize_t node, depth
     Py_ssize_t n_constants  # how many of the splitter's constant features were found above it
     # Its class weights in the grower's `known`, if the search of its parent gave them.
@@ -38,9 +40,10 @@ cdef class Grower:
     cdef int32_t* cuts              # the nodes that `place_cuts` has to finish
     cdef Py_ssize_t n_cuts, known_capacity, cut_capacity
     cdef Targets targets            # of this tree, in regression
+    cdef const int32_t* n_merged    # of this tree, as a `Sample` has it
     cdef Block block
     cdef Py_ssize_t block_start     # in the partition
     cdef Py_ssize_t local_floor     # the frontier's height below the block's subtree, or -1
 
     cdef int grow(self, TreeBuilder builder, Py_ssize_t n_rows, uint64_t seed, Py_ssize_t depth,
-                  Py_ssize_t defer_below, list deferred) except -1
+                  Bounds bounds, Py_ssize_t defer_below, list deferred) except -1

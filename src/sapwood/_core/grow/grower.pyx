@@ -12,6 +12,7 @@ from libc.string cimport memcpy
 
 from ..criteria.class_counts cimport make_summary, set_totals, summarize_classes
 from ..criteria.criterion cimport REGRESSION
+from ..criteria.outputs cimport summarize_outputs
 from ..criteria.regression_stats cimport (
     N_MOMENTS, make_regression_summary, summarize_targets, write_moments,
 )
@@ -20,22 +21,26 @@ from ..read.reader cimport MOST_COMMON_IN_CLASS
 from ..search.sorted_lists cimport divide_lists, make_sorted_lists, sort_lists
 from ..split.feature_search cimport NodeRows, SearchSpace
 from ..split.params cimport GrowthParams
+from ..split.score_rows cimport is_constrained
 from ..split.split_rule cimport Split, SplitRule
 from ..split.splitter cimport find_split, forget_constants
 from ..table.columns cimport Column, Columns, value_of
 from ..tree.constants cimport CUT, GROUPED, SUBSET
 from ..tree.flat_tree cimport Node
-from ..util.lanes cimport Range
+from ..util.lanes cimport PADDING, Range
 from ..util.memory cimport reserve, weight_t
 from ..util.random cimport substream
 from .best_first_heap cimport pop_split, push_split
+from .by_output cimport note_figures, write_outputs
+from .fit_context cimport numbers_rows
 from .partition cimport Part, partition_rows, row_share
-from .thresholds cimport gap_exponent, j48_cut, midpoint
+from .thresholds cimport gap_exponent, j48_cut, midpoint, narrowed_gap
 from .tree_builder cimport add_leaf_counts, add_two_nodes, note_partition
 
 cdef enum:
     MIN_DEFERRED_ROWS = 1024  # a smaller subtree is not worth handing to another thread
     MIN_BLOCK_ROWS = 17       # nor a smaller one copying into a block
+    MAX_GAP = 1024            # as `gap_exponent` gives it
 
 
 cdef class Grower:
@@ -45,12 +50,20 @@ cdef class Grower:
         cdef Columns table = context.table
         self.context, self.scratch, self.splitter = context, Scratch(), Splitter()
         cdef const GrowthParams* params = &context.params
-        if params.task == REGRESSION:
+        if numbers_rows(params):
             make_regression_summary(&self.summary, table.n_rows, self.scratch)
         else:
             make_summary(&self.summary, context.n_classes, self.scratch)
-        self.splitter.prepare(table, self.summary.n_declared, params[0], &context.xlogx[0],
-                              &context.stop.requested)
+        self.splitter.prepare(table, max(self.summary.n_declared, max(context.class_counts)),
+                              params[0], &context.xlogx[0], &context.stop.requested)
+        if params.by_rows or context.directions is not None:
+            self.splitter.prepare_rows(table.n_rows, context.outputs, list(context.class_counts))
+        if context.directions is not None:
+            self.splitter.space.directions = &context.directions[0]
+        if params.random and context.sums_targets:
+            self.splitter.space.row_terms = <double*>self.scratch.take(
+                2 * (table.n_rows + PADDING), sizeof(double)
+            )
         self.splitter.space.min_leaf_weight = params.min_weight_fraction_leaf * context.total_weight
         self.splitter.space.grouping.unit = context.row_weight
         self.splitter.ranking.charges = &context.charges[0]
@@ -71,17 +84,18 @@ cdef class Grower:
         free(self.cuts)
 
     cdef int grow(self, TreeBuilder builder, Py_ssize_t n_rows, uint64_t seed, Py_ssize_t depth,
-                  Py_ssize_t defer_below, list deferred) except -1:
+                  Bounds bounds, Py_ssize_t defer_below, list deferred) except -1:
         """Grow a subtree into an empty builder.
 
         Nodes with fewer than `defer_below` rows are left for other threads: `deferred` gets
-        (node, seed, depth, rows, labels, weights) for each.
+        (node, seed, depth, bounds, rows, labels, weights) for each.
         """
         with nogil:
             self.n_open, self.n_offers, self.n_cuts, self.local_floor = 0, 0, 0, -1
             self.partition.origin = NULL
-            push(self,
-                 OpenNode(Span(0, n_rows, 0, 0, 0), seed, builder.add_nodes(1), depth, 0, 0, 0))
+            builder.n_figures = self.context.n_figures
+            push(self, OpenNode(Span(0, n_rows, 0, 0, 0), seed, bounds, builder.add_nodes(1), depth,
+                                0, 0, 0))
             if self.context.integer_weights:
                 grow_depth_first[int32_t](self, builder, defer_below, deferred, 1)
             else:
@@ -121,7 +135,7 @@ cdef int defer(Grower grower, const OpenNode* open_node, Py_ssize_t end,
     cdef Partition partition = grower.partition
     cdef Py_ssize_t start = open_node.span.start, size = partition.weight_size
     deferred.append((
-        open_node.node, open_node.seed, open_node.depth,
+        open_node.node, open_node.seed, open_node.depth, open_node.bounds,
         (<char*>partition.rows)[4 * start:4 * end], (<char*>partition.labels)[4 * start:4 * end],
         (<char*>partition.weights)[size * start:size * end],
     ))
@@ -153,15 +167,22 @@ cdef bint may_split(Grower grower, const OpenNode* open_node, Py_ssize_t start,
     return False
 
 
-cdef inline int record(Grower grower, TreeBuilder builder, Py_ssize_t index, const SplitRule* rule,
+cdef inline int record(Grower grower, TreeBuilder builder, Py_ssize_t index, const Split* split,
                        Py_ssize_t n_parts) except -1 nogil:
-    """Write the test that has just divided a node. Its cut holds codes until `place_cuts`."""
+    """Write the test that has just divided a node. Unless it was drawn at random, its cut holds
+    codes until `place_cuts`."""
+    cdef const SplitRule* rule = &split.rule
+    cdef const Column* column = &grower.context.table.columns[rule.feature]
     cdef Py_ssize_t child = add_two_nodes(builder) if rule.kind == CUT else 0
     cdef Node* node = &builder.nodes[index]
     node.kind, node.feature = rule.kind, rule.feature
     note_partition(node, grower.partition, rule)
     if rule.kind == CUT:
         node.child, node.n_children, node.missing = child, 2, rule.missing
+        if grower.context.params.random and rule.bound < column.n_values:
+            node.cut = split.cut
+            node.gap = narrowed_gap(column, grower.partition.around, split.cut, MAX_GAP)
+            return 0
         memcpy(&node.cut, &grower.partition.around, sizeof(Range))
         reserve(<void**>&grower.cuts, &grower.cut_capacity, grower.n_cuts + 1, sizeof(int32_t))
         grower.cuts[grower.n_cuts] = index
@@ -229,7 +250,10 @@ cdef inline bint examine(Grower grower, const OpenNode* open_node, Py_ssize_t st
     cdef const weight_t* weights = <const weight_t*>grower.partition.weights + start
     cdef NodeRows node = NodeRows(grower.context.table.columns, grower.partition.rows + start,
                                   grower.partition.labels + start, summary, end - start, -1)
-    if summary.task == REGRESSION:
+    if weight_t is double and params.by_rows:
+        summarize_outputs(&grower.splitter.space.outputs, summary, node.labels,
+                          <const double*>weights, node.n)
+    elif summary.task == REGRESSION:
         summarize_targets(summary, &grower.targets, node.labels, weights, node.n)
     elif open_node.known_start < open_node.known_end:
         recall_classes(summary, grower.known + open_node.known_start,
@@ -245,6 +269,7 @@ cdef inline bint examine(Grower grower, const OpenNode* open_node, Py_ssize_t st
         node.columns = grower.block.columns
         if grower.context.has_lists:
             node.list_start = start - grower.block_start
+    grower.splitter.space.bounds = open_node.bounds
     if not find_split(grower.splitter, &node, weights, open_node.seed, split):
         return False
     return not params.min_impurity_decrease or (
@@ -253,9 +278,22 @@ cdef inline bint examine(Grower grower, const OpenNode* open_node, Py_ssize_t st
     )
 
 
+cdef inline Py_ssize_t count_rows(Grower grower, Py_ssize_t start, Py_ssize_t end) noexcept nogil:
+    """The given rows in a range of the partition, some of which may be merged."""
+    cdef const uint32_t* rows = grower.partition.rows
+    cdef const uint32_t* origin = grower.partition.origin
+    cdef Py_ssize_t i, n = 0
+    if grower.n_merged == NULL:
+        return end - start
+    for i in range(start, end):
+        n += grower.n_merged[rows[i] if origin == NULL else origin[rows[i]]]
+    return n
+
+
 cdef inline int write_regression_leaf(Grower grower, TreeBuilder builder, Py_ssize_t index,
                                       Py_ssize_t start, Py_ssize_t end) except -1 nogil:
-    cdef Py_ssize_t i, first = add_leaf_counts(builder, index, N_MOMENTS)
+    cdef Py_ssize_t i, first = add_leaf_counts(builder, index, N_MOMENTS,
+                                               count_rows(grower, start, end))
     for i in range(N_MOMENTS):
         builder.count_classes[first + i] = i
     write_moments(builder.count_weights + first, &grower.targets, grower.partition.labels + start,
@@ -267,9 +305,14 @@ cdef inline int write_leaf(Grower grower, TreeBuilder builder, Py_ssize_t index,
                            Py_ssize_t end, weight_t unit) except -1 nogil:
     """Make the node that was last examined a leaf."""
     cdef const NodeSummary* summary = &grower.summary
+    if grower.context.params.by_rows:
+        return write_outputs(&grower.splitter.space.outputs, builder, index,
+                             grower.partition.labels + start,
+                             <double*>grower.partition.weights + start, end - start)
     if summary.task == REGRESSION:
         return write_regression_leaf(grower, builder, index, start, end)
-    cdef Py_ssize_t i, first = add_leaf_counts(builder, index, summary.n_classes)
+    cdef Py_ssize_t i, first = add_leaf_counts(builder, index, summary.n_classes,
+                                               count_rows(grower, start, end))
     for i in range(summary.n_classes):
         builder.count_classes[first + i] = summary.classes[i]
         builder.count_weights[first + i] = (<const weight_t*>summary.counts)[i]
@@ -305,7 +348,7 @@ cdef inline int branch_out(Grower grower, TreeBuilder builder, const OpenNode* p
     cdef Py_ssize_t first, i, n = partition_rows(
         grower.partition, start, end, &columns[split.rule.feature], &split.rule, split.codes, unit
     )
-    record(grower, builder, parent.node, &split.rule, n)
+    record(grower, builder, parent.node, split, n)
     if weight_t is double and grower.context.has_lists and grower.local_floor >= 0:
         divide_lists(&grower.splitter.space.lists, grower.partition.rows + start,
                      start - grower.block_start, parts[0].span.end - start, end - start)
@@ -317,15 +360,22 @@ cdef inline int branch_out(Grower grower, TreeBuilder builder, const OpenNode* p
             child.known_start = child.known_end
             child.known_end = note_classes(grower, split.left_sums, i, child.known_start)
             if child.known_end == child.known_start + 1:
-                child.known_end, first = child.known_start, add_leaf_counts(builder, child.node, 1)
+                child.known_end, first = child.known_start, add_leaf_counts(
+                    builder, child.node, 1, count_rows(grower, child.span.start, child.span.end)
+                )
                 builder.count_classes[first] = grower.known[child.known_start].label
                 builder.count_weights[first] = grower.known[child.known_start].weight
                 continue
-        elif (weight_t is double and is_depth_first and grower.context.has_lists
+        elif (weight_t is double and is_depth_first and grower.context.sums_targets
               and child.span.end == child.span.start + 1):
             write_regression_leaf(grower, builder, child.node, child.span.start, child.span.end)
             continue
-        child.seed = substream(parent.seed, i)
+        child.seed, child.bounds = substream(parent.seed, i), parent.bounds
+        if is_constrained(&grower.splitter.space, split.rule.feature):
+            if (i == 0) == (grower.splitter.space.directions[split.rule.feature] > 0):
+                child.bounds.high = split.middle
+            else:
+                child.bounds.low = split.middle
         push(grower, child)
     return 0
 
@@ -348,10 +398,12 @@ cdef int grow_depth_first(Grower grower, TreeBuilder builder, Py_ssize_t defer_b
             end = grower.partition.unfold(&open_node.span, start)
         if MIN_DEFERRED_ROWS <= end - start < defer_below and grower.local_floor < 0:
             defer(grower, &open_node, end, deferred)
-        elif examine(grower, &open_node, start, end, unit, &split):
+            continue
+        if examine(grower, &open_node, start, end, unit, &split):
             branch_out(grower, builder, &open_node, start, end, &split, unit)
         else:
             write_leaf(grower, builder, open_node.node, start, end, unit)
+        note_figures(&grower.splitter.space.outputs, builder, open_node.node)
     return 0
 
 
@@ -373,6 +425,7 @@ cdef int grow_best_first(Grower grower, TreeBuilder builder, weight_t unit) exce
             end = grower.partition.unfold(&open_node.span, start)
             top, splits = max(top, end), examine(grower, &open_node, start, end, unit, &split)
             write_leaf(grower, builder, open_node.node, start, end, unit)
+            note_figures(&grower.splitter.space.outputs, builder, open_node.node)
             if splits and n_leaves < grower.context.params.max_leaves:
                 leaf, offer.first_open = builder.nodes[open_node.node], grower.n_open
                 builder.nodes[open_node.node].start = builder.nodes[open_node.node].size = 0

@@ -1,27 +1,32 @@
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from ..criteria.regression_stats cimport Targets
 from ..util.memory cimport Scratch
+from ..util.parallel cimport Stop
 from .fit_context cimport FitContext
 from .partition cimport Partition
 
 
 cdef class Sampler:
-    cdef FitContext context
-    cdef Py_ssize_t n_draws
+    cdef Py_ssize_t n_rows, n_draws
     cdef uint64_t seed
     cdef const double[::1] keep_chance  # these two for drawing uneven weights, or None
     cdef const uint32_t[::1] alias
+    cdef Stop stop
 
-    cdef void draw(self, Py_ssize_t tree, const uint32_t* merged, double* drawn) noexcept nogil
+    cdef void draw(self, Py_ssize_t tree, double* drawn) noexcept nogil
 
 
 cdef class Sample:
     cdef Sampler sampler
+    cdef FitContext context
     cdef Py_ssize_t tree        # that it is now of, or -1
     cdef const double* weights  # by row of the context's table
     cdef Targets targets        # the same
+    cdef int32_t* n_merged      # the same: its given rows that have weight; NULL if none is merged
     cdef double* drawn          # by given row
+    cdef uint64_t* seen         # a bit for each given row, set once it is drawn
+    cdef uint64_t* tallies      # by merged row: its draws, and in the high half its distinct rows
     cdef double* sums           # room for what is summed by merged row or by class
     cdef Scratch scratch
 

@@ -3,7 +3,7 @@
 Draws are always of the rows as given, so merging changes neither a tree nor its out-of-bag rows.
 """
 
-from libc.stdint cimport int32_t
+from libc.stdint cimport INT32_MAX
 from libc.string cimport memset
 
 import numpy as np
@@ -19,53 +19,67 @@ cdef enum:
 cdef class Sampler:
     """With `n_draws` above 0, each tree draws that many rows, in proportion to their weight."""
 
-    def __cinit__(self, FitContext context not None, uint64_t seed, Py_ssize_t n_draws):
-        self.context, self.seed, self.n_draws = context, seed, n_draws
+    def __cinit__(self, weights, uint64_t seed, Py_ssize_t n_draws, Stop stop not None):
+        self.n_rows, self.seed, self.n_draws, self.stop = len(weights), seed, n_draws, stop
         self.keep_chance = self.alias = None
-        weights = np.asarray(context.weights)
+        if not (0 < self.n_rows <= INT32_MAX and weights.min() > 0 and 0 <= n_draws <= INT32_MAX):
+            raise ValueError("the weights or the number of draws are out of range")
         if n_draws and weights.min() < weights.max():
             self.keep_chance, self.alias = alias_table(weights)
 
-    cdef void draw(self, Py_ssize_t tree, const uint32_t* merged, double* drawn) noexcept nogil:
-        """Add 1 to a row's entry each time it is drawn or, with `merged`, to its merged row's."""
+    cdef void draw(self, Py_ssize_t tree, double* drawn) noexcept nogil:
+        """Add 1 to a row's entry each time it is drawn."""
         cdef uint64_t state = substream(~self.seed, tree)
-        cdef uint32_t row, n_rows = self.context.weights.shape[0]
-        cdef bint uneven = self.alias is not None
         cdef Py_ssize_t i
         for i in range(self.n_draws):
-            row = next_below(&state, n_rows)
-            if uneven and next_fraction(&state) >= self.keep_chance[row]:
-                row = self.alias[row]
-            drawn[row if merged == NULL else merged[row]] += 1
-            if i % DRAWS_PER_POLL == 0 and self.context.stop.requested:
+            drawn[next_row(self, &state)] += 1
+            if i % DRAWS_PER_POLL == 0 and self.stop.requested:
                 return
+
+    def count_draws(self, Py_ssize_t tree):
+        """How often a tree draws each row."""
+        cdef double[::1] drawn = np.zeros(self.n_rows)
+        with nogil:
+            self.draw(tree, &drawn[0])
+        return drawn.base
+
+
+cdef inline uint32_t next_row(Sampler sampler, uint64_t* state) noexcept nogil:
+    cdef uint32_t row = next_below(state, sampler.n_rows)
+    if sampler.alias is not None and next_fraction(state) >= sampler.keep_chance[row]:
+        return sampler.alias[row]
+    return row
 
 
 cdef class Sample:
     """One thread's weights and targets for the tree at hand."""
 
-    def __cinit__(self, Sampler sampler not None):
-        cdef FitContext context = sampler.context
-        cdef Py_ssize_t n_sums = context.n_classes
+    def __cinit__(self, Sampler sampler not None, FitContext context not None):
+        cdef Py_ssize_t n_sums = context.n_classes, n_rows = context.table.n_rows
+        if sampler.n_rows != context.weights.shape[0]:
+            raise ValueError("the sampler has other rows")
+        self.sampler, self.context, self.tree, self.scratch = sampler, context, -1, Scratch()
         if context.merged is not None:
-            n_sums += SUMS_PER_ROW * context.table.n_rows
-        self.sampler, self.tree, self.scratch = sampler, -1, Scratch()
+            n_sums += SUMS_PER_ROW * n_rows
+            self.n_merged = <int32_t*>self.scratch.take(n_rows, sizeof(int32_t))
+            self.tallies = <uint64_t*>self.scratch.take(n_rows, sizeof(uint64_t))
+            self.seen = <uint64_t*>self.scratch.take(sampler.n_rows // 64 + 1, sizeof(uint64_t))
         self.sums = <double*>self.scratch.take(n_sums, sizeof(double))
         if sampler.n_draws:
-            self.drawn = <double*>self.scratch.take(context.weights.shape[0], sizeof(double))
+            self.drawn = <double*>self.scratch.take(sampler.n_rows, sizeof(double))
 
     cdef void take(self, Py_ssize_t tree) noexcept nogil:
         if tree != self.tree:
             self.tree = tree
-            take_sample(self, self.sampler, self.sampler.context)
+            take_sample(self, self.sampler, self.context)
 
     cdef Py_ssize_t load(self, Partition partition) noexcept nogil:
         """Put the rows that have weight at the bottom of the partition. Return their number."""
-        cdef const int32_t* labels = &self.sampler.context.labels[0]
+        cdef const int32_t* labels = &self.context.labels[0]
         cdef const double* weights = self.weights
-        cdef bint integer_weights = self.sampler.context.integer_weights
+        cdef bint integer_weights = self.context.integer_weights
         cdef Py_ssize_t row, n = 0
-        for row in range(self.sampler.context.table.n_rows):
+        for row in range(self.context.table.n_rows):
             partition.rows[n], partition.labels[n] = row, labels[row]
             if integer_weights:
                 (<int32_t*>partition.weights)[n] = <int32_t>weights[row]
@@ -73,6 +87,27 @@ cdef class Sample:
                 (<double*>partition.weights)[n] = weights[row]
             n += weights[row] > 0
         return n
+
+
+cdef void draw_merged(Sample sample, Sampler sampler, const uint32_t* merged,
+                      double* weights) noexcept nogil:
+    """Count the draws straight into their merged rows, which spares a pass over the given ones."""
+    cdef uint64_t word, state = substream(~sampler.seed, sample.tree)
+    cdef uint64_t* seen = sample.seen
+    cdef uint64_t* tallies = sample.tallies
+    cdef Py_ssize_t i, n_rows = sample.context.table.n_rows
+    cdef uint32_t row
+    memset(seen, 0, (sampler.n_rows // 64 + 1) * sizeof(uint64_t))
+    memset(tallies, 0, n_rows * sizeof(uint64_t))
+    for i in range(sampler.n_draws):
+        row = next_row(sampler, &state)
+        word = seen[row >> 6]
+        seen[row >> 6] = word | <uint64_t>1 << (row & 63)
+        tallies[merged[row]] += 1 + ((~word >> (row & 63) & 1) << 32)
+        if i % DRAWS_PER_POLL == 0 and sampler.stop.requested:
+            break
+    for i in range(n_rows):
+        weights[i], sample.n_merged[i] = <uint32_t>tallies[i], tallies[i] >> 32
 
 
 cdef void take_sample(Sample sample, Sampler sampler, FitContext context) noexcept nogil:
@@ -87,15 +122,17 @@ cdef void take_sample(Sample sample, Sampler sampler, FitContext context) noexce
         merged, weights = &context.merged[0], sample.sums + context.n_classes
         memset(weights, 0, SUMS_PER_ROW * n_rows * sizeof(double))
     if sampler.n_draws and merged != NULL and not regresses:
-        sampler.draw(sample.tree, merged, weights)
+        draw_merged(sample, sampler, merged, weights)
     else:
         if sampler.n_draws:
             memset(sample.drawn, 0, n_given * sizeof(double))
-            sampler.draw(sample.tree, NULL, sample.drawn)
+            sampler.draw(sample.tree, sample.drawn)
             given = sample.drawn
         if merged != NULL:
+            memset(sample.n_merged, 0, n_rows * sizeof(int32_t))
             for i in range(n_given):
                 weights[merged[i]] += given[i]
+                sample.n_merged[merged[i]] += given[i] > 0
     if merged != NULL and regresses:
         sample.targets = merge_targets(context, given, weights, weights + n_rows)
     if context.params.balances and sampler.n_draws:
@@ -129,16 +166,27 @@ cdef Targets merge_targets(FitContext context, const double* given, const double
 
 
 cdef void balance(FitContext context, double* drawn, double* sums) noexcept nogil:
-    """Give each class that was drawn an equal part of the weight."""
-    cdef Py_ssize_t i, n_present = 0
+    """Give each class that was drawn an equal part of the weight. Outputs' factors multiply."""
+    cdef Py_ssize_t i, k, n_present, n_outputs = context.output_labels.shape[0]
+    cdef Py_ssize_t n_rows = context.table.n_rows
+    cdef const int32_t* labels
+    cdef double* own = sums
+    # All the factors come from the draws as they are, so every output is summed first.
     memset(sums, 0, context.n_classes * sizeof(double))
-    for i in range(context.table.n_rows):
-        sums[context.labels[i]] += drawn[i]
-    for i in range(context.n_classes):
-        n_present += sums[i] > 0
-    for i in range(context.table.n_rows):
-        if drawn[i]:
-            drawn[i] *= context.total_weight / (n_present * sums[context.labels[i]])
+    for k in range(n_outputs):
+        labels = &context.output_labels[k, 0] if n_outputs > 1 else &context.labels[0]
+        for i in range(n_rows):
+            own[labels[i]] += drawn[i]
+        own += context.class_counts[k]
+    for k in range(n_outputs):
+        labels = &context.output_labels[k, 0] if n_outputs > 1 else &context.labels[0]
+        n_present = 0
+        for i in range(context.class_counts[k]):
+            n_present += sums[i] > 0
+        for i in range(n_rows):
+            if drawn[i]:
+                drawn[i] *= context.total_weight / (n_present * sums[labels[i]])
+        sums += context.class_counts[k]
 
 
 cdef tuple alias_table(weights):

@@ -8,6 +8,7 @@ from typing_extensions import disjoint_base
 from ..table.columns import Columns
 from ..tree.flat_tree import FlatTree
 from ..util.thread_team import Team
+from .sampler import Sampler
 
 STRATEGIES: dict[str, int]
 MISSING: dict[str, int]
@@ -21,11 +22,13 @@ class Job: ...
 class Scheduler:
     @property
     def block_rows(self) -> int: ...
+    @property
+    def sampler(self) -> Sampler: ...
     def __new__(
         cls,
         table: Columns,
-        labels: NDArray[np.int32] | NDArray[np.float64],
-        n_classes: int,
+        outputs: NDArray[np.int32] | NDArray[np.float64],
+        n_classes: tuple[int, ...],
         weights: NDArray[np.float64],
         params: dict[str, Any],
         team: Team,
@@ -35,9 +38,10 @@ class Scheduler:
     def run(
         self,
         n_trees: int,
-        deliver: Callable[[int, FlatTree], object],
+        deliver: Callable[[int, list[FlatTree]], object],
         first: int = 0,
     ) -> None: ...
-    def count_draws(self, tree: int) -> NDArray[np.float64]: ...
     def score_root(self) -> dict[int, tuple[float, float, int]]: ...
     def work(self, index: int, thread: int) -> None: ...
+
+def seed_of_tree(seed: int, tree: int) -> int: ...

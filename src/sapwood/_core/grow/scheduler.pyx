@@ -5,24 +5,29 @@ still keep all threads busy. A node's random stream follows from its path alone,
 is shared out never changes a tree.
 """
 
+from libc.math cimport INFINITY
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
 import numpy as np
 
-from ..criteria.criterion cimport REGRESSION
+from ..criteria.criterion cimport ABSOLUTE, REGRESSION
 from ..read.reader cimport BEST_SIDE, FRACTIONAL, MOST_COMMON, MOST_COMMON_IN_CLASS, SEPARATE
+from ..search.row_cuts cimport Bounds
 from ..search.scan cimport AUTO, BUCKET, COMPARE, COUNT, HISTOGRAM, SORT
 from ..split.params cimport NO_COSTS, NUNEZ, TAN
 from ..table.columns cimport Columns
 from ..tree.constants cimport GROUPED, MULTIWAY, SUBSET
-from ..util.random cimport substream
+from ..util.random cimport STREAM_STEP, substream
 from .cache_blocks cimport BlockLayout
 from .fit_context cimport FitContext
 from .grower cimport Grower
 from .partition cimport Partition
 from .sampler cimport Sample, Sampler
 from .tree_builder cimport TreeBuilder
+
+from ..tree.monotonic import make_monotonic
+from .by_output import split_outputs
 
 STRATEGIES = {
     "auto": AUTO, "count": COUNT, "sort": SORT, "bucket": BUCKET, "compare": COMPARE,
@@ -42,32 +47,35 @@ cdef enum:
 cdef class Job:
     cdef Py_ssize_t tree, node, depth, n_rows, defer_below
     cdef uint64_t seed
+    cdef Bounds bounds
     cdef bytes rows, labels, weights  # of a deferred subtree
     cdef TreeBuilder builder
     cdef list deferred
 
 
 cdef class Scheduler:
-    """One fit. `n_draws` is as for a `Sampler`."""
+    """One fit. `outputs` and `n_classes` are as for a `FitContext`, and `n_draws` a `Sampler`."""
 
     cdef readonly Py_ssize_t block_rows  # of the last run; 0 if it used no blocks
     cdef FitContext context
     cdef object team, n_categories, deliver
-    cdef Sampler sampler
+    cdef readonly Sampler sampler
     cdef uint64_t seed
     cdef dict growers, builders
     cdef list jobs
 
-    def __cinit__(self, Columns table not None, labels, Py_ssize_t n_classes, weights, params, team,
+    def __cinit__(self, Columns table not None, outputs, tuple n_classes, weights, params, team,
                   uint64_t seed=0, Py_ssize_t n_draws=0):
-        self.context = FitContext(table, labels, n_classes, weights, n_draws, params,
-                                  params["charges"], team.stop)
-        self.team, self.seed, self.sampler = team, seed, Sampler(self.context, seed, n_draws)
+        self.context = FitContext(table, outputs, n_classes, weights, n_draws, params, team.stop)
+        self.team, self.seed, self.sampler = team, seed, Sampler(weights, seed, n_draws, team.stop)
         self.n_categories = np.where(table.nominal, table.n_values, -1).astype(np.int32)
         self.growers, self.builders = {}, {}
 
     def run(self, Py_ssize_t n_trees, deliver, Py_ssize_t first=0):
-        """Call `deliver(index, tree)` for each tree from `first` on: any thread, any order."""
+        """Call `deliver(index, trees)` for each tree from `first` on: any thread, any order.
+
+        `trees` has one for each output, all with the same tests.
+        """
         cdef Py_ssize_t n_rows = self.context.table.n_rows, n_threads = self.team.n_threads
         cdef Py_ssize_t grain = n_rows * n_trees // (JOBS_PER_THREAD * n_threads)
         cdef Job job
@@ -81,6 +89,7 @@ cdef class Scheduler:
         for tree in range(first, first + n_trees):
             job = Job()
             job.tree, job.n_rows, job.seed = tree, n_rows, substream(self.seed, tree)
+            job.bounds = Bounds(-INFINITY, INFINITY)
             self.jobs.append(job)
         try:
             while self.jobs:
@@ -95,34 +104,29 @@ cdef class Scheduler:
             self.growers, self.builders, self.jobs, self.deliver = {}, {}, [], None
             self.context.layout = None
 
-    def count_draws(self, Py_ssize_t tree):
-        """How often a tree draws each row."""
-        cdef double[::1] drawn = np.zeros(self.context.weights.shape[0])
-        with nogil:
-            self.sampler.draw(tree, NULL, &drawn[0])
-        return drawn.base
-
     def score_root(self):
         """For tests: see `Grower.score_root`."""
         self.context.layout = BlockLayout(self.context.table, 0, 1, self.team)
         cdef Grower grower = Grower(self.context)
-        cdef Sample sample = Sample(self.sampler)
+        cdef Sample sample = Sample(self.sampler, self.context)
         sample.take(0)
         return grower.score_root(sample.load(grower.partition))
 
     def work(self, Py_ssize_t index, int thread):
         if thread not in self.growers:
-            self.growers[thread] = Grower(self.context), Sample(self.sampler)
+            self.growers[thread] = Grower(self.context), Sample(self.sampler, self.context)
         cdef Grower grower = self.growers[thread][0]
         cdef Sample sample = self.growers[thread][1]
         cdef Job job = self.jobs[index]
         cdef Partition partition = grower.partition
         cdef bint is_root = job.rows is None
         with nogil:
-            # A subtree brings its rows' weights. Only shared rows and targets need the sample.
-            if is_root or self.context.fractional_missing or self.context.params.task == REGRESSION:
+            # A subtree brings its rows' weights, but not the rest that a sample has.
+            if (is_root or self.context.fractional_missing or sample.n_merged != NULL
+                    or self.context.params.task == REGRESSION):
                 sample.take(job.tree)
             partition.row_weights, grower.targets = sample.weights, sample.targets
+            grower.n_merged = sample.n_merged
             if is_root:
                 job.n_rows = sample.load(partition)
         if not is_root:
@@ -131,14 +135,26 @@ cdef class Scheduler:
             memcpy(partition.weights, <char*>job.weights, len(job.weights))
             job.labels = job.weights = None
         job.builder, job.deferred = TreeBuilder(), []
-        grower.grow(job.builder, job.n_rows, job.seed, job.depth,
+        grower.grow(job.builder, job.n_rows, job.seed, job.depth, job.bounds,
                     min(job.defer_below, job.n_rows * 3 // 4), job.deferred)
         if is_root and not job.deferred and not self.context.stop.requested:
             builder, job.builder = job.builder, None
             self.hand_over(job.tree, builder)
 
     cdef hand_over(self, Py_ssize_t tree, TreeBuilder builder):
-        self.deliver(tree, builder.finish(self.n_categories, self.context.n_classes))
+        if len(self.context.class_counts) == 1:
+            trees = [builder.finish(self.n_categories, self.context.n_classes)]
+        else:
+            trees = split_outputs(builder.finish_arrays(), self.n_categories,
+                                  self.context.class_counts)
+        if builder.n_figures:
+            figures = builder.finish_figures()
+            has_medians = self.context.params.impurity == ABSOLUTE
+            trees = [own.with_values(figures[:, 2 * k] if has_medians else None,
+                                     figures[:, 2 * k + 1]) for k, own in enumerate(trees)]
+        if self.context.directions is not None:
+            trees = [make_monotonic(trees[0], self.context.directions)]
+        self.deliver(tree, trees)
 
     cdef list collect(self):
         """Join the finished jobs to their trees. Return those they deferred, largest first."""
@@ -152,10 +168,16 @@ cdef class Scheduler:
                 self.builders[job.tree], offset = job.builder, 0
             else:
                 offset = (<TreeBuilder>self.builders[job.tree]).graft(job.node, job.builder)
-            for node, seed, depth, rows, labels, weights in job.deferred:
+            for node, seed, depth, bounds, rows, labels, weights in job.deferred:
                 follower = Job()
                 follower.tree, follower.node = job.tree, node + offset
                 follower.seed, follower.depth, follower.n_rows = seed, depth, len(rows) // 4
+                follower.bounds = bounds
                 follower.rows, follower.labels, follower.weights = rows, labels, weights
                 followers.append((-follower.n_rows, len(followers), follower))
         return [entry[2] for entry in sorted(followers)]
+
+
+def seed_of_tree(uint64_t seed, Py_ssize_t tree):
+    """The seed whose first tree draws features and cuts as this tree of `seed` does."""
+    return seed ^ ((tree + 1) * STREAM_STEP) ^ STREAM_STEP

@@ -12,6 +12,8 @@ cdef class TreeBuilder:
     cdef int32_t* members
     cdef int32_t* count_classes
     cdef double* count_weights
+    cdef double* figures  # `n_figures` for each node that has been given them; the grower's to fill
+    cdef Py_ssize_t n_figures, figure_capacity
     cdef Py_ssize_t n_nodes, n_members, n_counts
     cdef Py_ssize_t node_capacity, member_capacity, class_capacity, weight_capacity
 
@@ -27,7 +29,10 @@ cdef class TreeBuilder:
                            Py_ssize_t n_counts) except -1 nogil
     cdef int load(self, FlatTree tree) except -1
     cdef Py_ssize_t graft(self, Py_ssize_t index, TreeBuilder subtree) except -1
+    cdef double* figures_of(self, Py_ssize_t index) except NULL nogil
     cdef FlatTree finish(self, n_categories, Py_ssize_t n_classes)
+    cdef tuple finish_arrays(self)
+    cdef object finish_figures(self)
 
 
 cdef inline void note_partition(Node* node, Partition partition,
@@ -50,11 +55,12 @@ cdef inline Py_ssize_t add_two_nodes(TreeBuilder builder) except -1 nogil:
 
 
 cdef inline Py_ssize_t add_leaf_counts(TreeBuilder builder, Py_ssize_t index,
-                                       Py_ssize_t n) except -1 nogil:
-    """Give an empty leaf `n` counts. Return where they are to be written."""
+                                       Py_ssize_t n, Py_ssize_t n_rows) except -1 nogil:
+    """Give an empty leaf of `n_rows` its `n` counts. Return where they are to be written."""
     cdef Py_ssize_t start = builder.n_counts
     if start + n >= min(builder.class_capacity, builder.weight_capacity, INT32_MAX):
         builder.add_counts(n)
     builder.n_counts = start + n
     builder.nodes[index].start, builder.nodes[index].size = start, n
+    builder.nodes[index].n_values = n_rows
     return start

@@ -33,6 +33,7 @@ cdef class TreeBuilder:
         free(self.members)
         free(self.count_classes)
         free(self.count_weights)
+        free(self.figures)
 
     cdef Py_ssize_t add_nodes(self, Py_ssize_t n) except -1 nogil:
         """The new nodes are empty leaves."""
@@ -108,10 +109,35 @@ cdef class TreeBuilder:
             subtree.count_classes, subtree.count_weights, subtree.n_counts,
         )
         self.nodes[index] = self.nodes[first]
+        if self.n_figures:
+            subtree.figures_of(0)  # so that its deferred nodes have space too
+            memcpy(self.figures_of(first), subtree.figures,
+                   subtree.n_nodes * self.n_figures * sizeof(double))
+            memcpy(self.figures_of(index), subtree.figures, self.n_figures * sizeof(double))
         return first
+
+    cdef double* figures_of(self, Py_ssize_t index) except NULL nogil:
+        reserve(<void**>&self.figures, &self.figure_capacity, self.n_nodes * self.n_figures,
+                sizeof(double))
+        return self.figures + index * self.n_figures
+
+    cdef object finish_figures(self):
+        """A row of figures for each of the nodes that `finish` gives."""
+        cdef Py_ssize_t[::1] order = np.zeros(self.n_nodes, np.intp)
+        cdef Py_ssize_t k, i = 0, n = 1
+        with nogil:
+            while i < n:
+                for k in range(self.nodes[order[i]].n_children):
+                    order[n + k] = self.nodes[order[i]].child + k
+                n += self.nodes[order[i]].n_children
+                i += 1
+        return np.asarray(<double[:self.n_nodes, :self.n_figures]>self.figures_of(0))[order[:n]]
 
     cdef FlatTree finish(self, n_categories, Py_ssize_t n_classes):
         """The nodes under the root, breadth first: the same whatever order they were made in."""
+        return FlatTree(*self.finish_arrays(), n_categories, n_classes)
+
+    cdef tuple finish_arrays(self):
         nodes = np.empty(self.n_nodes, _tree.NODE)
         cdef uint8_t[::1] node_bytes = nodes.view(np.uint8)
         cdef int32_t[::1] members = np.empty(self.n_members, np.int32)
@@ -138,10 +164,8 @@ cdef class TreeBuilder:
                 node.child, node.start = n_nodes, n_members
                 n_nodes += node.n_children
                 n_members += node.size
-        return FlatTree(
-            trim(nodes, n_nodes), trim(members.base, n_members), trim(classes.base, n_counts),
-            trim(weights.base, n_counts), n_categories, n_classes,
-        )
+        return (trim(nodes, n_nodes), trim(members.base, n_members), trim(classes.base, n_counts),
+                trim(weights.base, n_counts))
 
 
 cdef trim(array, Py_ssize_t size):

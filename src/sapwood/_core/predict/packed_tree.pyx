@@ -43,8 +43,8 @@ cdef inline bint has_empty_branch(FlatTree flat, const Node* node) noexcept nogi
 
 cdef inline Py_ssize_t count_values(FlatTree flat, Py_ssize_t n_counts) noexcept nogil:
     """The values, dense or sparse, that a leaf needs for itself."""
-    if not flat.n_classes:
-        return 1
+    if not flat.n_classes or flat.value != NULL:
+        return flat.n_classes or 1
     return (n_counts > 1) * (flat.n_classes if flat.n_classes <= MAX_DENSE_CLASSES else n_counts)
 
 
@@ -195,9 +195,23 @@ cdef inline void write_leaf(PackedTree* tree, FlatTree flat, PackedNode* packed,
     values[n - 1].is_last = True
 
 
+cdef inline void write_value(PackedTree* tree, PackedNode* packed, double value,
+                             Cursor* at) noexcept nogil:
+    """Make a zeroed node a leaf that predicts one of a tree's own `values`."""
+    packed.bound = at.value << CLASS_BITS
+    if tree.n_classes == 2:
+        packed.bound |= value > 1 - value
+        tree.dense_values[at.value] = 1 - value
+    at.value += tree.n_classes
+    tree.dense_values[at.value - 1] = value
+
+
 cdef void write_leaf_from(PackedTree* tree, FlatTree flat, PackedNode* packed, NodeStats stats,
                           Py_ssize_t source, Cursor* at) noexcept nogil:
     cdef const NodeStat* stat = &stats.of[source]
+    if flat.value != NULL:
+        write_value(tree, packed, flat.value[source], at)
+        return
     write_leaf(tree, flat, packed, stats.classes + stat.start, stats.weights + stat.start,
                stat.size, at)
 
@@ -269,6 +283,8 @@ cdef void write_nodes(PackedTree* tree, FlatTree flat, NodeStats stats, const in
             node, packed = &flat.node[i], &tree.nodes[i]
             if sources != NULL:
                 write_leaf_from(tree, flat, packed, stats, sources[i], at)
+            elif flat.value != NULL:
+                write_value(tree, packed, flat.value[i], at)
             else:
                 write_leaf(tree, flat, packed, flat.count_class + node.start,
                            flat.count_weight + node.start, node.size, at)

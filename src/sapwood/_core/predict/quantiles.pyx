@@ -269,47 +269,53 @@ cdef int sort_runs(Query query, const double* levels, Py_ssize_t n_levels,
 
 
 cdef inline Py_ssize_t end_of_pivot(const Run* run, double pivot) noexcept nogil:
-    """The first place in question whose target is above `pivot`, or else `run.high`."""
-    cdef Py_ssize_t middle, low = run.low, high = run.high
-    while low < high:
-        middle = low + (high - low) // 2
-        if run.entries[middle].target <= pivot:
-            low = middle + 1
-        else:
-            high = middle
-    return low
+    """Of a run with some places in question, the first above `pivot`, or else `run.high`."""
+    cdef Py_ssize_t half, low = run.low, size = run.high - run.low
+    while size > 1:
+        half = size >> 1
+        low += half & -<Py_ssize_t>(run.entries[low + half - 1].target <= pivot)
+        size -= half
+    return low + (run.entries[low].target <= pivot)
+
+
+cdef inline double weight_before(const Run* run, Py_ssize_t place) noexcept nogil:
+    return run.entries[max(place - 1, 0)].through * run.scale * (place > 0)
 
 
 cdef double search_runs(Query query, double level) noexcept nogil:
-    """Bisect all the runs at once, about the middle of the one with most left in question."""
-    cdef double pivot, reached, goal = goal_of(query, level), greatest = 0, found = 0
-    cdef bint is_found = False
-    cdef Py_ssize_t i
+    """Bisect all the runs at once, about the middle of the one with most left in question.
+
+    A run with nothing left is moved past the `n_open` others, and its weight is `settled`.
+    """
+    cdef double pivot, reached, settled = 0, goal = goal_of(query, level), found = 0
+    cdef bint is_reached, is_found = False
+    cdef Py_ssize_t i, widest = 0, n_open = query.n_runs
+    cdef Run* runs = query.runs
     cdef Run* run
-    cdef Run* widest
-    for i in range(query.n_runs):
-        query.runs[i].low, query.runs[i].high = 0, query.runs[i].n
-    while True:
-        widest = query.runs
-        for i in range(query.n_runs):
-            if query.runs[i].high - query.runs[i].low > widest.high - widest.low:
-                widest = &query.runs[i]
-        if widest.low == widest.high:
-            return found if is_found else greatest
-        pivot, reached = widest.entries[(widest.low + widest.high) // 2].target, 0
-        for i in range(query.n_runs):
-            run = &query.runs[i]
-            run.split = end_of_pivot(run, pivot)
-            if run.split:
-                reached += run.entries[run.split - 1].through * run.scale
-        if reached >= goal:
-            found, is_found = pivot, True
-        else:
-            greatest = pivot
-        for i in range(query.n_runs):
-            run = &query.runs[i]
-            if reached < goal:
-                run.low = run.split
+    for i in range(n_open):
+        runs[i].low, runs[i].high = 0, runs[i].n
+        widest = i if runs[i].n > runs[widest].n else widest
+    while n_open:
+        run, reached = &runs[widest], settled
+        pivot = run.entries[(run.low + run.high) // 2].target
+        for i in range(n_open):
+            runs[i].split = end_of_pivot(&runs[i], pivot)
+            reached += weight_before(&runs[i], runs[i].split)
+        is_reached, i, widest = reached >= goal, 0, 0
+        if is_reached or not is_found:  # if none reaches the goal, the last tried is the greatest
+            found, is_found = pivot, is_reached
+        while i < n_open:
+            run = &runs[i]
+            if is_reached:
+                run.high = run.split - ((run.split > run.low)
+                                        & (run.entries[max(run.split - 1, 0)].target == pivot))
             else:
-                run.high = run.split - (run.split > run.low
-                                        and run.entries[run.split - 1].target == pivot)
+                run.low = run.split
+            if run.low == run.high:
+                settled += weight_before(run, run.low)
+                n_open -= 1
+                runs[i], runs[n_open] = runs[n_open], runs[i]
+                continue
+            widest = i if run.high - run.low > runs[widest].high - runs[widest].low else widest
+            i += 1
+    return found

@@ -6,7 +6,7 @@ tie the leaf wins, unless the pruner is `strict`. `kept` is a subtree's estimate
 """
 
 from libc.math cimport INFINITY, M_LN2, lgamma, log2, sqrt
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t
 from libc.string cimport memcpy
 
 import numpy as np
@@ -14,7 +14,7 @@ import numpy as np
 from ..criteria.tolerances cimport TIE
 from ..grow.tree_builder cimport TreeBuilder
 from ..tree.constants cimport CUT, LEAF, MULTIWAY
-from ..tree.flat_tree cimport Node, over_children
+from ..tree.flat_tree cimport FlatTree, Node, over_children
 from ..tree.node_stats cimport NodeStat, NodeStats
 from .error_bound cimport KEEP, PRUNE, RAISE, Confidence, decide, upper_errors
 
@@ -191,12 +191,22 @@ def cut_back(NodeStats stats not None, const uint8_t[::1] decisions not None):
     cdef TreeBuilder builder = TreeBuilder()
     cdef const NodeStat* stat
     cdef double* counts
-    cdef Py_ssize_t i
+    cdef int64_t[::1] n_rows = np.zeros(stats.tree.n_nodes, np.int64)
+    cdef const Node* node
+    cdef Py_ssize_t i, k
     builder.load(stats.tree)
     with nogil:
-        for i in range(stats.tree.n_nodes):
+        for i in range(stats.tree.n_nodes - 1, -1, -1):
+            node = &stats.tree.node[i]
+            n_rows[i] = node.n_values if node.kind == LEAF else 0
+            for k in range(node.child, node.child + node.n_children):
+                n_rows[i] += n_rows[k]
             if decisions[i] == PRUNE and not below[i]:
                 stat = &stats.of[i]
                 counts = builder.make_leaf(i, stats.classes + stat.start, stat.size)
                 memcpy(counts, stats.weights + stat.start, stat.size * sizeof(double))
-    return builder.finish(stats.tree.n_categories, stats.tree.n_classes)
+                builder.nodes[i].n_values = min(n_rows[i], INT32_MAX)
+    kept = ~np.asarray(below).view(bool)
+    figures = [own if own is None else own[kept] for own in (stats.tree.values, stats.tree.costs)]
+    return FlatTree(*builder.finish_arrays(), stats.tree.n_categories, stats.tree.n_classes,
+                    *figures)

@@ -20,7 +20,7 @@ cdef enum:
     OWN_ROWS
 
 cdef enum:
-    # The rows of an array of sums over rows, in regression. A residual is about the node's mean.
+    # The rows of an array of sums over rows, in regression. A residual is from the node's value.
     SUM_WEIGHTS
     SUM_RESIDUALS
     SUM_SQUARES
@@ -61,6 +61,8 @@ def node_errors(NodeStats training not None, own, const int32_t[::1] ranks not N
         for i in range(tree.n_nodes):
             if i == 0 or training.of[i].weight > tolerance:
                 predicted[i] = majority(training, &training.of[i], &ranks[0], tolerance)
+                if tree.value != NULL:
+                    predicted[i] = tree.value[i] > 1 - tree.value[i]
             for k in range(tree.node[i].n_children):
                 predicted[tree.node[i].child + k] = predicted[i]
             for k in range(passing.of[i].start, passing.of[i].start + passing.of[i].size):
@@ -70,6 +72,12 @@ def node_errors(NodeStats training not None, own, const int32_t[::1] ranks not N
                 if classes[k] != predicted[i]:
                     errors[OWN_ROWS, i] += weights[k]
     return errors.base
+
+
+cdef inline double value_at(NodeStats stats, Py_ssize_t node) noexcept nogil:
+    if stats.tree.value != NULL:
+        return stats.tree.value[node]
+    return stats.weights[stats.of[node].start + MEAN]
 
 
 def squared_errors(NodeStats training not None, const double[:, ::1] own not None):
@@ -83,8 +91,7 @@ def squared_errors(NodeStats training not None, const double[:, ::1] own not Non
     with nogil:
         for i in range(tree.n_nodes - 1, -1, -1):
             for k in range(tree.node[i].child, tree.node[i].child + tree.node[i].n_children):
-                shift = (training.weights[training.of[k].start + MEAN]
-                         - training.weights[training.of[i].start + MEAN])
+                shift = value_at(training, k) - value_at(training, i)
                 weight, residuals = sums[SUM_WEIGHTS, k], sums[SUM_RESIDUALS, k]
                 sums[SUM_WEIGHTS, i] += weight
                 sums[SUM_RESIDUALS, i] += residuals + weight * shift

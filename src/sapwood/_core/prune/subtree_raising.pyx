@@ -132,11 +132,12 @@ cdef class Raising:
         return upper_errors(self.confidence, self.summary.total,
                             self.summary.total - self.summary.largest)
 
-    cdef int make_leaf(self, Py_ssize_t index) except -1 nogil:
+    cdef int make_leaf(self, Py_ssize_t index, Py_ssize_t n_rows) except -1 nogil:
         """Make a node a leaf with the counts in `summary`."""
         cdef double* counts = self.builder.make_leaf(index, self.summary.classes,
                                                      self.summary.n_classes)
         memcpy(counts, self.summary.counts, self.summary.n_classes * sizeof(double))
+        self.builder.nodes[index].n_values = n_rows
         return 0
 
     cdef Py_ssize_t route(self, const Node* node, Py_ssize_t start, Py_ssize_t end,
@@ -190,7 +191,7 @@ cdef class Raising:
             self.scores[index].errors = self.leaf_errors(start, end)
             self.scores[index].weight = self.summary.total
             self.record(index, self.scores[index].errors, self.scores[index].errors, NAN, KEEP)
-            return self.make_leaf(index)
+            return self.make_leaf(index, end - start)
         if node.kind == MULTIWAY:
             # A raised test can meet categories that it had not seen.
             self.builder.add_branches(index, self.partition.parts, n_parts, rule.missing)
@@ -232,7 +233,7 @@ cdef class Raising:
         self.scores[index].weight = self.summary.total
         self.scores[index].errors = as_leaf if decision == PRUNE else as_subtree
         if decision == PRUNE:
-            return self.make_leaf(index)
+            return self.make_leaf(index, visit.span.end - visit.span.start)
         cdef Score own = self.scores[index]
         if decision == RAISE:
             self.builder.nodes[index] = self.builder.nodes[heaviest]

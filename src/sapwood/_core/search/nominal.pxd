@@ -25,6 +25,7 @@ cdef struct Groups:
     int32_t* members      # one side of the best two-way split, ascending
     Py_ssize_t n_members
     bint listed_left      # whether that was the left side of the scan
+    int32_t only_place    # the one cut of an order that is tried, if it was drawn; or -1
 
 
 cdef inline int make_group_space(Groups* groups, Columns table, Py_ssize_t n_classes,
@@ -36,11 +37,16 @@ cdef inline int make_group_space(Groups* groups, Columns table, Py_ssize_t n_cla
     groups.cell_weight = scratch.take(n_cells, sizeof(double))
     groups.sort_ratios = <double*>scratch.take(n_groups, sizeof(double))
     groups.members = <int32_t*>scratch.take(n_groups, sizeof(int32_t))
+    groups.only_place = -1
     return 0
 
 
 cdef inline bint is_small(const Scan* scan, Py_ssize_t n_rows, double weight) noexcept nogil:
     return (scan.min_rows > 1 and n_rows < scan.min_rows) or weight < scan.min_leaf_weight
+
+
+cdef inline bint is_tried(const Groups* groups, Py_ssize_t place) noexcept nogil:
+    return groups.only_place < 0 or place == groups.only_place
 
 
 cdef inline bint left_is_lighter(const Scan* scan) noexcept nogil:
@@ -64,5 +70,7 @@ cdef void find_subset(criterion_t criterion, Scan* scan, const FeatureSlice* fea
 cdef void sweep_groups(criterion_t criterion, Scan* scan, const FeatureSlice* feature,
                        const Groups* groups, const uint64_t* keys, int64_t first_place,
                        weight_t* left) noexcept nogil
+cdef void order_groups(Groups* groups, const weight_t* cell_weight, int32_t label,
+                       Buffers* buffers) noexcept nogil
 cdef void list_members(Groups* groups, Py_ssize_t n_left, bint lists_left,
                        Buffers* buffers) noexcept nogil

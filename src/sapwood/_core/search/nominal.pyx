@@ -189,7 +189,7 @@ cdef void sweep_groups(criterion_t criterion, Scan* scan, const FeatureSlice* fe
             if scan.has_constraints and not admits(scan, left_rows, sides.left):
                 continue
             cost = sides_cost(criterion, &sides, total[0])
-            if cost < scan.limit:
+            if cost < scan.limit and is_tried(groups, i):
                 offer(scan, cost, first_place + i, sides.left)
 
 

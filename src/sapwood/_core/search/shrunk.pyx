@@ -16,7 +16,7 @@ from ..criteria.criterion cimport REGRESSION, impurity, term
 from ..criteria.gini cimport Gini
 from ..criteria.tolerances cimport NEGLIGIBLE, TIE
 from ..util.sorting cimport key_index, sort_values
-from .nominal cimport Group, left_is_lighter
+from .nominal cimport Group, is_tried, left_is_lighter
 from .scan cimport admits, offer
 
 cdef enum:
@@ -242,7 +242,7 @@ cdef void sweep_shrunk(criterion_t criterion, Scan* scan, Shrinkage* shrinkage,
         if scan.has_constraints and not admits(scan, left_rows, left_weight):
             continue
         cost = base - (shrinkage.suffix[0] - shrinkage.prefix[i] - shrinkage.suffix[i + 1])
-        if cost < scan.limit:
+        if cost < scan.limit and is_tried(groups, i):
             offer(scan, cost, i, left_weight)
 
 

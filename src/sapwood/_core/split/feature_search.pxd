@@ -1,13 +1,15 @@
 # The state that the steps of scoring a feature share.
 
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport int8_t, int32_t, uint32_t, uint64_t
 
 from ..criteria.class_counts cimport NodeSummary
 from ..criteria.entropy cimport Entropy
+from ..criteria.outputs cimport Outputs
 from ..read.feature_slice cimport FeatureSlice
 from ..read.reader cimport Reader
 from ..search.lane_cuts cimport LaneSearch
 from ..search.nominal cimport Groups
+from ..search.row_cuts cimport Bounds, RowSearch
 from ..search.scan cimport Buffers, Scan
 from ..search.shrunk cimport Shrinkage
 from ..search.sorted_lists cimport SortedLists
@@ -39,6 +41,14 @@ cdef struct SearchSpace:
     Groups groups
     Grouping grouping
     Shrinkage shrinkage
+    Outputs outputs
+    RowSearch rows
+    double* row_terms        # for random cuts in regression: weights, and then deviations
+    const int8_t* directions  # by feature: 1 or -1 where it is monotonic, else 0; or NULL
+    # Of the node:
+    uint64_t seed
+    Bounds bounds
+    bint has_rows            # whether `rows` has taken it up
     bint is_populous         # of the feature last shrunk; see kinds.pxd
     bint is_retry            # while such features are searched again, with their full effects
     int32_t listed_feature   # the one whose categories `groups` or `grouping` lists

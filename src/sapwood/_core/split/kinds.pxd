@@ -11,9 +11,13 @@ from ..criteria.entropy cimport entropy_term
 from ..read.feature_slice cimport FeatureSlice
 from ..read.reader cimport SEPARATE, imputes
 from ..search.nominal cimport (
-    Groups, find_subset, heaviest_group, list_members, make_groups, score_multiway, sweep_groups,
+    Groups, find_subset, heaviest_group, left_is_lighter, list_members, make_groups,
+    score_multiway, sweep_groups,
 )
 from ..search.numeric cimport find_cut
+from ..search.random_cuts cimport (
+    RandomCut, draw_cut, draw_fraction, draw_place, shuffle_groups, try_cut,
+)
 from ..search.scan cimport Scan, admits
 from ..search.shrunk cimport (
     estimate_factors, keep_effects, order_by_effect, sweep_shrunk, zero_goes_left,
@@ -32,6 +36,10 @@ cdef enum:
     FEW_CATEGORIES = 4   # or no more categories than this in the whole table.
 
 
+cdef inline bint is_populous(const FeatureSlice* feature, const Groups* groups) noexcept nogil:
+    return feature.n >= POPULOUS_ROWS * groups.n or feature.column.n_values <= FEW_CATEGORIES
+
+
 cdef inline double two_way_terms(const SearchSpace* space, double left,
                                  double total) noexcept nogil:
     if not space.params.ratio:
@@ -42,9 +50,17 @@ cdef inline double two_way_terms(const SearchSpace* space, double left,
 cdef inline void best_threshold(criterion_t criterion, SearchSpace* space, FeatureSearch* search,
                                 const weight_t* weights, Split* split) noexcept nogil:
     cdef Scan* scan = &search.scan
+    cdef RandomCut drawn
     if scan.c45 and not limit_cuts(search):
         return
-    find_cut(criterion, scan, &search.feature, weights, &space.buffers, space.params.strategy)
+    if space.params.random:
+        drawn = draw_cut(search.feature.column, search.feature.low, search.feature.high,
+                         draw_fraction(space.seed, split.rule.feature), NULL, 0)
+        try_cut(criterion, scan, &search.feature, weights, drawn.bound,
+                <weight_t*>space.buffers.left)
+        split.cut = drawn.cut
+    else:
+        find_cut(criterion, scan, &search.feature, weights, &space.buffers, space.params.strategy)
     if scan.place < 0:
         return
     split.gain, split.n_cuts = search.base - scan.cost, scan.n_cuts
@@ -59,7 +75,8 @@ cdef inline void best_threshold(criterion_t criterion, SearchSpace* space, Featu
 
 
 cdef inline void find_shrunk_subset(criterion_t criterion, SearchSpace* space,
-                                    FeatureSearch* search, const weight_t* weights) noexcept nogil:
+                                    FeatureSearch* search, const weight_t* weights,
+                                    int32_t index) noexcept nogil:
     """As `find_subset`, but by the shrunk effects; the side that 0 is not on is listed."""
     cdef const GrowthParams* params = &space.params
     cdef const FeatureSlice* feature = &search.feature
@@ -70,11 +87,12 @@ cdef inline void find_shrunk_subset(criterion_t criterion, SearchSpace* space,
     if space.is_retry:
         keep_effects(&space.shrinkage, feature, groups, weights[0])
     else:
-        space.is_populous = (feature.n >= POPULOUS_ROWS * groups.n
-                             or feature.column.n_values <= FEW_CATEGORIES)
+        space.is_populous = is_populous(feature, groups)
         if not estimate_factors(&space.shrinkage, feature, weights, groups, search.summary):
             return
     order_by_effect(&space.shrinkage, groups, cell_weight, feature.n_classes, &space.buffers)
+    if params.random:
+        groups.only_place = draw_place(groups, keys, draw_fraction(space.seed, index))
     # These options set a gain against something that the shrunk sums say nothing of.
     if ranks_all(params) or params.chi2_alpha:
         sweep_groups(criterion, scan, feature, groups, keys, 0, <weight_t*>space.buffers.left)
@@ -85,13 +103,28 @@ cdef inline void find_shrunk_subset(criterion_t criterion, SearchSpace* space,
         list_members(groups, scan.place + 1, not zero_goes_left(scan, groups, keys), &space.buffers)
 
 
+cdef inline void find_random_subset(criterion_t criterion, SearchSpace* space,
+                                    FeatureSearch* search, weight_t* left,
+                                    int32_t index) noexcept nogil:
+    cdef Scan* scan = &search.scan
+    cdef Groups* groups = &space.groups
+    shuffle_groups(groups, space.seed, index, &space.buffers)
+    groups.only_place = draw_place(groups, space.buffers.keys, draw_fraction(space.seed, index))
+    sweep_groups(criterion, scan, &search.feature, groups, space.buffers.keys, 0, left)
+    if scan.place >= 0:
+        list_members(groups, scan.place + 1, left_is_lighter(scan), &space.buffers)
+
+
 cdef inline void best_subset(criterion_t criterion, SearchSpace* space, FeatureSearch* search,
                              const weight_t* weights, Split* split) noexcept nogil:
     """Needs the feature's groups."""
     cdef Scan* scan = &search.scan
     cdef Groups* groups = &space.groups
     if space.params.shrinks:
-        find_shrunk_subset(criterion, space, search, weights)
+        find_shrunk_subset(criterion, space, search, weights, split.rule.feature)
+    elif space.params.random:
+        find_random_subset(criterion, space, search, <weight_t*>space.buffers.left,
+                           split.rule.feature)
     else:
         find_subset(criterion, scan, &search.feature, groups, &space.buffers,
                     <weight_t*>space.buffers.left)

@@ -10,12 +10,15 @@ from ..search.lane_cuts cimport (
     CONSTANT, SCREENED, UNSUITED, LaneCut, LaneSearch, Screened, Screening, compare_with_leader,
     left_sums_of, screen_feature, settle, start_lanes,
 )
+from ..search.random_cuts cimport RandomCut
 from ..search.sorted_lists cimport ListCut, gain_of_top, locate_cut, sweep_node
 from ..table.columns cimport gather
 from ..tree.constants cimport CUT
 from ..util.memory cimport weight_t
 from .feature_search cimport NodeRows, SearchSpace
+from .random_leader cimport DrawnCut, score_random, start_random_targets
 from .score_feature cimport route_missing
+from .score_rows cimport is_constrained
 from .split_rule cimport Split, SplitRule, heavier_branch
 
 
@@ -23,25 +26,41 @@ cdef enum VectorKernel:
     NO_KERNEL
     LANE_CUTS
     SORTED_LISTS
+    RANDOM_CUTS
 
 
 cdef struct Leader:
     VectorKernel kernel  # that suits the node
     int32_t feature      # or -1
-    double gain          # of a leader from the sorted lists
+    double gain          # of a leader from the sorted lists, or with a random cut
+    DrawnCut random
     bint is_perfect      # no feature can beat it
 
 
 cdef inline Leader start_leader(SearchSpace* space, const NodeRows* node, const weight_t* weights,
                                 bint has_lanes) noexcept nogil:
-    cdef Leader leader = Leader(NO_KERNEL, -1, -INFINITY, False)
+    cdef Leader leader = Leader(NO_KERNEL, -1, -INFINITY, DrawnCut(RandomCut(0, 0), 0, 0), False)
     if weight_t is int32_t:
         if has_lanes and start_lanes(&space.lanes, node.summary, node.labels, weights, node.n):
-            leader.kernel = LANE_CUTS
+            leader.kernel = RANDOM_CUTS if space.params.random else LANE_CUTS
+    elif space.row_terms != NULL:
+        start_random_targets(space, node, weights)
+        leader.kernel = RANDOM_CUTS
     elif node.list_start >= 0:
         sweep_node(&space.lists, node.summary, node.rows, weights, node.list_start, node.n)
         leader.kernel = SORTED_LISTS
     return leader
+
+
+cdef inline Screening challenge_at_random(SearchSpace* space, const NodeRows* node, Leader* leader,
+                                          int32_t feature, weight_t unit) noexcept nogil:
+    cdef DrawnCut cut
+    cdef Screening outcome = score_random(space, node, feature, unit, &cut)
+    if outcome == SCREENED and cut.gain > leader.gain + node.summary.slack:
+        leader.feature, leader.gain, leader.random = feature, cut.gain, cut
+        leader.is_perfect = node.n == 2
+        space.lanes.leader ^= 1
+    return outcome
 
 
 cdef inline Screening challenge(SearchSpace* space, const NodeRows* node, Leader* leader,
@@ -51,8 +70,11 @@ cdef inline Screening challenge(SearchSpace* space, const NodeRows* node, Leader
     cdef Screening outcome
     cdef double gain
     cdef bint is_better
-    if leader.kernel == NO_KERNEL or node.columns[feature].nominal:
+    if (leader.kernel == NO_KERNEL or node.columns[feature].nominal
+            or is_constrained(space, feature)):
         return UNSUITED
+    if leader.kernel == RANDOM_CUTS:
+        return challenge_at_random(space, node, leader, feature, unit)
     if weight_t is int32_t:
         outcome = screen_feature(lanes, &node.columns[feature], feature, node.rows, node.n)
         if outcome == SCREENED:
@@ -83,7 +105,13 @@ cdef inline bint write_leader(SearchSpace* space, const NodeRows* node, const Le
     cdef ListCut list_cut
     cdef double left_weight
     cdef uint32_t code
-    if weight_t is int32_t:
+    if leader.kernel == RANDOM_CUTS:
+        if leader.gain <= to_beat:
+            return False
+        split.gain, split.cut, split.codes = leader.gain, leader.random.drawn.cut, screened.codes
+        code, left_weight = leader.random.drawn.bound - 1, leader.random.left_weight
+        split.left_sums = left_sums_of(&space.lanes, screened, 0) if weight_t is int32_t else NULL
+    elif weight_t is int32_t:
         cut = settle(&space.lanes, screened)
         split.gain, code, left_weight = node_impurity - cut.cost, cut.code, cut.left_weight
         if split.gain <= to_beat:

@@ -28,6 +28,8 @@ cdef struct GrowthParams:
     double chi2_alpha    # 0 for no test
     bint chi2_correction
     bint counts_values   # note how many values each test chose from, for MDL
+    bint random          # each feature offers one cut, drawn at random
+    bint by_rows         # the node's sums do not settle a split; see criteria/outputs.pyx
     bint shuffle         # visit the features in random order
     int32_t max_features
     int32_t max_depth
@@ -48,6 +50,7 @@ cdef inline bint ranks_all(const GrowthParams* params) noexcept nogil:
 
 cdef inline bint takes_any_cut(const GrowthParams* params) noexcept nogil:
     """Whether a node's split is simply the best by Gini, which the vector kernels find."""
-    return (params.impurity == GINI and not ranks_all(params) and not params.chi2_alpha
+    return (params.impurity == GINI and not params.by_rows
+            and not ranks_all(params) and not params.chi2_alpha
             and params.min_samples_leaf == 1 and not params.min_weight_fraction_leaf
             and params.strategy not in (COUNT, SORT, BUCKET))

@@ -22,6 +22,8 @@ cdef struct Split:
     double gain        # weighted, as in criterion.pxd; for C4.5, less its penalty
     double info        # the node's weight times the split information; only for gain ratio
     Py_ssize_t n_cuts  # admissible thresholds; only where they are counted
+    double cut         # of a threshold that was drawn at random
+    double middle      # on a constrained feature: the value that parts its branches' bounds
     # What the search may have at hand, to spare the grower from reading the rows again; or NULL.
     const uint32_t* codes     # of the node's rows, none of them missing
     const int32_t* left_sums  # of branch 0, by slot

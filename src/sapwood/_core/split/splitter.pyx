@@ -8,11 +8,13 @@ from libc.math cimport INFINITY
 from ..criteria.criterion cimport ENTROPY, GINI, REGRESSION, criterion_t, impurity_of
 from ..criteria.entropy cimport Entropy
 from ..criteria.gini cimport Gini
+from ..criteria.outputs cimport make_outputs
 from ..criteria.tolerances cimport J48_EPSILON
 from ..read.reader cimport make_reader, start_node
 from ..read.sparse cimport all_codes, is_all_zero
 from ..search.lane_cuts cimport CONSTANT, SCREENED, UNSUITED, Screening, make_lane_search
 from ..search.nominal cimport make_group_space
+from ..search.row_cuts cimport make_row_search
 from ..search.scan cimport AUTO, make_buffers
 from ..search.shrunk cimport make_shrinkage
 from ..search.value_groups cimport make_grouping
@@ -24,6 +26,7 @@ from .gain_ratio cimport choose, make_ranking
 from .leader cimport Leader, challenge, start_leader, write_leader
 from .params cimport ranks_all, takes_any_cut
 from .score_feature cimport score_feature
+from .score_rows cimport is_constrained, score_rows
 
 cdef enum:
     # The best threshold on noise seldom gains more than the mean impurity of this many rows.
@@ -45,7 +48,8 @@ cdef class Splitter:
         make_buffers(&space.buffers, table, n_sums, scratch)
         make_group_space(&space.groups, table, n_sums, scratch)
         # A table of sums does not say how many rows they came from, or which.
-        if params.min_samples_leaf == 1 and params.strategy == AUTO and not params.chi2_alpha:
+        if (params.min_samples_leaf == 1 and params.strategy == AUTO and not params.chi2_alpha
+                and not params.random):
             space.reader.table = space.buffers.table
             space.reader.table_size = space.buffers.table_size
         if params.nominal_kind == GROUPED:
@@ -69,6 +73,13 @@ cdef class Splitter:
         for j in range(n_features):
             self.order[j] = j
         return 0
+
+    cdef int prepare_rows(self, Py_ssize_t n_rows, labels, n_classes) except -1:
+        """Prepare for `score_rows` too. The arguments are as for `make_outputs`."""
+        cdef SearchSpace* space = &self.space
+        make_outputs(&space.outputs, labels, n_classes, space.params.impurity, self.scratch)
+        return make_row_search(&space.rows, &space.outputs, n_rows, sum(n_classes),
+                               space.params.strategy, self.scratch)
 
 
 cdef inline void note_constant(Splitter splitter, int32_t feature) noexcept nogil:
@@ -134,13 +145,22 @@ cdef inline void number_slots(Splitter splitter, NodeRows* node) noexcept nogil:
         node.labels = splitter.slots
 
 
+cdef inline bint score(criterion_t criterion, SearchSpace* space, const NodeRows* node,
+                       const weight_t* weights, double node_impurity, int32_t index, double to_beat,
+                       Split* split) noexcept nogil:
+    if space.params.by_rows or is_constrained(space, index):
+        return score_rows(space, node, weights, index, to_beat, split)
+    return score_feature(criterion, space, node, weights, node_impurity, index, to_beat, split)
+
+
 cdef inline bint search_features(criterion_t criterion, Splitter splitter, NodeRows* node,
                                  const weight_t* weights, uint64_t seed,
                                  Split* best) noexcept nogil:
     cdef SearchSpace* space = &splitter.space
     cdef const GrowthParams* params = &space.params
-    cdef double node_impurity = impurity_of(criterion, <const weight_t*>node.summary.counts,
-                                            node.summary.n_classes)
+    cdef double node_impurity = space.outputs.max_gain if params.by_rows else impurity_of(
+        criterion, <const weight_t*>node.summary.counts, node.summary.n_classes
+    )
     cdef bint needs_all = ranks_all(params)
     cdef double to_beat = -INFINITY
     cdef Py_ssize_t chosen, n_drawn = 0, n_candidates = 0, n_populous = 0
@@ -170,8 +190,7 @@ cdef inline bint search_features(criterion_t criterion, Splitter splitter, NodeR
 
         number_slots(splitter, node)
         split, space.is_populous = &splitter.candidates[n_candidates], False
-        if not score_feature(criterion, space, node, weights, node_impurity, feature, to_beat,
-                             split):
+        if not score(criterion, space, node, weights, node_impurity, feature, to_beat, split):
             note_constant(splitter, feature)
         elif split.rule.kind != LEAF:
             n_candidates += 1
@@ -198,8 +217,7 @@ cdef inline bint search_features(criterion_t criterion, Splitter splitter, NodeR
         return False
     # A later feature may have written over the chosen one's list of categories.
     if best.rule.kind in (SUBSET, GROUPED) and best.rule.feature != space.listed_feature:
-        score_feature(criterion, space, node, weights, node_impurity, best.rule.feature,
-                      -INFINITY, best)
+        score(criterion, space, node, weights, node_impurity, best.rule.feature, -INFINITY, best)
     cdef const Column* column = &node.columns[best.rule.feature]
     if column.stored_rows != NULL and not column.has_missing:
         best.codes = all_codes(&space.reader.sparse, column, node.rows, node.n,
@@ -215,7 +233,8 @@ cdef bint find_split(Splitter splitter, NodeRows* node, const weight_t* weights,
     to lasts until the next call.
     """
     start_node(&splitter.space.reader)
-    if splitter.space.params.impurity == GINI:
+    splitter.space.seed, splitter.space.has_rows = seed, False
+    if splitter.space.params.impurity == GINI or splitter.space.params.by_rows:
         return search_features(Gini(0), splitter, node, weights, seed, best)
     if splitter.space.params.impurity == ENTROPY:
         return search_features(splitter.space.entropy, splitter, node, weights, seed, best)

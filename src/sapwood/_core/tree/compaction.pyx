@@ -15,9 +15,9 @@ from .constants cimport CUT, LEAF
 from .flat_tree cimport Batch, FlatTree, Node, next_batch
 
 cdef enum:
-    # The fields of `Compact`, in order.
+    # The first fields of `Compact`, in order.
     KINDS, SIZES, FEATURES, MISSING, SAW_MISSING, CUTS, GAPS, MEMBERS, COUNT_CLASSES
-    COUNT_WEIGHTS, N_VALUES, LEAF_MEANS, LEAF_SQUARES, N_FIELDS
+    COUNT_WEIGHTS, N_VALUES, LEAF_MEANS, LEAF_SQUARES, LEAF_ROWS, N_FIELDS
 
 cdef enum:
     TEST_WORDS = 7  # what a test has besides its kind and size: a double and five integers
@@ -51,7 +51,7 @@ cdef inline Field real_field(const double* reals, Py_ssize_t n, Py_ssize_t step)
 
 
 cdef void gather_nodes(FlatTree tree, Field* fields, void* block) noexcept nogil:
-    """Make the fields that come from nodes. `block` has 2 + TEST_WORDS words for each node."""
+    """Make the fields that come from nodes. `block` has 3 + TEST_WORDS words for each node."""
     cdef Py_ssize_t i, k, first = 0, n = tree.n_nodes, n_sizes = 0, n_tests = 0, n_cuts = 0
     cdef double* cuts = <double*>block
     cdef int32_t* kinds = <int32_t*>(cuts + n)
@@ -61,7 +61,8 @@ cdef void gather_nodes(FlatTree tree, Field* fields, void* block) noexcept nogil
     cdef int32_t* saw_missing = missing + n
     cdef int32_t* gaps = saw_missing + n
     cdef int32_t* n_values = gaps + n
-    cdef int32_t any_values = 0
+    cdef int32_t* leaf_rows = n_values + n
+    cdef int32_t any_values = 0, any_rows = 0, n_leaves = 0
     # A regression leaf's three moments are kept apart, as one count with a mean and squares.
     cdef int32_t uncounted = N_MOMENTS - 1 if tree.task == REGRESSION else 0
     cdef const Node* nodes = tree.node
@@ -81,7 +82,12 @@ cdef void gather_nodes(FlatTree tree, Field* fields, void* block) noexcept nogil
             any_values |= node.n_values
             n_tests += 1
             n_cuts += node.kind == CUT
+        for k in range(batch.n_leaves):
+            leaf_rows[n_leaves] = nodes[batch.leaves[k]].n_values
+            any_rows |= leaf_rows[n_leaves]
+            n_leaves += 1
         first = batch.end
+    fields[LEAF_ROWS] = integer_field(leaf_rows, n_leaves if any_rows else 0)
     fields[KINDS], fields[SIZES] = integer_field(kinds, n), integer_field(sizes, n_sizes)
     fields[FEATURES] = integer_field(features, n_tests)
     fields[MISSING] = integer_field(missing, n_tests)
@@ -141,7 +147,7 @@ cdef void write_field(Field field) noexcept nogil:
 
 
 def compact_arrays(FlatTree tree not None):
-    """An array for each field of `Compact`. The GIL is held only to allocate them."""
+    """An array for each of those fields. The GIL is held only to allocate them."""
     cdef Py_ssize_t k, n_counts = len(tree.count_weights)
     cdef Field fields[<int>N_FIELDS]
     cdef Py_buffer view
@@ -150,7 +156,7 @@ def compact_arrays(FlatTree tree not None):
     fields[<int>MEMBERS] = integer_field(tree.member, len(tree.members))
     try:
         with nogil:
-            resize(&block, (2 + TEST_WORDS) * tree.n_nodes, sizeof(int32_t))
+            resize(&block, (3 + TEST_WORDS) * tree.n_nodes, sizeof(int32_t))
             gather_nodes(tree, fields, block)
             gather_counts(tree, fields, n_counts)
             for k in range(N_FIELDS):

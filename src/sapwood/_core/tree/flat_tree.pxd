@@ -13,7 +13,8 @@ cdef struct Node:
     int16_t gap                # the training values around the cut are at least 2^gap apart
     uint8_t kind
     uint8_t saw_missing
-    int32_t n_values           # distinct known ones at the node; 0 if multiway or not counted
+    # A test's distinct known values, or a leaf's training rows; 0 if multiway or not counted.
+    int32_t n_values
 
 
 cdef enum:
@@ -31,6 +32,7 @@ cdef struct Batch:
 
 cdef class FlatTree:
     cdef readonly object nodes, members, count_classes, count_weights, n_categories
+    cdef readonly object values, costs
     cdef readonly Py_ssize_t n_nodes, n_classes, depth
     cdef Task task
     cdef const Node* node      # these five: the arrays above, for kernels
@@ -38,6 +40,7 @@ cdef class FlatTree:
     cdef const int32_t* count_class
     cdef const double* count_weight
     cdef const int32_t* categories_of
+    cdef const double* value   # `values`, or NULL
 
 
 cdef inline bint next_batch(FlatTree tree, Batch* batch) noexcept nogil:

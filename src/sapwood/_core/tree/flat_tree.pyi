@@ -20,6 +20,8 @@ class FlatTree:
     count_classes: NDArray[np.int32]
     count_weights: NDArray[np.float64]
     n_categories: NDArray[np.int32]
+    values: NDArray[np.float64] | None
+    costs: NDArray[np.float64] | None
     n_nodes: int
     n_classes: int
     depth: int
@@ -31,4 +33,9 @@ class FlatTree:
         count_weights: NDArray[np.float64],
         n_categories: NDArray[np.int32],
         n_classes: int,
+        values: NDArray[np.float64] | None = None,
+        costs: NDArray[np.float64] | None = None,
+    ) -> FlatTree: ...
+    def with_values(
+        self, values: NDArray[np.float64] | None, costs: NDArray[np.float64] | None
     ) -> FlatTree: ...

@@ -26,10 +26,14 @@ cdef class FlatTree:
     Only leaves hold class counts, and only of the classes present. The empty branches of a
     multiway test are not stored. `n_categories` has an entry a feature, -1 where numeric. A
     regression tree has `n_classes` 0, and its leaves hold the moments of regression_stats.pxd.
+
+    Where the counts do not give them, each node has an entry in `values`, which is what it predicts
+    (a target, or the second class's probability), and in `costs`, which is its weighted impurity.
+    Otherwise those are None.
     """
 
     def __cinit__(self, nodes, members, count_classes, count_weights, n_categories,
-                  Py_ssize_t n_classes):
+                  Py_ssize_t n_classes, values=None, costs=None):
         if nodes.dtype != NODE or len(nodes) == 0 or len(count_classes) != len(count_weights):
             raise ValueError("the tree's arrays do not fit together")
         cdef const uint8_t[::1] node_bytes = nodes.view(np.uint8)
@@ -51,6 +55,29 @@ cdef class FlatTree:
             raise ValueError(fault.decode())
         for array in (nodes, members, count_classes, count_weights):
             array.flags.writeable = False
+        self.values, self.costs = by_node(values, self.n_nodes), by_node(costs, self.n_nodes)
+        if costs is not None and (n_classes or self.costs.min() < 0):
+            raise ValueError("the nodes' costs are out of range")
+        cdef const double[::1] value = self.values
+        if values is not None:
+            if n_classes and not (n_classes == 2 and 0 <= values.min() <= values.max() <= 1):
+                raise ValueError("the nodes' values are not probabilities of two classes")
+            self.value = &value[0]
+
+    def with_values(self, values, costs):
+        """The same tree with these in place of its own."""
+        return FlatTree(self.nodes, self.members, self.count_classes, self.count_weights,
+                        self.n_categories, self.n_classes, values, costs)
+
+
+cdef by_node(numbers, Py_ssize_t n_nodes):
+    if numbers is None:
+        return None
+    numbers = np.array(numbers, np.float64)
+    if numbers.shape != (n_nodes,) or not np.isfinite(numbers).all():
+        raise ValueError("there must be a finite value or cost for each node")
+    numbers.flags.writeable = False
+    return numbers
 
 
 cdef inline bint ascends_below(const int32_t* numbers, Py_ssize_t n,

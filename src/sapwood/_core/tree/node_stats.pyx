@@ -99,8 +99,10 @@ cdef class NodeStats:
     def costs(self, measure):
         """Each node's training "errors" as a leaf, or its weighted "gini" or "entropy".
 
-        In regression, each of them is the squared error.
+        In regression, each of them is the tree's own `costs`, or else the squared error.
         """
+        if self.tree.costs is not None:
+            return self.tree.costs.copy()
         cdef int chosen = self.tree.n_classes and ("errors", "gini", "entropy").index(measure)
         cdef double[::1] costs = np.empty(self.tree.n_nodes)
         cdef const double* counts

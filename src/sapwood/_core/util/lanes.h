@@ -168,6 +168,27 @@ static inline void partition_lists_plain(uint32_t *const *lists, ptrdiff_t n_lis
     }
 }
 
+static inline uint32_t count_below_plain(const uint32_t *codes, const uint32_t *addends,
+                                         ptrdiff_t n, uint32_t bound) {
+    uint32_t sum = 0;
+    for (ptrdiff_t i = 0; i < n; i++) sum += codes[i] < bound ? addends[i] : 0;
+    return sum;
+}
+
+static inline RowTerms sum_below_plain(const uint32_t *codes, const double *weights,
+                                       const double *deviations, ptrdiff_t n, uint32_t bound) {
+    double sums[2][LANES] = {{0}};
+    for (ptrdiff_t i = 0; i < n; i++) {
+        sums[0][i % LANES] += codes[i] < bound ? weights[i] : 0;
+        sums[1][i % LANES] += codes[i] < bound ? deviations[i] : 0;
+    }
+    for (int k = 0; k < 2; k++) {
+        for (int lane = 0; lane < 4; lane++) sums[k][lane] += sums[k][lane + 4];
+        sums[k][0] = (sums[k][0] + sums[k][1]) + (sums[k][2] + sums[k][3]);
+    }
+    return (RowTerms){sums[0][0], sums[1][0]};
+}
+
 static inline void classify_lane(const Edge *edge, ptrdiff_t i, double *passes, double *fails) {
     *passes = edge->taken[i] == edge->branch ? edge->passed[i] : 0;
     *fails = edge->taken[i] != edge->branch && edge->taken[i] != 0 ? edge->passed[i] : 0;

@@ -94,6 +94,14 @@ cdef extern from "lanes.h" nogil:
         uint32_t** lists, Py_ssize_t n_lists, Py_ssize_t start, Py_ssize_t n,
         const uint8_t* goes_left, uint32_t* spare) noexcept
 
+    # Add up the addends, or the weights and deviations, of the rows whose code is below `bound`.
+    # Those past the last row must be 0.
+    uint32_t count_below "CHOSEN(count_below)" (
+        const uint32_t* codes, const uint32_t* addends, Py_ssize_t n, uint32_t bound) noexcept
+    RowTerms sum_below "CHOSEN(sum_below)" (
+        const uint32_t* codes, const double* weights, const double* deviations, Py_ssize_t n,
+        uint32_t bound) noexcept
+
     # The next two need no padding. Their products and sums have a vector for each point, for one
     # group of LANES after another.
 

@@ -282,6 +282,38 @@ AVX2 void partition_lists_avx2(uint32_t *const *lists, ptrdiff_t n_lists, ptrdif
 #define PLUS _mm256_add_pd
 #define TIMES(vector, number) _mm256_mul_pd(vector, _mm256_set1_pd(number))
 
+AVX2 uint32_t count_below_avx2(const uint32_t *codes, const uint32_t *addends, ptrdiff_t n,
+                               uint32_t bound) {
+    __m256i sums = _mm256_setzero_si256();
+    for (ptrdiff_t i = 0; i < n; i += LANES) {
+        __m256i below = _mm256_cmpgt_epi32(EACH(bound), LOAD(codes + i));
+        sums = _mm256_add_epi32(sums, _mm256_and_si256(below, LOAD(addends + i)));
+    }
+    __m128i half = _mm_add_epi32(_mm256_castsi256_si128(sums), _mm256_extracti128_si256(sums, 1));
+    half = _mm_add_epi32(half, _mm_shuffle_epi32(half, 0x4E));
+    return _mm_cvtsi128_si32(_mm_add_epi32(half, _mm_shuffle_epi32(half, 0xB1)));
+}
+
+AVX2 RowTerms sum_below_avx2(const uint32_t *codes, const double *weights, const double *deviations,
+                             ptrdiff_t n, uint32_t bound) {
+    __m256d weight[2], deviation[2];
+    RowTerms sums;
+    HALVES(h) weight[h] = deviation[h] = _mm256_setzero_pd();
+    for (ptrdiff_t i = 0; i < n; i += LANES) {
+        HALVES(h) {
+            __m128i own = _mm_loadu_si128((const __m128i *)(codes + i + 4 * h));
+            __m256d below = _mm256_castsi256_pd(
+                _mm256_cvtepi32_epi64(_mm_cmpgt_epi32(_mm_set1_epi32(bound), own)));
+            weight[h] = PLUS(weight[h], _mm256_and_pd(below, DOUBLES(weights + i, h)));
+            deviation[h] = PLUS(deviation[h], _mm256_and_pd(below, DOUBLES(deviations + i, h)));
+        }
+    }
+    __m256d pairs = _mm256_hadd_pd(PLUS(weight[0], weight[1]), PLUS(deviation[0], deviation[1]));
+    _mm_storeu_pd(&sums.weight,
+                  _mm_add_pd(_mm256_castpd256_pd128(pairs), _mm256_extractf128_pd(pairs, 1)));
+    return sums;
+}
+
 typedef struct { __m256d passes, fails, others; } LaneCases;
 
 AVX2 inline LaneCases classify_lanes(const Edge *edge, ptrdiff_t first) {

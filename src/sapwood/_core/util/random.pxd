@@ -4,6 +4,9 @@ from libc.stdint cimport uint32_t, uint64_t
 
 from .bits cimport GOLDEN_GAMMA
 
+cdef extern from *:
+    const uint64_t STREAM_STEP "0xD1B54A32D192ED03ULL"  # between the seeds of substreams
+
 
 cdef inline uint64_t next_word(uint64_t* state) noexcept nogil:
     """Advance the stream, and return 64 random bits. The shifts and factors are SplitMix64's."""
@@ -16,7 +19,7 @@ cdef inline uint64_t next_word(uint64_t* state) noexcept nogil:
 
 cdef inline uint64_t substream(uint64_t seed, uint64_t index) noexcept nogil:
     """The seed of an independent stream, such as that of a forest's tree or a node's child."""
-    cdef uint64_t state = seed ^ ((index + 1) * 0xD1B54A32D192ED03ULL)
+    cdef uint64_t state = seed ^ ((index + 1) * STREAM_STEP)
     return next_word(&state)
 
 

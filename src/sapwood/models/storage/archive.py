@@ -18,6 +18,7 @@ MAGIC = b"\x89sapwood"
 _PREFIX = struct.Struct("<8sIQ")  # magic, version, length of the header
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
 _TYPES = ("|i1", "<i2", "<i4", "<f8")
+_OUTPUT_KEYS = ("classes", "class_type", "class_order", "target")
 _CLASS_TYPES = {"str": str, "object": object} | {
     np.dtype(code).name: np.dtype(code) for code in "?bhiqBHIQefd"
 }
@@ -112,6 +113,16 @@ def _describe(schema: Schema) -> dict[str, Any]:
         "date_order": schema.date_order,
         "decimal": schema.decimal,
     }
+
+
+def describe_output(schema: Schema) -> dict[str, Any]:
+    """What a later output's schema has of its own."""
+    return {key: value for key, value in _describe(schema).items() if key in _OUTPUT_KEYS}
+
+
+def output_schema(first: Schema, described: dict[str, Any]) -> Schema:
+    shared = json.loads(json.dumps(_describe(first)))
+    return _rebuild(shared | {key: described[key] for key in _OUTPUT_KEYS})
 
 
 def _distinct_values(values: Any, allowed: tuple[type, ...] = (str, bool, int, float)) -> bool:

@@ -9,13 +9,15 @@ from .archive import Contents
 from .versions import is_optional
 
 _REAL = ("cut", "count_weights", "means", "squares", "kept_targets", "kept_weights")
+_REAL += ("node_values", "node_costs")
+SAVED = tuple(field for field in Compact._fields if field != "leaf_rows")
 # Of the fields that are narrow in a node, where a wider number would wrap around.
 _RANGES = {"kind": (0, KIND_GROUPED), "saw_missing": (0, 2), "gap": (-9999, 9999)}
 
 
 def by_field(trees: list[Compact]) -> dict[str, list[Array]]:
     """An optional field is left out if it is empty in every tree."""
-    arrays = {field: [getattr(tree, field) for tree in trees] for field in Compact._fields}
+    arrays = {field: [getattr(tree, field) for tree in trees] for field in SAVED}
     return {
         field: parts
         for field, parts in arrays.items()
@@ -25,7 +27,7 @@ def by_field(trees: list[Compact]) -> dict[str, list[Array]]:
 
 def by_tree(contents: Contents) -> list[Compact]:
     """An optional field that the file lacks takes its default."""
-    fields = [f for f in Compact._fields if f in contents.arrays or not is_optional("arrays", f)]
+    fields = [f for f in SAVED if f in contents.arrays or not is_optional("arrays", f)]
     columns = (contents.parts(field, real=field in _REAL) for field in fields)
     trees = [
         Compact(**dict(zip(fields, parts, strict=True))) for parts in zip(*columns, strict=True)

@@ -14,6 +14,9 @@ ADDED_IN = {
     ("arrays", "kept_sizes"): 2,
     ("arrays", "kept_targets"): 2,
     ("arrays", "kept_weights"): 2,
+    ("arrays", "node_values"): 3,
+    ("arrays", "node_costs"): 3,
+    ("model", "outputs"): 3,
 }
 
 

@@ -1,0 +1,39 @@
+from libc.stdint cimport int32_t, uint64_t
+
+from ..util.memory cimport Scratch
+from .class_counts cimport NodeSummary
+from .criterion cimport Task
+
+
+cdef struct Ranked:
+    # A row, among those of a node in order of target.
+    double target  # less the node's median
+    double weight
+
+
+cdef struct Output:
+    # One column of y. Its arrays are by row of the table, or else by place in the node.
+    NodeSummary summary
+    const double* targets  # by row
+    const int32_t* labels  # by row
+    int32_t first_class    # its classes' first number, when all outputs' are numbered together
+    int32_t* slots         # by place; all 0 in regression
+    int32_t* ranks         # these two for absolute error
+    Ranked* ranked
+    double value, cost     # of the node as a leaf, by absolute error or Poisson deviance
+
+
+cdef struct Outputs:
+    Output* of
+    Py_ssize_t n
+    Task task
+    int impurity       # an `ImpurityKind`
+    double max_gain    # at the node
+    double max_span    # of the targets there, in regression
+    double* gathered   # these two for sorting
+    uint64_t* keys
+
+
+cdef int make_outputs(Outputs* outputs, labels, n_classes, int impurity, Scratch scratch) except -1
+cdef void summarize_outputs(Outputs* outputs, NodeSummary* joint, const int32_t* rows,
+                            const double* weights, Py_ssize_t n) noexcept nogil

@@ -1,0 +1,155 @@
+"""A node's summary where its sums do not settle a split: by absolute error, by Poisson deviance,
+or with several outputs, whose gains are averaged.
+
+Each output gets a summary of its own. The "joint" summary has what the grower asks of any node: its
+weight, whether it is pure, and the unit and the slack of its gains. A row's label is its number.
+"""
+
+from libc.math cimport M_LN2
+
+from ..util.fast_log2 cimport Anchor, anchors, quick_log2
+from ..util.sorting cimport key_index, sort_values
+from .class_counts cimport make_summary, summarize_classes
+from .criterion cimport ABSOLUTE, CLASSIFICATION, ENTROPY, POISSON, REGRESSION, impurity_of
+from .entropy cimport Entropy
+from .gini cimport Gini
+from .regression_stats cimport Targets, make_regression_summary, summarize_targets
+from .tolerances cimport TIE
+
+cdef double LOG_ROUNDING = 4e-15  # the error of a few logarithms, each near 0
+
+
+cdef int make_outputs(Outputs* outputs, labels, n_classes, int impurity, Scratch scratch) except -1:
+    """`labels` has a row for each output, and must outlive `scratch`. `n_classes` is 0 in
+    regression, for each."""
+    cdef const double[:, ::1] targets = None if n_classes[0] else labels
+    cdef const int32_t[:, ::1] classes = labels if n_classes[0] else None
+    cdef Py_ssize_t k, n_rows = labels.shape[1]
+    cdef int32_t first_class = 0
+    cdef Output* output
+    outputs.n, outputs.impurity = len(labels), impurity
+    outputs.task = CLASSIFICATION if n_classes[0] else REGRESSION
+    outputs.of = <Output*>scratch.take(outputs.n, sizeof(Output))
+    for k in range(outputs.n):
+        output = &outputs.of[k]
+        output.slots = <int32_t*>scratch.take(n_rows, sizeof(int32_t))
+        if outputs.task == CLASSIFICATION:
+            make_summary(&output.summary, n_classes[k], scratch)
+            output.labels, output.first_class = &classes[k, 0], first_class
+            first_class += n_classes[k]
+            continue
+        make_regression_summary(&output.summary, n_rows, scratch)
+        output.targets = &targets[k, 0]
+        if impurity == ABSOLUTE:
+            output.ranks = <int32_t*>scratch.take(n_rows, sizeof(int32_t))
+            output.ranked = <Ranked*>scratch.take(n_rows, sizeof(Ranked))
+    if impurity == ABSOLUTE:
+        outputs.gathered = <double*>scratch.take(n_rows, sizeof(double))
+        outputs.keys = <uint64_t*>scratch.take(2 * n_rows + 2, sizeof(uint64_t))
+    return 0
+
+
+cdef void rank_targets(Outputs* outputs, Output* output, const int32_t* rows, const double* weights,
+                       Py_ssize_t n) noexcept nogil:
+    """Sort the rows by target, and set the weighted median and the absolute error about it.
+
+    If the rows up to one target weigh just half, the median is midway to the next.
+    """
+    cdef Ranked* ranked = output.ranked
+    cdef double below = 0, half = output.summary.total / 2
+    cdef Py_ssize_t i, place, middle = 0
+    for i in range(n):
+        outputs.gathered[i] = output.targets[rows[i]]
+    sort_values(outputs.gathered, n, outputs.keys, outputs.keys + n + 1)
+    for i in range(n):
+        place = key_index(outputs.keys[i])
+        output.ranks[place], ranked[i] = i, Ranked(outputs.gathered[place], weights[place])
+    while middle + 1 < n and below + ranked[middle].weight < half * (1 - TIE):
+        below += ranked[middle].weight
+        middle += 1
+    output.value, output.cost = ranked[middle].target + 0.0, 0
+    if middle + 1 < n and below + ranked[middle].weight <= half * (1 + TIE):
+        output.value = (output.value + ranked[middle + 1].target) / 2
+    for i in range(n):
+        ranked[i].target -= output.value
+        output.cost += ranked[i].weight * abs(ranked[i].target)
+
+
+cdef void find_deviance(Output* output, const int32_t* rows, const double* weights,
+                        Py_ssize_t n) noexcept nogil:
+    """Set the mean, and half the Poisson deviance about it: the sum of w y ln(y / mean)."""
+    cdef const NodeSummary* summary = &output.summary
+    cdef const Anchor* table = anchors()
+    cdef double target, bits = 0
+    cdef Py_ssize_t i
+    output.value = summary.low + summary.span * ((<double*>summary.counts)[1] / summary.total)
+    if not summary.is_pure and output.value > 0:
+        for i in range(n):
+            target = output.targets[rows[i]]
+            bits += weights[i] * target * quick_log2(table, target / output.value)
+    output.cost = max(bits * M_LN2, 0.0)
+
+
+cdef inline void summarize_labels(Output* output, const int32_t* rows, const double* weights,
+                                  Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        output.slots[i] = output.labels[rows[i]]
+    summarize_classes(&output.summary, output.slots, weights, n)
+    for i in range(n):
+        output.slots[i] = output.summary.slots[output.slots[i]]
+
+
+cdef void add_to_joint(Outputs* outputs, const Output* output, NodeSummary* joint) noexcept nogil:
+    """Add an output's part of the greatest gain and of the slack, in the joint unit."""
+    cdef const NodeSummary* summary = &output.summary
+    cdef const double* sums = <const double*>summary.counts
+    cdef double cost, slack = summary.slack, scale
+    if outputs.impurity == ENTROPY:
+        cost = impurity_of(Entropy(NULL, 0, anchors()), sums, summary.n_classes)
+    elif outputs.task == CLASSIFICATION:
+        cost = impurity_of(Gini(0), sums, summary.n_classes)
+    elif outputs.impurity == ABSOLUTE:
+        cost, slack = output.cost, 4 * TIE * output.cost
+    elif outputs.impurity == POISSON:
+        cost = output.cost / M_LN2
+        slack = 4 * TIE * cost + LOG_ROUNDING * output.value * summary.total
+    else:
+        scale = (summary.span / outputs.max_span) * (summary.span / outputs.max_span)
+        cost = 2 * scale * (summary.squares - sums[1] * sums[1] / summary.total)
+        slack *= scale
+    outputs.max_gain += cost
+    joint.slack += slack
+
+
+cdef void summarize_outputs(Outputs* outputs, NodeSummary* joint, const int32_t* rows,
+                            const double* weights, Py_ssize_t n) noexcept nogil:
+    """A joint gain is summed over the outputs: in bits, in absolute error, or as Gini's.
+
+    In regression, Gini's is twice the squared error of targets over the widest output's span.
+    """
+    cdef Output* output
+    cdef Targets targets = Targets(NULL, NULL, NULL)
+    cdef Py_ssize_t k
+    joint.is_pure, joint.slack, outputs.max_gain, outputs.max_span = True, 0, 0, 0
+    for k in range(outputs.n):
+        output = &outputs.of[k]
+        if outputs.task == CLASSIFICATION:
+            summarize_labels(output, rows, weights, n)
+        else:
+            targets.values = output.targets
+            summarize_targets(&output.summary, &targets, rows, weights, n)
+        if outputs.impurity == ABSOLUTE:
+            rank_targets(outputs, output, rows, weights, n)
+        elif outputs.impurity == POISSON:
+            find_deviance(output, rows, weights, n)
+        if not output.summary.is_pure:
+            joint.is_pure, outputs.max_span = False, max(outputs.max_span, output.summary.span)
+    for k in range(outputs.n):
+        if not outputs.of[k].summary.is_pure:
+            add_to_joint(outputs, &outputs.of[k], joint)
+    joint.total, joint.gain_unit = outputs.of[0].summary.total, 1.0 / outputs.n
+    if outputs.impurity == POISSON:
+        joint.gain_unit *= M_LN2
+    elif outputs.task == REGRESSION and outputs.impurity != ABSOLUTE:
+        joint.gain_unit *= outputs.max_span * outputs.max_span / 2

@@ -1,0 +1,22 @@
+"""Each feature's share of the impurity that a tree's or a forest's tests remove."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+
+from .._util import Array
+from .multi_output import each_output
+
+
+def model_importances(model: Any, most_trees: int | None = None) -> Array:
+    """A tree's outputs count by their impurity, and a forest's trees, or its first few, alike."""
+    total = np.zeros(len(model.schema.kinds))
+    by_tree = zip(*(output._members() for output in each_output(model)), strict=True)
+    for outputs in itertools.islice(by_tree, most_trees):
+        total += _normalised(np.sum([own._stats.importances(own._impurity) for own in outputs], 0))
+    return _normalised(total)
+
+
+def _normalised(gains: Array) -> Array:
+    return np.asarray(gains / (gains.sum() or 1))
