@@ -41,3 +41,31 @@ def learners():
         "id5r": (sapwood.ID5RClassifier(pruner=sapwood.prune.MEP(m=2)), y),
     }
     return {name: estimator.fit(X, *rest) for name, (estimator, *rest) in fits.items()}
+
+
+def numeric_table(seed=0):
+    """Numbers with gaps, and a boolean."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.normal(size=(150, 3)).round(2).astype("f4"), columns=["a", "b", "c"])
+    X["flag"] = rng.random(150) < 0.5
+    amount = (X.a - X.b**2 + 2 * X.flag + rng.normal(size=150) / 2).astype(float).round(2)
+    X.loc[::7, "a"] = np.nan
+    return X, pd.cut(amount, [-99, -1, 1, 99], labels=["low", "mid", "high"]).astype(str), amount
+
+
+def newer_learners():
+    """Those of the kinds that the first release lacked."""
+    X, y, amount = numeric_table()
+    few, signs = {"max_depth": 4, "random_state": 0}, {"monotonic_cst": {"a": 1, "flag": 1}}
+    classes = pd.DataFrame({"level": y, "side": np.where(X.b > 0, "right", "left")})
+    amounts = pd.DataFrame({"amount": amount, "size": X.c.abs().astype(float)})
+    fits = {
+        "medians": (sapwood.DecisionTreeRegressor(criterion="absolute_error", **few), amount),
+        "poisson": (sapwood.RandomForestRegressor(2, criterion="poisson", **few), amount.abs()),
+        "monotonic": (sapwood.DecisionTreeClassifier(**signs, **few), amount > 0),
+        "monotonic-forest": (sapwood.RandomForestRegressor(3, **signs, **few), amount),
+        "extra-trees": (sapwood.ExtraTreesClassifier(3, **few), y),
+        "two-classes": (sapwood.RandomForestClassifier(3, class_weight="balanced", **few), classes),
+        "two-amounts": (sapwood.DecisionTreeRegressor(criterion="absolute_error", **few), amounts),
+    }
+    return {name: estimator.fit(X, target) for name, (estimator, target) in fits.items()}

@@ -16,11 +16,20 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from processes import capped
-from saved_models import learners, table
+from saved_models import learners, newer_learners, table
 from tables import saved_bytes, with_checksum
 from test_files import ARFF, DATA, NAMES
 
-from sapwood import ID5RClassifier, RandomForestRegressor, RuleList, Tree, export, load, read_table
+from sapwood import (
+    ID5RClassifier,
+    MultiOutput,
+    RandomForestRegressor,
+    RuleList,
+    Tree,
+    export,
+    load,
+    read_table,
+)
 from sapwood._core.tree.flat_tree import NODE, FlatTree
 from sapwood.prune import CCP
 
@@ -46,7 +55,7 @@ json_values = plain | listed | st.fixed_dictionaries({"pairs": listed}) | st.bui
 
 @functools.cache
 def fitted():
-    return learners()
+    return learners() | newer_learners()
 
 
 @functools.cache  # as a fixture, it would swamp the report of a failure
@@ -126,6 +135,11 @@ def rows_for(schema):
 def use(model):
     """What has been accepted must work in every way."""
     rows = rows_for(model.schema)
+    if isinstance(model, MultiOutput):
+        assert model.predict(rows).shape == (len(rows), len(model.outputs))
+        for output in model.outputs:
+            use(output)
+        return
     assert len(model.predict(rows)) == len(model.apply(rows)) == len(rows)
     if model.schema.task == "classification":
         assert model.predict_proba(rows).sum(1) == pytest.approx(1, abs=1e-4)

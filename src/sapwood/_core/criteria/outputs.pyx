@@ -96,8 +96,9 @@ cdef inline void summarize_labels(Output* output, const int32_t* rows, const dou
     for i in range(n):
         output.slots[i] = output.labels[rows[i]]
     summarize_classes(&output.summary, output.slots, weights, n)
-    for i in range(n):
-        output.slots[i] = output.summary.slots[output.slots[i]]
+    if 1 < output.summary.n_classes < output.summary.n_declared:
+        for i in range(n):
+            output.slots[i] = output.summary.slots[output.slots[i]]
 
 
 cdef void add_to_joint(Outputs* outputs, const Output* output, NodeSummary* joint) noexcept nogil:

@@ -4,7 +4,6 @@ Rows that miss the tested value stay once, at the front of their node's range. A
 scaled copy of them only when its turn comes, so many branches need no more memory than two.
 """
 
-from libc.stdint cimport INT32_MAX
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memmove, memset
 
@@ -34,7 +33,7 @@ cdef class Partition:
         self.shares = <double*>self.scratch.take(n_parts, sizeof(double))
         self.parts = <Part*>self.scratch.take(n_parts, sizeof(Part))
         self.seen = <uint8_t*>self.scratch.take(max(n, n_parts) + 1, 1)
-        self.ensure_capacity(n + PADDING)
+        self.ensure_capacity(n)
 
     def __dealloc__(self):
         free(self.rows)
@@ -47,8 +46,8 @@ cdef class Partition:
         return make_imputer(&self.imputer, n_rows, n_classes, self.scratch)
 
     cdef int ensure_capacity(self, Py_ssize_t size) except -1 nogil:
-        if size > self.capacity:
-            size += self.capacity // 2
+        if size + PADDING > self.capacity:
+            size += PADDING + self.capacity // 2
             resize(<void**>&self.rows, size, sizeof(uint32_t))
             resize(<void**>&self.labels, size, sizeof(int32_t))
             resize(&self.weights, size, self.weight_size)
@@ -80,49 +79,16 @@ cdef class Partition:
         return end
 
 
-cdef inline Py_ssize_t split_real(Partition partition, Py_ssize_t start, Py_ssize_t n,
-                                  const uint32_t* codes, uint32_t bound,
-                                  Range* around) noexcept nogil:
-    """`partition_lanes` for real weights."""
-    cdef uint32_t* rows = partition.rows + start
-    cdef int32_t* labels = partition.labels + start
-    cdef double* weights = <double*>partition.weights + start
-    cdef uint32_t* spare_rows = partition.spare_rows
-    cdef int32_t* spare_labels = partition.spare_labels
-    cdef double* spare_weights = <double*>partition.spare_weights
-    cdef Py_ssize_t i, n_left = 0
-    cdef uint32_t row, left, below = 0, above = INT32_MAX
-    cdef int32_t label
-    cdef double weight
-    for i in range(n):
-        row, label, weight = rows[i], labels[i], weights[i]
-        rows[n_left], labels[n_left], weights[n_left] = row, label, weight
-        spare_rows[i - n_left], spare_labels[i - n_left] = row, label
-        spare_weights[i - n_left] = weight
-        left = codes[i] < bound
-        n_left += left
-        below, above = max(below, codes[i] & -left), min(above, codes[i] | -left)
-    for i in range(n - n_left):
-        rows[n_left + i], labels[n_left + i] = spare_rows[i], spare_labels[i]
-        weights[n_left + i] = spare_weights[i]
-    around[0] = Range(below, above)
-    return n_left
-
-
 cdef inline void split_in_two(Partition partition, Py_ssize_t start, Py_ssize_t end,
                               const uint32_t* codes, uint32_t bound, weight_t unit,
                               Range* around) noexcept nogil:
     """Stably move the rows with a code below `bound` to the front, as the first of two parts."""
-    cdef RowArrays node, spare
-    cdef Py_ssize_t middle = start
-    if weight_t is int32_t:
-        node = RowArrays(partition.rows + start, partition.labels + start,
-                         <int32_t*>partition.weights + start)
-        spare = RowArrays(partition.spare_rows, partition.spare_labels,
-                          <int32_t*>partition.spare_weights)
-        middle += partition_lanes(codes, end - start, bound, &node, &spare, around)
-    else:
-        middle += split_real(partition, start, end - start, codes, bound, around)
+    cdef RowArrays node = RowArrays(partition.rows + start, partition.labels + start,
+                                    <weight_t*>partition.weights + start)
+    cdef RowArrays spare = RowArrays(partition.spare_rows, partition.spare_labels,
+                                     partition.spare_weights)
+    cdef Py_ssize_t middle = start + partition_lanes(codes, end - start, bound, &node, &spare,
+                                                     sizeof(weight_t), around)
     partition.parts[0].span = Span(start, middle, 0, 0, 0)
     partition.parts[1].span = Span(middle, end, 0, 0, 0)
 

@@ -7,9 +7,11 @@ weigh 1 in all. A quantile is the least target at which their summed weight reac
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.stdlib cimport free
+from libc.string cimport memcmp, memcpy
 
 import numpy as np
 
+from ..util.bits cimport GOLDEN_GAMMA
 from ..util.memory cimport Scratch, prefetch, reserve
 from ..util.parallel cimport Stop
 from ..util.sorting cimport key_index, sort_values
@@ -132,6 +134,12 @@ cdef class KeptTargets:
         cdef Scratch scratch = Scratch()
         cdef End* ends = <End*>scratch.take_unset(n_rows * n_trees, sizeof(End))
         cdef End* end
+        cdef int32_t* table = <int32_t*>scratch.take(2 * n_rows, sizeof(int32_t))
+        # Unless a row is shared or left out, its ends settle its quantiles.
+        cdef bint may_repeat = in_bag is None
+        cdef Py_ssize_t twin
+        for t in range(n_trees):
+            may_repeat &= ensemble.trees[t].forks == NULL
         walk.stop = &stop.requested
         with nogil:
             for t in range(n_trees):
@@ -144,6 +152,10 @@ cdef class KeptTargets:
             for i in range(n_rows):
                 if stop.requested:
                     break
+                twin = first_twin(table, 2 * n_rows, ends, i, n_trees) if may_repeat else i
+                if twin < i:
+                    memcpy(&out[i, 0], &out[twin, 0], levels.shape[0] * sizeof(double))
+                    continue
                 query.n_runs = query.n_entries = query.n_trees = 0
                 for t in range(n_trees):
                     end = &ends[i * n_trees + t]
@@ -169,6 +181,22 @@ cdef inline void note_end(End* end, const PackedTree* tree, const TreeRuns* runs
     cdef Py_ssize_t stored = node_of(tree, node)
     end.entries, end.node = runs.entries + runs.starts[stored], node - tree.nodes
     end.n = runs.starts[stored + 1] - runs.starts[stored]
+
+
+cdef Py_ssize_t first_twin(int32_t* table, Py_ssize_t n_slots, const End* ends, Py_ssize_t row,
+                           Py_ssize_t n_trees) noexcept nogil:
+    """The first row with this row's ends. `table` hashes the rows so far, each plus one."""
+    cdef uint64_t slot = 0
+    cdef Py_ssize_t t
+    for t in range(n_trees):
+        slot = (slot + ends[row * n_trees + t].node) * GOLDEN_GAMMA
+    slot = (slot >> 32) % n_slots
+    while table[slot] and memcmp(ends + (table[slot] - 1) * n_trees, ends + row * n_trees,
+                                 n_trees * sizeof(End)):
+        slot = (slot + 1) % n_slots
+    if not table[slot]:
+        table[slot] = row + 1
+    return table[slot] - 1
 
 
 cdef class Query:

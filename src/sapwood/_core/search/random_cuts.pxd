@@ -40,7 +40,13 @@ cdef inline RandomCut draw_cut(const Column* column, uint32_t low, uint32_t high
     cdef Py_ssize_t i
     if not least <= drawn.cut < most:
         drawn.cut = value_of(column, high - 1) if most == INFINITY else least
-    if codes != NULL and n < 3 * bit_length(size):  # these loads need not wait for each other
+    # Where the values are evenly spaced, as counts are, the code is as far along as the cut.
+    cdef uint32_t guess = low + min(<uint32_t>(fraction * size), size - 1)
+    if most - least == size and (value_of(column, guess) <= drawn.cut) & (
+            drawn.cut < value_of(column, guess + 1)):
+        drawn.bound = guess + 1
+        return drawn
+    if codes != NULL and n < 6 * bit_length(size):  # these loads need not wait for each other
         for i in range(n):
             drawn.bound = min(drawn.bound,
                               codes[i] | -<uint32_t>(value_of(column, codes[i]) <= drawn.cut))

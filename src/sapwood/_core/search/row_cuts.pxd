@@ -22,6 +22,7 @@ cdef struct RowSearch:
     Py_ssize_t n_rows
     Py_ssize_t n_varied  # the outputs that are not pure there. The others gain nothing.
     Py_ssize_t n_sums    # one for each of those or, with classes, for each of their slots
+    Py_ssize_t n_first_slots  # with classes, the sums of the first of those outputs; else 0
     double* weights
     double* terms        # in regression, by row: its weight, and what it adds to each sum
     int32_t* slots       # with classes, by row: the sum that it adds to for each varied output

@@ -11,10 +11,11 @@ sides, less that of their union, is the gain:
     Poisson               Y log(Y / (W mean)) for each output's sum Y; minus infinity if Y is 0
     absolute error        minus that error
 
-Nothing is subtracted from a sum, so a side with no count has exactly none.
+Nothing is subtracted from a sum, so a side with no count has exactly none. With one Poisson sum,
+the sides first get a bound that needs no logarithm, which dismisses most cuts.
 """
 
-from libc.math cimport INFINITY, M_SQRT2
+from libc.math cimport INFINITY, M_LN2, M_SQRT2
 from libc.string cimport memcpy, memset
 
 from ..criteria.class_counts cimport NodeSummary
@@ -28,6 +29,7 @@ from .scan cimport COUNT, SORT, admits, offer
 
 cdef enum:
     MAX_BIN_CELLS = 1 << 18
+    COPIES = 4
 
 
 cdef int make_row_search(RowSearch* search, const Outputs* outputs, Py_ssize_t n_rows,
@@ -76,6 +78,8 @@ cdef void load_rows(RowSearch* search, Py_ssize_t n_rows) noexcept nogil:
             for i in range(n_rows):
                 search.slots[i * n_varied + place] = search.n_sums + outputs.of[k].slots[i]
             search.n_sums += summary.n_classes
+            if place == 0:
+                search.n_first_slots = summary.n_classes
         else:
             mean = (<const double*>summary.counts)[1] / summary.total
             search.means[place] = summary.low + summary.span * mean
@@ -99,6 +103,19 @@ cdef inline bint ends_run(const uint64_t* keys, Py_ssize_t i, Py_ssize_t n,
                           Py_ssize_t step) noexcept nogil:
     """Whether a cut may follow the sequence's unit `i`, or it is the last."""
     return i + 1 == n or key_code(keys[i * step]) != key_code(keys[(i + 1) * step])
+
+
+cdef inline double poisson_bound(double count, double expected) noexcept nogil:
+    """No less than `poisson_score`, and close to it where the two are close."""
+    return (count - expected) * ((count - expected) / (M_LN2 * (expected + min(count, expected))))
+
+
+cdef inline double poisson_score(const RowSearch* search, const Side* side) noexcept nogil:
+    """Of a side with one sum. It has a linear term besides, which cancels in any gain."""
+    cdef double count = side.value, expected = side.weight * search.means[0]
+    if count <= 0:
+        return -INFINITY
+    return count * quick_log2(search.anchors, count / expected) - (count - expected) / M_LN2
 
 
 cdef inline void score_dense(RowSearch* search, int impurity, Py_ssize_t n_sums,
@@ -127,6 +144,8 @@ cdef inline void score_dense(RowSearch* search, int impurity, Py_ssize_t n_sums,
             score = -search.n_varied * times_log(search, weight)
             for k in range(n_sums):
                 score += times_log(search, sums[k])
+        elif n_sums == 1:
+            score = poisson_bound(sums[0], weight * search.means[0])
         elif ends_run(keys, i, n, step):
             for k in range(n_sums):
                 score += sums[k] * quick_log2(search.anchors, sums[k] / (weight * search.means[k]))
@@ -196,41 +215,70 @@ cdef void score_prefixes(RowSearch* search, bint in_bins, const uint64_t* keys, 
         score_dense(search, impurity, search.n_sums, units, keys, n, step, sides)
 
 
-cdef inline void add_terms(double* bins, const double* terms, Py_ssize_t width,
-                           const uint32_t* codes, uint32_t low, uint32_t last,
-                           Py_ssize_t n) noexcept nogil:
+cdef inline void add_terms(RowSearch* search, const RowScan* rows, uint32_t last, Py_ssize_t width,
+                           Py_ssize_t copy_size) noexcept nogil:
+    cdef const uint32_t* codes = rows.codes
+    cdef const double* terms = search.terms
+    cdef uint32_t low = rows.known.low
     cdef double* sums
     cdef Py_ssize_t i, k
-    for i in range(n):
-        sums = bins + min(codes[i] - low, last) * width
+    for i in range(search.n_rows):
+        sums = search.bins + (i & (COPIES - 1)) * copy_size + min(codes[i] - low, last) * width
         for k in range(width):
             sums[k] += terms[i * width + k]
 
 
-cdef Py_ssize_t fill_bins(RowSearch* search, const RowScan* rows, uint32_t last,
-                          bint counts_rows) noexcept nogil:
-    """Sum the rows by code, and make a key for each bin that has some. Return their number."""
-    cdef Py_ssize_t i, k, n = 0, width = search.n_sums + 1, n_varied = search.n_varied
+cdef inline void add_slots(RowSearch* search, const RowScan* rows, uint32_t last,
+                           Py_ssize_t n_varied, Py_ssize_t copy_size) noexcept nogil:
+    """This leaves each bin's weight 0."""
+    cdef const uint32_t* codes = rows.codes
+    cdef const int32_t* slots = search.slots
     cdef uint32_t low = rows.known.low
     cdef double* sums
-    memset(search.bins, 0, (last + 1) * width * sizeof(double))
-    if search.terms == NULL:
-        for i in range(search.n_rows):
-            sums = search.bins + min(rows.codes[i] - low, last) * width
-            sums[0] += search.weights[i]
-            for k in range(n_varied):
-                sums[search.slots[i * n_varied + k] + 1] += search.weights[i]
+    cdef double weight
+    cdef Py_ssize_t i, k, width = search.n_sums + 1
+    for i in range(search.n_rows):
+        sums = search.bins + (i & (COPIES - 1)) * copy_size + min(codes[i] - low, last) * width + 1
+        weight = search.weights[i]
+        for k in range(n_varied):
+            sums[slots[i * n_varied + k]] += weight
+
+
+cdef Py_ssize_t fill_bins(RowSearch* search, const RowScan* rows, uint32_t last,
+                          bint counts_rows) noexcept nogil:
+    """Sum the rows by code, and make a key for each bin that has some. Return their number.
+
+    Where bins are few, rows add to several copies of them in turn, so that none waits for the last.
+    """
+    cdef Py_ssize_t i, k, n = 0, width = search.n_sums + 1, n_cells = (last + 1) * width
+    cdef bint has_copies = 2 * COPIES * n_cells <= min(search.n_rows, search.bin_capacity)
+    cdef Py_ssize_t copy_size = n_cells if has_copies else 0
+    cdef double* bins = search.bins
+    memset(bins, 0, (n_cells + (COPIES - 1) * copy_size) * sizeof(double))
+    if search.terms == NULL and search.n_varied == 1:
+        add_slots(search, rows, last, 1, copy_size)
+    elif search.terms == NULL and search.n_varied == 2:
+        add_slots(search, rows, last, 2, copy_size)
+    elif search.terms == NULL:
+        add_slots(search, rows, last, search.n_varied, copy_size)
     elif width == 2:
-        add_terms(search.bins, search.terms, 2, rows.codes, low, last, search.n_rows)
+        add_terms(search, rows, last, 2, copy_size)
+    elif width == 3:
+        add_terms(search, rows, last, 3, copy_size)
     else:
-        add_terms(search.bins, search.terms, width, rows.codes, low, last, search.n_rows)
+        add_terms(search, rows, last, width, copy_size)
+    for k in range(1, COPIES if has_copies else 1):
+        for i in range(n_cells):
+            bins[i] += bins[k * n_cells + i]
     if counts_rows:
         memset(search.bin_rows, 0, (last + 1) * sizeof(int32_t))
         for i in range(search.n_rows):
-            search.bin_rows[min(rows.codes[i] - low, last)] += 1
+            search.bin_rows[min(rows.codes[i] - rows.known.low, last)] += 1
     for i in range(last + 1):
+        for k in range(search.n_first_slots):
+            bins[i * width] += bins[i * width + 1 + k]
         search.keys[n] = make_key(i, i)
-        n += search.bins[i * width] > 0
+        n += bins[i * width] > 0
     return n
 
 
@@ -264,7 +312,8 @@ cdef void sweep_units(RowSearch* search, Scan* scan, RowScan* rows, bint in_bins
     cdef double cost, middle = 0
     score_prefixes(search, in_bins, keys, n, 1, search.left)
     score_prefixes(search, in_bins, keys + n - 1, n - 1, -1, search.right + n - 1)
-    cdef double whole = left[n - 1].score
+    cdef bint are_bounds = search.outputs.impurity == POISSON and search.n_sums == 1
+    cdef double whole = poisson_score(search, &left[n - 1]) if are_bounds else left[n - 1].score
     if whole == -INFINITY:
         return
     if rows.shares_missing:
@@ -275,6 +324,10 @@ cdef void sweep_units(RowSearch* search, Scan* scan, RowScan* rows, bint in_bins
         cost = whole - (left[i].score + right[i + 1].score)
         if not (cost < scan.limit) & (below < above):
             continue
+        if are_bounds:
+            cost = whole - (poisson_score(search, &left[i]) + poisson_score(search, &right[i + 1]))
+            if not cost < scan.limit:
+                continue
         while scan.min_rows > 1 and n_counted <= i:
             left_rows += search.bin_rows[key_index(keys[n_counted])] if in_bins else 1
             n_counted += 1

@@ -48,6 +48,7 @@ cdef struct SearchSpace:
     # Of the node:
     uint64_t seed
     Bounds bounds
+    int32_t gathered_feature  # whose codes random_leader.pxd has at hand
     bint has_rows            # whether `rows` has taken it up
     bint is_populous         # of the feature last shrunk; see kinds.pxd
     bint is_retry            # while such features are searched again, with their full effects

@@ -10,13 +10,12 @@ from ..search.lane_cuts cimport (
     CONSTANT, SCREENED, UNSUITED, LaneCut, LaneSearch, Screened, Screening, compare_with_leader,
     left_sums_of, screen_feature, settle, start_lanes,
 )
-from ..search.random_cuts cimport RandomCut
 from ..search.sorted_lists cimport ListCut, gain_of_top, locate_cut, sweep_node
 from ..table.columns cimport gather
 from ..tree.constants cimport CUT
 from ..util.memory cimport weight_t
 from .feature_search cimport NodeRows, SearchSpace
-from .random_leader cimport DrawnCut, score_random, start_random_targets
+from .random_leader cimport DrawnCut, score_random, start_random_targets, write_random
 from .score_feature cimport route_missing
 from .score_rows cimport is_constrained
 from .split_rule cimport Split, SplitRule, heavier_branch
@@ -32,14 +31,16 @@ cdef enum VectorKernel:
 cdef struct Leader:
     VectorKernel kernel  # that suits the node
     int32_t feature      # or -1
-    double gain          # of a leader from the sorted lists, or with a random cut
-    DrawnCut random
+    double gain          # of a leader from the sorted lists
+    DrawnCut[2] cuts     # random ones: the leader's and the next feature's, in either order
+    int ahead            # the leader's index there
     bint is_perfect      # no feature can beat it
 
 
-cdef inline Leader start_leader(SearchSpace* space, const NodeRows* node, const weight_t* weights,
-                                bint has_lanes) noexcept nogil:
-    cdef Leader leader = Leader(NO_KERNEL, -1, -INFINITY, DrawnCut(RandomCut(0, 0), 0, 0), False)
+cdef inline void start_leader(SearchSpace* space, const NodeRows* node, const weight_t* weights,
+                              bint has_lanes, Leader* leader) noexcept nogil:
+    leader.kernel, leader.feature, leader.is_perfect = NO_KERNEL, -1, False
+    leader.gain, leader.ahead, leader.cuts[0].gain = -INFINITY, 0, -INFINITY
     if weight_t is int32_t:
         if has_lanes and start_lanes(&space.lanes, node.summary, node.labels, weights, node.n):
             leader.kernel = RANDOM_CUTS if space.params.random else LANE_CUTS
@@ -49,17 +50,15 @@ cdef inline Leader start_leader(SearchSpace* space, const NodeRows* node, const 
     elif node.list_start >= 0:
         sweep_node(&space.lists, node.summary, node.rows, weights, node.list_start, node.n)
         leader.kernel = SORTED_LISTS
-    return leader
 
 
 cdef inline Screening challenge_at_random(SearchSpace* space, const NodeRows* node, Leader* leader,
                                           int32_t feature, weight_t unit) noexcept nogil:
-    cdef DrawnCut cut
-    cdef Screening outcome = score_random(space, node, feature, unit, &cut)
-    if outcome == SCREENED and cut.gain > leader.gain + node.summary.slack:
-        leader.feature, leader.gain, leader.random = feature, cut.gain, cut
-        leader.is_perfect = node.n == 2
-        space.lanes.leader ^= 1
+    cdef DrawnCut* cut = &leader.cuts[1 - leader.ahead]
+    cdef Screening outcome = score_random(space, node, feature, unit, cut)
+    if outcome == SCREENED:
+        leader.ahead ^= cut.gain > leader.cuts[leader.ahead].gain + node.summary.slack
+        leader.feature, leader.is_perfect = leader.cuts[leader.ahead].feature, node.n == 2
     return outcome
 
 
@@ -101,16 +100,16 @@ cdef inline bint write_leader(SearchSpace* space, const NodeRows* node, const Le
                               Split* split) noexcept nogil:
     """Write the leader's test, if its gain is above `to_beat`. Return whether it is."""
     cdef const Screened* screened = &space.lanes.screened[space.lanes.leader]
+    cdef const DrawnCut* drawn = &leader.cuts[leader.ahead]
     cdef LaneCut cut
     cdef ListCut list_cut
     cdef double left_weight
     cdef uint32_t code
     if leader.kernel == RANDOM_CUTS:
-        if leader.gain <= to_beat:
+        if drawn.gain <= to_beat:
             return False
-        split.gain, split.cut, split.codes = leader.gain, leader.random.drawn.cut, screened.codes
-        code, left_weight = leader.random.drawn.bound - 1, leader.random.left_weight
-        split.left_sums = left_sums_of(&space.lanes, screened, 0) if weight_t is int32_t else NULL
+        write_random(space, node, drawn, unit, split)
+        code, left_weight = drawn.drawn.bound - 1, drawn.left_weight
     elif weight_t is int32_t:
         cut = settle(&space.lanes, screened)
         split.gain, code, left_weight = node_impurity - cut.cost, cut.code, cut.left_weight

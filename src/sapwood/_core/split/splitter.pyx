@@ -165,9 +165,10 @@ cdef inline bint search_features(criterion_t criterion, Splitter splitter, NodeR
     cdef double to_beat = -INFINITY
     cdef Py_ssize_t chosen, n_drawn = 0, n_candidates = 0, n_populous = 0
     cdef int32_t feature = -1, written_leader = -1
-    cdef Leader leader = start_leader(space, node, weights, splitter.has_lanes)
+    cdef Leader leader
     cdef Screening outcome
     cdef Split* split
+    start_leader(space, node, weights, splitter.has_lanes, &leader)
     while True:
         # Draw features, and let the vector kernels search them, until one needs `score_feature`.
         outcome = SCREENED

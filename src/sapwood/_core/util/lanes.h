@@ -15,7 +15,7 @@ enum { LANES = 8, LIST_LANES = 4, LIST_ROW_BITS = 16, LIST_ROW_MASK = 0xFFFF };
 typedef struct { int32_t low, high; } Range;
 typedef struct { int32_t word, shift, mask; float total; } ClassField;
 typedef struct { double weight, deviation; } RowTerms;
-typedef struct { uint32_t *rows; int32_t *labels, *weights; } RowArrays;
+typedef struct { uint32_t *rows; int32_t *labels; void *weights; } RowArrays;
 typedef struct { double pass_ratio, fail_ratio, pass_credit, fail_credit; } EdgePoint;
 typedef struct {
     const EdgePoint *points;
@@ -118,14 +118,16 @@ static inline ptrdiff_t find_lanes_plain(const float *scores, ptrdiff_t n_lanes,
 
 static inline ptrdiff_t partition_lanes_plain(const uint32_t *codes, ptrdiff_t n, int32_t bound,
                                               const RowArrays *node, const RowArrays *spare,
-                                              Range *around) {
+                                              size_t size, Range *around) {
+    char *weights = node->weights, *spare_weights = spare->weights;
     ptrdiff_t n_left = 0;
     int32_t below = 0, above = INT32_MAX;
     for (ptrdiff_t i = 0; i < n; i++) {
         int32_t code = codes[i], left = -(int32_t)(code < bound);
         node->rows[n_left] = spare->rows[i - n_left] = node->rows[i];
         node->labels[n_left] = spare->labels[i - n_left] = node->labels[i];
-        node->weights[n_left] = spare->weights[i - n_left] = node->weights[i];
+        memcpy(spare_weights + (i - n_left) * size, weights + i * size, size);
+        memcpy(weights + n_left * size, spare_weights + (i - n_left) * size, size);
         n_left -= left;
         below = (code & left) > below ? code & left : below;
         code = (code | left) & INT32_MAX;
@@ -133,7 +135,7 @@ static inline ptrdiff_t partition_lanes_plain(const uint32_t *codes, ptrdiff_t n
     }
     memcpy(node->rows + n_left, spare->rows, (n - n_left) * 4);
     memcpy(node->labels + n_left, spare->labels, (n - n_left) * 4);
-    memcpy(node->weights + n_left, spare->weights, (n - n_left) * 4);
+    memcpy(weights + n_left * size, spare_weights, (n - n_left) * size);
     around->low = below, around->high = above;
     return n_left;
 }

@@ -28,7 +28,7 @@ cdef extern from "lanes.h" nogil:
     ctypedef struct RowArrays:
         uint32_t* rows
         int32_t* labels
-        int32_t* weights
+        void* weights
 
     ctypedef struct EdgePoint:
         # Of a tree's edge at one quadrature point; see predict/shapley.pyx.
@@ -80,7 +80,7 @@ cdef extern from "lanes.h" nogil:
     # the codes nearest to it on either side. The entries past the node's rows are kept.
     Py_ssize_t partition_lanes "CHOSEN(partition_lanes)" (
         const uint32_t* codes, Py_ssize_t n, int32_t bound, const RowArrays* node,
-        const RowArrays* spare, Range* around) noexcept
+        const RowArrays* spare, size_t weight_size, Range* around) noexcept
 
     # For each of LIST_LANES sorted lists, from `start` on, write the top over its cuts of
     # S^2 / (L (total - L)), where L sums the weights on the left, and S the deviations.

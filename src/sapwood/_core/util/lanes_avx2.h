@@ -185,9 +185,14 @@ AVX2 inline void permute_vector(void *array, unsigned mask) {
     STORE(array, _mm256_permutevar8x32_epi32(LOAD(array), first_lanes(mask)));
 }
 
-AVX2 ptrdiff_t partition_lanes_avx2(const uint32_t *codes, ptrdiff_t n, int32_t bound,
-                                    const RowArrays *node_arrays, const RowArrays *spare_arrays,
-                                    Range *around) {
+/* A mask of 4 doubles, as one of their 8 halves. */
+static const uint8_t DOUBLED[16] = {0,   3,   12,  15,  48,  51,  60,  63,
+                                    192, 195, 204, 207, 240, 243, 252, 255};
+
+/* It is compiled once for each size of weight, which is given in 32-bit words. */
+AVX2 inline __attribute__((always_inline)) ptrdiff_t partition_as(
+    const uint32_t *codes, ptrdiff_t n, int32_t bound, const RowArrays *node_arrays,
+    const RowArrays *spare_arrays, int words, Range *around) {
     const RowArrays node = *node_arrays, spare = *spare_arrays;
     __m256i below = _mm256_setzero_si256(), above = EACH(INT32_MAX);
     ptrdiff_t i, n_left = 0;
@@ -198,24 +203,35 @@ AVX2 ptrdiff_t partition_lanes_avx2(const uint32_t *codes, ptrdiff_t n, int32_t 
         unsigned mask = _mm256_movemask_ps((__m256)left);
         below = _mm256_max_epi32(below, _mm256_and_si256(vector, left));
         above = _mm256_min_epu32(above, _mm256_or_si256(vector, left));
-        if (n <= LANES) {
+        if (n * words <= LANES) {
             permute_vector(node.rows, mask);
             permute_vector(node.labels, mask);
-            permute_vector(node.weights, mask);
+            permute_vector(node.weights, words == 1 ? mask : DOUBLED[mask & 15]);
         } else {
             divide_vector(node.rows, spare.rows, i, n_left, mask);
             divide_vector(node.labels, spare.labels, i, n_left, mask);
-            divide_vector(node.weights, spare.weights, i, n_left, mask);
+            divide_vector(node.weights, spare.weights, words * i, words * n_left,
+                          words == 1 ? mask : DOUBLED[mask & 15]);
+            if (words == 2)
+                divide_vector(node.weights, spare.weights, 2 * i + LANES,
+                              2 * (n_left + __builtin_popcount(mask & 15)), DOUBLED[mask >> 4]);
         }
         n_left += __builtin_popcount(mask);
     }
-    if (n > LANES) {
+    if (n * words > LANES) {
         copy_back(node.rows, spare.rows, n_left, i);
         copy_back(node.labels, spare.labels, n_left, i);
-        copy_back(node.weights, spare.weights, n_left, i);
+        copy_back(node.weights, spare.weights, words * n_left, words * i);
     }
-    around->low = greatest_lane(below), around->high = least_lane(above);
+    *around = (Range){greatest_lane(below), least_lane(above)};
     return n_left;
+}
+
+AVX2 ptrdiff_t partition_lanes_avx2(const uint32_t *codes, ptrdiff_t n, int32_t bound,
+                                    const RowArrays *node, const RowArrays *spare, size_t size,
+                                    Range *around) {
+    if (size == 4) return partition_as(codes, n, bound, node, spare, 1, around);
+    return partition_as(codes, n, bound, node, spare, 2, around);
 }
 
 AVX2 inline __m256d load_terms(const RowTerms *terms, uint32_t low, uint32_t high) {
