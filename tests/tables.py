@@ -94,8 +94,12 @@ def near(expected, digits=6):
 def root_scores(X, y, estimator=None):
     """By feature name: the gain, the split information and the number of admissible cuts."""
     estimator, dataset = estimator or ID3Classifier(criterion="gain_ratio"), Dataset(X, y)
-    scores = estimator._scheduler(dataset, 1, 0).score_root()
-    return {dataset.schema.feature_names[j]: score for j, score in scores.items()}
+    report = estimator.fit(dataset).split_report(dataset)
+    offered = report[report.test.astype(bool) & ~report.reason.str.contains("penalty|too few")]
+    return {
+        name: (row.gain, row.split_info, round(2 ** (row.penalty * report.attrs["weight"])))
+        for name, row in offered.iterrows()
+    }
 
 
 def outline(tree, node=0):

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from scipy.sparse import csr_array
 from sklearn import tree as theirs
+from sklearn.metrics import r2_score
 
 import sapwood
 from sapwood import DecisionTreeClassifier, DecisionTreeRegressor, export
@@ -70,17 +71,21 @@ def divisions(x, missing):
 
 
 def check_tree(learner, X, Y, weights):
-    """Each node has the oracle's value, and a test that gains as much as any that is allowed."""
+    """Each node has the oracle's value, and a test that gains as much as any that is allowed.
+
+    The search is bounded by the values of the rows that it sees. The values are bounded by the
+    branches' own, which differ from those where "fractional" shares rows.
+    """
     outputs, criterion, missing = each_output(learner.model_), learner.criterion, learner.missing
     nodes, signs = outputs[0].nodes, learner.monotonic_cst or [0] * X.shape[1]
-    waiting = [(0, np.arange(len(X)), weights, -np.inf, np.inf, 0)]
+    waiting = [(0, np.arange(len(X)), weights, (-np.inf, np.inf), (-np.inf, np.inf), 0)]
     while waiting:
-        node, rows, w, low, high, depth = waiting.pop()
+        node, rows, w, (low, high), limits, depth = waiting.pop()
         y = Y[rows]
         assert nodes.weight[node] == pytest.approx(w.sum())
         for output, own in zip(outputs, y.T, strict=True):
             if criterion in REGRESSION or any(signs):
-                expected = np.clip(value(own, w, criterion), low, high)
+                expected = np.clip(value(own, w, criterion), *limits)
                 assert output.nodes.value[node] == pytest.approx(expected)
             else:
                 counts = np.bincount(own.astype(int), w, len(output.classes))
@@ -113,18 +118,19 @@ def check_tree(learner, X, Y, weights):
         gain, middle = judge(j, sides)
         if learner.splitter == "best":
             assert gain == pytest.approx(max(gains), abs=1e-8)
-        for k, side in enumerate(sides):
-            share = w[side].sum() / w[~absent].sum() if branch == -1 else 0
-            own = w * np.where(side, 1, absent * share)
-            bounds = (
-                (low, high)
-                if not signs[j]
-                else (low, middle)
-                if (k == 0) == (signs[j] > 0)
-                else (middle, high)
-            )
+        shares = [w[side].sum() / w[~absent].sum() * (branch == -1) for side in sides]
+        parts = [w * np.where(side, 1, absent * s) for side, s in zip(sides, shares, strict=True)]
+        values = [np.clip(value(y[own > 0, 0], own[own > 0], criterion), *limits) for own in parts]
+        for k, own in enumerate(parts):
+            direction = signs[j] * (1 if k else -1)
+            searched = narrowed((low, high), middle, direction)
+            clipped = narrowed(limits, np.mean(values), direction)
             child = nodes.first_child[node] + k
-            waiting.append((child, rows[own > 0], own[own > 0], *bounds, depth + 1))
+            waiting.append((child, rows[own > 0], own[own > 0], searched, clipped, depth + 1))
+
+
+def narrowed(bounds, middle, direction):
+    return {-1: (bounds[0], middle), 0: bounds, 1: (middle, bounds[1])}[direction]
 
 
 def problem(seed, criterion, n_outputs=1, n_classes=3, n_rows=40):
@@ -284,7 +290,8 @@ def test_forests_learn_text_for_two_outputs_and_for_one(kind, criterion, splits)
     task = "Regressor" if criterion in REGRESSION else "Classifier"
     forest = getattr(sapwood, kind + task)(15, criterion=criterion, nominal_splits=splits)
     for y in (Y, Y[:, 0]):
-        assert forest.set_params(random_state=0).fit(X[:600], y[:600]).score(X[600:], y[600:]) > 0.9
+        answers = forest.set_params(random_state=0).fit(X[:600], y[:600]).predict(X[600:])
+        assert r2_score(y[600:], answers) > 0.9
 
 
 @pytest.mark.parametrize("missing", POLICIES)
@@ -296,7 +303,7 @@ def test_constraints_hold_for_every_row(kind, missing):
     y = X.up - X.flag + np.sin(3 * X.free) + (X.text == "b") + rng.normal(size=500) > 0
     X = X.mask(rng.random(X.shape) < 0.1)
     options = {"missing": missing, "monotonic_cst": {"up": 1, "flag": -1}, "ccp_alpha": 1e-4}
-    forest = getattr(sapwood, kind)(4, random_state=0, **options).fit(X, y)
+    forest = getattr(sapwood, kind)(12, random_state=0, **options).fit(X, y)
     predict = getattr(forest, "predict_proba", lambda rows: forest.predict(rows)[:, None])
     rising = np.array([predict(X.assign(up=up))[:, -1] for up in np.linspace(-3, 3, 25)])
     falling = np.array([predict(X.assign(flag=flag))[:, -1] for flag in (False, True)])

@@ -214,7 +214,7 @@ def test_blocks_flags_and_row_copies_change_nothing(monkeypatch, n_classes, miss
     def first_tree(n_trees):
         growth, trees = forest._scheduler(dataset, n_trees, 0, seed=0), {}
         growth.run(n_trees, trees.__setitem__)
-        return growth.block_rows > 0, Tree._of(dataset.schema, trees[0], "gini")
+        return growth.block_rows > 0, Tree._of(dataset.schema, trees[0][0], "gini")
 
     # Several trees load their blocks from a row-major copy, and one from the columns.
     from_rows, from_columns = first_tree(2), first_tree(1)

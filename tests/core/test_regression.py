@@ -189,7 +189,7 @@ def test_refusals():
         (DecisionTreeRegressor(), ["a"] * 20, "needs numbers"),
         (DecisionTreeRegressor(), y * np.inf, "finite"),
         (DecisionTreeRegressor(pruner="pep"), y, "CCP or REP"),
-        (DecisionTreeRegressor(criterion="absolute_error"), y, "criterion"),
+        (DecisionTreeRegressor(criterion="gini"), y, "criterion"),
         (DecisionTreeRegressor(nominal_splits="grouped"), y, "need classes"),
     ]:
         with pytest.raises(ValueError, match=message):

@@ -118,7 +118,7 @@ def check(tree, X, y, weights, **parameters):
 
 
 def test_the_oracle_agrees_with_the_textbooks_balanced_design():
-    """With groups of one size and no prior, the factor is 1 - 1 / F. Here the mean squares are 12 and 1."""
+    """With groups of one size and no prior, the factor is 1 - 1 / F. The mean squares: 12 and 1."""
     targets = np.array([1.0, 2, 3, 3, 4, 5, 5, 6, 7])[:, None]
     groups = [np.arange(9) // 3 == g for g in range(3)]
     effects = oracle.shrunk_effects(groups, targets, np.ones(9), prior_rows=0)
@@ -151,7 +151,7 @@ def test_a_forest_shrinks_by_its_draws_and_rescues_populous_features(criterion, 
         task = "classification" if n_classes else "regression"
         dataset = Dataset(X, y, sample_weight=weights_for(seed, len(y)), task=task)
         forest = learner(1, max_features=None, random_state=seed, **options).fit(dataset)
-        drawn = forest._scheduler(dataset, 1, len(y), forest._draws[0].seed).count_draws(0)
+        drawn = np.bincount(forest.estimators_samples_[0], minlength=len(y)) * 1.0
         tests += check(forest.model_.trees[0], X, y, drawn, in_forest=True, **options)
     assert min(tests["shrunk"], tests["rescued"]) > 3
 

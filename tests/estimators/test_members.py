@@ -98,7 +98,7 @@ def test_members_that_cannot_vote_are_named():
         ([], "is empty"),
         ([theirs.DecisionTreeClassifier().fit(X, y)], r"\[0\] is sklearn's"),
         ([DecisionTreeClassifier()], "must be a fitted tree"),
-        ([DecisionTreeClassifier().fit(X[:, :2], y)], "in its kinds"),
+        ([DecisionTreeClassifier().fit(X[:, :2], y)], "in its categories and kinds"),
         ([DecisionTreeClassifier().fit(X, y + 1)], "in its classes"),
     ):
         forest.estimators_ = members

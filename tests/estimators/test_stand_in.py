@@ -138,7 +138,7 @@ def test_inside_other_estimators():
 
 @pytest.mark.parametrize(
     "options",
-    [{"splitter": "random"}, {"monotonic_cst": [1] * 8}, {"class_weight": "balanced_subsample"}],
+    [{"splitter": "worst"}, {"monotonic_cst": [2] * 8}, {"class_weight": "balanced_subsample"}],
     ids=str,
 )
 def test_an_unsupported_option_is_refused(options):

@@ -4,7 +4,7 @@ import argparse
 import csv
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -75,9 +75,11 @@ def check_output(output: str | None, *inputs: str | None) -> None:
             raise ValueError(f"Writing {output!r} would replace the input. Choose another name.")
 
 
-def aligned(rows: Sequence[Sequence[str]]) -> str:
-    """A table with its first column to the left, and the others to the right."""
+def aligned(rows: Sequence[Sequence[str]], words: Collection[int] = (0,)) -> str:
+    """A table with the columns of `words` to the left, and the others to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    pads = [str.ljust if k in words else str.rjust for k in range(len(widths))]
     return "\n".join(
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows
+        "  ".join(pad(*cell) for pad, *cell in zip(pads, row, widths, strict=True)).rstrip()
+        for row in rows
     )

@@ -1,51 +1,84 @@
 """Cross-validate every pruner on a file, beside the unpruned tree."""
 
 import argparse
+from typing import Any
 
 from ._common import aligned, check_output
-from ._learning import add_learning, make_estimator, pruning_parameters
+from ._holding_out import add_test, read_for_training, test_file
+from ._learning import add_learning, classes_of, make_estimator, pruning_parameters
 from ._output import add_json, as_json
-from ._reading import FILE_HELP, add_reading, read_training
+from ._reading import FILE_HELP, add_reading, code_training, read_held_out
+from ._terminal import shortened
 
 EXAMPLES = [
     "sapwood compare loans.csv --target repaid --chart pruners.png",
-    "sapwood compare loans.csv --model id3 --cv 5 --json",
+    "sapwood compare loans.csv --model id3 --curve --test 0.3 --chart curve.png",
 ]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help=FILE_HELP)
-    parser.add_argument("--cv", type=int, default=10, metavar="N", help="folds (default: 10)")
-    parser.add_argument("--chart", metavar="PNG", help="draw size against accuracy; or SVG or PDF")
+    how = parser.add_mutually_exclusive_group()
+    how.add_argument(
+        "--cv", type=int, default=10, metavar="N", help="cross-validate in N folds (default: 10)"
+    )
+    add_test(how, "--curve: score on this file instead; or on a share of the rows, such as 0.3")
+    parser.add_argument(
+        "--curve", action="store_true", help="give training and held-out error for each tree size"
+    )
+    parser.add_argument("--chart", metavar="PNG", help="also draw the result; or SVG or PDF")
     add_json(parser)
     add_learning(parser, comparing=True)
     add_reading(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from ..prune import compare_pruners, size_curve
     from ..prune._chart import check_chart
-    from ..prune._compare import compare_pruners, name_pruners
+    from ..prune._compare import name_pruners
 
-    check_output(arguments.chart, arguments.file)
+    if arguments.test is not None and not arguments.curve:
+        raise ValueError("--test needs --curve.")
+    check_output(arguments.chart, arguments.file, test_file(arguments))
     if arguments.chart is not None:
         check_chart(arguments.chart)
     estimator, pruners = make_estimator(arguments), name_pruners(None)
-    X, y, weights, _ = read_training(arguments.file, arguments)
+    rows, test = read_for_training(arguments.file, estimator, arguments)
     for pruner in filter(None, pruners.values()):
-        pruner.set_params(**pruning_parameters(arguments, pruner, y))
-    table = compare_pruners(
-        estimator,
-        X,
-        y,
-        arguments.cv,
-        pruners=pruners,
-        sample_weight=weights,
-        random_state=estimator.random_state,
-        chart=arguments.chart,
-    )
+        pruner.set_params(**pruning_parameters(arguments, pruner, classes_of(rows.y)))
+    dataset = code_training(rows, estimator)
+    options = {"pruners": pruners, "random_state": estimator.random_state, "chart": arguments.chart}
+    if not arguments.curve:
+        _print_pruners(
+            compare_pruners(estimator, dataset, None, arguments.cv, **options), arguments
+        )
+        return
+    if path := test_file(arguments):
+        test = read_held_out(path, dataset.schema, arguments)
+    if test is not None:
+        options |= {"X_val": test.X, "y_val": test.y}
+    _print_curve(size_curve(estimator, dataset, cv=arguments.cv, **options), arguments)
+
+
+def _print_pruners(table: Any, arguments: argparse.Namespace) -> None:
     if arguments.json:
         print(as_json(table.reset_index().to_dict("records")))
         return
     formats = (",.1f", ".1f", ".2%", ".2%", ".4f")
     rows = [(str(name), *map(format, row, formats)) for name, *row in table.itertuples()]
     print(aligned([("pruner", "leaves", "depth", "accuracy", "standard error", "seconds"), *rows]))
+
+
+def _print_curve(curve: Any, arguments: argparse.Namespace) -> None:
+    choices = curve.attrs["pruners"]
+    if arguments.json:
+        print(as_json({"curve": curve.to_dict("records"), "pruners": choices}))
+        return
+    heads, formats = ("leaves", "training error", "held-out error"), (",", ".2%", ".2%")
+    rows = [
+        (*map(format, row, formats), f"{alpha:.4g}", names)
+        for *row, alpha, names in curve.itertuples(index=False)
+    ]
+    print(shortened(aligned([(*heads, "alpha", "nearest in size"), *rows], words=[4])), end="\n\n")
+    rows = [(name, *map(format, own.values(), formats)) for name, own in choices.items()]
+    print(aligned([("pruner", *heads), *rows]))

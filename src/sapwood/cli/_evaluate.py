@@ -1,29 +1,23 @@
 """Score a saved model on a file, or a learner on a test file or by cross-validation."""
 
 import argparse
-import math
 from typing import Any
 
 import numpy as np
 
-from .._util import Array, counted, each_warning_once
+from .._util import counted, each_warning_once
 from ..data.schema import Schema
 from ..models.phrases import show
 from ._common import aligned, check_output, load_single
-from ._learning import add_learning, given_options, make_estimator, set_pruner
+from ._holding_out import add_test, read_for_training, test_file
+from ._learning import add_learning, given_options, make_estimator
+from ._measures import MOST_PROBABILITIES, Outcome, class_figures, regression_figures
 from ._output import add_json, as_json
-from ._reading import (
-    add_reading,
-    code_training,
-    read_held_out,
-    read_training,
-)
+from ._reading import Labelled, add_reading, code_training, read_held_out
 from ._score import Score
 
 EXAMPLES = ["sapwood evaluate loans.sapwood new.csv", "sapwood evaluate loans.csv --cv 10"]
 
-# With each row's true and predicted answer, and its weight unless all count alike.
-_Outcome = tuple[Schema, Any, Array, Array | None]
 _MOST_MATRIX_CLASSES = 100
 
 
@@ -32,8 +26,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "files", nargs="+", metavar="[MODEL] FILE", help="without a model, FILE is learned from"
     )
     how = parser.add_mutually_exclusive_group()
-    how.add_argument("--cv", type=int, metavar="N", help="stratified folds (default: 10)")
-    how.add_argument("--test", metavar="FILE", help="score on these rows instead")
+    how.add_argument(
+        "--cv", type=int, metavar="N", help="cross-validate in N stratified folds (default: 10)"
+    )
+    add_test(how, "score on this file instead; or on a share of the rows, such as 0.3")
     add_json(parser)
     add_learning(parser)
     add_reading(parser)
@@ -42,93 +38,126 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if len(arguments.files) > 2:
         raise ValueError("evaluate takes MODEL FILE, or just FILE.")
-    find = _of_saved if len(arguments.files) == 2 else _of_learner
-    schema, y, predicted, weights = find(arguments)
-    score = Score(schema).add(y, predicted, weights)
-    if schema._regression:
-        print(as_json(score.figures()) if arguments.json else score.line("Held-out"))
-        return
-    # A class that the model does not know comes last.
-    place = {c: i for i, c in enumerate(dict.fromkeys([*schema.classes.tolist(), *y.tolist()]))}
-    truth, chosen = (np.array([place[c] for c in labels.tolist()]) for labels in (y, predicted))
-    figures = score.figures() | _figures(list(place), truth, chosen, weights)
-    print(as_json(figures) if arguments.json else _report(figures, weights is not None))
+    outcome = (_of_saved if len(arguments.files) == 2 else _of_learner)(arguments)
+    if outcome.weights is not None and not outcome.weights.any():
+        raise ValueError("Every row to score has the weight 0.")
+    score = Score(outcome.schema).add(outcome.y, outcome.predicted, outcome.weights)
+    measure = regression_figures if score.regression else class_figures
+    figures = score.figures() | measure(outcome) | _fold_figures(outcome)
+    if arguments.json:
+        print(as_json(figures))
+    else:
+        print((_regression_report if score.regression else _class_report)(score, figures))
 
 
-def _of_saved(arguments: argparse.Namespace) -> _Outcome:
+def _of_saved(arguments: argparse.Namespace) -> Outcome:
     others = ("cv", "test", "task", "target", "ignore", "nominal", "numeric")
     unused = [f"--{name}" for name in others if getattr(arguments, name) not in (None, [])]
     if unused := unused + list(given_options(arguments)):
         raise ValueError(f"{unused[0]} is for learning from a file, not for a saved model.")
     model = load_single(arguments.files[0])
-    return _on_rows(model, *read_held_out(arguments.files[1], model.schema, arguments))
+    rows = read_held_out(arguments.files[1], model.schema, arguments, arguments.weights)
+    if arguments.weights is not None and rows.weights is None:
+        raise ValueError(f"--weights names {arguments.weights!r}, which the file does not have.")
+    return _on_rows(model, rows)
 
 
-def _of_learner(arguments: argparse.Namespace) -> _Outcome:
+def _of_learner(arguments: argparse.Namespace) -> Outcome:
     from ..prune._folds import read_folds
 
     estimator = make_estimator(arguments)
-    check_output(None, arguments.files[0], arguments.test)
-    X, y, *_ = training = read_training(arguments.files[0], arguments)
-    set_pruner(estimator, arguments, y)
-    dataset = code_training(training, estimator)._shares_as_counts()
-    if arguments.test:
-        test = read_held_out(arguments.test, dataset.schema, arguments)
-        return _on_rows(estimator.fit(dataset).model_, *test)
+    check_output(None, arguments.files[0], test_file(arguments))
+    rows, test = read_for_training(arguments.files[0], estimator, arguments)
+    dataset = code_training(rows, estimator)._shares_as_counts()
+    if path := test_file(arguments):
+        test = read_held_out(path, dataset.schema, arguments, arguments.weights)
+    if test is not None:
+        return _on_rows(estimator.fit(dataset).model_, test)
     if dataset._rows is not None:  # a row of weight 0 is absent
-        X, y = X.iloc[dataset._rows], y.iloc[dataset._rows]
-    n_folds, predicted = 10 if arguments.cv is None else arguments.cv, np.empty(len(y), object)
+        rows = rows.take(dataset._rows)
+    schema, n_rows = dataset.schema, len(rows.y)
+    predicted = np.empty(n_rows, object)
+    probabilities = np.zeros((n_rows, len(schema.classes))) if _has_areas(schema, n_rows) else None
+    n_folds = 10 if arguments.cv is None else arguments.cv
     folds = read_folds(n_folds, dataset, np.random.RandomState(estimator.random_state))
     with each_warning_once():
         for train, held in folds:
             estimator.fit(dataset._split(train, held, estimator.n_jobs)[0])
-            predicted[held] = estimator.predict(X.iloc[held])
-    return dataset.schema, y, predicted, None if training.weights is None else dataset._weights
+            predicted[held] = estimator.predict(rows.X.iloc[held])
+            if probabilities is not None:
+                known = np.flatnonzero(np.isin(schema.classes, estimator.classes_))
+                probabilities[np.ix_(held, known)] = estimator.predict_proba(rows.X.iloc[held])
+    weights = None if rows.weights is None else dataset._weights
+    return Outcome(schema, rows.y, predicted, probabilities, weights, [held for _, held in folds])
 
 
-def _on_rows(model: Any, X: Any, y: Any) -> _Outcome:
-    return model.schema, y, model.predict(X), None
+def _has_areas(schema: Schema, n_rows: int) -> bool:
+    return 0 < n_rows * len(schema.classes) <= MOST_PROBABILITIES
 
 
-def _figures(
-    classes: list[Any], truth: Array, predicted: Array, weights: Array | None
-) -> dict[str, Any]:
-    right, by_class = truth == predicted, []
-    counts = (
-        np.bincount(rows, minlength=len(classes)) for rows in (truth[right], predicted, truth)
-    )
-    for label, hits, said, due in zip(classes, *counts, strict=True):
-        shares = {"precision": (hits, said), "recall": (hits, due), "f1": (2 * hits, said + due)}
-        rates = {name: part / whole if whole else None for name, (part, whole) in shares.items()}
-        by_class.append({"class": label, **rates, "rows": due})
-    pairs, sizes = np.unique(np.stack([truth, predicted], 1), axis=0, return_counts=True)
-    accuracy = np.average(right, weights=weights)
-    return {
-        "standard_error": math.sqrt(accuracy * (1 - accuracy) / len(right)),
-        "classes": by_class,
-        "confusion": [
-            {"true": classes[a], "predicted": classes[b], "rows": n}
-            for (a, b), n in zip(pairs, sizes, strict=True)
-        ],
-    }
+def _on_rows(model: Any, rows: Labelled) -> Outcome:
+    probabilities = model.predict_proba(rows.X) if _has_areas(model.schema, len(rows.y)) else None
+    return Outcome(model.schema, rows.y, model.predict(rows.X), probabilities, rows.weights, [])
 
 
-def _report(figures: dict[str, Any], is_weighted: bool) -> str:
-    summary = (
+def _fold_figures(outcome: Outcome) -> dict[str, Any]:
+    """Each fold's accuracy or root mean squared error, and their standard deviation."""
+    schema, y, predicted, _, weights, folds = outcome
+    scores = [
+        Score(schema)
+        .add(y.iloc[held], predicted[held], None if weights is None else weights[held])
+        .figures()["rmse" if schema._regression else "accuracy"]
+        for held in folds
+    ]
+    return {"folds": scores, "fold_deviation": np.std(scores, ddof=1)} if folds else {}
+
+
+def _spread(figures: dict[str, Any], form: str) -> list[str]:
+    if "folds" not in figures:
+        return []
+    scores = figures["folds"]
+    return [
+        f"Over the {len(scores):,} folds: from {min(scores):{form}} to {max(scores):{form}}, with "
+        f"a standard deviation of {figures['fold_deviation']:{form}}"
+    ]
+
+
+def _regression_report(score: Score, figures: dict[str, Any]) -> str:
+    lines = [
+        score.line("Held-out"),
+        *_spread(figures, ".6g"),
+        f"Baseline: {figures['baseline']:.6g}, by always guessing the mean",
+        f"Mean absolute error: {figures['mae']:.6g}",
+    ]
+    return "\n".join(lines)
+
+
+def _class_report(score: Score, figures: dict[str, Any]) -> str:
+    def shown(value: float | None, form: str) -> str:
+        return "-" if value is None else format(value, form)
+
+    commonest = show(figures["baseline_class"])
+    summary = [
         f"Accuracy: {figures['accuracy']:.2%}, with a standard error of "
         f"{figures['standard_error']:.2%} "
-        f"({counted(figures['errors'], 'error')} in {counted(figures['rows'], 'row')})"
-    )
-    if is_weighted:
-        summary += "\nAccuracy is by weight. In the counts and tables, rows count alike."
-    rows = [
-        (show(label), *("-" if rate is None else f"{rate:.2%}" for rate in rates), f"{due:,}")
-        for label, *rates, due in map(dict.values, figures["classes"])
+        f"({counted(figures['errors'], 'error')} in {counted(figures['rows'], 'row')})",
+        *_spread(figures, ".2%"),
+        f"Baseline: {figures['baseline']:.2%}, by always guessing {commonest}",
+        f"Kappa: {shown(figures['kappa'], '.4f')} (0 is chance, and 1 is perfect)",
+        f"Area under the ROC curve (AUC): {shown(figures['auc'], '.4f')} (0.5 is chance)",
     ]
-    by_class = aligned([("class", "precision", "recall", "F1", "rows"), *rows])
-    return "\n\n".join(
-        [summary, _confusion([row[0] for row in rows], figures["confusion"]), by_class]
-    )
+    if score.is_weighted:
+        summary.append(
+            "Accuracy is by weight, as are the baseline, kappa and AUC. In the counts, precision, "
+            "recall and F1, rows count alike."
+        )
+    rows = [
+        (show(label), *(shown(rate, ".2%") for rate in rates), f"{due:,}", shown(area, ".4f"))
+        for label, *rates, due, area in map(dict.values, figures["classes"])
+    ]
+    by_class = aligned([("class", "precision", "recall", "F1", "rows", "AUC"), *rows])
+    confusion = _confusion([row[0] for row in rows], figures["confusion"])
+    return "\n\n".join(["\n".join(summary), confusion, by_class])
 
 
 def _confusion(names: list[str], confusion: list[dict[str, Any]]) -> str:

@@ -1,4 +1,4 @@
-"""Write a saved model as SQL, ONNX, JSON, a picture, a table of rules, or input for SHAP."""
+"""Write a saved model as a web page, a picture, SQL, ONNX, JSON, a table of rules, or for SHAP."""
 
 import argparse
 import json
@@ -14,11 +14,12 @@ from ._reading import add_dialect, read_features
 from ._suffixes import promised_format, suffix
 
 EXAMPLES = [
+    "sapwood export loans.sapwood -o loans.html",
     "sapwood export loans.sapwood -o loans.sql --table loans --dialect postgresql",
     "sapwood export loans.sapwood -o loans.svg --max-depth 3",
 ]
 
-_PICTURE = ("max_depth", "pruned")
+_PICTURE = ("max_depth", "pruned", "node_ids")
 # The options that each format takes.
 _FORMATS = {
     "sql": ("table", "dialect", "probabilities", "keep", "missing"),
@@ -26,6 +27,7 @@ _FORMATS = {
     "shap": ("missing", "data"),
     "json": (),
     "csv": (),
+    "html": ("pruned",),
     **dict.fromkeys(("dot", "svg", "png", "pdf"), _PICTURE),
 }
 _BINARY = ("onnx", "shap", "png", "pdf")
@@ -33,8 +35,12 @@ _BINARY = ("onnx", "shap", "png", "pdf")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model(parser)
-    parser.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
-    parser.add_argument("--format", choices=_FORMATS, help="default: the output's suffix")
+    parser.add_argument(
+        "-o", "--output", metavar="FILE", help="write here (default: standard output)"
+    )
+    parser.add_argument(
+        "--format", choices=_FORMATS, help="what to write (default: by the output's suffix)"
+    )
     parser.add_argument(
         "--missing",
         choices=["exact", "heaviest"],
@@ -42,14 +48,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     sql = parser.add_argument_group("sql")
     sql.add_argument(
-        "--table", nargs="+", metavar="NAME", help="or schema and name (default: data)"
+        "--table",
+        nargs="+",
+        metavar="NAME",
+        help="the table to read, or its schema and name (default: data)",
     )
-    sql.add_argument("--dialect", choices=DIALECTS, help="default: sqlite")
-    sql.add_argument("--probabilities", action="store_const", const=True, help="add each class's")
+    sql.add_argument("--dialect", choices=DIALECTS, help="the database (default: sqlite)")
+    sql.add_argument(
+        "--probabilities", action="store_const", const=True, help="add a column for each class"
+    )
     sql.add_argument("--keep", type=listed, metavar="A,B", help="add these columns of the table")
     pictures = parser.add_argument_group("pictures")
-    pictures.add_argument("--max-depth", type=int, metavar="N", help="default: up to 60 nodes")
-    pictures.add_argument("--pruned", metavar="MODEL", help="mark what this pruning of it cut")
+    pictures.add_argument(
+        "--max-depth", type=int, metavar="N", help="the levels to draw (default: up to 60 nodes)"
+    )
+    pictures.add_argument(
+        "--node-ids", action="store_const", const=True, help="show each node's number"
+    )
+    pictures.add_argument(
+        "--pruned", metavar="MODEL", help="also html: mark what this pruning of the tree cut"
+    )
     add_dialect(parser, "--data-format").add_argument(
         "--data", metavar="FILE", help="shap: the rows to code"
     )
@@ -94,5 +112,7 @@ def _convert(
         X = read_features(given.pop("data"), model.schema, arguments)
         return pickle.dumps(export.to_shap(model, X, **given))
     pruned = load_single(arguments.pruned) if arguments.pruned else None
-    dot = export.to_dot(model, max_depth=given.get("max_depth", "auto"), pruned=pruned)
+    if form == "html":
+        return export.to_html(model, pruned=pruned)
+    dot = export.to_dot(model, **given | {"pruned": pruned})
     return dot if form == "dot" else render(dot, form)

@@ -1,10 +1,12 @@
 """The options that choose a learner and its pruner, and the estimator that they describe."""
 
 import argparse
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from .._core.grow.scheduler import MISSING, NOMINAL_SPLITS
 from .._core.rules.drop_conditions import ESTIMATES
+from .._util import name_some
 from ._common import listed
 
 MODELS = {
@@ -16,6 +18,7 @@ MODELS = {
     "id5r": "ID5RClassifier",
     "rules": "RuleClassifier",
 }
+_TREES = ("c45", "id3", "cart")
 _REGRESSORS = {
     "cart": "DecisionTreeRegressor",
     "forest": "RandomForestRegressor",
@@ -47,8 +50,12 @@ def _word_or_numbers(text: str) -> dict[str, float] | str:
     return _numbers_by_name(text) if "=" in text else text
 
 
-def _value(kind: Any, metavar: str, help: str | None = None) -> dict[str, Any]:
+def _value(kind: Any, metavar: str, help: str) -> dict[str, Any]:
     return {"type": kind, "metavar": metavar, "help": help}
+
+
+def _choice(choices: Iterable[str], help: str) -> dict[str, Any]:
+    return {"choices": list(choices), "help": help}
 
 
 def _switch(value: bool, help: str) -> dict[str, Any]:
@@ -57,19 +64,12 @@ def _switch(value: bool, help: str) -> dict[str, Any]:
 
 # Each option: the parameter that it sets, and how to parse it.
 _Options = dict[str, tuple[str, dict[str, Any]]]
+_CRITERIA = ["gini", "entropy", "gain_ratio", "squared_error", "absolute_error", "poisson"]
 _GROWTH: _Options = {
-    "--criterion": (
-        "criterion",
-        {
-            "choices": [
-                "gini",
-                "entropy",
-                "gain_ratio",
-                "squared_error",
-                "absolute_error",
-                "poisson",
-            ]
-        },
+    "--criterion": ("criterion", _choice(_CRITERIA, "what a split is scored by")),
+    "--class-weight": (
+        "class_weight",
+        _value(_word_or_numbers, "W", "balanced, or A=2,B=1: what a row of each class counts as"),
     ),
     "--monotonic": (
         "monotonic_cst",
@@ -77,7 +77,7 @@ _GROWTH: _Options = {
             _numbers_by_name, "A=1,B=-1", "A may only raise the prediction, and B only lower it"
         ),
     ),
-    "--missing": ("missing", {"choices": list(MISSING)}),
+    "--missing": ("missing", _choice(MISSING, "which branch a missing value takes")),
     "--min-row-share": (
         "min_row_share",
         _value(float, "S", "fractional: divide no row into parts under S, such as 0.1"),
@@ -88,34 +88,59 @@ _GROWTH: _Options = {
     ),
     "--nominal-splits": (
         "nominal_splits",
-        {"choices": list(NOMINAL_SPLITS), "help": "shrunk, a forest's default, suits many values"},
+        _choice(NOMINAL_SPLITS, "how categories are divided; shrunk suits many values"),
     ),
-    "--max-depth": ("max_depth", _value(int, "N")),
-    "--max-leaf-nodes": ("max_leaf_nodes", _value(int, "N", "make the best splits first")),
-    "--min-samples-leaf": ("min_samples_leaf", _value(int, "N")),
-    "--min-branch-weight": ("min_branch_weight", _value(float, "M", "c45 (default: 2)")),
-    "--max-features": ("max_features", _value(_number_or_word, "N", "or a fraction, or sqrt")),
+    "--max-depth": ("max_depth", _value(int, "N", "the most tests on a path")),
+    "--max-leaf-nodes": (
+        "max_leaf_nodes",
+        _value(int, "N", "the most leaves; the best splits are made first"),
+    ),
+    "--min-samples-leaf": ("min_samples_leaf", _value(int, "N", "the fewest rows in a leaf")),
+    "--min-branch-weight": (
+        "min_branch_weight",
+        _value(float, "M", "c45: the fewest rows in two of a test's branches (default: 2)"),
+    ),
+    "--max-features": (
+        "max_features",
+        _value(_number_or_word, "N", "the features to try at a node: a count, a share, or sqrt"),
+    ),
     "--chi2-alpha": ("chi2_alpha", _value(float, "P", "split only where significant, as at 0.05")),
     "--chi2-correction": ("chi2_correction", _switch(True, "allow for the thresholds tried")),
-    "--feature-costs": ("feature_costs", _value(_numbers_by_name, "A=8,B=2", "others cost 1")),
-    "--cost-rule": ("cost_rule", {"choices": ["tan", "nunez"], "help": "default: tan"}),
-    "--cost-weight": ("cost_weight", _value(float, "W", "nunez, from 0 to 1 (default: 1)")),
-    "--window": ("window", _value(_number_or_word, "N", "grow from a window of N rows, or auto")),
-    "--window-trials": ("window_trials", _value(int, "N", "keep the best of N")),
+    "--feature-costs": (
+        "feature_costs",
+        _value(_numbers_by_name, "A=8,B=2", "prefer cheap features; those not named cost 1"),
+    ),
+    "--cost-rule": (
+        "cost_rule",
+        _choice(["tan", "nunez"], "how a cost is set against a gain (default: tan)"),
+    ),
+    "--cost-weight": (
+        "cost_weight",
+        _value(float, "W", "nunez: how much costs count, from 0 to 1 (default: 1)"),
+    ),
+    "--window": ("window", _value(_number_or_word, "N", "start from a sample of N rows, or auto")),
+    "--window-trials": ("window_trials", _value(int, "N", "keep the best of N windows")),
     "--ccp-alpha": ("ccp_alpha", _value(float, "A", "prune by impurity, as scikit-learn does")),
-    "--seed": ("random_state", _value(int, "N", "default: 0")),
-    "--jobs": ("n_jobs", _value(int, "N", "default: all cores")),
+    "--seed": ("random_state", _value(int, "N", "for everything drawn at random (default: 0)")),
+    "--jobs": ("n_jobs", _value(int, "N", "the number of threads (default: all cores)")),
 }
 _FOREST: _Options = {
-    "--trees": ("n_estimators", _value(int, "N", "default: 100")),
-    "--voting": ("voting", {"choices": ["soft", "hard"]}),
+    "--trees": ("n_estimators", _value(int, "N", "the number of trees (default: 100)")),
+    "--voting": (
+        "voting",
+        _choice(["soft", "hard"], "average the trees' probabilities (default), or count votes"),
+    ),
     "--keep-targets": ("keep_targets", _switch(True, "regression: for predict --quantiles")),
 }
 _RULES: _Options = {
-    "--method": ("method", {"choices": ["c45", "simple"], "help": "default: c45"}),
-    "--estimate": ("estimate", {"choices": list(ESTIMATES), "help": "simple: a rule's error rate"}),
+    "--method": ("method", _choice(["c45", "simple"], "how rules are pruned (default: c45)")),
+    "--estimate": ("estimate", _choice(ESTIMATES, "simple: how a rule's error rate is estimated")),
 }
 _PRUNER = ["none", "pep", "mep", "ebp", "mdl", "ccp", "rep", "rep_greedy"]
+_PRUNER_HELP = (
+    "pep: pessimistic error; mep: minimum error; ebp: C4.5's error-based; mdl: minimum description "
+    "length; ccp: cost-complexity; rep: reduced error"
+)
 _PRUNING: _Options = {
     "--strict": ("strict", _switch(True, "pep, mep: keep the subtree on a tie")),
     "--mep-m": ("m", _value(float, "M", "mep: what the priors weigh; more prunes more")),
@@ -125,12 +150,23 @@ _PRUNING: _Options = {
         _value(float, "CF", "ebp, rules: less prunes more (default: 0.25)"),
     ),
     "--no-raising": ("subtree_raising", _switch(False, "ebp: do not raise subtrees")),
-    "--alpha": ("alpha", _value(float, "A", "ccp (default: cross-validated)")),
-    "--alpha-folds": ("cv", _value(int, "N", "ccp (default: 10)")),
-    "--alpha-cost": ("cost", {"choices": ["errors", "impurity"], "help": "ccp (default: errors)"}),
-    "--no-one-se": ("one_se", _switch(False, "ccp: take the fewest errors, not the 1-SE tree")),
+    "--alpha": ("alpha", _value(float, "A", "ccp: what a leaf costs (default: cross-validated)")),
+    "--alpha-folds": ("cv", _value(int, "N", "ccp: the folds that choose alpha (default: 10)")),
+    "--alpha-cost": (
+        "cost",
+        _choice(["errors", "impurity"], "ccp: what alpha is set against (default: errors)"),
+    ),
+    "--no-one-se": (
+        "one_se",
+        _switch(
+            False, "ccp: take the fewest errors, not the smallest tree within a standard error"
+        ),
+    ),
     "--greedy": ("greedy", _switch(True, "rep: cut the best subtree first")),
-    "--validation-fraction": ("validation_fraction", _value(float, "F", "rep (default: a third)")),
+    "--validation-fraction": (
+        "validation_fraction",
+        _value(float, "F", "rep: the share of rows to prune by (default: a third)"),
+    ),
 }
 _NEEDS = {
     "--chi2-correction": "--chi2-alpha",
@@ -139,45 +175,82 @@ _NEEDS = {
 }
 
 
+def _add_options(group: Any, options: _Options, but: Collection[str] = ()) -> None:
+    for option, (_, how) in options.items():
+        if option not in but:
+            group.add_argument(option, dest=option, **how)
+
+
+def _add_model(group: Any, models: Iterable[str]) -> None:
+    help = "what to train (default: c45)"
+    group.add_argument("--model", dest="learner", choices=list(models), help=help)
+
+
 def add_learning(parser: argparse.ArgumentParser, *, comparing: bool = False) -> None:
     """When `comparing`, there are only batch trees, and all the pruners run."""
     growth, pruning = parser.add_argument_group("growth"), parser.add_argument_group("pruning")
-    models = [name for name in MODELS if not (comparing and name not in ("c45", "id3", "cart"))]
-    growth.add_argument("--model", dest="learner", choices=models, help="default: c45")
+    _add_model(growth, _TREES if comparing else MODELS)
     if not comparing:
         tasks = ["classification", "regression"]
         growth.add_argument(
             "--task", choices=tasks, help="regression takes cart (default), forest or extra-trees"
         )
-    groups = [(growth, _GROWTH), (pruning, _PRUNING)]
-    if not comparing:
-        pruning.add_argument("--pruner", choices=_PRUNER, help="default: ebp for c45, else none")
-        groups.append((parser.add_argument_group("forest"), _FOREST))
-        groups.append((parser.add_argument_group("rules"), _RULES))
-    for group, options in groups:
-        for option, (_, how) in options.items():
-            if not (comparing and option == "--greedy"):
-                group.add_argument(option, dest=option, **how)
+        help = f"{_PRUNER_HELP} (default: ebp for c45, else none)"
+        pruning.add_argument("--pruner", choices=_PRUNER, help=help)
+        _add_options(parser.add_argument_group("forest"), _FOREST)
+        _add_options(parser.add_argument_group("rules"), _RULES)
+    _add_options(growth, _GROWTH)
+    _add_options(pruning, _PRUNING, ["--greedy"] if comparing else [])
+
+
+def add_past_learning(group: Any) -> None:
+    """The options that a saved tree was trained with, but for --max-depth, which `show` has."""
+    _add_model(group, _TREES)
+    group.add_argument("--pruner", choices=_PRUNER, help="the one that it was trained with")
+    _add_options(group, _GROWTH | _PRUNING, ["--max-depth", "--jobs"])
+
+
+def add_pruning(parser: argparse.ArgumentParser) -> None:
+    """For a tree that is already grown."""
+    group = parser.add_argument_group("pruning")
+    group.add_argument("--pruner", choices=_PRUNER[1:], required=True, help=_PRUNER_HELP)
+    _add_options(group, _PRUNING, ["--validation-fraction"])
+    _add_options(group, {option: _GROWTH[option] for option in ("--class-weight", "--seed")})
 
 
 def given_options(arguments: argparse.Namespace) -> dict[str, Any]:
     values = vars(arguments)
-    values = values | {"--model": values["learner"], "--pruner": values.get("pruner")}
+    values = values | {"--model": values.get("learner"), "--pruner": values.get("pruner")}
     return {name: value for name, value in values.items() if name[0] == "-" and value is not None}
 
 
-def pruning_parameters(arguments: argparse.Namespace, pruner: Any, y: Any) -> dict[str, Any]:
+def _by_class(numbers: Any, classes: Iterable[Any]) -> Any:
+    """Numbers by name, with each name as the class that it spells: 1 may be 1.0, and true True."""
+    if not isinstance(numbers, dict):
+        return numbers
+    known = list(classes)
+    labels: dict[Any, Any] = {str(label).casefold(): label for label in known}
+    labels |= {label: label for label in known} | {str(label): label for label in known}
+    found = {}
+    for name, number in numbers.items():
+        spellings = name, _number_or_word(name), name.casefold()
+        found[next((labels[own] for own in spellings if own in labels), name)] = number
+    return found
+
+
+def pruning_parameters(
+    arguments: argparse.Namespace, pruner: Any, classes: Iterable[Any]
+) -> dict[str, Any]:
     """What the options set in this pruner."""
     given, known = given_options(arguments), pruner.get_params() if pruner else {}
     found = {name: given[o] for o, (name, _) in _PRUNING.items() if o in given and name in known}
-    if isinstance(found.get("priors"), dict):
-        labels = {str(label): label for label in y.unique().tolist()}
-        found["priors"] = {labels.get(name, name): p for name, p in found["priors"].items()}
+    if "priors" in found:
+        found["priors"] = _by_class(found["priors"], classes)
     return found
 
 
 def make_estimator(arguments: argparse.Namespace) -> Any:
-    """With its default pruner; see `set_pruner`."""
+    """What needs the classes is left to `complete`."""
     import sapwood
 
     kinds = _REGRESSORS if vars(arguments).get("task") == "regression" else MODELS
@@ -204,15 +277,42 @@ def make_estimator(arguments: argparse.Namespace) -> Any:
     return estimator
 
 
-def set_pruner(estimator: Any, arguments: argparse.Namespace, y: Any) -> None:
+def make_pruner(name: str, arguments: argparse.Namespace, classes: Iterable[Any]) -> Any:
     from ..prune._names import find_pruner
 
-    if "pruner" not in estimator.get_params():
-        return
-    name = arguments.pruner or estimator.pruner or "none"
     pruner = find_pruner(None if name == "none" else name)
-    parameters = pruning_parameters(arguments, pruner, y)
+    parameters = pruning_parameters(arguments, pruner, classes)
     for option in given_options(arguments).keys() & _PRUNING:
         if _PRUNING[option][0] not in parameters:
             raise ValueError(f"{option} does not apply to --pruner {name}.")
-    estimator.set_params(pruner=pruner and pruner.set_params(**parameters))
+    return pruner and pruner.set_params(**parameters)
+
+
+def set_class_weight(estimator: Any, arguments: argparse.Namespace, classes: list[Any]) -> None:
+    if (given := vars(arguments).get("--class-weight")) is None:
+        return
+    if not classes:
+        raise ValueError("--class-weight needs classes, and this is a regression.")
+    weights = _by_class(given, classes)
+    if isinstance(weights, str) and weights not in ("balanced", "balanced_subsample"):
+        raise ValueError(
+            f"--class-weight takes balanced, or a list such as A=2,B=1, not {given!r}."
+        )
+    if isinstance(weights, dict) and (strangers := [c for c in weights if c not in classes]):
+        raise ValueError(
+            f"--class-weight has {name_some(strangers)}, but the classes are {name_some(classes)}."
+        )
+    estimator.set_params(class_weight=weights)
+
+
+def classes_of(y: Any) -> list[Any]:
+    """With those that are declared and have no rows."""
+    return list((y.cat.categories if y.dtype == "category" else y.unique()).tolist())
+
+
+def complete(estimator: Any, arguments: argparse.Namespace, classes: list[Any]) -> None:
+    """Set the pruner and the class weights, whose options may name classes."""
+    set_class_weight(estimator, arguments, classes)
+    if "pruner" in estimator.get_params() and "pruner" in arguments:
+        name = arguments.pruner or estimator.pruner or "none"
+        estimator.set_params(pruner=make_pruner(name, arguments, classes))

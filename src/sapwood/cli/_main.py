@@ -11,7 +11,7 @@ from typing import NoReturn
 from .. import __version__
 from .._core.util.parallel import HAS_OPENMP
 from .._util import IN_COMMAND
-from . import _compare, _evaluate, _export, _predict, _show, _train, _update
+from . import _compare, _evaluate, _export, _predict, _prune, _show, _train, _update
 from ._common import say
 
 _COMMANDS = {
@@ -20,6 +20,7 @@ _COMMANDS = {
     "update": _update,
     "evaluate": _evaluate,
     "compare": _compare,
+    "prune": _prune,
     "show": _show,
     "export": _export,
 }

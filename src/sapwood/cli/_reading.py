@@ -31,18 +31,23 @@ class Labelled(NamedTuple):
     weights: Array | None
     conventions: dict[str, Any] | None = None  # of a training file, for the schema to remember
 
+    def take(self, rows: Array) -> "Labelled":
+        weights = None if self.weights is None else self.weights[rows]
+        return self._replace(X=self.X.iloc[rows], y=self.y.iloc[rows], weights=weights)
+
 
 def add_dialect(parser: argparse.ArgumentParser, format_option: str = "--format") -> Any:
     group = parser.add_argument_group("reading the file (each is found out if not given)")
     add = group.add_argument
-    add(format_option, dest="file_format", choices=["csv", "excel", "parquet", "feather", "arff"])
+    formats = ["csv", "excel", "parquet", "feather", "arff"]
+    add(format_option, dest="file_format", choices=formats, help="whatever its suffix is")
     add("--encoding", help="such as cp1250")
     add("--separator", metavar="CHAR", help=r"between cells; \t for a tab")
     add("--sheet", metavar="NAME", help="of a workbook")
     add("--no-header", dest="header", action="store_false", help="name the columns 1, 2 and so on")
     add("--header-line", type=int, metavar="N", help="where the table starts")
     add("--decimal", choices=[".", ","], metavar="MARK", help="a point or a comma")
-    add("--date-order", choices=DATE_ORDERS)
+    add("--date-order", choices=DATE_ORDERS, help="of day, month and year, as in 01/02/2024")
     add("--keep-empty-rows", action="store_true", help="as rows with every value missing")
     add(
         "--missing-values",
@@ -54,8 +59,13 @@ def add_dialect(parser: argparse.ArgumentParser, format_option: str = "--format"
     return group
 
 
+def add_weights(parser: "argparse._ActionsContainer") -> None:
+    parser.add_argument("--weights", metavar="COL", help="the column that has each row's weight")
+
+
 def add_reading(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--target", metavar="COL", help="the column to predict (default: the last)")
+    add_weights(parser)
     reading = add_dialect(parser)
     for option, effect in (
         ("--ignore", "leave these columns out"),
@@ -87,7 +97,8 @@ def read_training(path: str, arguments: argparse.Namespace) -> Labelled:
     from ..data.files._reader import Reader
 
     chosen = arguments.target, arguments.ignore, arguments.nominal, arguments.numeric
-    X, y, weights, notes = read_whole(reader := Reader(path, _dialect(arguments)), *chosen)
+    reader = Reader(path, _dialect(arguments))
+    X, y, weights, notes = read_whole(reader, *chosen, arguments.weights)
     say_notes(notes)
     rows = _labelled(X, y, weights, str(y.name))
     say(
@@ -158,21 +169,44 @@ def read_features(path: str, schema: Schema, arguments: argparse.Namespace) -> A
     return X
 
 
-def read_held_out(
-    path: str, schema: Schema, arguments: argparse.Namespace, *, learning: bool = False
-) -> tuple[Any, Any]:
+def read_labelled(
+    path: str,
+    schema: Schema,
+    arguments: argparse.Namespace,
+    weights: str | None = None,
+    *,
+    learning: bool = False,
+) -> tuple[Labelled, "ModelReader"]:
     """The labelled rows of another file, with each column read as in training."""
-    X, y, weights, _ = (reader := open_for(schema, path, arguments, learning=learning)).whole()
+    reader = open_for(schema, path, arguments, learning=learning)
+    X, y, found, _ = reader.whole(weights)
     say_notes(reader.notes)
     if y is None or y.isna().all():
         raise ValueError(
             f"{reader.source} has no usable column {schema.target or 'y'!r} of labels."
         )
-    if weights is not None and learning:
+    return _labelled(X, y, found, schema.target or "label"), reader
+
+
+def read_held_out(
+    path: str,
+    schema: Schema,
+    arguments: argparse.Namespace,
+    weights: str | None = None,
+    *,
+    learning: bool = False,
+) -> Labelled:
+    """The same, where rows count alike unless the file has the column of `weights`."""
+    rows, reader = read_labelled(path, schema, arguments, weights, learning=learning)
+    if weights is not None and reader.match(weights):
+        return rows
+    if rows.weights is not None and learning:
         raise ValueError(f"{reader.source} gives its rows weights, and id5r takes none.")
-    if weights is not None:
+    if rows.weights is not None:
         warn(f"The rows of {reader.source} count alike here, whatever their weights.", DataWarning)
-    return _labelled(X, y, None, schema.target or "label")[:2]
+    elif weights is not None:
+        warn(f"{reader.source} has no column {weights!r}, so its rows count alike.", DataWarning)
+    return rows._replace(weights=None)
 
 
 def _labelled(X: Any, y: Any, weights: Array | None, target: str) -> Labelled:

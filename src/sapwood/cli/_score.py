@@ -15,10 +15,12 @@ class Score:
         self.regression, self.n_rows, self.loss = schema._regression, 0, 0.0
         self.n_errors, self._weight = 0, 0.0
         self._mean = self._spread = 0.0  # of a regression's targets
+        self.is_weighted = False
 
     def add(self, truth: Any, predicted: Array, weights: Array | None = None) -> "Score":
         labelled = truth.notna().to_numpy()
         truth, predicted = truth[labelled], predicted[labelled]
+        self.is_weighted |= weights is not None
         weights = np.ones(len(truth)) if weights is None else weights[labelled]
         added, before = float(weights.sum()), self._weight
         self.n_rows += len(truth)
@@ -38,7 +40,7 @@ class Score:
         return self
 
     def figures(self) -> dict[str, Any]:
-        mean = self.loss / self._weight if self.n_rows else None
+        mean = self.loss / self._weight if self._weight else None
         if not self.regression:
             return {
                 "rows": self.n_rows,
@@ -50,12 +52,13 @@ class Score:
 
     def line(self, kind: str) -> str:
         figures, rows = self.figures(), counted(self.n_rows, "row")
-        if not self.n_rows:
-            return f"{kind} error: unknown, as there are no rows to score"
+        kind += " error by weight" if self.is_weighted else " error"
+        if not self._weight:
+            return f"{kind}: unknown, as there are no rows to score"
         if self.regression:
             fit = "" if figures["r_squared"] is None else f"; R squared {figures['r_squared']:.4f}"
-            return f"{kind} error: {figures['rmse']:.6g} (root mean square over {rows}{fit})"
+            return f"{kind}: {figures['rmse']:.6g} (root mean square over {rows}{fit})"
         return (
-            f"{kind} error: {self.loss / self._weight:.2%} ({counted(figures['errors'], 'error')} "
+            f"{kind}: {self.loss / self._weight:.2%} ({counted(figures['errors'], 'error')} "
             f"in {rows}; accuracy {figures['accuracy']:.2%})"
         )

@@ -6,6 +6,7 @@ COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}  # with the module 
 _SYNONYMS = {
     "arrow": "feather",
     "gv": "dot",
+    "htm": "html",
     "ipc": "feather",
     "ndjson": "jsonl",
     "parq": "parquet",
@@ -16,7 +17,7 @@ _SYNONYMS = {
 _FORMATS = {
     *("csv", "tsv", "parquet", "feather", "arff", "orc", "avro", "h5", "hdf5", "npy", "npz"),
     *("xlsx", "xlsm", "xlsb", "xls", "ods", "dta", "sav", "sas7bdat", "rds", "mat"),
-    *("json", "jsonl", "xml", "yaml", "yml", "html", "htm", "docx", "pptx"),
+    *("json", "jsonl", "xml", "yaml", "yml", "html", "docx", "pptx"),
     *("sql", "sqlite", "sqlite3", "duckdb", "onnx", "pmml"),
     *("dot", "svg", "png", "pdf", "jpg", "jpeg", "gif", "bmp", "tif", "tiff", "webp", "eps", "ps"),
     *("zip", "zst", "lz4", "7z", "rar", "tar", "tgz", "gz", "bz2", "xz"),

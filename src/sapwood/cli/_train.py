@@ -8,26 +8,22 @@ from typing import Any
 
 import numpy as np
 
-from .._util import counted, each_warning_once, warn
+from .._util import Array, counted, each_warning_once, warn
 from ..data.schema import Schema
-from ..export import to_text
 from ..models.costs import read_costs
 from ..models.phrases import show
-from ._common import aligned, check_output
-from ._learning import add_learning, given_options, make_estimator, set_pruner
+from ._common import aligned, check_output, say
+from ._holding_out import add_test, read_for_training, test_file
+from ._learning import add_learning, given_options, make_estimator
+from ._origin import with_origin
 from ._output import add_json, as_json
-from ._reading import (
-    FILE_HELP,
-    add_reading,
-    code_training,
-    read_held_out,
-    read_training,
-)
+from ._reading import FILE_HELP, Labelled, add_reading, code_training, read_held_out
 from ._score import Score
 from ._suffixes import check_model_name
+from ._terminal import add_looks, importance_text, importances, model_text
 
 EXAMPLES = [
-    "sapwood train loans.csv --target repaid --pruner pep -o loans.sapwood",
+    "sapwood train loans.csv --target repaid --pruner pep --test 0.3 -o loans.sapwood",
     "sapwood train houses.xlsx --target price --task regression --model forest --ignore id",
 ]
 
@@ -37,12 +33,17 @@ _INTERVAL = 0.05, 0.95  # the quantiles whose coverage is given
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help=FILE_HELP)
     parser.add_argument("-o", "--output", metavar="MODEL", help="save the model here")
-    parser.add_argument("--test", metavar="FILE", help="also give the error on these other rows")
+    add_test(
+        parser, "score on this file; or on a share of the rows, such as 0.3, kept from training"
+    )
     parser.add_argument(
         "--validation", metavar="FILE", help="other rows for rep, ccp or simple rules"
     )
+    add_looks(parser)
     parser.add_argument(
-        "--oob-importance", action="store_true", help="list a forest's features by importance"
+        "--oob-importance",
+        action="store_true",
+        help="list a forest's features by what shuffling each costs on out-of-bag rows",
     )
     add_json(parser)
     add_learning(parser)
@@ -50,7 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    check_output(arguments.output, arguments.file, arguments.test, arguments.validation)
+    check_output(arguments.output, arguments.file, test_file(arguments), arguments.validation)
     check_model_name(arguments.output)
     estimator, is_forest = make_estimator(arguments), arguments.learner == "forest"
     _check_combination(arguments, is_forest)
@@ -58,38 +59,62 @@ def run(arguments: argparse.Namespace) -> None:
         estimator.set_params(oob_score=True, oob_importance=arguments.oob_importance)
     if "verbose" in estimator.get_params():
         estimator.set_params(verbose=sys.stderr.isatty())
-    X, y, *_ = training = read_training(arguments.file, arguments)
-    set_pruner(estimator, arguments, y)
+    training, test = read_for_training(arguments.file, estimator, arguments)
     dataset, validation = code_training(training, estimator), {}
     if arguments.validation:
         rows = read_held_out(arguments.validation, dataset.schema, arguments)
-        validation = dict(zip(("X_val", "y_val"), rows, strict=True))
-    test = arguments.test and read_held_out(arguments.test, dataset.schema, arguments)
+        validation = {"X_val": rows.X, "y_val": rows.y}
+    if path := test_file(arguments):
+        test = read_held_out(path, dataset.schema, arguments, arguments.weights)
     with each_warning_once():
         model = estimator.fit(dataset, **validation).model_
-        findings = _findings(estimator, X)
-    if is_forest:
-        votes = getattr(estimator, "oob_decision_function_", None)
-        votes = estimator.oob_prediction_[:, None] if votes is None else votes
-        scored = y.where(~np.isnan(votes[:, 0]))
-        scores = {"Out-of-bag": Score(model.schema).add(scored, model._answers(votes))}
-    else:
-        scores = {"Training": Score(model.schema).add(y, estimator.predict(X))}
-    if test:
-        scores["Held-out"] = Score(model.schema).add(test[1], estimator.predict(test[0]))
+        findings = _findings(estimator, training.X)
+    if arguments.importance:
+        findings["importances"] = importances(model)
+    scores = _scores(estimator, training, test, is_weighted=arguments.weights is not None)
     if arguments.output is not None:
-        (estimator if arguments.learner == "id5r" else model).save(arguments.output)
+        saved = with_origin(model, arguments, estimator.random_state)
+        (estimator if arguments.learner == "id5r" else saved).save(arguments.output)
     if arguments.json:
         figures = {kind.lower().replace("-", "_"): s.figures() for kind, s in scores.items()}
         print(as_json(_described(model) | findings | figures))
+        return
+    lines = (score.line(kind) for kind, score in scores.items())
+    text = model_text(model, node_ids=arguments.node_ids)
+    print(text, *_in_words(findings, model.schema), *lines, sep="\n", flush=True)
+    if list(scores) == ["Training"]:
+        say(
+            "training error flatters a model, which has seen those rows. For a fair score add "
+            "--test 0.3, or cross-validate with sapwood evaluate"
+        )
+
+
+def _scores(
+    estimator: Any, training: Labelled, test: Labelled | None, *, is_weighted: bool
+) -> dict[str, Score]:
+    def score(rows: Labelled, predicted: Array) -> Score:
+        weights = rows.weights if is_weighted else None
+        return Score(estimator.model_.schema).add(rows.y, predicted, weights)
+
+    if getattr(estimator, "oob_score", False):
+        votes = getattr(estimator, "oob_decision_function_", None)
+        votes = estimator.oob_prediction_[:, None] if votes is None else votes
+        scored = training._replace(y=training.y.where(~np.isnan(votes[:, 0])))
+        scores = {"Out-of-bag": score(scored, estimator.model_._answers(votes))}
     else:
-        lines = (score.line(kind) for kind, score in scores.items())
-        print(to_text(model), *_in_words(findings, model.schema), *lines, sep="\n")
+        scores = {"Training": score(training, estimator.predict(training.X))}
+    if test is not None:
+        scores["Held-out"] = score(test, estimator.predict(test.X))
+    return scores
 
 
 def _check_combination(arguments: argparse.Namespace, is_forest: bool) -> None:
     if arguments.oob_importance and not is_forest:
         raise ValueError("--oob-importance needs --model forest.")
+    if arguments.importance and arguments.learner == "rules":
+        raise ValueError("--importance is for a tree or a forest, not for a list of rules.")
+    if arguments.weights is not None and arguments.learner == "id5r":
+        raise ValueError("--weights does not apply to --model id5r.")
     if not arguments.validation:
         return
     if arguments.learner == "id5r":
@@ -100,7 +125,7 @@ def _check_combination(arguments: argparse.Namespace, is_forest: bool) -> None:
     for option in ("--validation-fraction", "--alpha", "--alpha-folds"):
         if option in given_options(arguments):
             raise ValueError(f"{option} is for pruning without --validation.")
-    if arguments.test and os.path.samefile(arguments.test, arguments.validation):
+    if test_file(arguments) and os.path.samefile(arguments.test, arguments.validation):
         warn("The same rows prune and test the tree, so the held-out error is too low.")
 
 
@@ -142,6 +167,8 @@ def _in_words(found: dict[str, Any], schema: Schema) -> Iterator[str]:
     if "oob_coverage" in found:
         low, high, share = found["oob_coverage"].values()
         yield f"Out-of-bag coverage: {share:.1%} of rows lie from quantile {low} to {high}"
+    if "importances" in found:
+        yield f"\n{importance_text(found['importances'])}\n"
     if "oob_importances" in found:
         lost, form = (
             ("Squared error added", ".4g") if schema._regression else ("Accuracy lost", ".2%")

@@ -22,7 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a file that train --model id5r -o wrote")
     parser.add_argument("file", metavar="FILE", help=FILE_HELP)
     parser.add_argument("--forget", action="store_true", help="remove the rows; all must be held")
-    parser.add_argument("-o", "--output", metavar="MODEL", help="default: replace MODEL")
+    parser.add_argument(
+        "-o", "--output", metavar="MODEL", help="save here (default: replace MODEL)"
+    )
     add_json(parser)
     add_dialect(parser)
 
@@ -47,7 +49,7 @@ def run(arguments: argparse.Namespace) -> None:
     lock = os.path.realpath(output) + ".lock"
     with FileLock(lock) if _holds_model(output) else contextlib.nullcontext():
         learner = ID5RClassifier.load(arguments.model)
-        X, y = read_held_out(
+        X, y, *_ = read_held_out(
             arguments.file, learner._stream.reading_schema(), arguments, learning=True
         )
         (learner.forget if arguments.forget else learner.partial_fit)(X, y)

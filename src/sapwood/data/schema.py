@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._util import Array, name_some
+from .aliases import BOOLEAN_WORDS
 from .cells import Category
 from .coder import Coder
 from .labels import read_labels, read_targets
@@ -96,7 +97,7 @@ class Schema:
 
     def _is_boolean(self, feature: int) -> bool:
         """Whether its categories are False and True, so that their codes are their numbers."""
-        return [repr(category) for category in self.categories[feature] or ()] == ["False", "True"]
+        return tuple(str(own).lower() for own in self.categories[feature] or ()) == BOOLEAN_WORDS
 
     def encode(self, X: Any) -> Array:
         """The rows as the float matrix that trees test. It may be `X` itself.

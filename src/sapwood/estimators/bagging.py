@@ -93,7 +93,10 @@ class BaseForest(OfMembers):
         if first and keeps_targets != each_output(self.model_)[0]._keeps_targets:
             raise ValueError("With warm_start, keep_targets must not change.")
         if first == n_trees:
-            warn("Warm-start fitting without increasing n_estimators does not fit new trees.")
+            warn(
+                "With warm_start and no more n_estimators, no trees are added. In scikit-learn's "
+                "words: Warm-start fitting without increasing n_estimators does not fit new trees."
+            )
         return range(first, n_trees)
 
     def _check_warm(self, schemas: list[Schema], indices: range) -> None:

@@ -56,10 +56,10 @@ class Estimator(Restorable):
         check_is_fitted(self)
         return np.asarray(self.model_.apply(X, n_jobs=self.n_jobs))
 
-    def explain(self, row: Any) -> Explanation:
+    def explain(self, row: Any, *, node_ids: bool = False) -> Explanation:
         """Why one row gets its prediction. It may be a dict, a Series, a list or a table."""
         check_is_fitted(self)
-        explanation: Explanation = self.model_.explain(row)
+        explanation: Explanation = self.model_.explain(row, node_ids=node_ids)
         return explanation
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -153,9 +153,10 @@ class Estimator(Restorable):
         return rows
 
     def _scheduler(
-        self, dataset: Dataset, n_trees: int, n_draws: int, seed: int | None = None
+        self, dataset: Dataset, n_trees: int, n_draws: int, seed: int | None = None, **changes: Any
     ) -> Scheduler:
-        rules = self._growth_params(dataset)
+        """`changes` replace some of the growth parameters."""
+        rules = self._growth_params(dataset) | changes
         n_classes = tuple(len(schema.classes) for schema in dataset._schemas)
         n_cells = max(len(dataset._labels), n_draws) * len(dataset.schema.kinds) * n_trees
         n_sums = sum(count or 2 for count in n_classes)

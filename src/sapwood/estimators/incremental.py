@@ -4,7 +4,7 @@ import functools
 import os
 import threading
 from collections.abc import Callable
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.exceptions import NotFittedError
@@ -21,8 +21,13 @@ from ..prune._names import find_pruner
 from . import resuming
 from .base import Classifier
 from .inspection import OfTrees
+from .parameters import growth_record, rebuild
+from .split_report import split_report
 from .stream import Stream
 from .trees import ID3Classifier
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # A batch with this many rows for each one held is worth a copy of the tree, which walks faster.
 _WORTH_A_COPY = 4
@@ -120,6 +125,12 @@ class ID5RClassifier(Classifier, OfTrees):
             matrix, probabilities = self._prepare_to_predict(X)
             return probabilities(matrix)
 
+    def split_report(
+        self, X: Any, y: Any = None, node: int = 0, feature: str | int | None = None
+    ) -> "pd.DataFrame":
+        """Why a node has its test. `X` and `y` are the rows held; see `ID3Classifier`'s."""
+        return split_report(self._batch_learner(), self.model_, X, y, None, node, feature)
+
     def save(self, path: PathLike) -> None:
         """Write the rows held, the parameters and the tree. See `load`, and `sapwood.load`."""
         parameters = self.get_params(deep=False)
@@ -140,7 +151,7 @@ class ID5RClassifier(Classifier, OfTrees):
         source = repr(os.fspath(path))
         with opened(archive.read(path), source) as contents:
             if "learner" in contents.settings:
-                self = cls(**resuming.rebuild(contents.settings["learner"]["parameters"]))
+                self = cls(**rebuild(contents.settings["learner"]["parameters"]))
                 self._check_parameters()
                 self._stream = resuming.read_stream(contents, self._splits_missing)
                 return self
@@ -216,6 +227,16 @@ class ID5RClassifier(Classifier, OfTrees):
     def _splits_missing(self) -> bool:
         return check_flag("split_missing", self.split_missing)
 
+    def _batch_learner(self) -> ID3Classifier:
+        """The one that grows the same tree from the rows held."""
+        return ID3Classifier(
+            missing="separate",
+            split_missing=self.split_missing,
+            pruner=self.pruner,
+            unknown=self.unknown,
+            random_state=self.random_state,
+        )
+
     def _check_parameters(self) -> Pruner | None:
         check_choice("unknown", self.unknown, ("missing", "error"))
         return find_pruner(self.pruner)
@@ -281,12 +302,7 @@ class _Training:
 
     def __init__(self, stream: Stream, learner: ID5RClassifier) -> None:
         self._stream, self._unknown = stream, learner.unknown
-        self._batch = ID3Classifier(
-            missing="separate",
-            split_missing=learner.split_missing,
-            unknown=learner.unknown,
-            random_state=learner.random_state,
-        )
+        self._batch = learner._batch_learner()
 
     @functools.cached_property
     def dataset(self) -> Dataset:
@@ -294,7 +310,8 @@ class _Training:
 
     def grow(self, rows: Array | None = None) -> Grown:
         if rows is None:
-            return Grown(self._stream.tree(self._unknown), {})
+            tree = self._stream.tree(self._unknown)
+            return Grown(tree._with_growth(growth_record(self._batch)), {})
         return self._batch._training(self.dataset).grow(rows)
 
     def random(self) -> np.random.RandomState:

@@ -1,6 +1,5 @@
 """An incremental learner's part of a saved file: its rows and its parameters."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from ..data.dataset import Rows
 from ..data.inference import forced_columns
 from ..models.compact import narrow
 from ..models.storage.archive import Contents
-from ..prune._names import PRUNERS
+from .parameters import describe
 from .stream import Stream
 
 
@@ -51,30 +50,3 @@ def read_stream(contents: Contents, split_missing: bool) -> Stream:
     stream = Stream(Rows(matrix, labels, np.ones(len(labels)), schema), forced, split_missing)
     stream.declare(learner["classes"])
     return stream
-
-
-def describe(value: Any) -> Any:
-    """A parameter as JSON holds it."""
-    if isinstance(value, np.generic):
-        value = value.item()
-    if isinstance(value, str | int | float | None):
-        return value
-    if type(value) in PRUNERS.values():
-        return {"pruner": type(value).__name__.lower(), "parameters": describe(value.get_params())}
-    if isinstance(value, Mapping):
-        return {"pairs": [[describe(key), describe(item)] for key, item in value.items()]}
-    if np.iterable(value):
-        return [describe(item) for item in value]
-    raise ValueError(
-        f"A saved file cannot hold the parameter {value!r}. Use a plain value, or pickle."
-    )
-
-
-def rebuild(value: Any) -> Any:
-    if isinstance(value, list):
-        return [rebuild(item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    if "pruner" in value:
-        return PRUNERS[value["pruner"]](**rebuild(value["parameters"]))
-    return {key: rebuild(item) for key, item in value["pairs"]}

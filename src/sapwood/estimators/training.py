@@ -16,6 +16,7 @@ from ..models.tree import Tree
 from ..prune._base import Grown, Pruner, warn_if_light
 from ..prune._ebp import EBP
 from ..prune._links import cut_outputs
+from .parameters import growth_record
 from .settings import random_stream
 from .windowing import grow_by_windows
 
@@ -102,6 +103,7 @@ class TreeTraining:
         estimator, grown = self.estimator, dict[int, list[FlatTree]]()
         estimator._scheduler(dataset, 1, 0).run(1, grown.__setitem__)
         facts = {"c45": estimator._c45, "n_rows": len(dataset._labels)}
+        facts["growth"] = growth_record(estimator)
         outputs = [
             Tree._of(
                 dataclasses.replace(schema, unknown=estimator.unknown),

@@ -1,6 +1,6 @@
 """The single-tree estimators: settings of one grower."""
 
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import clone
@@ -19,7 +19,11 @@ from .inspection import OfTrees
 from .modes import warn_if_friedman
 from .rare_values import warn_of_rare_values
 from .settings import feature_count
+from .split_report import split_report
 from .training import TreeTraining
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class _SingleTree(OfTrees):
@@ -52,12 +56,42 @@ class _SingleTree(OfTrees):
                 f"Validation rows are for REP, or CCP without an alpha; pruner={self.pruner!r} "
                 "would not use them."
             )
-        if self._grows_by_counts or (pruner and pruner._fits_by_counts(given.schema, validation)):
-            given = given._shares_as_counts()
+        given = self._scaled(given, pruner, validation)
         tree, facts = self._training(self._weigh_classes(given), validation).fit(pruner)
         warn_of_rare_values(self.nominal_splits, given, tree)
         facts["max_features_"] = feature_count(self.max_features, len(tree.schema.kinds))
         return self._finish(facts | {"model_": tree})
+
+    def split_report(
+        self,
+        X: Any,
+        y: Any = None,
+        node: int = 0,
+        feature: str | int | None = None,
+        *,
+        sample_weight: Any = None,
+    ) -> "pd.DataFrame":
+        """Why a node has its test: what each feature offered there, and why the others lost.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As they were given to `fit`. Rows whose counts are not the node's are refused.
+        node : int, default=0
+            An index into `model_.nodes`. The root is 0.
+        feature : str or int, optional
+            List every cut of this numeric feature instead.
+
+        Returns
+        -------
+        DataFrame
+            A row for each feature, by name, or for each cut. `gain` is in the criterion's own
+            unit, such as bits, and C4.5's `penalty` for a threshold is already taken off it. Then
+            come `split_info`, `gain_ratio`, the `threshold`, whether the test was `chosen`,
+            whether subtree raising `raised` it here, the `test` in words, and the `reason`.
+        """
+        check_is_fitted(self)
+        return split_report(self, self.model_, X, y, sample_weight, node, feature)
 
     def get_depth(self) -> int:
         """The number of tests on the longest path."""
@@ -80,10 +114,12 @@ class _SingleTree(OfTrees):
         links = Links(stats[0], self._impurity, stats[1:])
         return Bunch(ccp_alphas=links.alphas, impurities=links.sums(links.alphas, links.costs))
 
-    @property
-    def _grows_by_counts(self) -> bool:
-        """Whether the scale of the weights matters. Windows' trials are judged as EBP would."""
-        return self._c45 or self.chi2_alpha is not None or self.window_trials != 1
+    def _scaled(self, given: Dataset, pruner: Pruner | None, validation: Rows | None) -> Dataset:
+        """Shares as counts, if the weights' scale matters. Windows are judged as EBP would."""
+        grows_by_counts = self._c45 or self.chi2_alpha is not None or self.window_trials != 1
+        if grows_by_counts or (pruner and pruner._fits_by_counts(given.schema, validation)):
+            return given._shares_as_counts()
+        return given
 
     def _training(
         self, dataset: Dataset, validation: Rows | None = None, *, shared: bool = False

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -48,5 +49,6 @@ def grow_by_windows(
             break
         inside[outside[: max(step, len(outside) // 2)]] = True
     flat = send_down(best, dataset)[0]
-    tree = Tree._of(best.schema, flat, best._impurity, c45=best._c45, n_rows=n_rows)
+    facts: dict[str, Any] = {"c45": best._c45, "n_rows": n_rows, "growth": best._growth}
+    tree = Tree._of(best.schema, flat, best._impurity, **facts)
     return Grown(tree, {"window_rounds_": n_rounds, "window_size_": int(inside.sum())})

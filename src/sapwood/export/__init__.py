@@ -4,6 +4,7 @@ An export gives the model's own answers, or raises ValueError and says what to d
 """
 
 from ._dict import to_dict
+from ._html import to_html
 from ._onnx import onnx_inputs, to_onnx
 from ._picture import plot, to_dot
 from ._shap import shap_explanation, to_shap
@@ -17,6 +18,7 @@ __all__ = [
     "shap_explanation",
     "to_dict",
     "to_dot",
+    "to_html",
     "to_onnx",
     "to_shap",
     "to_sklearn",

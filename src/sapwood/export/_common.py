@@ -24,6 +24,12 @@ def find_trees(given: Any, function: str) -> Tree | Forest:
     return model
 
 
+def find_tree(given: Any, what: str) -> Tree:
+    if not isinstance(model := find_model(given, what), Tree):
+        raise ValueError(f"{what} is of one tree. Of a forest, choose one of its trees.")
+    return model
+
+
 def wants_heaviest(missing: str) -> bool:
     check_choice("missing", missing, ("exact", "heaviest"))
     return missing == "heaviest"

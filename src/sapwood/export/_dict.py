@@ -62,6 +62,8 @@ def _nodes(tree: Tree) -> list[dict[str, Any]]:
         nodes.append(
             {"weight": weight, "prediction": answer, "probabilities": shares, "branches": []}
         )
+    for node, number in zip(nodes, tree._numbering[0].tolist(), strict=True):
+        node["id"] = number
     for index in stored[tree._flat.nodes["kind"] != KIND_LEAF].tolist():
         options = branches(tree._flat, index, exact=True)
         is_shared = not any(clause.missing for clause, _ in options)

@@ -43,7 +43,7 @@ def shap_explanation(model: Any, X: Any, *, n_jobs: int | None = -1) -> Any:
 
 
 def _raw_values(schema: Schema, matrix: Array) -> Array:
-    """Numbers stay numbers, and all else is text: shap sorts a column, so it must be of one type."""
+    """Numbers stay numbers, and all else is text: shap sorts a column, so it needs one type."""
     if set(schema.kinds) == {"numeric"}:
         return matrix.copy()
     raw = matrix.astype(object)

@@ -6,13 +6,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._util import Array, PathLike, replace_file
+from .._util import Array, PathLike, check_flag, replace_file
 from ..data.schema import Schema
 from .explanation import Explanation, by_class, encode_row
 from .storage import archive
 
 # These record how a model was made, and change nothing that it predicts or prints.
-_INCIDENTAL = ("n_values", "n_rows", "impurity")
+_INCIDENTAL = ("n_values", "n_rows", "impurity", "growth")
 # The most probabilities, rows times classes, to hold at once when only classes are asked for.
 _BATCH_CELLS = 1 << 22
 
@@ -60,11 +60,15 @@ class Model(abc.ABC):
         """Each row's class or, in regression, its value."""
         return self._predict(self._schema._coder.encode(X), n_jobs)
 
-    def explain(self, row: Any) -> Explanation:
-        """Why one row gets its prediction. It may be a dict, a Series, a list or a table."""
+    def explain(self, row: Any, *, node_ids: bool = False) -> Explanation:
+        """Why one row gets its prediction. It may be a dict, a Series, a list or a table.
+
+        With `node_ids`, a tree's explanation prints the number of each node on the way.
+        """
         matrix = encode_row(self._schema, row)
         outputs = self._probabilities(matrix, None)
-        return Explanation(*self._verdict(outputs), **self._reasons(matrix))
+        reasons = self._reasons(matrix) | {"_node_ids": check_flag("node_ids", node_ids)}
+        return Explanation(*self._verdict(outputs), **reasons)
 
     def save(self, path: PathLike) -> None:
         """Write the model for `sapwood.load`. An existing file is replaced only on success."""

@@ -53,6 +53,8 @@ class Explanation:
         Of a tree, each path that the row took: its `steps`, `weight`, `prediction` and
         `probabilities`. A step has a `condition`, the row's `value` and a `share`. There are
         several where a missing value was shared. A rule list has one, through the rule that fired.
+    node_ids : tuple
+        Of a tree, for each path, the number of the node that each step leads to.
     rule : Rule or None
         The rule that fired; None for a rule list's default, and for other models.
     votes : dict
@@ -70,14 +72,20 @@ class Explanation:
     votes: dict[Any, int] = field(default_factory=dict)
     baseline: Any = None
     contributions: dict[str, Any] = field(default_factory=dict)
+    node_ids: tuple[tuple[int, ...], ...] = ()
     _heading: str = ""
+    _node_ids: bool = False  # whether to print them
 
     def __str__(self) -> str:
         lines = [f"Prediction: {_verdict(self)}", self._heading]
-        for path in self.paths:
+        for k, path in enumerate(self.paths):
             if len(self.paths) > 1:
                 lines.append(f"With weight {path.weight:.3g}, {_verdict(path)}:")
-            lines += [f"  {step}" for step in path.steps]
+            if self._node_ids and self.node_ids:
+                numbered = zip(self.node_ids[k], path.steps, strict=True)
+                lines += [f"  [{number}] {step}" for number, step in numbered]
+            else:
+                lines += [f"  {step}" for step in path.steps]
         if ranked := sorted(self.votes.items(), key=lambda vote: -vote[1]):
             lines.append("Votes: " + ", ".join(f"{show(label)} {n:,}" for label, n in ranked if n))
         if self.contributions and not self.paths:

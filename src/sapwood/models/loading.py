@@ -100,4 +100,5 @@ def _build_output(settings: dict[str, Any], schema: Schema, trees: list[Compact]
         impurity,
         c45=bool(settings["c45"]) and not schema._regression,
         n_rows=n_rows,
+        growth=settings["growth"] if isinstance(settings.get("growth"), dict) else None,
     )

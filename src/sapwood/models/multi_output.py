@@ -73,7 +73,7 @@ class MultiOutput(Model):
         """Each output's."""
         return self._joined([output.shap_baseline for output in self._parts])
 
-    def explain(self, row: Any) -> NoReturn:
+    def explain(self, row: Any, *, node_ids: bool = False) -> NoReturn:
         """Ask one of the `outputs` instead."""
         raise ValueError(self._refusal("explain"))
 

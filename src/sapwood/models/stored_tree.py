@@ -14,7 +14,7 @@ from .._core.tree.node_stats import NodeStats
 from .._util import Array
 from .branches import EMPTY, Branch, branches
 from .conditions import Wording
-from .nodes import count_branches, find_parents
+from .nodes import count_branches, find_parents, number_nodes
 from .shapley import Game
 from .walker import Walker
 
@@ -80,6 +80,14 @@ class StoredTree(Walker):
             best = int(np.argmax([k != EMPTY and self._fractions[k] for _, k in options]))
             options[best] = Branch(options[best].clause._replace(missing=True), options[best].child)
         return options
+
+    @functools.cached_property
+    def _numbering(self) -> tuple[Array, Array]:
+        return number_nodes(self._flat)
+
+    def _child_id(self, index: int, branch: int) -> int:
+        """The number, in `nodes`, of the node at the end of one of a test's `branches`."""
+        return int(self._numbering[1][index]) + branch
 
     @functools.cached_property
     def _shares_missing(self) -> bool:

@@ -12,13 +12,13 @@ from ..data.schema import Schema
 from .compact import compact, expand, narrow
 from .counts import tree_from_counts
 from .foreign import read_sklearn
-from .nodes import Nodes, number_nodes
+from .nodes import Nodes
 from .rules import TreeRules
 from .storage.archive import Contents
 from .storage.tree_arrays import by_field
 from .stored_tree import StoredTree
 from .wording.leaf_rules import tree_rules
-from .wording.picture import small_svg
+from .wording.picture import top_as_svg
 from .wording.reasons import contributions, routes
 from .wording.text import tree_text
 
@@ -27,6 +27,7 @@ class Tree(StoredTree):
     """An immutable decision tree. It comes from an estimator's `model_`, a pruner or `load`."""
 
     _n_rows: int  # that it was grown on; 0 if unknown
+    _growth: dict[str, Any] | None  # how it was grown, if that is known; see docs/format.md
 
     def __init__(self) -> None:
         raise TypeError(
@@ -35,11 +36,18 @@ class Tree(StoredTree):
 
     @classmethod
     def _of(
-        cls, schema: Schema, flat: FlatTree, impurity: str, *, c45: bool = False, n_rows: int = 0
+        cls,
+        schema: Schema,
+        flat: FlatTree,
+        impurity: str,
+        *,
+        c45: bool = False,
+        n_rows: int = 0,
+        growth: dict[str, Any] | None = None,
     ) -> Self:
         self = cls.__new__(cls)
         self._schema, self._flat, self._c45, self._n_rows = schema, flat, c45, n_rows
-        self._impurity = impurity
+        self._impurity, self._growth = impurity, growth
         return self
 
     @classmethod
@@ -101,7 +109,7 @@ class Tree(StoredTree):
         return tree_rules(self, check_flag("missing", missing))
 
     def _repr_svg_(self) -> str | None:
-        return small_svg(self)
+        return top_as_svg(self)
 
     def __str__(self) -> str:
         return self._text(None)
@@ -113,8 +121,8 @@ class Tree(StoredTree):
         leaves = counted(self.n_leaves, "leaf", "leaves")
         return f"{leaves}, {counted(self.n_nodes, 'node')}, depth {self.depth:,}"
 
-    def _text(self, max_depth: int | None) -> str:
-        return f"{tree_text(self, max_depth)}\n\n{self._size_text()}"
+    def _text(self, max_depth: int | None, node_ids: bool = False) -> str:
+        return f"{tree_text(self, max_depth, node_ids)}\n\n{self._size_text()}"
 
     def _leaves(self, matrix: Array, n_jobs: int | None) -> Array:
         return self._public_numbers(self._stored_ends(matrix, n_jobs)[:, 0], matrix)
@@ -135,11 +143,13 @@ class Tree(StoredTree):
         return np.asarray(leaves)
 
     def _with_nodes(self, flat: FlatTree) -> Self:
-        return self._of(self._schema, flat, self._impurity, c45=self._c45, n_rows=self._n_rows)
+        facts: dict[str, Any] = {"c45": self._c45, "n_rows": self._n_rows, "growth": self._growth}
+        return self._of(self._schema, flat, self._impurity, **facts)
 
-    @functools.cached_property
-    def _numbering(self) -> tuple[Array, Array]:
-        return number_nodes(self._flat)
+    def _with_growth(self, growth: dict[str, Any] | None) -> Self:
+        other = self._with_nodes(self._flat)
+        other._growth = growth
+        return other
 
     def _leaf_rows(self) -> Array | None:
         is_leaf = self._flat.nodes["kind"] == KIND_LEAF
@@ -155,9 +165,12 @@ class Tree(StoredTree):
         return [self]
 
     def _reasons(self, matrix: Array) -> dict[str, Any]:
-        return contributions([self], matrix, False) | {"paths": routes(self, matrix), "votes": {}}
+        return contributions([self], matrix, False) | {"votes": {}} | routes(self, matrix)
 
     def _contents(self) -> Contents:
-        settings = {"type": "tree", "c45": self._c45, "n_rows": self._n_rows}
+        settings: dict[str, Any] = {"type": "tree", "c45": self._c45, "n_rows": self._n_rows}
         arrays = by_field([compact(self._flat)])
-        return Contents(settings | {"impurity": self._impurity}, self._schema, arrays)
+        settings["impurity"] = self._impurity
+        if self._growth is not None:
+            settings["growth"] = self._growth
+        return Contents(settings, self._schema, arrays)

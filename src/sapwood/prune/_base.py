@@ -1,6 +1,5 @@
 """What all pruners share: their two methods, their part in a fit, and the checks of their input."""
 
-import dataclasses
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
@@ -14,12 +13,14 @@ from ..data.labels import are_shares
 from ..data.schema import Schema
 from ..models.multi_output import MultiOutput
 from ..models.tree import Tree
-from ._rows import read_validation
+from ..models.wording.paths import all_paths
+from ._rows import read_training, read_validation
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _LIGHT_MEAN_WEIGHT = 0.25
+_RAISE = list(count_based.DECISIONS.values()).index("raise")
 
 
 class Assessment(NamedTuple):
@@ -126,12 +127,14 @@ class Pruner(Restorable):
 
         The columns are the node's `parent` and `weight`, its estimates `as_leaf` and
         `as_subtree`, any others that the pruner uses, and the `decision`: "leaf", "keep",
-        "prune", "raise" or "not visited".
+        "prune", "raise" or "not visited". The last, `path`, has the conditions that lead there.
         """
+        tree = self._read_tree(tree)
+        return self._report(tree, self._prepare(tree, X, y, sample_weight, X_val, y_val))
+
+    def _report(self, tree: Tree, evidence: Evidence) -> "pd.DataFrame":
         import pandas as pd
 
-        tree = self._read_tree(tree)
-        evidence = self._prepare(tree, X, y, sample_weight, X_val, y_val)
         assessment, nodes = self._assess(tree, evidence), tree.nodes
         decisions = np.array(list(count_based.DECISIONS.values()), object)[assessment.decisions]
         if assessment.unvisited is not None:
@@ -140,7 +143,7 @@ class Pruner(Restorable):
         columns = {"parent": nodes.parent, "weight": nodes.weight}
         columns |= {name: nodes._spread(values, 0) for name, values in assessment.estimates.items()}
         columns["decision"] = nodes._spread(decisions, "leaf")
-        return pd.DataFrame(columns).rename_axis("node")
+        return pd.DataFrame(columns | {"path": all_paths(tree)}).rename_axis("node")
 
     def _fit(self, training: Training) -> Grown:
         grown = training.grow()
@@ -151,6 +154,8 @@ class Pruner(Restorable):
     def _prune(self, tree: Tree, evidence: Evidence) -> Tree:
         assessment = self._assess(tree, evidence)
         pruned = assessment.pruned or count_based.cut_back(tree._stats, assessment.decisions)
+        if tree._growth is not None and (assessment.decisions == _RAISE).any():
+            tree = tree._with_growth(tree._growth | {"raised": True})
         return tree._with_nodes(pruned)
 
     def _read_tree(self, tree: Tree) -> Tree:
@@ -168,12 +173,7 @@ class Pruner(Restorable):
             return Evidence(validation=read_validation(tree.schema, X_val, y_val))
         if X is None or not self._needs_rows(tree):
             return Evidence()
-        if isinstance(X, Dataset):
-            rows = X._with_sample_weight(sample_weight, None)
-            if dataclasses.replace(rows.schema, unknown=tree.schema.unknown) != tree.schema:
-                raise ValueError("The Dataset's features or classes are not those of the tree.")
-        else:
-            rows = Dataset._by_schema(tree.schema, X, y, sample_weight)
+        rows = read_training(tree.schema, X, y, sample_weight)
         # A forest's tree does not record its number of rows, so it may still hold shares.
         holds_shares = are_shares(float(tree._flat.count_weights.sum()), len(rows._labels))
         return Evidence(rows if holds_shares else rows._shares_as_counts())
@@ -187,6 +187,10 @@ class Pruner(Restorable):
     def _fits_by_counts(self, schema: Schema, validation: Rows | None) -> bool:
         """Whether, as an estimator's pruner, it reads the training weights as counts of rows."""
         return self._counts_weight
+
+    def _rows_grown_on(self, training: Training) -> Array | None:
+        """Which of the training rows it lets the tree grow on, unless that is all of them."""
+        return None
 
     def _needs_rows(self, tree: Tree) -> bool:
         return False

@@ -9,11 +9,10 @@ from .._core.prune import reduced_error
 from .._util import Array, check_choice, check_flag, check_integer, check_number
 from ..data.dataset import Rows
 from ..data.schema import Schema
-from ..models.nodes import count_branches
 from ..models.tree import Tree
 from ._base import Assessment, Evidence, Grown, Pruner, Training, check_tree, warn_if_light
 from ._folds import deal_folds
-from ._links import Links
+from ._links import Links, typical_alphas
 from ._rows import read_validation, validation_errors
 
 if TYPE_CHECKING:
@@ -60,11 +59,10 @@ class CCP(Pruner):
 
         check_tree(tree)
         self._check_parameters()
-        links, nodes = self._links(tree), tree._flat.nodes
-        empty_branches = count_branches(tree._flat) - nodes["n_children"]
+        links = self._links(tree)
         columns = {
             "alpha": links.alphas,
-            "n_leaves": links.sums(links.alphas, np.ones(len(nodes)), empty_branches).astype(int),
+            "n_leaves": links.count_leaves(),
             "cost": links.sums(links.alphas, links.costs),
         }
         if rows := read_validation(tree.schema, X_val, y_val):
@@ -106,10 +104,9 @@ class CCP(Pruner):
         dataset = training.dataset
         if self.one_se and not dataset.schema._regression:
             warn_if_light(float(dataset._weights.sum()), len(dataset._labels), "CCP's 1-SE rule")
-        between = np.append(np.sqrt(alphas[:-1]) * np.sqrt(alphas[1:]), np.inf)
         folds = deal_folds(dataset._strata, self.cv, training.random())
         trials = ((training.grow(kept).tree, dataset._take(held)) for kept, held in folds)
-        return float(alphas[self._choose(between, trials)])
+        return float(alphas[self._choose(typical_alphas(alphas), trials)])
 
     def _alpha(self, tree: Tree, links: Links, rows: Rows | None) -> float:
         if self.alpha is not None:

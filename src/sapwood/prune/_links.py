@@ -9,7 +9,7 @@ from .._core.prune import cost_complexity, count_based
 from .._core.tree.flat_tree import KIND_LEAF, FlatTree
 from .._core.tree.node_stats import NodeStats
 from .._util import Array
-from ..models.nodes import find_parents
+from ..models.nodes import count_branches, find_parents
 
 
 class Links:
@@ -51,6 +51,12 @@ class Links:
         sums = np.cumsum(np.concatenate([as_leaf[:1], changes[self._tests][::-1]]))
         return np.asarray(np.maximum(sums[len(self._tests) - n_gone], 0))
 
+    def count_leaves(self) -> Array:
+        """Of each pruning, empty branches included."""
+        tree = self.totals.tree
+        empty_branches = count_branches(tree) - tree.nodes["n_children"]
+        return self.sums(self.alphas, np.ones(tree.n_nodes), empty_branches).astype(int)
+
     @functools.cached_property
     def _tests(self) -> Array:
         """In the order that they go."""
@@ -60,6 +66,11 @@ class Links:
     def _reach(self, alpha: Array | float) -> Array | float:
         """The largest alpha that is tied with this one."""
         return alpha * (1 + 1e-9) + 1e-15 * self.unit
+
+
+def typical_alphas(alphas: Array) -> Array:
+    """What stands for each pruning in another fold's tree: the geometric mean with the next."""
+    return np.append(np.sqrt(alphas[:-1]) * np.sqrt(alphas[1:]), np.inf)
 
 
 def cut_outputs(trees: list[FlatTree], measure: str, alpha: float) -> list[FlatTree]:

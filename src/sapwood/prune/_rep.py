@@ -1,10 +1,10 @@
 import numbers
 
 from .._core.prune import reduced_error
-from .._util import check_flag, counted
+from .._util import Array, check_flag, counted
 from ..models.tree import Tree
 from ._base import Assessment, Evidence, Grown, Pruner, Training
-from ._folds import hold_out
+from ._folds import Split, hold_out
 from ._rows import validation_errors
 
 
@@ -39,11 +39,16 @@ class REP(Pruner):
     def _validates(self) -> bool:
         return True
 
+    def _hold_out(self, training: Training) -> Split:
+        return hold_out(training.dataset._strata, self.validation_fraction, training.random())
+
+    def _rows_grown_on(self, training: Training) -> Array:
+        return self._hold_out(training)[0]
+
     def _fit(self, training: Training) -> Grown:
         if training.validation is not None:
             return super()._fit(training)
-        labels = training.dataset._strata
-        kept, held = hold_out(labels, self.validation_fraction, training.random())
+        labels, (kept, held) = training.dataset._strata, self._hold_out(training)
         if not len(kept) or not len(held):
             raise ValueError(
                 f"REP cannot hold out {self.validation_fraction:.3g} of "

@@ -1,5 +1,6 @@
 """Sends rows down a tree for the pruners that need more than its counts."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from .._core.prune import reduced_error
 from .._core.prune.subtree_raising import Raising
 from .._core.tree.flat_tree import C45_TOLERANCE, FlatTree
 from .._core.util.thread_team import Team
-from .._util import Array, DataWarning, counted, warn
+from .._util import IN_COMMAND, Array, DataWarning, counted, warn
 from ..data.dataset import Dataset, Rows
 from ..data.schema import Schema
 from ..data.tables import open_table
@@ -19,14 +20,27 @@ from ..models.tree import Tree
 _BRIEF_ROW_LEVELS = 50_000
 
 
+def read_training(schema: Schema, X: Any, y: Any, sample_weight: Any) -> Dataset:
+    """A table or its `Dataset`, coded as an existing tree reads it."""
+    if not isinstance(X, Dataset):
+        return Dataset._by_schema(schema, X, y, sample_weight)
+    rows = X._with_sample_weight(sample_weight, None)
+    if dataclasses.replace(rows.schema, unknown=schema.unknown) != schema:
+        raise ValueError("The Dataset's features or classes are not those of the tree.")
+    return rows
+
+
 def check_grown_on(tree: Tree, rows: Dataset) -> None:
     grown_on = tree._stats.counts(np.zeros(1, np.intp))[0]
     given = np.bincount(rows._labels, rows._weights, len(grown_on))
     # C4.5 drops shares under a millionth, so its counts can fall a little short.
     if not np.allclose(given, grown_on, rtol=1e-4, atol=0):
+        advice = "If training used sample_weight or class_weight, pass both as sample_weight."
+        if IN_COMMAND.get():
+            advice = "Give the training file, with any --weights, --class-weight or --test it had."
         raise ValueError(
             "These are not the rows that the tree was grown on: their class weights differ. "
-            "If training used sample_weight or class_weight, pass both as sample_weight."
+            + advice
         )
 
 
@@ -43,7 +57,10 @@ def send_down(
     return raising.result()
 
 
-def read_validation(schema: Schema, X_val: Any, y_val: Any) -> Rows | None:
+def read_validation(
+    schema: Schema, X_val: Any, y_val: Any, *, keep_strangers: bool = False
+) -> Rows | None:
+    """A row whose class the schema lacks is left out, or else kept with the label -1."""
     if X_val is None and y_val is None:
         return None
     if X_val is None or y_val is None or isinstance(X_val, Dataset):
@@ -56,7 +73,7 @@ def read_validation(schema: Schema, X_val: Any, y_val: Any) -> Rows | None:
         matrix = schema._coder.encode_table(table)
     except ValueError as error:
         raise ValueError(f"In X_val and y_val: {error}") from None
-    if not schema._regression and (n_strangers := int((labels < 0).sum())):
+    if not (schema._regression or keep_strangers) and (n_strangers := int((labels < 0).sum())):
         warn(
             f"y_val has a class that training never saw in {counted(n_strangers, 'row')}. No "
             "pruning can get those right, so they are left out.",

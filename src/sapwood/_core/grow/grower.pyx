@@ -103,24 +103,6 @@ cdef class Grower:
             place_cuts(self, builder)
         return 0
 
-    def score_root(self, Py_ssize_t n_rows):
-        """Each usable feature's gain, split information and count of cuts. For tests."""
-        cdef Split best
-        cdef NodeRows node = NodeRows(self.context.table.columns, self.partition.rows,
-                                      self.partition.labels, &self.summary, n_rows, -1)
-        if self.context.integer_weights:
-            summarize_classes(&self.summary, node.labels, <int32_t*>self.partition.weights, n_rows)
-            find_split(self.splitter, &node, <int32_t*>self.partition.weights, 0, &best)
-        else:
-            summarize_classes(&self.summary, node.labels, <double*>self.partition.weights, n_rows)
-            find_split(self.splitter, &node, <double*>self.partition.weights, 0, &best)
-        scores = {}
-        for best in self.splitter.candidates[:self.splitter.n_candidates]:
-            scores[best.rule.feature] = (
-                best.gain / self.summary.total, best.info / self.summary.total, best.n_cuts
-            )
-        return scores
-
 
 cdef inline int push(Grower grower, OpenNode open_node) except -1 nogil:
     reserve(<void**>&grower.frontier, &grower.frontier_capacity, grower.n_open + 1,

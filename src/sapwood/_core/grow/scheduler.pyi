@@ -8,6 +8,7 @@ from typing_extensions import disjoint_base
 from ..table.columns import Columns
 from ..tree.flat_tree import FlatTree
 from ..util.thread_team import Team
+from .node_scores import NodeScores
 from .sampler import Sampler
 
 STRATEGIES: dict[str, int]
@@ -41,7 +42,7 @@ class Scheduler:
         deliver: Callable[[int, list[FlatTree]], object],
         first: int = 0,
     ) -> None: ...
-    def score_root(self) -> dict[int, tuple[float, float, int]]: ...
+    def scores(self) -> NodeScores: ...
     def work(self, index: int, thread: int) -> None: ...
 
 def seed_of_tree(seed: int, tree: int) -> int: ...

@@ -28,6 +28,7 @@ from .tree_builder cimport TreeBuilder
 
 from ..tree.monotonic import make_monotonic
 from .by_output import split_outputs
+from .node_scores import NodeScores
 
 STRATEGIES = {
     "auto": AUTO, "count": COUNT, "sort": SORT, "bucket": BUCKET, "compare": COMPARE,
@@ -104,13 +105,10 @@ cdef class Scheduler:
             self.growers, self.builders, self.jobs, self.deliver = {}, {}, [], None
             self.context.layout = None
 
-    def score_root(self):
-        """For tests: see `Grower.score_root`."""
+    def scores(self):
+        """The `NodeScores` of the root. The fit must be one that forces the SORT strategy."""
         self.context.layout = BlockLayout(self.context.table, 0, 1, self.team)
-        cdef Grower grower = Grower(self.context)
-        cdef Sample sample = Sample(self.sampler, self.context)
-        sample.take(0)
-        return grower.score_root(sample.load(grower.partition))
+        return NodeScores(self.context, self.sampler)
 
     def work(self, Py_ssize_t index, int thread):
         if thread not in self.growers:

@@ -2,7 +2,8 @@ from libc.stdint cimport INT32_MAX, int32_t
 from libc.string cimport memset
 
 from ..split.split_rule cimport SplitRule
-from ..tree.constants cimport FILLED_BY_CLASS
+from ..table.columns cimport Column, count_up_to
+from ..tree.constants cimport CUT, FILLED_BY_CLASS, MULTIWAY, NO_BRANCH, SHARED
 from ..tree.flat_tree cimport FlatTree, Node
 from .partition cimport Part, Partition
 
@@ -42,6 +43,20 @@ cdef inline void note_partition(Node* node, Partition partition,
     if node.saw_missing and rule.by_class:
         node.saw_missing = FILLED_BY_CLASS
     node.n_values = partition.n_values
+
+
+cdef inline SplitRule stored_rule(const Node* node, const int32_t* members,
+                                  const Column* column) noexcept nogil:
+    """A finished test in terms of a column's codes. `members` are the whole tree's."""
+    cdef SplitRule rule = SplitRule(node.feature, node.kind, 0, members + node.start, node.size,
+                                    node.missing, node.saw_missing == FILLED_BY_CLASS)
+    if node.kind == CUT:
+        rule.bound = count_up_to(column, node.cut)
+    elif node.missing == NO_BRANCH:
+        rule.missing = column.n_values
+    elif node.kind == MULTIWAY and node.missing != SHARED:
+        rule.missing = rule.members[node.missing]
+    return rule
 
 
 # `add_nodes` and `add_counts` for the grower, which make no call while there is room.

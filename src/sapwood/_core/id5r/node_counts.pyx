@@ -402,7 +402,7 @@ cdef int best_test(Workspace workspace, NodeCounts* counts, int32_t current,
     cdef int32_t feature
     cdef Scan scan
     best[0], counts.n_changes = NodeTest(NO_FEATURE, 0, 0, 0), 0
-    scan.slack, scan.missing_left = TIE * counts.classes.total, False
+    scan.slack, scan.missing_left, scan.log = TIE * counts.classes.total, False, NULL
     for turn in range(-1, workspace.store.n_features):
         feature = current if turn < 0 else turn
         if feature < 0:

@@ -19,10 +19,10 @@ from ..criteria.class_counts cimport (
 from ..criteria.tolerances cimport J48_EPSILON
 from ..grow.partition cimport Partition, Span, partition_rows
 from ..grow.thresholds cimport narrowed_gap
-from ..grow.tree_builder cimport TreeBuilder, note_partition
+from ..grow.tree_builder cimport TreeBuilder, note_partition, stored_rule
 from ..split.split_rule cimport SplitRule
-from ..table.columns cimport Column, Columns, count_up_to
-from ..tree.constants cimport CUT, FILLED_BY_CLASS, LEAF, MULTIWAY, NO_BRANCH, SHARED
+from ..table.columns cimport Column, Columns
+from ..tree.constants cimport CUT, FILLED_BY_CLASS, LEAF, MULTIWAY, SHARED
 from ..tree.flat_tree cimport FlatTree, Node
 from ..util.memory cimport Scratch, reserve
 from ..util.parallel cimport Stop
@@ -144,14 +144,7 @@ cdef class Raising:
                           SplitRule* rule) noexcept nogil:
         """Partition rows by a node's test, which is left in `rule`. Return the number of parts."""
         cdef const Column* column = &self.table.columns[node.feature]
-        rule[0] = SplitRule(node.feature, node.kind, 0, self.builder.members + node.start,
-                            node.size, node.missing, node.saw_missing == FILLED_BY_CLASS)
-        if node.kind == CUT:
-            rule.bound = count_up_to(column, node.cut)
-        elif node.missing == NO_BRANCH:
-            rule.missing = column.n_values
-        elif node.kind == MULTIWAY and node.missing != SHARED:
-            rule.missing = rule.members[node.missing]
+        rule[0] = stored_rule(node, self.builder.members, column)
         return partition_rows(self.partition, start, end, column, rule, NULL, <double>1)
 
     cdef Py_ssize_t child_for(self, const Node* node, Py_ssize_t part) noexcept nogil:

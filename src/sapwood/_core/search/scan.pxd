@@ -54,6 +54,20 @@ cdef inline int make_buffers(Buffers* buffers, Columns table, Py_ssize_t n_class
     return 0
 
 
+cdef struct LoggedCut:
+    int64_t place
+    double cost, left_weight, weight
+    bint missing_left
+
+
+cdef struct CutLog:
+    # Every admissible cut of one feature, for a report. There is room for two a row.
+    LoggedCut* cuts
+    Py_ssize_t n
+    double base           # a cut gains this less its cost
+    uint32_t first_code   # and the greatest code on its left is this plus its place
+
+
 cdef struct Scan:
     # What makes a cut admissible. Unless `has_constraints`, every cut is.
     bint has_constraints
@@ -74,6 +88,7 @@ cdef struct Scan:
     double cost, left_weight
     bint best_missing_left
     const volatile int* stop
+    CutLog* log              # NULL in growth; otherwise cuts are noted there, and none is taken
 
 
 cdef inline bint admits(Scan* scan, Py_ssize_t left_rows, double left_weight) noexcept nogil:
@@ -92,6 +107,11 @@ cdef inline void offer(Scan* scan, double cost, int64_t place, double left_weigh
 
     Ties go by place and not by order of arrival, so every strategy ends with the same cut.
     """
+    if scan.log != NULL:
+        scan.log.cuts[scan.log.n] = LoggedCut(place, cost, left_weight, scan.weight,
+                                              scan.missing_left)
+        scan.log.n += 1
+        return
     if 0 <= scan.place <= place and cost >= scan.cost - scan.slack:
         return
     scan.place, scan.cost, scan.left_weight = place, cost, left_weight

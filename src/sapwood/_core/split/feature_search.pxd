@@ -10,7 +10,7 @@ from ..read.reader cimport Reader
 from ..search.lane_cuts cimport LaneSearch
 from ..search.nominal cimport Groups
 from ..search.row_cuts cimport Bounds, RowSearch
-from ..search.scan cimport Buffers, Scan
+from ..search.scan cimport Buffers, CutLog, Scan
 from ..search.shrunk cimport Shrinkage
 from ..search.sorted_lists cimport SortedLists
 from ..search.value_groups cimport Grouping
@@ -45,6 +45,7 @@ cdef struct SearchSpace:
     RowSearch rows
     double* row_terms        # for random cuts in regression: weights, and then deviations
     const int8_t* directions  # by feature: 1 or -1 where it is monotonic, else 0; or NULL
+    CutLog* log              # for each scan; NULL in growth
     # Of the node:
     uint64_t seed
     Bounds bounds

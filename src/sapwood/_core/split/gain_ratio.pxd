@@ -1,6 +1,6 @@
 # Chooses among the features' best splits where plain gain does not settle it.
 
-from libc.math cimport INFINITY, exp, exp2, log2
+from libc.math cimport INFINITY, NAN, exp, exp2, isnan, log2
 from libc.stdint cimport uint8_t
 from libc.string cimport memset
 
@@ -39,21 +39,35 @@ cdef inline double discounted(int cost_rule, double gain, double charge) noexcep
     return log2(1 + (exp2(gain) - 1) * exp(-charge))
 
 
+cdef inline double average_gain(Ranking ranking, const Split* candidates, Py_ssize_t n,
+                                double weight) noexcept nogil:
+    """For each unit of weight. It is NaN if no candidate counts toward it."""
+    cdef double total = 0
+    cdef Py_ssize_t i, n_averaged = 0
+    for i in range(n):
+        if ranking.averaged[candidates[i].rule.feature]:
+            total += candidates[i].gain / weight
+            n_averaged += 1
+    return total / n_averaged if n_averaged else NAN
+
+
+cdef inline double gain_margin(const GrowthParams* params) noexcept nogil:
+    """How far under the average a gain may be, and still count as average."""
+    return J48_GAIN_MARGIN if params.c45 else TIE
+
+
 cdef inline Py_ssize_t choose(const GrowthParams* params, Ranking ranking, const Split* candidates,
                               Py_ssize_t n, double weight) noexcept nogil:
     """The first with the best score, or -1. Without costs, it needs at least average gain."""
     cdef double tie = J48_EPSILON if params.c45 else TIE
     cdef double best_score = 0 if params.c45 else -INFINITY
-    cdef double least_gain = 0, least_charge = INFINITY, score
-    cdef Py_ssize_t i, n_averaged = 0, best = -1
-    for i in range(n):
-        if ranking.averaged[candidates[i].rule.feature]:
-            least_gain += candidates[i].gain / weight
-            n_averaged += 1
-        least_charge = min(least_charge, ranking.charges[candidates[i].rule.feature])
-    if n_averaged == 0:
+    cdef double least_gain = average_gain(ranking, candidates, n, weight) - gain_margin(params)
+    cdef double least_charge = INFINITY, score
+    cdef Py_ssize_t i, best = -1
+    if isnan(least_gain):
         return -1
-    least_gain = least_gain / n_averaged - (J48_GAIN_MARGIN if params.c45 else TIE)
+    for i in range(n):
+        least_charge = min(least_charge, ranking.charges[candidates[i].rule.feature])
     for i in range(n):
         score = candidates[i].gain / weight
         if params.cost_rule != NO_COSTS:

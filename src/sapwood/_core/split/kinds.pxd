@@ -4,6 +4,7 @@
 # rule, with the branch for the slice's missing rows, and the gain. For gain ratio it leaves in
 # `info` the sum of w log w over the branches.
 
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from ..criteria.criterion cimport criterion_t, impurity_of
@@ -53,6 +54,9 @@ cdef inline void best_threshold(criterion_t criterion, SearchSpace* space, Featu
     cdef RandomCut drawn
     if scan.c45 and not limit_cuts(search):
         return
+    if scan.log != NULL:
+        scan.log.base, scan.log.first_code = search.base, search.feature.low
+        scan.limit = scan.ceiling = INFINITY
     if space.params.random:
         drawn = draw_cut(search.feature.column, search.feature.low, search.feature.high,
                          draw_fraction(space.seed, split.rule.feature), NULL, 0)

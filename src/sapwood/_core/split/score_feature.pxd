@@ -55,7 +55,7 @@ cdef inline void start_scan(const SearchSpace* space, FeatureSearch* search, bin
     cdef const FeatureSlice* feature = &search.feature
     cdef Scan* scan = &search.scan
     cdef double node_weight = search.summary.total
-    scan.c45, scan.stop = params.c45, space.stop
+    scan.c45, scan.stop, scan.log = params.c45, space.stop, space.log
     scan.counts_cuts = params.c45 or params.chi2_correction
     scan.has_constraints = (scan.counts_cuts or params.min_samples_leaf > 1
                             or space.min_leaf_weight > 0 or not integer_weights)

@@ -72,7 +72,7 @@ cdef inline void read_rows(SearchSpace* space, const NodeRows* node, int32_t ind
 cdef inline void start_scan(const SearchSpace* space, const NodeRows* node, double to_beat,
                             Scan* scan, RowScan* rows) noexcept nogil:
     scan.c45, scan.has_constraints, scan.place, scan.n_cuts = False, True, -1, 0
-    scan.min_rows, scan.n_rows = space.params.min_samples_leaf, node.n
+    scan.min_rows, scan.n_rows, scan.log = space.params.min_samples_leaf, node.n, space.log
     scan.weight, scan.slack = node.summary.total, node.summary.slack
     scan.min_leaf_weight = space.min_leaf_weight - TIE * scan.weight
     scan.n_sides = 2 if space.params.missing == BEST_SIDE else 1

@@ -62,12 +62,18 @@ class ModelReader(Reader):
             for part in self.parts():
                 yield self._convert(part, keep)
 
-    def whole(self) -> Batch:
+    def whole(self, weights: str | None = None) -> Batch:
+        """`weights` names the column of the rows' weights, which the file may lack."""
         with self.blamed():
-            X, y, weights, _ = self._convert(part := Part.join(list(self.parts())), ())
-        columns = [column.array for _, column in X.items()] + ([] if y is None else [y.array])
-        rows = slice(None) if y is None else self.without_total(part, columns)
-        return Batch(X.iloc[rows], y if y is None else y.iloc[rows], weights, {})
+            X, y, found, _ = self._convert(part := Part.join(list(self.parts())), ())
+            columns = [column.array for _, column in X.items()] + ([] if y is None else [y.array])
+            if name := weights and self.match(weights):
+                (column,) = self.columns(part, {name: ()})
+                self.learn({column: "numeric"})
+                columns.append(self.convert(column, "numeric"))
+            rows = slice(None) if y is None else self.without_total(part, columns)
+            X, y = X.iloc[rows], y if y is None else y.iloc[rows]
+            return Batch(X, y, self.weigh(part, rows, columns[-1], y, name) if name else found, {})
 
     def _find_columns(self) -> tuple[list[str], str | None]:
         schema, names = self.schema, self.layout.names

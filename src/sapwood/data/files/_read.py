@@ -112,7 +112,9 @@ def read_whole(
     ignore: Collection[str],
     nominal: Collection[str],
     numeric: Collection[str],
+    weights: str | None = None,
 ) -> Contents:
+    """`weights` names a column that has the rows' weights, and so is no feature."""
     with reader.blamed():
         part = Part.join(list(reader.parts()))
         dropped = {reader.find(name) for name in listed(ignore)}
@@ -122,6 +124,9 @@ def read_whole(
         forced |= {reader.find(name): "numeric" for name in listed(numeric)}
         names = [name for name in part.layout.names if name not in dropped]
         names = [name for name in names if name in forced or not _is_margin(name, part, reader)]
+        if weights is not None:
+            forced[weights := reader.find(weights)] = "numeric"
+            names = [name for name in names if name != weights]
         if target is not False:
             if len(names) < 2:
                 advice = option("separator") + ("" if IN_COMMAND.get() else ", or target=False")
@@ -130,8 +135,9 @@ def read_whole(
                 )
             target = names[-1] if target is None else reader.find(str(target))
             if target not in names:
-                raise ValueError(f"the target {target!r} is empty, or is also to be ignored")
-        columns = reader.columns(part, dict.fromkeys(names, ()), forced)
+                raise ValueError(f"the target {target!r} is empty, the weights, or to be ignored")
+        wanted = names if weights is None else [*names, weights]
+        columns = reader.columns(part, dict.fromkeys(wanted, ()), forced)
         kinds = dict(on_threads(lambda c: (c, forced.get(c.name) or kind_of(c)), columns))
         if part.layout.guessed_header:
             check_header(kinds, reader)
@@ -145,7 +151,9 @@ def read_whole(
     rows = reader.without_total(part, values.values())
     frame = pd.DataFrame({name: values[name][rows] for name in names if name != target}, copy=False)
     y = None if target is False else pd.Series(values[target][rows], name=target)
-    return Contents(frame, y, part.weights, reader.notes)
+    with reader.blamed():
+        found = reader.weigh(part, rows, values[weights], y, weights) if weights else part.weights
+    return Contents(frame, y, found, reader.notes)
 
 
 def kind_of(column: FileColumn) -> str:

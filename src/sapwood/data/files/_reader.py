@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..._util import DataWarning, PathLike, name_some, option, warn
+from ..._util import Array, DataWarning, PathLike, name_some, option, warn
 from ..cells import MISSING_VALUES
 from ._alike import group_columns
 from ._column import FileColumn
@@ -112,6 +112,15 @@ class Reader:
                 self.notes.append(f"skipped {place}, which has the totals of the others")
                 return rest
         return slice(None)
+
+    def weigh(self, part: Part, rows: slice, cells: Any, y: Any, name: str) -> Array:
+        """The weights of `rows`, from a column's numbers. A row with no label needs none."""
+        weights = pd.Series(cells).to_numpy(float, na_value=np.nan)[rows]
+        is_bad = ~(np.isfinite(weights) & (weights >= 0))
+        if y is not None and (is_bad := is_bad & y.notna().to_numpy()).any():
+            place = f"{self.layout.unit} {part.places[rows][is_bad.argmax()]}"
+            raise ValueError(f"the weight {name!r} in {place} is missing, negative or infinite")
+        return weights if part.weights is None else weights * part.weights
 
     def match(self, name: str) -> str | None:
         """The column of this name, or else the only one that differs in case or spacing."""

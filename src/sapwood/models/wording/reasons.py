@@ -26,25 +26,27 @@ def _trails(tree: StoredTree, matrix: Array) -> list[tuple[list[int], float]]:
     return trails
 
 
-def routes(tree: StoredTree, matrix: Array) -> tuple[Route, ...]:
-    found, nodes = [], tree._flat.nodes
+def routes(tree: StoredTree, matrix: Array) -> dict[str, Any]:
+    """An explanation's `paths` and `node_ids`."""
+    found, node_ids, nodes = [], [], tree._flat.nodes
     for trail, weight in _trails(tree, matrix):
-        steps = []
+        steps, numbers = [], []
         for node, child in zip(trail, [*trail[1:], None], strict=True):
             if nodes["kind"][node] == KIND_LEAF:
                 break
             value = float(matrix[0, nodes["feature"][node]])
             options = branches(tree._flat, node, exact=math.isnan(value))
             # A trail that ends at a test goes on down an empty branch.
-            clause = next(
-                c for c, k in options if (c.holds(value) if child is None else k == child)
-            )
+            takes = [c.holds(value) if child is None else k == child for c, k in options]
+            clause = options[takes.index(True)].clause
+            numbers.append(tree._child_id(node, takes.index(True)))
             share = 1.0 if child is None or clause.holds(value) else float(tree._fractions[child])
             steps.append(make_step(tree._wording, clause, matrix, share))
         found.append(
             Route(tuple(steps), weight, *tree._verdict(tree._outputs(np.array(trail[-1:]))))
         )
-    return tuple(found)
+        node_ids.append(tuple(numbers))
+    return {"paths": tuple(found), "node_ids": tuple(node_ids)}
 
 
 def contributions(trees: Sequence[StoredTree], matrix: Array, hard: bool) -> dict[str, Any]:

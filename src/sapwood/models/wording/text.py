@@ -18,11 +18,11 @@ def _verdict(tree: StoredTree, index: int, parent: int) -> str:
     return f"{show_answer(tree._answers(outputs).tolist()[0])} ({show_weight(weight)}{wrong})"
 
 
-def tree_text(tree: StoredTree, max_depth: int | None) -> str:
+def tree_text(tree: StoredTree, max_depth: int | None, node_ids: bool) -> str:
     """A leaf ends in `class (weight/errors)`, and a subtree below `max_depth` in `...`."""
     lines, kinds, wording = [], tree._flat.nodes["kind"], tree._wording
     # Each entry: a branch's condition, its node, its depth, and its parent.
-    waiting = [("", 0, 0, 0)]
+    waiting = [("[0] root" if node_ids else "", 0, 0, 0)]
     while waiting:
         condition, index, depth, parent = waiting.pop()
         line = "|   " * min(depth - 1, _MOST_INDENTS)
@@ -30,10 +30,12 @@ def tree_text(tree: StoredTree, max_depth: int | None) -> str:
         is_leaf = index == EMPTY or kinds[index] == KIND_LEAF
         if is_leaf or depth == max_depth:
             ending = _verdict(tree, index, parent) + ("" if is_leaf else " ...")
-            lines.append(f"{line}: {ending}" if depth else ending)
+            lines.append(f"{line}: {ending}" if line else ending)
             continue
-        if depth:
+        if line:
             lines.append(line)
-        for clause, child in reversed(branches(tree._flat, index, exact=False)):
-            waiting.append((wording.text(clause), child, depth + 1, index))
+        options = branches(tree._flat, index, exact=False)
+        for branch, (clause, child) in reversed(list(enumerate(options))):
+            number = f"[{tree._child_id(index, branch)}] " if node_ids else ""
+            waiting.append((number + wording.text(clause), child, depth + 1, index))
     return "\n".join(lines)

@@ -1,0 +1,66 @@
+"""Cuts long output short on a terminal. Piped output stays whole."""
+
+import argparse
+import sys
+from typing import Any
+
+import numpy as np
+
+from .._util import counted
+from ..export import to_text
+from ..models.importances import model_importances
+from ..models.phrases import show
+from ..models.tree import Tree
+from ._common import aligned
+
+_MOST_LINES, _SHOWN_LINES = 300, 100
+_PIPE = "add | less, or > FILE, to the command"
+
+
+def add_looks(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--node-ids", action="store_true", help="show each node's number")
+    parser.add_argument(
+        "--importance", action="store_true", help="list the features by how much their tests gain"
+    )
+
+
+def shortened(text: str) -> str:
+    lines = text.split("\n")
+    if len(lines) <= _MOST_LINES or not sys.stdout.isatty():
+        return text
+    rest = f"... and {counted(len(lines) - _SHOWN_LINES, 'more line')}. To see them, {_PIPE}."
+    return "\n".join([*lines[:_SHOWN_LINES], rest])
+
+
+def model_text(model: Any, max_depth: int | None = None, node_ids: bool = False) -> str:
+    """Of a long tree, as many whole levels as fit. A `max_depth` is always followed."""
+    if max_depth is not None:
+        return to_text(model, max_depth=max_depth, node_ids=node_ids)
+    if not isinstance(model, Tree) or model.n_nodes <= _MOST_LINES or not sys.stdout.isatty():
+        return shortened(to_text(model, node_ids=node_ids))
+    n_levels = int(model._ancestry.depths[_SHOWN_LINES]) - 1
+    if n_levels < 1:  # the root alone has too many branches
+        return f"{shortened(to_text(model, node_ids=node_ids))}\n\n{model._size_text()}"
+    return (
+        f"{to_text(model, max_depth=n_levels, node_ids=node_ids)}\nOnly the top "
+        f"{counted(n_levels, 'level')} of {model.depth:,} fit here. To see the rest, {_PIPE}, or "
+        "give sapwood show a --max-depth."
+    )
+
+
+def importances(model: Any) -> dict[str, float]:
+    """By feature, the greatest first."""
+    if not hasattr(getattr(model, "outputs", [model])[0], "_members"):
+        raise ValueError("--importance is for a tree or a forest, not for a list of rules.")
+    shares = model_importances(model)
+    names = model.schema.feature_names
+    return {names[j]: float(shares[j]) for j in np.argsort(-shares, kind="stable").tolist()}
+
+
+def importance_text(shares: dict[str, float]) -> str:
+    rows = [(show(name), f"{share:.1%}") for name, share in shares.items() if share]
+    if not rows:
+        return "No feature is important: no test removes any impurity."
+    unused = len(shares) - len(rows)
+    footer = f"\nNot used: {counted(unused, 'feature')}" if unused else ""
+    return shortened(aligned([("Feature", "Share of the impurity removed"), *rows])) + footer
