@@ -28,7 +28,6 @@ def members(name, kind):
     """Methods, properties and fields, but not scikit-learn's own, which depend on its version."""
     own = [base for base in kind.__mro__ if base.__module__.startswith("sapwood")]
     names = {n for base in own for n, value in vars(base).items() if hasattr(value, "__get__")}
-    names.discard("tree_")  # it only says what to use instead
     if dataclasses.is_dataclass(kind):
         names |= {field.name for field in dataclasses.fields(kind)}
     for member in sorted(names):

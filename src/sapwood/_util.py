@@ -27,7 +27,15 @@ IN_COMMAND = contextvars.ContextVar("in_command", default=False)
 
 
 class DataWarning(UserWarning):
-    """Something in a table was skipped or guessed, or is likely to mislead."""
+    """Something in a table was skipped or guessed, or is likely to mislead.
+
+    Examples
+    --------
+    >>> import warnings, sapwood
+    >>> with warnings.catch_warnings(action="ignore", category=sapwood.DataWarning):
+    ...     sapwood.Dataset([[f"id {k}"] for k in range(10)], [0, 1] * 5)  # an identifier
+    Dataset(10 rows, 1 feature)
+    """
 
     __module__ = "sapwood"
 

@@ -38,7 +38,7 @@ def test_train_says_what_it_read(sapwood):
     Path("t.csv").write_bytes(
         "Café\nn;word;day;y\n1,5;a;31.01.2024;p\n;b;01.02.2024;q\n2;a;;\n".encode("cp1252")
     )
-    assert sapwood("train", "t.csv")[1].splitlines() == [
+    assert sapwood("train", "t.csv")[1].splitlines()[:-1] == [
         "sapwood: took the text for cp1252; see --encoding",
         "sapwood: skipped 'Café' and all above line 2; see --header-line",
         "sapwood: dropped 1 row with no 'y'",

@@ -112,7 +112,8 @@ def test_prune_prints_each_decision(sapwood, as_json):
 def test_prune_gives_the_tree_of_train(sapwood, as_json, wine, flags, weights):
     file = "heavy.csv" if weights else "wine.csv"
     train = "train", file, "--model", "id3", "--test", "0.2", *weights.split()
-    pruning = "--pruner", *flags.split(), *["--validation", "wine.csv"] * ("rep" in flags)
+    pruning = "--pruner", *flags.split(), *["--validation", "other.csv"] * ("rep" in flags)
+    wine[0].assign(kind=load_wine().target).to_csv("other.csv", index=False)
     sapwood(*train, "-o", "grown")
     expected = as_json(*train, *pruning, "-o", "at-once")
     found = as_json("prune", "grown", *pruning, "--data", file, "-o", "later")

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from scipy.sparse import csr_array
 from sklearn import tree as theirs
+from sklearn.base import clone
 from sklearn.metrics import r2_score
 
 import sapwood
@@ -303,13 +304,19 @@ def test_constraints_hold_for_every_row(kind, missing):
     y = X.up - X.flag + np.sin(3 * X.free) + (X.text == "b") + rng.normal(size=500) > 0
     X = X.mask(rng.random(X.shape) < 0.1)
     options = {"missing": missing, "monotonic_cst": {"up": 1, "flag": -1}, "ccp_alpha": 1e-4}
-    forest = getattr(sapwood, kind)(12, random_state=0, **options).fit(X, y)
-    predict = getattr(forest, "predict_proba", lambda rows: forest.predict(rows)[:, None])
-    rising = np.array([predict(X.assign(up=up))[:, -1] for up in np.linspace(-3, 3, 25)])
-    falling = np.array([predict(X.assign(flag=flag))[:, -1] for flag in (False, True)])
-    assert np.diff(rising, axis=0).min() >= 0 >= np.diff(falling, axis=0).max()
-    assert (rising[-1] - rising[0]).mean() > 0.3
-    assert (falling[0] - falling[1]).mean() > 0.03
+
+    def steps(forest):
+        predict = getattr(forest, "predict_proba", lambda rows: forest.predict(rows)[:, None])
+        rising = [predict(X.assign(up=up))[:, -1] for up in np.linspace(-3, 3, 25)]
+        falling = [predict(X.assign(flag=flag))[:, -1] for flag in (False, True)]
+        return np.diff(rising, axis=0), -np.diff(falling, axis=0)
+
+    forest = getattr(sapwood, kind)(4, random_state=0, **options).fit(X, y)
+    free = clone(forest).set_params(monotonic_cst=None).fit(X, y)
+    # A shared row's sum over leaves is rounded, so equal predictions can differ in the last bit.
+    least = -1e-15 if missing == "fractional" else 0
+    for held, unheld in zip(steps(forest), steps(free), strict=True):
+        assert unheld.min() < -0.1 < least <= held.min() < 0.1 < held.max()
     assert export.to_text(forest.model_.trees[0])
 
 

@@ -210,7 +210,7 @@ def test_refusals():
     X, y = play_tennis(numeric=True)
     learner = ID3Classifier().fit(X, y)
     for arguments, message in (
-        ((X[:10], y[:10]), r"node 0 has the class counts 9/5, and they give 6/4"),
+        ((X[:10], y[:10]), "node 0 has 5 of no, 9 of yes, and they give 4 of no, 6 of yes"),
         ((X.assign(outlook="rain"), y, 1), "node 1 gets none"),
         ((X, y, 99), "no node 99"),
         ((X, y, -1), "node must be"),

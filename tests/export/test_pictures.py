@@ -140,6 +140,7 @@ def test_nodes_show_their_numbers_on_request(drawn):
     assert "node" not in drawn(tree)[0][0]
 
 
+@pytest.mark.filterwarnings("ignore::sapwood.DataWarning")
 def test_a_root_of_thousands_of_branches_shows_the_heaviest(drawn):
     codes = np.arange(12_000) // 2
     tree = ID3Classifier().fit(

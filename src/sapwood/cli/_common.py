@@ -80,6 +80,6 @@ def aligned(rows: Sequence[Sequence[str]], words: Collection[int] = (0,)) -> str
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     pads = [str.ljust if k in words else str.rjust for k in range(len(widths))]
     return "\n".join(
-        "  ".join(pad(*cell) for pad, *cell in zip(pads, row, widths, strict=True)).rstrip()
+        "  ".join(pad(cell, n) for pad, cell, n in zip(pads, row, widths, strict=True)).rstrip()
         for row in rows
     )

@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 
 from .._util import counted, each_warning_once
-from ..data.schema import Schema
 from ..models.phrases import show
 from ._common import aligned, check_output, load_single
 from ._holding_out import add_test, read_for_training, test_file
 from ._learning import add_learning, given_options, make_estimator
-from ._measures import MOST_PROBABILITIES, Outcome, class_figures, regression_figures
+from ._measures import Outcome, class_figures, has_areas, regression_figures
 from ._output import add_json, as_json
 from ._reading import Labelled, add_reading, code_training, read_held_out
 from ._score import Score
@@ -77,7 +76,7 @@ def _of_learner(arguments: argparse.Namespace) -> Outcome:
         rows = rows.take(dataset._rows)
     schema, n_rows = dataset.schema, len(rows.y)
     predicted = np.empty(n_rows, object)
-    probabilities = np.zeros((n_rows, len(schema.classes))) if _has_areas(schema, n_rows) else None
+    probabilities = np.zeros((n_rows, len(schema.classes))) if has_areas(schema, n_rows) else None
     n_folds = 10 if arguments.cv is None else arguments.cv
     folds = read_folds(n_folds, dataset, np.random.RandomState(estimator.random_state))
     with each_warning_once():
@@ -91,12 +90,8 @@ def _of_learner(arguments: argparse.Namespace) -> Outcome:
     return Outcome(schema, rows.y, predicted, probabilities, weights, [held for _, held in folds])
 
 
-def _has_areas(schema: Schema, n_rows: int) -> bool:
-    return 0 < n_rows * len(schema.classes) <= MOST_PROBABILITIES
-
-
 def _on_rows(model: Any, rows: Labelled) -> Outcome:
-    probabilities = model.predict_proba(rows.X) if _has_areas(model.schema, len(rows.y)) else None
+    probabilities = model.predict_proba(rows.X) if has_areas(model.schema, len(rows.y)) else None
     return Outcome(model.schema, rows.y, model.predict(rows.X), probabilities, rows.weights, [])
 
 
@@ -152,10 +147,10 @@ def _class_report(score: Score, figures: dict[str, Any]) -> str:
             "recall and F1, rows count alike."
         )
     rows = [
-        (show(label), *(shown(rate, ".2%") for rate in rates), f"{due:,}", shown(area, ".4f"))
-        for label, *rates, due, area in map(dict.values, figures["classes"])
+        (show(label), *(shown(rate, ".2%") for rate in rates), f"{due:,}")
+        for label, *rates, due, _ in map(dict.values, figures["classes"])
     ]
-    by_class = aligned([("class", "precision", "recall", "F1", "rows", "AUC"), *rows])
+    by_class = aligned([("class", "precision", "recall", "F1", "rows"), *rows])
     confusion = _confusion([row[0] for row in rows], figures["confusion"])
     return "\n\n".join(["\n".join(summary), confusion, by_class])
 

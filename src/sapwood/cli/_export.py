@@ -111,8 +111,9 @@ def _convert(
             raise ValueError("--format shap needs --data FILE, the rows to explain.")
         X = read_features(given.pop("data"), model.schema, arguments)
         return pickle.dumps(export.to_shap(model, X, **given))
-    pruned = load_single(arguments.pruned) if arguments.pruned else None
+    if arguments.pruned:
+        given["pruned"] = load_single(arguments.pruned)
     if form == "html":
-        return export.to_html(model, pruned=pruned)
-    dot = export.to_dot(model, **given | {"pruned": pruned})
+        return export.to_html(model, **given)
+    dot = export.to_dot(model, **given)
     return dot if form == "dot" else render(dot, form)

@@ -96,6 +96,10 @@ _GROWTH: _Options = {
         _value(int, "N", "the most leaves; the best splits are made first"),
     ),
     "--min-samples-leaf": ("min_samples_leaf", _value(int, "N", "the fewest rows in a leaf")),
+    "--min-samples-split": (
+        "min_samples_split",
+        _value(int, "N", "the fewest rows in a node that is split"),
+    ),
     "--min-branch-weight": (
         "min_branch_weight",
         _value(float, "M", "c45: the fewest rows in two of a test's branches (default: 2)"),

@@ -8,8 +8,9 @@ import numpy as np
 from .._util import Array
 from ..data.schema import Schema
 
-# The most probabilities, rows times classes, to keep for the area under the ROC curve.
-MOST_PROBABILITIES = 1 << 26
+# The area under the ROC curve needs a probability for each row and class. It is left out where
+# there are both more classes and more probabilities than these.
+_MOST_CLASSES, _MOST_PROBABILITIES = 32, 1 << 22
 
 
 class Outcome(NamedTuple):
@@ -21,6 +22,11 @@ class Outcome(NamedTuple):
     probabilities: Array | None  # in the order of the schema's classes, unless there are too many
     weights: Array | None  # unless all rows count alike
     folds: list[Array]  # each one's rows, if it cross-validated
+
+
+def has_areas(schema: Schema, n_rows: int) -> bool:
+    n_classes = len(schema.classes)
+    return 0 < n_classes <= max(_MOST_CLASSES, _MOST_PROBABILITIES / n_rows)
 
 
 def regression_figures(outcome: Outcome) -> dict[str, Any]:
@@ -46,14 +52,14 @@ def class_figures(outcome: Outcome) -> dict[str, Any]:
     )
     accuracy, chance = np.average(truth == predicted, weights=weights), true_shares @ said_shares
     areas = _areas(outcome.probabilities, truth, weights, true_shares)
-    has_areas = ~np.isnan(areas)
+    known = ~np.isnan(areas)
     pairs, sizes = np.unique(np.stack([truth, predicted], 1), axis=0, return_counts=True)
     return {
         "standard_error": math.sqrt(accuracy * (1 - accuracy) / len(truth)),
         "baseline": true_shares.max(),
         "baseline_class": classes[true_shares.argmax()],
         "kappa": (accuracy - chance) / (1 - chance) if chance < 1 else None,
-        "auc": np.average(areas[has_areas], 0, true_shares[has_areas]) if has_areas.any() else None,
+        "auc": np.average(areas[known], 0, true_shares[known]) if known.any() else None,
         "classes": _by_class(classes, truth, predicted, areas),
         "confusion": [
             {"true": classes[a], "predicted": classes[b], "rows": n}

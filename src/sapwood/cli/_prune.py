@@ -125,7 +125,7 @@ def _evidence(
     from ..estimators.settings import class_factors
 
     plain = sapwood.DecisionTreeRegressor if tree.schema._regression else sapwood.C45Classifier
-    learner = recorded_learner(tree) or plain()
+    learner: Any = recorded_learner(tree) or plain()
     seed = vars(arguments)["--seed"]
     learner.random_state = (learner.random_state or 0) if seed is None else seed
     set_class_weight(learner, arguments, tree.schema.classes.tolist())

@@ -52,7 +52,8 @@ def print_splits(model: Any, arguments: argparse.Namespace) -> None:
     report = split_report(learner, model, rows.X, rows.y, rows.weights, node, feature)
     if arguments.json:
         records = report.reset_index(drop=feature is not None).to_dict("records")
-        print(as_json(report.attrs | {"features" if feature is None else "cuts": records}))
+        facts = {str(name): value for name, value in report.attrs.items()}
+        print(as_json(facts | {"features" if feature is None else "cuts": records}))
     else:
         is_weighted = rows.weights is not None or learner.class_weight is not None
         print(shortened(_in_words(report, learner.criterion, feature, is_weighted)))

@@ -184,6 +184,16 @@ class RandomForestClassifier(_OnCluster, forests.RandomForestClassifier):
     ----------
     client : distributed.Client, optional
         By default the current one.
+
+    Examples
+    --------
+    >>> from distributed import Client
+    >>> from sapwood.dask import RandomForestClassifier
+    >>> X, y = [["sunny"], ["sunny"], ["rain"], ["rain"]], ["yes", "yes", "no", "no"]
+    >>> with Client(processes=False, dashboard_address=None) as client:
+    ...     forest = RandomForestClassifier(10, client=client).fit(X, y)
+    >>> len(forest.model_.trees)
+    10
     """
 
     _local = forests.RandomForestClassifier
@@ -197,6 +207,17 @@ class RandomForestClassifier(_OnCluster, forests.RandomForestClassifier):
 
 
 class RandomForestRegressor(_OnCluster, forests.RandomForestRegressor):
-    """`sapwood.RandomForestRegressor` on a Dask cluster. See `RandomForestClassifier` here."""
+    """`sapwood.RandomForestRegressor` on a Dask cluster. See `RandomForestClassifier` here.
+
+    Examples
+    --------
+    >>> from distributed import Client
+    >>> from sapwood.dask import RandomForestRegressor
+    >>> X, y = [[1], [2], [10], [11]], [5, 7, 20, 22]
+    >>> with Client(processes=False, dashboard_address=None) as client:
+    ...     forest = RandomForestRegressor(10, client=client).fit(X, y)
+    >>> len(forest.model_.trees)
+    10
+    """
 
     _local = forests.RandomForestRegressor

@@ -73,6 +73,14 @@ class Dataset:
     schema : Schema
     n_rows : int
         The rows given, whatever their weight.
+
+    Examples
+    --------
+    >>> from sapwood import Dataset, ID3Classifier
+    >>> X, y = [["sunny"], ["sunny"], ["rain"], ["rain"]], ["yes", "yes", "no", "no"]
+    >>> coded = Dataset(X, y)
+    >>> coded, ID3Classifier().fit(coded).model_
+    (Dataset(4 rows, 1 feature), <Tree: 2 leaves, 3 nodes, depth 1>)
     """
 
     schema: Schema

@@ -40,6 +40,14 @@ class Schema:
         What a category that training never saw counts as.
     missing_values, date_order, decimal
         What `sapwood train` was told of its file, and the decimal mark that it found; else None.
+
+    Examples
+    --------
+    >>> from sapwood import Dataset
+    >>> X, y = [["sunny"], ["sunny"], ["rain"], ["rain"]], ["yes", "yes", "no", "no"]
+    >>> schema = Dataset(X, y).schema
+    >>> schema.categories, schema.encode([["sunny"], [None]]).tolist()
+    ((('rain', 'sunny'),), [[1.0], [nan]])
     """
 
     feature_names: tuple[str, ...]

@@ -97,7 +97,8 @@ def split_columns(y: Any) -> list[Any]:
         y = _as_array(y)
     elif hasattr(y, "__array__") and not hasattr(y, "shape") and not _is_other_frame_type(y):
         y = np.asarray(y)
-    if len(shape := getattr(y, "shape", ())) != 2 or shape[1] < 2:
+    shape: tuple[int, ...] = getattr(y, "shape", ())
+    if len(shape) != 2 or shape[1] < 2:
         return [y]
     if _is_pandas(y, "DataFrame"):
         return [y.iloc[:, k] for k in range(shape[1])]

@@ -64,6 +64,13 @@ class RandomForestClassifier(Classifier, BaseForest):
         The mean accuracy that a tree loses when the feature is shuffled.
     classes_, n_classes_, n_features_in_, feature_names_in_, feature_importances_
         As in scikit-learn.
+
+    Examples
+    --------
+    >>> from sapwood import RandomForestClassifier
+    >>> X, y = [["sunny"], ["sunny"], ["rain"], ["rain"]], ["yes", "yes", "no", "no"]
+    >>> RandomForestClassifier(random_state=0).fit(X, y).predict([["rain"]]).tolist()
+    ['no']
     """
 
     _member = DecisionTreeClassifier
@@ -150,6 +157,14 @@ class RandomForestRegressor(Regressor, BaseForest):
     keep_targets : bool, default=False
         Keep each leaf's training targets, for `predict_quantiles`. The saved model then holds
         those targets, and the estimator the training rows too.
+
+    Examples
+    --------
+    >>> from sapwood import RandomForestRegressor
+    >>> X, y = [[1], [2], [10], [11]], [5, 7, 20, 22]
+    >>> forest = RandomForestRegressor(keep_targets=True, random_state=0).fit(X, y)
+    >>> forest.predict_quantiles([[1]], [0.5]).tolist()
+    [[5.0]]
     """
 
     _member = DecisionTreeRegressor
@@ -243,7 +258,7 @@ class RandomForestRegressor(Regressor, BaseForest):
                 "Out-of-bag quantiles need trees that were grown with keep_targets=True and "
                 "bootstrap=True, on a table in memory."
             )
-        return rows.quantiles(forest, self._draws, quantiles, self.n_jobs)
+        return np.asarray(rows.quantiles(forest, self._draws, quantiles, self.n_jobs))
 
 
 class ExtraTreesClassifier(RandomForestClassifier):
@@ -251,17 +266,31 @@ class ExtraTreesClassifier(RandomForestClassifier):
 
     Each feature that a node draws offers one cut, drawn at random, and the best of them is taken.
     The parameters and attributes are `RandomForestClassifier`'s, with `bootstrap=False`.
+
+    Examples
+    --------
+    >>> from sapwood import ExtraTreesClassifier
+    >>> X, y = [["sunny"], ["sunny"], ["rain"], ["rain"]], ["yes", "yes", "no", "no"]
+    >>> ExtraTreesClassifier(random_state=0).fit(X, y).predict([["rain"]]).tolist()
+    ['no']
     """
 
     splitter = "random"
-    __init__ = functools.partialmethod(RandomForestClassifier.__init__, bootstrap=False)  # type: ignore[assignment]
+    __init__ = functools.partialmethod(RandomForestClassifier.__init__, bootstrap=False)
 
 
 class ExtraTreesRegressor(RandomForestRegressor):
     """Extremely randomized regression trees. See `ExtraTreesClassifier`.
 
     The parameters and attributes are `RandomForestRegressor`'s, with `bootstrap=False`.
+
+    Examples
+    --------
+    >>> from sapwood import ExtraTreesRegressor
+    >>> X, y = [[1], [2], [10], [11]], [5, 7, 20, 22]
+    >>> ExtraTreesRegressor(random_state=0).fit(X, y).predict([[2]]).tolist()
+    [7.0]
     """
 
     splitter = "random"
-    __init__ = functools.partialmethod(RandomForestRegressor.__init__, bootstrap=False)  # type: ignore[assignment]
+    __init__ = functools.partialmethod(RandomForestRegressor.__init__, bootstrap=False)

@@ -66,6 +66,13 @@ class ID5RClassifier(Classifier, OfTrees):
         The rows held.
     classes_, n_classes_, n_features_in_, feature_names_in_, feature_importances_
         As in scikit-learn, for the rows held.
+
+    Examples
+    --------
+    >>> from sapwood import ID5RClassifier
+    >>> learner = ID5RClassifier().partial_fit([[1], [2], [3]], ["no", "yes", "no"])
+    >>> learner.forget([[2]], ["yes"]).predict([[2]]).tolist()
+    ['no']
     """
 
     def __init__(

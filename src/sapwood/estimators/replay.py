@@ -10,7 +10,7 @@ from .._core.grow.scheduler import STRATEGIES
 from .._core.tree.flat_tree import KIND_CUT, KIND_LEAF, KIND_MULTIWAY
 from .._util import Array, check_integer, counted
 from ..data.dataset import Dataset
-from ..models.phrases import show_answer, show_weight
+from ..models.phrases import show, show_answer, show_weight
 from ..models.tree import Tree
 from ..prune._ebp import EBP
 from ..prune._names import find_pruner
@@ -22,7 +22,7 @@ _COUNT_TOLERANCE = 1e-4
 
 class Arrival(NamedTuple):
     scores: NodeScores  # at the node
-    index: int  # of the stored node
+    stored: int  # the node's index among the stored ones
     steps: list[tuple[int, int]]  # from the root: each stored test, and its child on the way
     is_raised: bool  # whether subtree raising moved its test
 
@@ -122,7 +122,7 @@ def _mismatch(tree: Tree, index: int, scores: NodeScores, dataset: Dataset) -> s
         given = np.bincount(labels, weights, len(own))
         if np.allclose(given, own, rtol=_COUNT_TOLERANCE, atol=tree._tolerance * len(rows)):
             return None
-        return f"has the class counts {_listed(own)}, and they give {_listed(given)}"
+        return f"has {_listed(tree, own)}, and they give {_listed(tree, given)}"
     weight, mean = float(weights.sum()), float(np.average(labels, weights=weights))
     slack = 1e-9 * np.abs(labels).max()
     if np.isclose(weight, own[0], rtol=1e-9, atol=0) and abs(mean - own[1]) <= slack:
@@ -133,6 +133,7 @@ def _mismatch(tree: Tree, index: int, scores: NodeScores, dataset: Dataset) -> s
     )
 
 
-def _listed(counts: Array, most: int = 8) -> str:
+def _listed(tree: Tree, counts: Array, most: int = 6) -> str:
+    pairs = zip(tree.classes[:most].tolist(), counts[:most].tolist(), strict=True)
     more = f" and {counted(len(counts) - most, 'other')}" if len(counts) > most else ""
-    return "/".join(map(show_weight, counts[:most].tolist())) + more
+    return ", ".join(f"{show_weight(n)} of {show(label)}" for label, n in pairs) + more

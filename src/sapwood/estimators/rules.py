@@ -39,6 +39,13 @@ class RuleClassifier(Classifier):
     model_ : RuleList
     classes_, n_classes_, n_features_in_, feature_names_in_
         As in scikit-learn.
+
+    Examples
+    --------
+    >>> from sapwood import RuleClassifier
+    >>> X, y = [["sunny"], ["sunny"], ["rain"], ["rain"]], ["yes", "yes", "no", "no"]
+    >>> RuleClassifier().fit(X * 5, y * 5).predict([["rain"]]).tolist()
+    ['no']
     """
 
     model_: RuleList

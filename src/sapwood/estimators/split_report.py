@@ -86,12 +86,12 @@ class _Contest:
 
     def __init__(self, learner: Any, tree: Tree, arrival: Arrival) -> None:
         self.learner, self.tree, self.arrival, self.scores = learner, tree, arrival, arrival.scores
-        self.node = tree._flat.nodes[arrival.index]
+        self.node = tree._flat.nodes[arrival.stored]
         self.tested = -1 if self.node["kind"] == KIND_LEAF else int(self.node["feature"])
         self.weight = float(self.scores.rows()[1].sum())
         self.winner, self.average, self.margin = self.scores.choose()
         self.best = self.scores.best_test(self.winner) if self.winner >= 0 else None
-        self.is_usual = is_choice(tree, arrival.index, self.scores)
+        self.is_usual = is_choice(tree, arrival.stored, self.scores)
         self.has_costs = learner.feature_costs is not None
         self.measure = "gain ratio" if learner.criterion == "gain_ratio" else "gain"
         self.needs_average = not self.has_costs and (learner._c45 or self.measure != "gain")
@@ -174,7 +174,7 @@ class _Contest:
         if test["kind"] == KIND_SUBSET:
             clause = Clause(j, categories=tuple(test["members"]))
         elif test["kind"] != KIND_CUT:
-            return counted(np.count_nonzero(test["weights"]), "branch", "branches")
+            return counted(sum(map(bool, test["weights"])), "branch", "branches")
         elif test["cut"] == math.inf:
             clause = Clause(j)
         else:
@@ -195,7 +195,7 @@ class _Contest:
         return None, "the node is pure" if self._is_pure() else "does not divide these rows"
 
     def _is_pure(self) -> bool:
-        counts = self.tree._stats.counts(np.array([self.arrival.index]))[0]
+        counts = self.tree._stats.counts(np.array([self.arrival.stored]))[0]
         return bool(counts[2] == 0 if self.tree.schema._regression else (counts > 0).sum() == 1)
 
     def _own_test(self) -> Test | None:
@@ -238,7 +238,7 @@ class _Contest:
             return "it gains less than min_impurity_decrease"
         if learner.max_leaf_nodes is not None:
             return f"the node was pruned, or growth had reached {option('max_leaf_nodes')}"
-        return "the node was pruned" + ", or its split saved no errors" * learner._c45
+        return "the node was pruned" + (", or its split saved no errors" if learner._c45 else "")
 
     def _why_lost(self, j: int, test: Test) -> str:
         if self.needs_average and test["gain"] < self.average - self.margin:

@@ -210,6 +210,13 @@ class DecisionTreeClassifier(Classifier, _SingleTree):
         With `window`, how many trees were grown, and the rows in the last window.
     classes_, n_classes_, n_features_in_, feature_names_in_, feature_importances_, tree_
         As in scikit-learn.
+
+    Examples
+    --------
+    >>> from sapwood import DecisionTreeClassifier
+    >>> X, y = [["sunny"], ["sunny"], ["rain"], ["rain"]], ["yes", "yes", "no", "no"]
+    >>> DecisionTreeClassifier().fit(X, y).predict([["rain"]]).tolist()
+    ['no']
     """
 
     _takes_outputs = True
@@ -284,6 +291,13 @@ class DecisionTreeRegressor(Regressor, _SingleTree):
     ----------
     criterion : {"squared_error", "absolute_error", "poisson"}, default="squared_error"
         Under "absolute_error" a leaf predicts its median. "poisson" is for counts.
+
+    Examples
+    --------
+    >>> from sapwood import DecisionTreeRegressor
+    >>> X, y = [[1], [2], [10], [11]], [5, 7, 20, 22]
+    >>> DecisionTreeRegressor(max_depth=1).fit(X, y).predict([[0], [12]]).tolist()
+    [6.0, 21.0]
     """
 
     _takes_outputs = True
@@ -343,6 +357,13 @@ class ID3Classifier(Classifier, _SingleTree):
     split_missing : bool, default=False
         With `missing="separate"`, let a test part a numeric feature's known values from its
         missing ones, as "best_side" always may.
+
+    Examples
+    --------
+    >>> from sapwood import ID3Classifier
+    >>> X, y = [["sunny"], ["sunny"], ["rain"], ["rain"]], ["yes", "yes", "no", "no"]
+    >>> ID3Classifier().fit(X, y).split_report(X, y).gain.round(3).to_dict()
+    {'x0': 1.0}
     """
 
     def __init__(
@@ -416,6 +437,16 @@ class C45Classifier(Classifier, _SingleTree):
 
     The other parameters and the attributes are `DecisionTreeClassifier`'s, but by default it uses
     a branch for each category and fractional missing values, and it has no `min_row_share`.
+
+    Examples
+    --------
+    >>> from sapwood import C45Classifier
+    >>> X, y = [["sunny"], ["sunny"], ["rain"], ["rain"]], ["yes", "yes", "no", "no"]
+    >>> print(C45Classifier().fit(X, y).model_)
+    x0 = rain: no (2)
+    x0 = sunny: yes (2)
+    <BLANKLINE>
+    2 leaves, 3 nodes, depth 1
     """
 
     _c45 = True

@@ -67,7 +67,8 @@ class Model(abc.ABC):
         """
         matrix = encode_row(self._schema, row)
         outputs = self._probabilities(matrix, None)
-        reasons = self._reasons(matrix) | {"_node_ids": check_flag("node_ids", node_ids)}
+        reasons = self._reasons(matrix)
+        reasons["_node_ids"] = check_flag("node_ids", node_ids)
         return Explanation(*self._verdict(outputs), **reasons)
 
     def save(self, path: PathLike) -> None:

@@ -55,7 +55,16 @@ class _Trees(Sequence[Tree]):
 
 
 class Forest(Walker):
-    """An immutable forest. It comes from an estimator's `model_`, `load` or `from_sklearn`."""
+    """An immutable forest. It comes from an estimator's `model_`, `load` or `from_sklearn`.
+
+    Examples
+    --------
+    >>> from sapwood import RandomForestClassifier
+    >>> X, y = [["sunny"], ["sunny"], ["rain"], ["rain"]], ["yes", "yes", "no", "no"]
+    >>> forest = RandomForestClassifier(10, bootstrap=False).fit(X, y).model_
+    >>> len(forest.trees), forest.predict_proba([["rain"]]).tolist()
+    (10, [[1.0, 0.0]])
+    """
 
     _trees: list[Compact]
     _walker: Ensemble

@@ -62,6 +62,14 @@ class RuleList(Model):
     """Immutable rules in order. The first that a row satisfies predicts, or else the default.
 
     It comes from a `RuleClassifier`'s `model_`, or from `load`.
+
+    Examples
+    --------
+    >>> from sapwood import RuleClassifier
+    >>> X, y = [["sunny"], ["sunny"], ["rain"], ["rain"]], ["yes", "yes", "no", "no"]
+    >>> rules = RuleClassifier().fit(X * 5, y * 5).model_
+    >>> rules.n_rules, rules.rules()[0].confidence
+    (2, 1.0)
     """
 
     _premises: tuple[Premise, ...]

@@ -44,7 +44,7 @@ def shapley_values(game: Game, matrix: Any, expected: Array, n_jobs: int | None)
     team = Team(count_threads(n_jobs))
     step = _VECTOR_ROWS * math.ceil(n_rows / team.n_threads / _VECTOR_ROWS)
     step = max(min(step, _TASK_ROWS, _TASK_CELLS // n_features), _VECTOR_ROWS)
-    refused = []
+    refused: list[int] = []
 
     def explain(task: int, _thread: int) -> None:
         rows = slice(task * step, (task + 1) * step)

@@ -24,7 +24,16 @@ from .wording.text import tree_text
 
 
 class Tree(StoredTree):
-    """An immutable decision tree. It comes from an estimator's `model_`, a pruner or `load`."""
+    """An immutable decision tree. It comes from an estimator's `model_`, a pruner or `load`.
+
+    Examples
+    --------
+    >>> from sapwood import C45Classifier
+    >>> X, y = [["sunny"], ["sunny"], ["rain"], ["rain"]], ["yes", "yes", "no", "no"]
+    >>> tree = C45Classifier().fit(X, y).model_
+    >>> tree.n_leaves, tree.predict([["rain"]]).tolist()
+    (2, ['no'])
+    """
 
     _n_rows: int  # that it was grown on; 0 if unknown
     _growth: dict[str, Any] | None  # how it was grown, if that is known; see docs/format.md

@@ -37,6 +37,14 @@ class CCP(Pruner):
     one_se : bool, default=True
         Choose the smallest tree within one standard error of the fewest errors, rather than the
         smallest with the fewest.
+
+    Examples
+    --------
+    >>> from sapwood import Tree
+    >>> from sapwood.prune import CCP
+    >>> tree = Tree.from_counts("([8,4] [7,1] [1,3])")  # class counts
+    >>> CCP(alpha=0.1).prune(tree).n_leaves, CCP(alpha=0.2).prune(tree).n_leaves
+    (2, 1)
     """
 
     _counts_weight, _regresses = False, True

@@ -21,6 +21,14 @@ class EBP(Pruner):
         Above 0 and at most 0.5; less prunes more.
     subtree_raising : bool, default=True
         Also try the heaviest branch. This needs the training rows.
+
+    Examples
+    --------
+    >>> from sapwood import Tree
+    >>> from sapwood.prune import EBP
+    >>> tree = Tree.from_counts("([15,1] [6,0] [9,0] [0,1])")  # class counts
+    >>> EBP(subtree_raising=False).prune(tree).n_leaves
+    1
     """
 
     def __init__(self, confidence: float = 0.25, subtree_raising: bool = True) -> None:

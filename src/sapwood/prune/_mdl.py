@@ -15,6 +15,14 @@ class MDL(Pruner):
 
     A test's length depends on how many values it was chosen from. Single trees grown by sapwood
     record that; for any other, pass the training rows.
+
+    Examples
+    --------
+    >>> from sapwood import Tree
+    >>> from sapwood.prune import MDL
+    >>> tree = Tree.from_counts("([8,4] [7,1] [1,3])")  # class counts
+    >>> MDL().report(tree).loc[0, "decision"]
+    'keep'
     """
 
     def _check_parameters(self) -> None:

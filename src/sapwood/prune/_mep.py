@@ -23,6 +23,14 @@ class MEP(Pruner):
         `classes`, or by class.
     strict : bool, default=False
         Keep the subtree on a tie.
+
+    Examples
+    --------
+    >>> from sapwood import Tree
+    >>> from sapwood.prune import MEP
+    >>> tree = Tree.from_counts("([8,4] [7,1] [1,3])")  # class counts
+    >>> MEP().prune(tree).n_leaves, MEP(m=50, priors="training").prune(tree).n_leaves
+    (2, 1)
     """
 
     def __init__(

@@ -14,6 +14,14 @@ class PEP(Pruner):
     ----------
     strict : bool, default=False
         Keep the subtree on a tie (Quinlan's `<`), rather than prune it (Esposito's `<=`).
+
+    Examples
+    --------
+    >>> from sapwood import Tree
+    >>> from sapwood.prune import PEP
+    >>> tree = Tree.from_counts("([8,4] [7,1] [1,3])")  # class counts
+    >>> PEP().report(tree).loc[[0], "as_leaf":"decision"].to_dict("records")
+    [{'as_leaf': 4.5, 'as_subtree': 3.0, 'standard_error': 1.5, 'decision': 'prune'}]
     """
 
     def __init__(self, strict: bool = False) -> None:

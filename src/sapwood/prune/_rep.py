@@ -22,6 +22,14 @@ class REP(Pruner):
         the leaves up, and finds the smallest pruning with the fewest errors.
     validation_fraction : float, default=1/3
         The share of each class to hold out if no validation rows are given.
+
+    Examples
+    --------
+    >>> from sapwood import ID3Classifier
+    >>> from sapwood.prune import REP
+    >>> tree = ID3Classifier().fit([[1], [2], [3], [4]], ["a", "a", "b", "a"]).model_
+    >>> tree.n_leaves, REP().prune(tree, X_val=[[3]], y_val=["a"]).n_leaves
+    (3, 1)
     """
 
     _counts_weight, _regresses = False, True

@@ -67,7 +67,7 @@ cdef inline int make_sparse_reader(SparseReader* reader, Columns table, Py_ssize
 
 cdef inline bint link_cells(SparseReader* reader, const uint32_t* rows,
                             Py_ssize_t n_rows) noexcept nogil:
-    """Make each feature's list, in the order of the rows. Return False if the cells are too many."""
+    """Make each feature's list, in the order of the rows. Return False if cells are too many."""
     cdef const int64_t* starts = reader.row_starts
     cdef int32_t* first_links = reader.first_links
     cdef Py_ssize_t i, k, n_links = 0, n_linked = 0

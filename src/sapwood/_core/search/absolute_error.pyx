@@ -1,8 +1,8 @@
 """The absolute error about its own median of each prefix of a sequence of rows.
 
 Where weights are alike, the rows are linked in order of target and taken out from the last on, and
-the median moves a few links each time. Otherwise one heavy row could move it over all the others, so
-they are put into a Fenwick tree from the first on, which takes log n steps for each.
+the median moves a few links each time. Otherwise one heavy row could move it over all the others,
+so they are put into a Fenwick tree from the first on, which takes log n steps for each.
 """
 
 from libc.math cimport INFINITY

@@ -345,7 +345,7 @@ cdef void sweep_units(RowSearch* search, Scan* scan, RowScan* rows, bint in_bins
 cdef void find_row_cut(RowSearch* search, Scan* scan, RowScan* rows) noexcept nogil:
     """Leave the best cut in `scan`, at the cost of minus its gain.
 
-    Its place is the greatest code on its left; or, if all known rows are, the code before `missing`.
+    Its place is the greatest code on its left; or `missing - 1`, if all known rows are.
     """
     cdef uint32_t last = rows.known.high - rows.known.low + 1  # the missing rows' code, in keys
     cdef Py_ssize_t i, n_known, n = search.n_rows

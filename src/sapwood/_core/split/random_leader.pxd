@@ -121,4 +121,5 @@ cdef inline void write_random(SearchSpace* space, const NodeRows* node, const Dr
         split.left_sums = left_sums_of(lanes, &lanes.screened[0], 0)
     # The buffers change places, so that a later feature is gathered into the other.
     split.codes, space.gathered_feature = lanes.screened[0].codes, -1
-    lanes.screened[0].codes, lanes.screened[1].codes = lanes.screened[1].codes, <uint32_t*>split.codes
+    lanes.screened[0].codes = lanes.screened[1].codes
+    lanes.screened[1].codes = <uint32_t*>split.codes

@@ -8,7 +8,14 @@ from ..compact import Compact
 from .archive import Contents
 from .versions import is_optional
 
-_REAL = ("cut", "count_weights", "means", "squares", "kept_targets", "kept_weights")
+_REAL: tuple[str, ...] = (
+    "cut",
+    "count_weights",
+    "means",
+    "squares",
+    "kept_targets",
+    "kept_weights",
+)
 _REAL += ("node_values", "node_costs")
 SAVED = tuple(field for field in Compact._fields if field != "leaf_rows")
 # Of the fields that are narrow in a node, where a wider number would wrap around.
