@@ -52,7 +52,9 @@ def test_what_the_first_release_could_make_is_written_as_it_wrote_it(tmp_path):
     for name, learner in learners().items():
         (learner if name == "id5r" else learner.model_).save(tmp_path / name)
         assert version_of(tmp_path / name) == 1
-        assert parts_of(tmp_path / name) == parts_of(TESTS / "format_1" / f"{name}.sapwood")
+        # The first release ignores a key of "model" that it does not know.
+        parts = parts_of(tmp_path / name) - {("model", "growth")}
+        assert parts == parts_of(TESTS / "format_1" / f"{name}.sapwood")
 
 
 @pytest.mark.parametrize(

@@ -16,8 +16,8 @@ ADDED_PARAMETERS: dict[str, Any] = {
 
 def _parameter_names(cls: type[Any]) -> set[str]:
     """Those of its base classes too, as a subclass's constructor may offer only some of them."""
-    constructors = (vars(base)["__init__"] for base in cls.__mro__ if "__init__" in vars(base))
-    return {name for init in constructors for name in inspect.signature(init).parameters}
+    bases: list[Any] = [base for base in cls.__mro__ if "__init__" in vars(base)]
+    return {name for base in bases for name in inspect.signature(base.__init__).parameters}
 
 
 class Restorable(BaseEstimator):

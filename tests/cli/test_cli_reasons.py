@@ -227,3 +227,36 @@ def test_a_page_is_exported(sapwood, wine):
     sapwood("export", "m", "--pruned", "less", "-o", "tree.html")
     assert '"kept":{"0":0' in Path("tree.html").read_text("utf-8")
     assert "node 0" in sapwood("export", "m", "--format", "dot", "--node-ids")[0]
+
+
+def test_other_rows_are_never_taken_for_the_held_out_ones(sapwood, as_json, wine):
+    sapwood("train", "wine.csv", "--model", "id3", "--test", "0.3", "-o", "m")
+    sapwood("train", "wine.csv", "--model", "id3", "-o", "whole")
+    pd.read_csv("wine.csv").sort_values("hue").to_csv("sorted.csv", index=False)
+    pep = "--pruner", "pep", "--data"
+    for command in (
+        ("prune", "m", *pep, "sorted.csv"),
+        ("prune", "m", *pep, "wine.csv", "--test", "0.5"),
+        ("prune", "whole", *pep, "wine.csv", "--test", "0.3"),
+        ("show", "m", "--splits", "sorted.csv"),
+    ):
+        assert "not the rows" in sapwood(*command, status=1)[1]
+    expected = as_json("prune", "m", *pep, "wine.csv")
+    assert as_json("prune", "m", *pep, "wine.csv", "--seed", "5") == expected
+    assert "flatters" in sapwood("evaluate", "m", "wine.csv")[1]
+    sapwood(
+        "prune", "m", "--pruner", "rep", "--data", "wine.csv", "--validation", "wine.csv", status=1
+    )
+
+
+def test_a_tree_that_rep_grew_on_some_rows_is_pruned_by_those(sapwood, wine):
+    sapwood("train", "wine.csv", "--model", "id3", "--pruner", "rep", "-o", "m")
+    assert "as branch" in sapwood("prune", "m", "--pruner", "ebp", "--data", "wine.csv")[0]
+
+
+@pytest.mark.parametrize(("task", "key"), [("classification", "accuracy"), ("regression", "rmse")])
+def test_the_curve_scores_as_train_does(as_json, wine, task, key):
+    flags = "heavy.csv", "--weights", "n", "--model", "cart", "--task", task, "--test", "0,3"
+    error = as_json("compare", *flags, "--curve")["pruners"]["none"]["held_out_error"]
+    expected = as_json("train", *flags)["held_out"][key]
+    assert error == pytest.approx(expected if key == "rmse" else 1 - expected)

@@ -344,3 +344,17 @@ def test_infinite_values_are_cut_off_at_random():
     forest = sapwood.ExtraTreesRegressor(20, random_state=0).fit(X, range(6))
     assert forest.predict(X).tolist() == list(range(6))
     assert not any(math.isnan(cut) for tree in forest.model_._trees for cut in tree.cut)
+
+
+@pytest.mark.parametrize("missing", ["best_side", "most_common"])
+@pytest.mark.parametrize(("n_outputs", "n_classes"), [(2, 2), (3, 5), (9, 2)])
+def test_several_outputs_in_vector_lanes_give_the_same_forest(
+    n_outputs, n_classes, missing, monkeypatch
+):
+    X, Y, _ = problem(n_outputs, "gini", n_outputs, n_classes, n_rows=900)
+    forests = []
+    for strategy in ("sort", "auto", "compare", "histogram"):
+        monkeypatch.setattr(settings, "STRATEGY", strategy)
+        forest = sapwood.RandomForestClassifier(3, max_features=2, missing=missing, random_state=0)
+        forests.append(forest.fit(X, Y).model_)
+    assert forests[1:] == forests[:1] * 3

@@ -192,3 +192,21 @@ def test_refusals(client):
     ]:
         with pytest.raises(ValueError, match=message):
             RandomForestClassifier(2, client=client, **options).fit(*rows)
+
+
+def test_poisson_judges_the_table_and_not_a_sample(client):
+    X, y = da.arange(200.0, chunks=70)[:, None], np.r_[np.zeros(199), 3]
+    forest = RandomForestRegressor(12, client=client, criterion="poisson", random_state=0)
+    assert 0 < forest.fit(X, da.from_array(y, 70)).predict([[0]])[0] < 3 * 3 / 200
+    assert min(tree.nodes.value[0] for tree in forest.model_.trees) == 0
+    with pytest.raises(ValueError, match="negative"):
+        forest.set_params(max_samples=2).fit(X, da.from_array(y - (np.arange(200) == 5), 70))
+
+
+def test_several_outputs_need_a_table_in_memory(client):
+    X = np.random.default_rng(0).random((40, 2))
+    forest, lazy = RandomForestRegressor(2, client=client).fit(X, X), da.from_array(X, (20, 2))
+    with pytest.raises(ValueError, match="several outputs"):
+        forest.predict(lazy)
+    with pytest.raises(ValueError, match="one column"):
+        forest.fit(lazy, lazy)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from saved_models import learners, newer_learners, numeric_table, table
+from scipy.sparse import csr_array
 from sklearn import ensemble
 
 import sapwood
@@ -181,3 +182,42 @@ def test_mlflow_saves_every_estimator(tmp_path):
         )
         loaded = mlflow.load_model(str(tmp_path / str(k)))
         np.testing.assert_array_equal(loaded.predict(rows), learner.predict(rows))
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_they_pickle(name):
+    learner = pickle.loads(pickle.dumps(LEARNERS[name]))
+    assert (learner.model_, learner.get_params()) == (
+        LEARNERS[name].model_,
+        LEARNERS[name].get_params(),
+    )
+
+
+def test_a_constraint_with_a_value_group_that_has_no_rows():
+    rows = pd.DataFrame({"a": [0, 2, 1, 1], "t": list("bcac")})
+    tree = DecisionTreeClassifier(nominal_splits="grouped", monotonic_cst={"a": 1})
+    assert tree.fit(rows, [0, 0, 1, 1]).predict(rows[::2]).tolist() == [0, 1]
+
+
+def test_a_root_counts_a_shared_row_once():
+    rows = X[["a", "b"]].mask(np.random.default_rng(0).random((len(X), 2)) < 0.3)
+    tree = DecisionTreeRegressor(missing="fractional", ccp_alpha=1e9).fit(rows, AMOUNT)
+    assert tree.tree_.n_node_samples.tolist() == [len(X)]
+
+
+@pytest.mark.filterwarnings("ignore:Every tree drew")
+def test_after_a_warm_start_on_other_rows_only_new_trees_are_out_of_bag():
+    rng = np.random.default_rng(0)
+    rows, noise = rng.normal(size=(200, 3)), rng.normal(size=200)
+    forest = sapwood.RandomForestRegressor(40, oob_score=True, warm_start=True, random_state=0)
+    forest.fit(rows, noise).set_params(n_estimators=60).fit(rows[::-1], noise[::-1])
+    assert forest.oob_score_ < 0
+    assert not hasattr(forest, "estimators_samples_")
+
+
+def test_a_sparse_table_with_every_value_missing():
+    rows = csr_array(np.full((4, 2), np.nan))
+    forest = sapwood.RandomForestRegressor(2, keep_targets=True, bootstrap=False).fit(
+        rows, range(4)
+    )
+    assert forest.predict_quantiles(rows[:1], [0, 1]).tolist() == [[0, 3]]

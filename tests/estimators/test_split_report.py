@@ -258,3 +258,24 @@ def test_a_node_has_one_number_everywhere(seed):
         why = tree.explain(X.iloc[row], node_ids=True)
         assert why.node_ids[0][-1] == leaf
         assert f"[{leaf}] " in str(why)
+
+
+def test_a_sample_that_cannot_be_repeated_or_changed_settings_are_refused():
+    X = np.random.default_rng(0).normal(size=(3000, 3))
+    y = X.sum(1) > 0
+    with pytest.raises(ValueError, match="needs a random_state"):
+        ID3Classifier(pruner="rep").fit(X, y).split_report(X, y)
+    with pytest.raises(ValueError, match="changed since the fit"):
+        ID3Classifier().fit(X, y).set_params(criterion="gini").split_report(X, y)
+
+
+@pytest.mark.parametrize("missing", POLICIES)
+@pytest.mark.parametrize("options", [{}, {"window": 30, "random_state": 0}], ids=str)
+def test_the_chosen_cut_is_the_same_in_both_tables(missing, options):
+    rng = np.random.default_rng(0)
+    X = np.where(rng.random((200, 2)) < 0.2, np.nan, rng.normal(size=(200, 2)))
+    y = np.nan_to_num(X[:, 0], nan=-1) + rng.normal(size=200) / 3 > 0
+    learner = C45Classifier(missing=missing, pruner=None, **options).fit(X, y)
+    features = learner.split_report(X, y).query("chosen")
+    cuts = learner.split_report(X, y, feature=features.index[0]).query("chosen")
+    assert cuts.iloc[0, :-1].to_dict() == features.iloc[0, :-1].to_dict()

@@ -39,11 +39,15 @@ def run(arguments: argparse.Namespace) -> None:
 
     if arguments.test is not None and not arguments.curve:
         raise ValueError("--test needs --curve.")
+    if arguments.task == "regression" and not arguments.curve:
+        raise ValueError("--task regression needs --curve.")
     check_output(arguments.chart, arguments.file, test_file(arguments))
     if arguments.chart is not None:
         check_chart(arguments.chart)
     estimator, pruners = make_estimator(arguments), name_pruners(None)
     rows, test = read_for_training(arguments.file, estimator, arguments)
+    if arguments.task == "regression":
+        pruners = {name: own for name, own in pruners.items() if not own or own._regresses}
     for pruner in filter(None, pruners.values()):
         pruner.set_params(**pruning_parameters(arguments, pruner, classes_of(rows.y)))
     dataset = code_training(rows, estimator)
@@ -54,9 +58,9 @@ def run(arguments: argparse.Namespace) -> None:
         )
         return
     if path := test_file(arguments):
-        test = read_held_out(path, dataset.schema, arguments)
+        test = read_held_out(path, dataset.schema, arguments, arguments.weights)
     if test is not None:
-        options |= {"X_val": test.X, "y_val": test.y}
+        options |= {"X_val": test.X, "y_val": test.y, "sample_weight_val": test.weights}
     _print_curve(size_curve(estimator, dataset, cv=arguments.cv, **options), arguments)
 
 
@@ -74,7 +78,8 @@ def _print_curve(curve: Any, arguments: argparse.Namespace) -> None:
     if arguments.json:
         print(as_json({"curve": curve.to_dict("records"), "pruners": choices}))
         return
-    heads, formats = ("leaves", "training error", "held-out error"), (",", ".2%", ".2%")
+    form = ".6g" if arguments.task == "regression" else ".2%"
+    heads, formats = ("leaves", "training error", "held-out error"), (",", form, form)
     rows = [
         (*map(format, row, formats), f"{alpha:.4g}", names)
         for *row, alpha, names in curve.itertuples(index=False)

@@ -11,6 +11,7 @@ from ._common import aligned, check_output, load_single
 from ._holding_out import add_test, read_for_training, test_file
 from ._learning import add_learning, given_options, make_estimator
 from ._measures import Outcome, class_figures, has_areas, regression_figures
+from ._origin import warn_if_seen
 from ._output import add_json, as_json
 from ._reading import Labelled, add_reading, code_training, read_held_out
 from ._score import Score
@@ -38,8 +39,6 @@ def run(arguments: argparse.Namespace) -> None:
     if len(arguments.files) > 2:
         raise ValueError("evaluate takes MODEL FILE, or just FILE.")
     outcome = (_of_saved if len(arguments.files) == 2 else _of_learner)(arguments)
-    if outcome.weights is not None and not outcome.weights.any():
-        raise ValueError("Every row to score has the weight 0.")
     score = Score(outcome.schema).add(outcome.y, outcome.predicted, outcome.weights)
     measure = regression_figures if score.regression else class_figures
     figures = score.figures() | measure(outcome) | _fold_figures(outcome)
@@ -58,6 +57,7 @@ def _of_saved(arguments: argparse.Namespace) -> Outcome:
     rows = read_held_out(arguments.files[1], model.schema, arguments, arguments.weights)
     if arguments.weights is not None and rows.weights is None:
         raise ValueError(f"--weights names {arguments.weights!r}, which the file does not have.")
+    warn_if_seen(model, rows)
     return _on_rows(model, rows)
 
 
@@ -91,6 +91,8 @@ def _of_learner(arguments: argparse.Namespace) -> Outcome:
 
 
 def _on_rows(model: Any, rows: Labelled) -> Outcome:
+    if rows.weights is not None and not len((rows := rows.take(np.flatnonzero(rows.weights))).y):
+        raise ValueError("Every row to score has the weight 0.")
     probabilities = model.predict_proba(rows.X) if has_areas(model.schema, len(rows.y)) else None
     return Outcome(model.schema, rows.y, model.predict(rows.X), probabilities, rows.weights, [])
 

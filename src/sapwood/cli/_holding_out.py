@@ -21,7 +21,7 @@ def read_share(test: str | None) -> float | None:
     if test is None or os.path.exists(test):
         return None
     try:
-        share = float(test.removesuffix("%")) / (100 if test.endswith("%") else 1)
+        share = float(test.removesuffix("%").replace(",", ".")) / (100 if test.endswith("%") else 1)
     except ValueError:
         return None
     if not 0 < share < 1:

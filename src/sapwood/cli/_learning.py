@@ -194,11 +194,9 @@ def add_learning(parser: argparse.ArgumentParser, *, comparing: bool = False) ->
     """When `comparing`, there are only batch trees, and all the pruners run."""
     growth, pruning = parser.add_argument_group("growth"), parser.add_argument_group("pruning")
     _add_model(growth, _TREES if comparing else MODELS)
+    help = "regression predicts a number, by cart unless a forest is chosen"
+    growth.add_argument("--task", choices=["classification", "regression"], help=help)
     if not comparing:
-        tasks = ["classification", "regression"]
-        growth.add_argument(
-            "--task", choices=tasks, help="regression takes cart (default), forest or extra-trees"
-        )
         help = f"{_PRUNER_HELP} (default: ebp for c45, else none)"
         pruning.add_argument("--pruner", choices=_PRUNER, help=help)
         _add_options(parser.add_argument_group("forest"), _FOREST)

@@ -3,22 +3,33 @@
 import argparse
 from typing import Any
 
-from .._util import check_choice, check_integer, check_number
+from .._util import check_choice, check_integer, check_number, warn
 from ..models.tree import Tree
 from ._holding_out import divide, read_share
 from ._learning import complete, make_estimator
 from ._reading import Labelled, read_labelled
 
 
-def with_origin(model: Any, arguments: argparse.Namespace, seed: int) -> Any:
-    """A tree that also records what `train` did to the file's rows."""
+def with_origin(model: Any, arguments: argparse.Namespace, seed: int, n_rows: int) -> Any:
+    """A tree that also records what `train` did to the file's `n_rows`."""
     share = read_share(arguments.test)
-    rows: dict[str, Any] = {"test": share, "seed": seed} if share else {}
+    rows: dict[str, Any] = {"test": share, "seed": seed, "total": n_rows} if share else {}
     if arguments.weights is not None:
         rows["weights"] = arguments.weights
     if not rows or not isinstance(model, Tree) or model._growth is None:
         return model
     return model._with_growth(model._growth | {"rows": rows})
+
+
+def warn_if_seen(model: Any, rows: Labelled) -> None:
+    """A tree knows how many rows its training file had."""
+    recorded = (getattr(model, "_growth", None) or {}).get("rows")
+    total = recorded.get("total") if isinstance(recorded, dict) else None
+    if len(rows.y) == (total or getattr(model, "_n_rows", 0)):
+        warn(
+            "This file has as many rows as the training file. If it is that file, the score "
+            "flatters the model; for a fair one, give evaluate the file alone."
+        )
 
 
 def recorded_learner(tree: Tree) -> Any:
@@ -65,6 +76,5 @@ def read_origin(
     # The file may hold just the rows that were trained on.
     if share is None or (tree._n_rows == len(rows.y) and arguments.test is None):
         return rows, None
-    seed = vars(arguments)["--seed"]
-    seed = check_integer("The seed", recorded.get("seed", 0) if seed is None else seed, 0)
+    seed = check_integer("The seed", recorded.get("seed", vars(arguments)["--seed"] or 0), 0)
     return divide(rows, check_number("The share", share, 0), seed, tree.schema._regression)

@@ -1,9 +1,8 @@
 """Prune a saved tree, and print each decision with its figures."""
 
 import argparse
+import os
 from typing import Any
-
-import numpy as np
 
 from ..data.dataset import Dataset
 from ..models.phrases import show_weight
@@ -101,6 +100,11 @@ def _check_rows(pruner: Any, tree: Tree, arguments: argparse.Namespace) -> None:
         raise ValueError("--validation is for --pruner rep, or for ccp without --alpha.")
     if arguments.test and not (test_file(arguments) or arguments.data):
         raise ValueError(f"--test {arguments.test} is a share of {data}.")
+    others = filter(None, (arguments.data, test_file(arguments)))
+    if arguments.validation and os.path.realpath(arguments.validation) in map(
+        os.path.realpath, others
+    ):
+        raise ValueError("--validation must be other rows than those that train or test the tree.")
     if pruner._needs_rows(tree) and not arguments.data:
         raise ValueError(f"{name} needs {data}{', or --no-raising' * (arguments.pruner == 'ebp')}.")
     if not pruner._validates() or arguments.validation:
@@ -120,42 +124,40 @@ def _evidence(
     pruner: Any, tree: Tree, training: Labelled | None, arguments: argparse.Namespace
 ) -> Any:
     """The rows for the pruner, weighted as in training. It also settles a cross-validated alpha."""
+    from ..estimators.replay import replay
+
+    learner = recorded_learner(tree) or _plain_learner(tree)
+    set_class_weight(learner, arguments, tree.schema.classes.tolist())
+    dataset = None
+    if training is not None:  # which refuses any other rows than those that grew the tree
+        dataset = replay(learner, tree, training.X, training.y, training.weights, 0).dataset
+    if not arguments.validation:
+        if pruner._validates():
+            seed, alphas = vars(arguments)["--seed"], pruner._links(tree).alphas
+            learner.random_state = (learner.random_state or 0) if seed is None else seed
+            pruner.alpha = pruner._cross_validate(alphas, learner._training(dataset))
+        return pruner._prepare(tree, dataset, None, None, None, None)
+    X, y, *_ = read_held_out(arguments.validation, tree.schema, arguments)
+    evidence = pruner._prepare(tree, None, None, None, X, y)
+    if learner.class_weight is None:
+        return evidence
+    if training is None and isinstance(learner.class_weight, str):
+        raise ValueError("Balanced class weights come from the training rows: give --data FILE.")
+    # A weight that is set for each class depends on no rows, so any will do.
+    rows = training or Labelled(X, y, None)
+    given = Dataset._by_schema(tree.schema, rows.X, rows.y, rows.weights)
+    return evidence._replace(validation=learner._validation(given, X, y))
+
+
+def _plain_learner(tree: Tree) -> Any:
+    """For a tree that records no settings: an estimator that takes rows down it as growth did."""
     import sapwood
 
-    from ..estimators.settings import class_factors
-
-    plain = sapwood.DecisionTreeRegressor if tree.schema._regression else sapwood.C45Classifier
-    learner: Any = recorded_learner(tree) or plain()
-    seed = vars(arguments)["--seed"]
-    learner.random_state = (learner.random_state or 0) if seed is None else seed
-    set_class_weight(learner, arguments, tree.schema.classes.tolist())
-    given = None
-    if training is not None:
-        given = Dataset._by_schema(tree.schema, training.X, training.y, training.weights)
-    if arguments.validation:
-        X, y, *_ = read_held_out(arguments.validation, tree.schema, arguments)
-        evidence = pruner._prepare(tree, None, None, None, X, y)
-        if learner.class_weight is None:
-            return evidence
-        if given is None and isinstance(learner.class_weight, str):
-            raise ValueError(
-                "Balanced class weights come from the training rows: give --data FILE."
-            )
-        if given is None:
-            counts = np.ones(len(tree.classes))
-            factors = class_factors(learner.class_weight, tree.schema, counts)
-        else:
-            (factors,) = learner._class_factors(given)
-        rows = evidence.validation
-        return evidence._replace(validation=rows._replace(weights=factors[rows.labels]))
-    dataset = (
-        None if given is None else learner._weigh_classes(learner._scaled(given, pruner, None))
-    )
-    if pruner._validates():
-        pruner.alpha = pruner._cross_validate(
-            pruner._links(tree).alphas, learner._training(dataset)
-        )
-    return pruner._prepare(tree, dataset, None, None, None, None)
+    if tree.schema._regression:
+        return sapwood.DecisionTreeRegressor()
+    kind = sapwood.C45Classifier if tree._c45 else sapwood.ID3Classifier
+    fills_by_class = (tree._flat.nodes["saw_missing"] > 1).any()
+    return kind(pruner=None, missing="most_common_in_class" if fills_by_class else "fractional")
 
 
 def _decisions(report: Any) -> str:

@@ -118,8 +118,8 @@ def read_training(path: str, arguments: argparse.Namespace) -> Labelled:
             f"{name_some(numbering)} looks like an identifier that numbers the rows; see --ignore.",
             DataWarning,
         )
-    if vars(arguments).get("task") is None:
-        _warn_of_amounts(rows.y, has_task="task" in arguments)
+    if arguments.task is None:
+        _warn_of_amounts(rows.y)
     return rows._replace(conventions=reader.conventions())
 
 
@@ -133,16 +133,15 @@ def _kind(column: Any) -> str:
     return {"M": "date", "m": "duration"}.get(dtype.kind, "nominal")
 
 
-def _warn_of_amounts(y: Any, *, has_task: bool) -> None:
+def _warn_of_amounts(y: Any) -> None:
     """Whole numbers can be classes, so nothing else would stop a tree with a leaf a price."""
     if _kind(y) != "numeric" or (y.dtype.kind == "f" and (y != y.round()).any()):
         return
     n_classes = y.nunique()
     if n_classes > _MOST_NUMBERED_CLASSES or _FEWEST_AMOUNTS <= len(y) < 2 * n_classes:
-        advice = "give" if has_task else "use train or evaluate with"
         warn(
             f"The target {y.name!r} is numbers, read as {n_classes:,} classes. "
-            f"To predict an amount, {advice} --task regression.",
+            "To predict an amount, give --task regression.",
             DataWarning,
         )
 

@@ -9,7 +9,7 @@ from ..data.schema import Schema
 
 
 class Score:
-    """Over the rows that have a label."""
+    """Over the rows that have a label, and weight."""
 
     def __init__(self, schema: Schema) -> None:
         self.regression, self.n_rows, self.loss = schema._regression, 0, 0.0
@@ -19,6 +19,8 @@ class Score:
 
     def add(self, truth: Any, predicted: Array, weights: Array | None = None) -> "Score":
         labelled = truth.notna().to_numpy()
+        if weights is not None:
+            labelled = labelled & (weights > 0)
         truth, predicted = truth[labelled], predicted[labelled]
         self.is_weighted |= weights is not None
         weights = np.ones(len(truth)) if weights is None else weights[labelled]

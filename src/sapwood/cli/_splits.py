@@ -5,7 +5,7 @@ from typing import Any
 
 from ..models.phrases import show, show_weight
 from ..models.tree import Tree
-from ._common import aligned
+from ._common import aligned, say
 from ._holding_out import add_test, test_file
 from ._learning import add_past_learning, given_options
 from ._origin import described_learner, read_origin, recorded_learner
@@ -45,7 +45,8 @@ def print_splits(model: Any, arguments: argparse.Namespace) -> None:
     if test_file(arguments):
         raise ValueError("With --splits, --test takes the share that was held out, such as 0.3.")
     described = argparse.Namespace(**vars(arguments), **{"--max-depth": arguments.max_depth})
-    # What the file records is what grew the tree, whatever the flags say.
+    if model._growth is not None and given_options(described).keys() - {"--seed"}:
+        say("this model records how it was grown, so train's flags are not used")
     learner = recorded_learner(model) or described_learner(model, described)
     rows, _ = read_origin(model, arguments.splits, arguments)
     node, feature = arguments.node or 0, arguments.feature
@@ -56,7 +57,7 @@ def print_splits(model: Any, arguments: argparse.Namespace) -> None:
         print(as_json(facts | {"features" if feature is None else "cuts": records}))
     else:
         is_weighted = rows.weights is not None or learner.class_weight is not None
-        print(shortened(_in_words(report, learner.criterion, feature, is_weighted)))
+        print(_in_words(report, learner.criterion, feature, is_weighted))
 
 
 def _in_words(report: Any, criterion: str, feature: str | None, is_weighted: bool) -> str:
@@ -75,12 +76,15 @@ def _in_words(report: Any, criterion: str, feature: str | None, is_weighted: boo
     lines = [
         f"Node {facts['node']} ({facts['path']}) has {size}. Gain is the fall in {unit}.",
         "",
-        aligned(rows, words=(0, 1, 2, len(rows[0]) - 1)),
+        shortened(aligned(rows, words=(0, 1, 2, len(rows[0]) - 1))),
         "",
         "* marks the tree's test."
         if report["chosen"].any()
         else "The tree has none of these tests.",
     ]
+    if feature is not None and len(report):
+        best = report.loc[report["gain"].idxmax()]
+        lines[-1] += f" The highest gain is {best['gain']:.4f}, for {best['test']}."
     if has_penalty:
         lines[-1] += " C4.5's penalty for trying many cuts is already taken off the gain."
     return "\n".join(lines)

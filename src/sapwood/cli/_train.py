@@ -73,7 +73,8 @@ def run(arguments: argparse.Namespace) -> None:
         findings["importances"] = importances(model)
     scores = _scores(estimator, training, test, is_weighted=arguments.weights is not None)
     if arguments.output is not None:
-        saved = with_origin(model, arguments, estimator.random_state)
+        n_rows = len(training.y) + (0 if test is None else len(test.y))
+        saved = with_origin(model, arguments, estimator.random_state, n_rows)
         (estimator if arguments.learner == "id5r" else saved).save(arguments.output)
     if arguments.json:
         figures = {kind.lower().replace("-", "_"): s.figures() for kind, s in scores.items()}

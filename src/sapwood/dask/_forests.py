@@ -17,6 +17,7 @@ from ..data.labels import are_shares
 from ..data.schema import Schema
 from ..estimators import forests
 from ..estimators.bagging import BaseForest, Trees, progress
+from ..estimators.modes import check_counts
 from ..estimators.settings import class_factors, row_count
 from ..models.compact import Compact
 from ..models.forest import pack_trees
@@ -93,9 +94,10 @@ class _OnCluster(BaseForest):
             partitions(X, y, sample_weight),
         )
         how = self.categorical_features, self._task == "regression"
-        schema, weights, n_rows = agree(
-            client.compute([dask.delayed(survey)(*part, *how) for part in parts], sync=True)
-        )
+        surveys = client.compute([dask.delayed(survey)(*part, *how) for part in parts], sync=True)
+        schema, weights, n_rows = agree(surveys)
+        if self.criterion == "poisson" and schema._regression:
+            check_counts(np.array([[end for own in surveys if own for end in own.extremes]]))
         self._check_warm([schema], indices)
         if are_shares(total := float(weights.sum()), n_rows):
             weights = weights * (n_rows / total)

@@ -6,6 +6,7 @@ import dask
 import numpy as np
 
 from ..models.forest import Forest
+from ..models.multi_output import MultiOutput
 from ._samples import by_rows
 
 
@@ -22,7 +23,12 @@ def _labelled(results: Any, index: Any, model: Forest) -> Any:
     return pd.Series(results, index, object if results.dtype.kind in "OU" else None, "prediction")
 
 
-def predict_lazily(model: Forest, X: Any, *, probabilities: bool) -> Any:
+def predict_lazily(model: Forest | MultiOutput, X: Any, *, probabilities: bool) -> Any:
+    if isinstance(model, MultiOutput):
+        raise ValueError(
+            "A forest of several outputs does not predict on a Dask collection. Compute it first, "
+            "or give model_.predict to its map_partitions."
+        )
     shared, classes = dask.delayed(model, traverse=False), model.schema.classes
     meta = np.zeros((0, len(classes))) if probabilities else classes[:0]
     if not hasattr(X, "chunks"):

@@ -83,10 +83,15 @@ def _grow(estimator: Any, how: Sampling, tree: int, *pieces: Piece) -> Compact:
         matrices, out=np.empty(shape, np.result_type(*{m.dtype for m in matrices}), "F")
     )
     dataset = Dataset._of(Rows(matrix, np.concatenate(labels), np.concatenate(weights), how.schema))
+    # Under "poisson" a table must have counts, but one of its samples may have none. That is one
+    # leaf, as for any constant target.
+    lacks_counts = estimator.criterion == "poisson" and not dataset._labels.any()
+    if lacks_counts:
+        dataset._labels = np.ones(len(matrix))
     (((grown,), _),) = estimator._grow(
         estimator._weigh_classes(dataset), range(tree, tree + 1), how.seed, 0
     )
-    return Compact(*grown)
+    return Compact(*grown)._replace(means=np.zeros(1, np.int8)) if lacks_counts else Compact(*grown)
 
 
 def grow_on_samples(

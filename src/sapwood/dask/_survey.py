@@ -11,7 +11,7 @@ from ..data.cells import Category, family
 from ..data.inference import infer_schema
 from ..data.labels import check_total, class_array, read_weights
 from ..data.schema import Schema
-from ..data.tables import open_table
+from ..data.tables import open_table, split_columns
 
 
 class Survey(NamedTuple):
@@ -19,6 +19,7 @@ class Survey(NamedTuple):
     known: Array  # by feature, whether any row has a value
     weights: Array  # by class; in regression, in all
     n_rows: int  # that have weight
+    extremes: list[float]  # of those rows' targets, in regression
 
 
 def survey(X: Any, y: Any, sample_weight: Any, nominal: Any, regression: bool) -> Survey | None:
@@ -27,6 +28,10 @@ def survey(X: Any, y: Any, sample_weight: Any, nominal: Any, regression: bool) -
         return None
     if table.sparse is not None:
         raise ValueError("Sparse partitions are not supported. Pass one SciPy matrix instead.")
+    if len(split_columns(y)) > 1:
+        raise ValueError(
+            "On a Dask collection, y must be one column. Several outputs need a table in memory."
+        )
     schema, matrix, labels, _ = infer_schema(table, y, nominal, None, regression)
     weights = read_weights(sample_weight, table.n_rows)
     sums = (
@@ -34,9 +39,9 @@ def survey(X: Any, y: Any, sample_weight: Any, nominal: Any, regression: bool) -
         if regression
         else np.bincount(labels, weights, len(schema.classes))
     )
-    return Survey(
-        schema, np.asarray(~np.isnan(matrix).all(0)), sums, int(np.count_nonzero(weights))
-    )
+    present = labels[weights > 0]
+    extremes = [present.min(), present.max()] if regression and len(present) else []
+    return Survey(schema, np.asarray(~np.isnan(matrix).all(0)), sums, len(present), extremes)
 
 
 def agree(surveys: Sequence[Survey | None]) -> tuple[Schema, Array, int]:

@@ -19,7 +19,7 @@ from ..models.forest import Forest
 from ..models.multi_output import each_output, join_outputs
 from ..models.quantiles import TargetKeeper
 from ..prune._links import cut_outputs
-from .members import Draw, OfMembers, Sampling
+from .members import OTHER_ROWS, Draw, OfMembers, Sampling
 from .out_of_bag import TrainingRows, permutation_importances, score_out_of_bag
 from .rare_values import warn_of_rare_values
 from .settings import class_factors, is_fraction, random_stream, weights_by_output
@@ -62,12 +62,13 @@ class BaseForest(OfMembers):
             dataset._schemas, indices, self._grow(dataset, indices, seed, n_draws)
         )
         warn_of_rare_values(self.nominal_splits, dataset, forest)
-        draws = (self._draws if indices.start else []) + [Draw(seed, n_draws, i) for i in indices]
-        results: dict[str, Any] = {"model_": forest, "_draws": draws}
-        results["_sampling"] = Sampling.of(dataset)
+        sampling = Sampling.of(dataset)
+        draws = self._earlier_draws(sampling) if indices.start else []
+        draws += [Draw(seed, n_draws, i) for i in indices]
+        results: dict[str, Any] = {"model_": forest, "_draws": draws, "_sampling": sampling}
         keeps_rows = self.keep_targets and all(draw.n_draws for draw in draws)
         if scores or permutes or keeps_rows:
-            in_bag = _in_bag(results["_sampling"], draws)
+            in_bag = _in_bag(sampling, draws)
         if keeps_rows:
             results["_training_rows"] = TrainingRows.of(dataset, draws, in_bag)
         if scores:
@@ -98,6 +99,13 @@ class BaseForest(OfMembers):
                 "words: Warm-start fitting without increasing n_estimators does not fit new trees."
             )
         return range(first, n_trees)
+
+    def _earlier_draws(self, sampling: Sampling) -> list[Draw]:
+        """If the rows have changed, it is not known which of them the earlier trees saw. So they
+        count as having seen all, and out-of-bag figures come from the new trees alone."""
+        if vars(self).get("_sampling", sampling).is_like(sampling):
+            return list(self._draws)
+        return [own._replace(n_draws=OTHER_ROWS) if own.n_draws else own for own in self._draws]
 
     def _check_warm(self, schemas: list[Schema], indices: range) -> None:
         old = [own.schema for own in each_output(self.model_)] if indices.start else schemas

@@ -1,5 +1,6 @@
 """A forest estimator's `estimators_`, and a `model_` that follows changes to that list."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -20,12 +21,14 @@ from ..models.tree import Tree
 from .inspection import OfTrees
 from .settings import feature_count
 
+OTHER_ROWS = -1  # marks a tree that was grown on another table, before a warm start
+
 
 class Draw(NamedTuple):
     """What repeats a tree's bootstrap sample. With no draws, it had none or it is not known."""
 
     seed: int = 0
-    n_draws: int = 0
+    n_draws: int = 0  # or OTHER_ROWS
     number: int = 0
 
 
@@ -35,19 +38,27 @@ class Sampling(NamedTuple):
     n_rows: int  # that have weight
     weights: Array | None  # theirs, unless all are alike
     places: Array | None  # theirs among the given rows, unless all have weight
+    checksum: int  # of their labels
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
         weights = dataset._weights
-        return cls(len(weights), weights if weights.min() < weights.max() else None, dataset._rows)
+        uneven = weights if weights.min() < weights.max() else None
+        checksum = zlib.crc32(np.ascontiguousarray(dataset._labels).data)
+        return cls(len(weights), uneven, dataset._rows, checksum)
+
+    def is_like(self, other: "Sampling") -> bool:
+        pairs: Iterator[tuple[Any, Any]] = zip(self, other, strict=True)
+        return all(np.array_equal(mine, theirs) for mine, theirs in pairs)
 
     def count_draws(self, draws: Sequence[Draw]) -> Iterator[Array]:
-        """For each tree, how often it drew each row."""
+        """For each tree, how often it drew each row. One that drew no sample has them all."""
         weights = np.ones(self.n_rows) if self.weights is None else self.weights
-        ways = {(draw.seed, draw.n_draws) for draw in draws}
+        ways = {(draw.seed, draw.n_draws) for draw in draws if draw.n_draws > 0}
         samplers = {(seed, n): Sampler(weights, seed, n, Stop()) for seed, n in ways}
         for seed, n_draws, number in draws:
-            yield samplers[seed, n_draws].count_draws(number) if n_draws else np.ones(self.n_rows)
+            sampler = samplers.get((seed, n_draws))
+            yield np.ones(self.n_rows) if sampler is None else sampler.count_draws(number)
 
 
 class OfMembers(OfTrees):
@@ -110,10 +121,10 @@ class OfMembers(OfTrees):
         check_is_fitted(self)
         self.model_  # noqa: B018 (it brings `_draws` up to date with `estimators_`)
         sampling = vars(self).get("_sampling")
-        if sampling is None or Draw() in self._draws:
+        if sampling is None or any(d == Draw() or d.n_draws == OTHER_ROWS for d in self._draws):
             raise AttributeError(
                 "estimators_samples_ is not known for trees that were grown on a Dask collection, "
-                "by the first release, or outside this forest."
+                "by the first release, on other rows before a warm start, or outside this forest."
             )
         rows = np.arange(sampling.n_rows) if sampling.places is None else sampling.places
         counts = sampling.count_draws(self._draws)

@@ -71,7 +71,7 @@ def read_directions(constraints: Any, dataset: Dataset) -> Array | None:
 def check_modes(estimator: Any, dataset: Dataset, is_monotonic: bool) -> None:
     """Refuse the settings that do not go together, and the targets that a criterion cannot take."""
     if estimator.criterion == "poisson":
-        _check_counts(dataset._all_labels)
+        check_counts(dataset._all_labels)
     mode = "several outputs" if dataset._later else None
     if mode is None and estimator.criterion in ("absolute_error", "poisson"):
         mode = option("criterion", estimator.criterion)
@@ -94,7 +94,7 @@ def check_modes(estimator: Any, dataset: Dataset, is_monotonic: bool) -> None:
         raise ValueError(f"{setting} does not go with {mode}: {_REASONS[name]}.")
 
 
-def _check_counts(targets: Array) -> None:
+def check_counts(targets: Array) -> None:
     if targets.min() < 0:
         raise ValueError(
             "Some value(s) of y are negative which is not allowed for Poisson regression."

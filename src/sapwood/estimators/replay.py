@@ -8,19 +8,22 @@ import numpy as np
 from .._core.grow.node_scores import NodeScores
 from .._core.grow.scheduler import STRATEGIES
 from .._core.tree.flat_tree import KIND_CUT, KIND_LEAF, KIND_MULTIWAY
-from .._util import Array, check_integer, counted
+from .._util import IN_COMMAND, Array, check_integer, counted
 from ..data.dataset import Dataset
 from ..models.phrases import show, show_answer, show_weight
 from ..models.tree import Tree
 from ..prune._ebp import EBP
 from ..prune._names import find_pruner
+from ..prune._rep import REP
 from ..prune._rows import read_training
 
 # C4.5 drops shares under a millionth, so its counts can fall a little short.
 _COUNT_TOLERANCE = 1e-4
+_CHECKED_LEVELS = 20
 
 
 class Arrival(NamedTuple):
+    dataset: Dataset  # that the tree was grown on, weighted as it was then
     scores: NodeScores  # at the node
     stored: int  # the node's index among the stored ones
     steps: list[tuple[int, int]]  # from the root: each stored test, and its child on the way
@@ -42,29 +45,63 @@ def replay(learner: Any, tree: Tree, X: Any, y: Any, sample_weight: Any, node: i
     index = int(np.searchsorted(numbers, node, side="right")) - 1
     if numbers[index] != node or not tree._weights[index]:
         raise ValueError(f"Node {node} is an empty branch: no training row reaches it.")
-    steps, child = [], index
-    while child:
-        steps.append((int(tree._parents[child]), child))
-        child = steps[-1][0]
-    steps.reverse()
-
-    looks_for_raising = _may_be_raised(learner, tree) and not draws_at_random(learner)
-    problems = []
-    for dataset, changes in _ways_grown(learner, read_training(tree.schema, X, y, sample_weight)):
-        scores, is_raised = _root_scores(learner, dataset, changes), False
-        for test, child in [*steps, (index, -1)]:
-            if looks_for_raising and not is_raised and not _mismatch(tree, test, scores, dataset):
-                is_raised = not is_choice(tree, test, scores)
-            if child >= 0:
-                scores.descend(tree._flat, test, child - int(tree._flat.nodes["child"][test]))
-        problems.append(_mismatch(tree, index, scores, dataset))
-        if not problems[-1]:
-            is_test = tree._flat.nodes["kind"][index] != KIND_LEAF
-            return Arrival(scores, index, steps, bool(is_raised and is_test))
-    raise ValueError(
-        f"These are not the rows that the tree was grown on: node {node} {problems[0]}. Give the "
-        "training rows, with any weights that they had."
+    steps = _steps_to(tree, index)
+    dataset, changes = _find_rows(
+        learner, tree, read_training(tree.schema, X, y, sample_weight), index
     )
+    looks_for_raising = _may_be_raised(learner, tree) and not draws_at_random(learner)
+    scores, is_raised = _root_scores(learner, dataset, changes), False
+    for test in _descend(tree, scores, steps):
+        if looks_for_raising and not is_raised and not _mismatch(tree, test, scores, dataset):
+            is_raised = not is_choice(tree, test, scores)
+    is_test = tree._flat.nodes["kind"][index] != KIND_LEAF
+    return Arrival(dataset, scores, index, steps, bool(is_raised and is_test))
+
+
+def _steps_to(tree: Tree, index: int) -> list[tuple[int, int]]:
+    steps = []
+    while index:
+        steps.append((int(tree._parents[index]), index))
+        index = steps[-1][0]
+    return steps[::-1]
+
+
+def _descend(tree: Tree, scores: NodeScores, steps: list[tuple[int, int]]) -> Iterator[int]:
+    """Move `scores` down from the root, and yield each stored node that it comes to."""
+    yield 0
+    for test, child in steps:
+        scores.descend(tree._flat, test, child - int(tree._flat.nodes["child"][test]))
+        yield child
+
+
+def _find_rows(
+    learner: Any, tree: Tree, given: Dataset, index: int
+) -> tuple[Dataset, dict[str, Any]]:
+    """The one of `_ways_grown` that has the counts of a stored node, and of its heaviest way down.
+
+    The node's own counts would not do: any two stratified samples agree in those of the root.
+    """
+    nodes, end = tree._flat.nodes, index
+    for _ in range(_CHECKED_LEVELS):
+        if nodes["kind"][end] != KIND_LEAF:
+            first = int(nodes["child"][end])
+            end = first + int(tree._weights[first : first + nodes["n_children"][end]].argmax())
+    problems = []
+    for dataset, changes in _ways_grown(learner, given):
+        scores = _root_scores(learner, dataset, changes)
+        below = (own for own in _descend(tree, scores, _steps_to(tree, end)) if own >= index)
+        found = filter(None, (_mismatch(tree, own, scores, dataset) for own in below))
+        if (problem := next(found, None)) is None:
+            return dataset, changes
+        problems.append(problem)
+    advice = "Give the training rows, with any weights that they had."
+    if IN_COMMAND.get():
+        advice = "Give the training file, with its rows in the same order."
+        if tree._growth is None:
+            advice += " This model does not record its settings, so repeat the flags of train."
+    if isinstance(find_pruner(learner.pruner), REP) and learner.random_state is None:
+        advice += " To find the rows that REP did not hold out, the fit needs a random_state."
+    raise ValueError(f"These are not the rows that the tree was grown on: {problems[0]}. {advice}")
 
 
 def is_choice(tree: Tree, index: int, scores: NodeScores) -> bool:
@@ -115,21 +152,22 @@ def _root_scores(learner: Any, dataset: Dataset, changes: dict[str, Any]) -> Nod
 def _mismatch(tree: Tree, index: int, scores: NodeScores, dataset: Dataset) -> str | None:
     """How the rows that have come to a stored node differ from its own counts, if they do."""
     rows, weights = scores.rows()
+    node = f"node {tree._numbering[0][index]}"
     if not len(rows):
-        return "gets none of them"
+        return f"{node} gets none of them"
     labels, own = dataset._labels[rows], tree._stats.counts(np.array([index]))[0]
     if not tree.schema._regression:
         given = np.bincount(labels, weights, len(own))
         if np.allclose(given, own, rtol=_COUNT_TOLERANCE, atol=tree._tolerance * len(rows)):
             return None
-        return f"has {_listed(tree, own)}, and they give {_listed(tree, given)}"
+        return f"{node} has {_listed(tree, own)}, and they give {_listed(tree, given)}"
     weight, mean = float(weights.sum()), float(np.average(labels, weights=weights))
     slack = 1e-9 * np.abs(labels).max()
     if np.isclose(weight, own[0], rtol=1e-9, atol=0) and abs(mean - own[1]) <= slack:
         return None
     return (
-        f"has the weight {show_weight(own[0])} and the mean {show_answer(float(own[1]))}, and "
-        f"they give {show_weight(weight)} and {show_answer(mean)}"
+        f"{node} has the weight {show_weight(own[0])} and the mean {show_answer(float(own[1]))}, "
+        f"and they give {show_weight(weight)} and {show_answer(mean)}"
     )
 
 

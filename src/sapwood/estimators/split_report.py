@@ -1,5 +1,6 @@
 """The table of what each feature offered at a node, and why the others lost."""
 
+import collections
 import dataclasses
 import math
 from typing import TYPE_CHECKING, Any
@@ -111,11 +112,11 @@ class _Contest:
         return self._row(j, test, self._why_lost(j, test) + self._better_test(j, test))
 
     def cut_rows(self, j: int) -> list[dict[str, Any]]:
-        best, allowed = self.scores.best_test(j), self._cuts(j, 0)
+        best, allowed, n_cuts = self.scores.best_test(j), self._cuts(j, 0), self._count_cuts(j)
         monotonic = self._cuts(j, LIMITS.index("monotonic") + 1)
         cuts, rows = self._cuts(j, len(LIMITS)) | allowed, []
-        if best is not None and best["cut"] == math.inf:
-            cuts[math.inf] = allowed[math.inf] = best
+        if best is not None:
+            cuts[best["cut"]] = allowed[best["cut"]] = best
         lower = [cut for cut, test in cuts.items() if test["left"] <= self.node["cut"]]
         own = max(lower, default=None) if j == self.tested else None
         for cut, test in sorted(cuts.items()):
@@ -125,9 +126,11 @@ class _Contest:
                 reason = _HELD_BACK["monotonic" if cut in monotonic else held_by]
             elif best is not None and cut == best["cut"]:
                 reason = "the best cut of this feature"
-            if chosen:
-                reason = "chosen" if self.is_usual else self._why_unusual()
-            rows.append(self._row(j, self._charged(test, len(allowed)), reason, chosen=chosen))
+            if chosen and self.is_usual:
+                reason = "chosen"
+            elif chosen:
+                test, reason = self._own_test() or test, self._why_unusual()
+            rows.append(self._row(j, self._charged(test, n_cuts), reason, chosen=chosen))
         return rows
 
     def _cuts(self, j: int, n_lifted: int) -> dict[float, Test]:
@@ -137,6 +140,11 @@ class _Contest:
             if test["cut"] not in found or test["gain"] > found[test["cut"]]["gain"] + 1e-12:
                 found[test["cut"]] = test
         return found
+
+    def _count_cuts(self, j: int) -> int:
+        """The admissible ones, with missing values on whichever side admits more."""
+        sides = collections.Counter(test["missing"] for test in self.scores.all_cuts(j))
+        return max(sides.values(), default=0)
 
     def _charged(self, test: Test, n_cuts: int) -> Test:
         """One of `all_cuts`, less C4.5's penalty for the choice among `n_cuts`."""
@@ -187,7 +195,7 @@ class _Contest:
             is_numeric = self.tree.schema.kinds[j] != "nominal"
             is_charged = self.learner._c45 and is_numeric and limit == "minimum"
             if is_charged and (cuts := self.scores.all_cuts(j)):
-                n_cuts = len({test["cut"] for test in cuts})
+                n_cuts = self._count_cuts(j)
                 best = self._charged(max(cuts, key=lambda test: test["gain"]), n_cuts)
                 return best, f"gains no more than the penalty for trying {counted(n_cuts, 'cut')}"
             if (test := self.scores.best_test(j, n_lifted)) is not None:
@@ -208,7 +216,7 @@ class _Contest:
                 threshold = round(cut - self.tree._tolerance, 12) if self.tree._c45 else cut
                 stored = {"cut": cut, "gap": int(self.node["gap"]), "threshold": threshold}
                 own = max(lower, key=lambda test: test["left"]) | stored
-                return self._charged(own, len(self._cuts(j, 0)))
+                return self._charged(own, self._count_cuts(j))
         return self.scores.best_test(j) or self._held_back(j)[0]
 
     def _why_chosen(self) -> str:

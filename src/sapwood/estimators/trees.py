@@ -17,6 +17,7 @@ from ..prune._names import find_pruner
 from .base import Classifier, Regressor
 from .inspection import OfTrees
 from .modes import warn_if_friedman
+from .parameters import growth_record
 from .rare_values import warn_of_rare_values
 from .settings import feature_count
 from .split_report import split_report
@@ -91,6 +92,11 @@ class _SingleTree(OfTrees):
             whether subtree raising `raised` it here, the `test` in words, and the `reason`.
         """
         check_is_fitted(self)
+        grown_by, now = getattr(self.model_, "_growth", None), growth_record(self)
+        if grown_by and now and grown_by["parameters"] != now["parameters"]:
+            raise ValueError(
+                "The parameters have changed since the fit. Set them back, or fit again."
+            )
         return split_report(self, self.model_, X, y, sample_weight, node, feature)
 
     def get_depth(self) -> int:

@@ -87,7 +87,8 @@ def _count_rows(tree: StoredTree) -> Array:
     """The training rows at each node or, where those are not known, its rounded weight."""
     stored = tree._flat.nodes
     n_rows = np.where(stored["kind"] == KIND_LEAF, stored["n_values"], 0).astype(np.intp)
-    if not n_rows.any():
+    # A tree that was pruned to its root may have added up the parts of shared rows.
+    if not n_rows.any() or (len(n_rows) == 1 and n_rows[0] > tree._weights[0]):
         return np.asarray(np.rint(np.minimum(tree._weights, 2.0**62)), np.intp)
     level_ends = [1]  # breadth first, a level ends where the children of the next one begin
     while level_ends[-1] < len(n_rows):

@@ -9,6 +9,7 @@ from sklearn.utils import check_random_state
 
 from .._util import Array, PathLike, each_warning_once
 from ..data.dataset import Dataset, Rows
+from ..data.labels import check_total, read_weights
 from ..models.tree import Tree
 from ._chart import check_chart, draw_curve
 from ._compare import name_pruners
@@ -30,6 +31,7 @@ def size_curve(
     cv: Any = 10,
     pruners: Any = None,
     sample_weight: Any = None,
+    sample_weight_val: Any = None,
     random_state: Any = 0,
     chart: PathLike | None = None,
 ) -> "pd.DataFrame":
@@ -41,7 +43,7 @@ def size_curve(
         It is not changed, and its own `pruner` is not used.
     X, y, sample_weight
         As for `fit`.
-    X_val, y_val : optional
+    X_val, y_val, sample_weight_val : optional
         The rows to score on. No pruner sees them. Without them, it cross-validates by `cv`.
     cv, pruners, random_state, chart
         As for `compare_pruners`.
@@ -68,6 +70,9 @@ def size_curve(
     if pruners is None and schema._regression:
         contestants = {name: own for name, own in contestants.items() if not own or own._regresses}
     given = read_validation(schema, X_val, y_val, keep_strangers=True)
+    if given:
+        given = given._replace(weights=read_weights(sample_weight_val, len(given.labels)))
+        check_total(given.weights)
     folds = [] if given else read_folds(cv, dataset, random)
     if estimator.random_state is None:
         estimator.random_state = random.randint(2**31)

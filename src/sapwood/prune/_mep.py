@@ -28,8 +28,8 @@ class MEP(Pruner):
     --------
     >>> from sapwood import Tree
     >>> from sapwood.prune import MEP
-    >>> tree = Tree.from_counts("([8,4] [7,1] [1,3])")  # class counts
-    >>> MEP().prune(tree).n_leaves, MEP(m=50, priors="training").prune(tree).n_leaves
+    >>> tree = Tree.from_counts("([9,3] [8,1] [1,2])")  # class counts
+    >>> MEP().prune(tree).n_leaves, MEP(m=50).prune(tree).n_leaves
     (2, 1)
     """
 

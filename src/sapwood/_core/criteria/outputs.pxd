@@ -18,6 +18,7 @@ cdef struct Output:
     const int32_t* labels  # by row
     int32_t first_class    # its classes' first number, when all outputs' are numbered together
     int32_t* slots         # by place, unless it is pure; all 0 in regression
+    double* copies         # of few classes' weights; all 0 between calls
     int32_t* ranks         # these two for absolute error
     Ranked* ranked
     double value, cost     # of the node as a leaf, by absolute error or Poisson deviance

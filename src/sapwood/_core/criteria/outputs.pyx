@@ -7,14 +7,19 @@ weight, whether it is pure, and the unit and the slack of its gains. A row's lab
 
 from libc.math cimport M_LN2
 
+from ..util.bits cimport count_bits
 from ..util.fast_log2 cimport Anchor, anchors, quick_log2
 from ..util.sorting cimport key_index, sort_values
-from .class_counts cimport make_summary, summarize_classes
+from .class_counts cimport make_summary, set_totals, summarize_classes
 from .criterion cimport ABSOLUTE, CLASSIFICATION, ENTROPY, POISSON, REGRESSION, impurity_of
 from .entropy cimport Entropy
 from .gini cimport Gini
 from .regression_stats cimport Targets, make_regression_summary, summarize_targets
 from .tolerances cimport TIE
+
+cdef enum:
+    FEW_CLASSES = 64  # the bits of a word
+    COPIES = 4
 
 cdef double LOG_ROUNDING = 4e-15  # the error of a few logarithms, each near 0
 
@@ -35,6 +40,7 @@ cdef int make_outputs(Outputs* outputs, labels, n_classes, int impurity, Scratch
         output.slots = <int32_t*>scratch.take(n_rows, sizeof(int32_t))
         if outputs.task == CLASSIFICATION:
             make_summary(&output.summary, n_classes[k], scratch)
+            output.copies = <double*>scratch.take(COPIES * FEW_CLASSES, sizeof(double))
             output.labels, output.first_class = &classes[k, 0], first_class
             first_class += n_classes[k]
             continue
@@ -90,12 +96,44 @@ cdef void find_deviance(Output* output, const int32_t* rows, const double* weigh
     output.cost = max(bits * M_LN2, 0.0)
 
 
+cdef inline void summarize_few_labels(Output* output, const int32_t* rows, const double* weights,
+                                      Py_ssize_t n) noexcept nogil:
+    """In one pass, with a bit for each class that is present. Rows add to several copies of
+    their class's weight in turn, so that none waits for the last."""
+    cdef NodeSummary* summary = &output.summary
+    cdef double* copies = output.copies
+    cdef const int32_t* labels = output.labels
+    cdef int32_t* slots = output.slots
+    cdef double count, total = 0, largest = 0
+    cdef uint64_t present = 0
+    cdef int32_t label
+    cdef Py_ssize_t i, slot = 0
+    for i in range(n):
+        label = slots[i] = labels[rows[i]]
+        copies[COPIES * label + (i & (COPIES - 1))] += weights[i]
+        present |= <uint64_t>1 << label
+    while present:
+        label = count_bits(~present & (present - 1))
+        count = 0
+        for i in range(COPIES * label, COPIES * (label + 1)):
+            count, copies[i] = count + copies[i], 0
+        summary.classes[slot], summary.slots[label] = label, slot
+        (<double*>summary.counts)[slot] = count
+        total, largest = total + count, max(largest, count)
+        present, slot = present & (present - 1), slot + 1
+    summary.n_classes = slot
+    set_totals(summary, total, largest)
+
+
 cdef inline void summarize_labels(Output* output, const int32_t* rows, const double* weights,
                                   Py_ssize_t n) noexcept nogil:
     cdef Py_ssize_t i
-    for i in range(n):
-        output.slots[i] = output.labels[rows[i]]
-    summarize_classes(&output.summary, output.slots, weights, n)
+    if output.summary.n_declared <= FEW_CLASSES:
+        summarize_few_labels(output, rows, weights, n)
+    else:
+        for i in range(n):
+            output.slots[i] = output.labels[rows[i]]
+        summarize_classes(&output.summary, output.slots, weights, n)
     if 1 < output.summary.n_classes < output.summary.n_declared:
         for i in range(n):
             output.slots[i] = output.summary.slots[output.slots[i]]

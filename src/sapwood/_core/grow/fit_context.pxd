@@ -29,6 +29,7 @@ cdef class FitContext:
     cdef bint integer_weights       # which `weight_t` the kernels get
     cdef bint fractional_missing    # whether any row can be shared between branches
     cdef bint sums_targets          # whether a regression's vector kernels suit the fit
+    cdef bint stacks_outputs        # whether joint_lanes.pxd does
     cdef bint has_lists             # whether blocks are searched by sorted_lists.pxd
     cdef Stop stop
     cdef uint32_t** first_rows      # for each column, as `j48_cut` needs them

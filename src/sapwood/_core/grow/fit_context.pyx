@@ -7,7 +7,7 @@ import numpy as np
 from ..criteria.criterion cimport ABSOLUTE, ENTROPY, POISSON
 from ..read.reader cimport FRACTIONAL, MOST_COMMON_IN_CLASS
 from ..search.scan cimport SORT
-from ..split.params cimport ranks_all, takes_any_cut
+from ..split.params cimport is_plain_gini, ranks_all, takes_any_cut
 from ..tree.constants cimport SUBSET
 from .thresholds cimport find_first_rows, has_close_values
 
@@ -39,11 +39,14 @@ cdef class FitContext:
         self.total_weight = n_draws or weights.sum()
         self.row_weight = 1 if n_draws or params.c45 else self.total_weight / table.n_rows
         self.fractional_missing = params.missing == FRACTIONAL and table.n_missing.any()
-        self.integer_weights = (
-            not numbers_rows(&params) and not self.fractional_missing and not params.balances
+        cdef bint are_whole = (
+            params.task != REGRESSION and not self.fractional_missing and not params.balances
             and self.total_weight <= min(4 * table.n_rows + (1 << 16), (1 << 31) - 2)
             and (n_draws > 0 or (weights == np.rint(weights)).all())
         )
+        self.integer_weights = are_whole and not params.by_rows
+        self.stacks_outputs = (are_whole and params.by_rows and is_plain_gini(&params)
+                               and not params.random and table.stored is None)
         self.sums_targets = suits_sums(self, n_draws or weights.min() > 1e-9 * self.total_weight)
         self.has_lists = self.sums_targets and suits_lists(self)
         self.merged = None

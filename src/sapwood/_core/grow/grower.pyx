@@ -57,7 +57,8 @@ cdef class Grower:
         self.splitter.prepare(table, max(self.summary.n_declared, max(context.class_counts)),
                               params[0], &context.xlogx[0], &context.stop.requested)
         if params.by_rows or context.directions is not None:
-            self.splitter.prepare_rows(table.n_rows, context.outputs, list(context.class_counts))
+            self.splitter.prepare_rows(table.n_rows, context.outputs, list(context.class_counts),
+                                       context.stacks_outputs)
         if context.directions is not None:
             self.splitter.space.directions = &context.directions[0]
         if params.random and context.sums_targets:

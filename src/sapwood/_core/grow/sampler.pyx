@@ -9,10 +9,12 @@ from libc.string cimport memset
 import numpy as np
 
 from ..criteria.criterion cimport REGRESSION
+from ..util.memory cimport prefetch
 from ..util.random cimport next_below, next_fraction, substream
 
 cdef enum:
     DRAWS_PER_POLL = 1 << 20
+    BATCH = 256       # draws whose cache misses overlap
     SUMS_PER_ROW = 4  # a merged row's weight, and its three entries in `Targets`
 
 
@@ -95,17 +97,22 @@ cdef void draw_merged(Sample sample, Sampler sampler, const uint32_t* merged,
     cdef uint64_t word, state = substream(~sampler.seed, sample.tree)
     cdef uint64_t* seen = sample.seen
     cdef uint64_t* tallies = sample.tallies
-    cdef Py_ssize_t i, n_rows = sample.context.table.n_rows
+    cdef Py_ssize_t i, n, n_left = sampler.n_draws, n_rows = sample.context.table.n_rows
+    cdef uint32_t rows[BATCH]
     cdef uint32_t row
     memset(seen, 0, (sampler.n_rows // 64 + 1) * sizeof(uint64_t))
     memset(tallies, 0, n_rows * sizeof(uint64_t))
-    for i in range(sampler.n_draws):
-        row = next_row(sampler, &state)
-        word = seen[row >> 6]
-        seen[row >> 6] = word | <uint64_t>1 << (row & 63)
-        tallies[merged[row]] += 1 + ((~word >> (row & 63) & 1) << 32)
-        if i % DRAWS_PER_POLL == 0 and sampler.stop.requested:
-            break
+    while n_left and not sampler.stop.requested:
+        n = min(n_left, <Py_ssize_t>BATCH)
+        n_left -= n
+        for i in range(n):
+            rows[i] = next_row(sampler, &state)
+            prefetch(merged + rows[i])
+        for i in range(n):
+            row = rows[i]
+            word = seen[row >> 6]
+            seen[row >> 6] = word | <uint64_t>1 << (row & 63)
+            tallies[merged[row]] += 1 + ((~word >> (row & 63) & 1) << 32)
     for i in range(n_rows):
         weights[i], sample.n_merged[i] = <uint32_t>tallies[i], tallies[i] >> 32
 

@@ -90,6 +90,15 @@ cdef inline int make_lane_search(LaneSearch* search, Py_ssize_t n_rows, Py_ssize
     return 0
 
 
+cdef inline void open_lanes(LaneSearch* search, const NodeSummary* summary,
+                            Py_ssize_t n_words) noexcept nogil:
+    """Take up a node whose fields and addends are laid out."""
+    search.summary, search.n_words = summary, n_words
+    search.screened[search.leader].top = 0
+    # Each of a score's roundings, one for each class and a few more, is at most 2^-24 of it.
+    search.margin = (summary.total > MAX_EXACT_WEIGHT) * (summary.n_classes + 8) / <float>(1 << 22)
+
+
 cdef inline bint start_lanes(LaneSearch* search, const NodeSummary* summary, const int32_t* labels,
                              const int32_t* weights, Py_ssize_t n) noexcept nogil:
     """Lay out a node's fields, with no leader yet. Return whether the node suits this search."""
@@ -118,10 +127,7 @@ cdef inline bint start_lanes(LaneSearch* search, const NodeSummary* summary, con
             addends[i] = <uint32_t>weights[i] << by_label[labels[i]].shift
             row_words[i] = by_label[labels[i]].word
     memset(addends + n, 0, LANES * sizeof(uint32_t))
-    search.summary, search.n_words = summary, word + 1
-    search.screened[search.leader].top = 0
-    # Each of a score's roundings, one for each class and a few more, is at most 2^-24 of it.
-    search.margin = (summary.total > MAX_EXACT_WEIGHT) * (summary.n_classes + 8) / <float>(1 << 22)
+    open_lanes(search, summary, word + 1)
     return True
 
 

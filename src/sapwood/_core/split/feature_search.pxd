@@ -7,6 +7,7 @@ from ..criteria.entropy cimport Entropy
 from ..criteria.outputs cimport Outputs
 from ..read.feature_slice cimport FeatureSlice
 from ..read.reader cimport Reader
+from ..search.joint_lanes cimport Stacked
 from ..search.lane_cuts cimport LaneSearch
 from ..search.nominal cimport Groups
 from ..search.row_cuts cimport Bounds, RowSearch
@@ -37,6 +38,8 @@ cdef struct SearchSpace:
     Reader reader
     Buffers buffers
     LaneSearch lanes
+    Stacked stacked
+    bint stacks_outputs      # whether joint_lanes.pxd suits the fit
     SortedLists lists
     Groups groups
     Grouping grouping

@@ -6,6 +6,7 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint32_t
 
+from ..search.joint_lanes cimport start_joint_lanes
 from ..search.lane_cuts cimport (
     CONSTANT, SCREENED, UNSUITED, LaneCut, LaneSearch, Screened, Screening, compare_with_leader,
     left_sums_of, screen_feature, settle, start_lanes,
@@ -44,6 +45,10 @@ cdef inline void start_leader(SearchSpace* space, const NodeRows* node, const we
     if weight_t is int32_t:
         if has_lanes and start_lanes(&space.lanes, node.summary, node.labels, weights, node.n):
             leader.kernel = RANDOM_CUTS if space.params.random else LANE_CUTS
+    elif space.stacks_outputs:
+        if start_joint_lanes(&space.lanes, &space.stacked, &space.outputs, node.summary, weights,
+                             node.n):
+            leader.kernel = LANE_CUTS
     elif space.row_terms != NULL:
         start_random_targets(space, node, weights)
         leader.kernel = RANDOM_CUTS
@@ -74,13 +79,13 @@ cdef inline Screening challenge(SearchSpace* space, const NodeRows* node, Leader
         return UNSUITED
     if leader.kernel == RANDOM_CUTS:
         return challenge_at_random(space, node, leader, feature, unit)
-    if weight_t is int32_t:
+    if weight_t is int32_t or leader.kernel == LANE_CUTS:
         outcome = screen_feature(lanes, &node.columns[feature], feature, node.rows, node.n)
         if outcome == SCREENED:
             compare_with_leader(lanes)
             leader.feature = lanes.screened[lanes.leader].feature
             leader.is_perfect = (lanes.margin == 0) & (
-                lanes.screened[lanes.leader].top == <float>node.summary.total
+                lanes.screened[lanes.leader].top == <float>lanes.summary.total
             )
         return outcome
     else:
@@ -117,6 +122,13 @@ cdef inline bint write_leader(SearchSpace* space, const NodeRows* node, const Le
             return False
         split.codes, split.left_sums = screened.codes, left_sums_of(&space.lanes, screened,
                                                                     cut.lane)
+    elif leader.kernel == LANE_CUTS:
+        cut = settle(&space.lanes, screened)
+        split.gain = (space.stacked.impurity - cut.cost) * space.stacked.n_outputs
+        if split.gain <= to_beat:
+            return False
+        code, left_weight = cut.code, cut.left_weight // space.stacked.n_outputs
+        split.codes, split.left_sums = screened.codes, NULL
     else:
         if leader.gain <= to_beat:
             return False

@@ -50,7 +50,11 @@ cdef inline bint ranks_all(const GrowthParams* params) noexcept nogil:
 
 cdef inline bint takes_any_cut(const GrowthParams* params) noexcept nogil:
     """Whether a node's split is simply the best by Gini, which the vector kernels find."""
-    return (params.impurity == GINI and not params.by_rows
-            and not ranks_all(params) and not params.chi2_alpha
+    return not params.by_rows and is_plain_gini(params)
+
+
+cdef inline bint is_plain_gini(const GrowthParams* params) noexcept nogil:
+    """The same, for any number of outputs."""
+    return (params.impurity == GINI and not ranks_all(params) and not params.chi2_alpha
             and params.min_samples_leaf == 1 and not params.min_weight_fraction_leaf
             and params.strategy not in (COUNT, SORT, BUCKET))

@@ -27,7 +27,7 @@ cdef class Splitter:
 
     cdef int prepare(self, Columns table, Py_ssize_t n_sums, GrowthParams params,
                      const double* xlogx, const volatile int* stop) except -1
-    cdef int prepare_rows(self, Py_ssize_t n_rows, labels, n_classes) except -1
+    cdef int prepare_rows(self, Py_ssize_t n_rows, labels, n_classes, bint stacks) except -1
 
 
 cdef bint find_split(Splitter splitter, NodeRows* node, const weight_t* weights, uint64_t seed,

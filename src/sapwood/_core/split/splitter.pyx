@@ -74,9 +74,14 @@ cdef class Splitter:
             self.order[j] = j
         return 0
 
-    cdef int prepare_rows(self, Py_ssize_t n_rows, labels, n_classes) except -1:
-        """Prepare for `score_rows` too. The arguments are as for `make_outputs`."""
+    cdef int prepare_rows(self, Py_ssize_t n_rows, labels, n_classes, bint stacks) except -1:
+        """Prepare for `score_rows` too and, if it `stacks` outputs, for joint_lanes.pxd. The other
+        arguments are as for `make_outputs`."""
         cdef SearchSpace* space = &self.space
+        space.stacks_outputs = stacks
+        if stacks:
+            make_lane_search(&space.lanes, n_rows, sum(n_classes), self.scratch)
+            space.lanes.strategy = space.params.strategy
         make_outputs(&space.outputs, labels, n_classes, space.params.impurity, self.scratch)
         return make_row_search(&space.rows, &space.outputs, n_rows, sum(n_classes),
                                space.params.strategy, self.scratch)

@@ -88,7 +88,8 @@ cdef class Columns:
         starts, rows, _ = self.stored
         sizes, codes = np.diff(starts), self.codes.view(np.uint32)[:starts[len(starts) - 1]]
         offsets = np.cumsum(self.n_values, dtype=np.int64) - self.n_values
-        values = self.values.take(np.repeat(offsets, sizes) + codes, mode="clip")
+        known = self.values if len(self.values) else np.zeros(1, self.values.dtype)
+        values = known.take(np.repeat(offsets, sizes) + codes, mode="clip")
         values[codes == np.repeat(self.n_values, sizes)] = NAN
         return values, rows[:len(values)], starts
 

@@ -42,4 +42,7 @@ cdef unclipped_values(FlatTree tree):
     if tree.values is not None:
         return tree.values
     counts = NodeStats(tree).counts(np.arange(tree.n_nodes))
-    return counts[:, 1] / counts.sum(1) if tree.n_classes else counts[:, <int>MEAN]
+    if not tree.n_classes:
+        return counts[:, <int>MEAN]
+    totals = counts.sum(1)  # a branch with no weight predicts as its parent, whatever its value
+    return counts[:, 1] / np.where(totals > 0, totals, 1)

@@ -16,6 +16,12 @@ def _term(wording: Wording, clause: Clause) -> str:
     return f"({text})" if clause.missing and clause.categories != () else text
 
 
+def _joined(wording: Wording, terms: list[tuple[Clause, str]]) -> str:
+    if len(terms) == 1:
+        return wording.text(terms[0][0])  # which needs no brackets
+    return " and ".join(text for _, text in terms) or ROOT
+
+
 def all_paths(tree: StoredTree) -> list[str]:
     """Of each of the tree's `nodes`."""
     wording = dataclasses.replace(tree._wording, most=_MOST_VALUES)
@@ -30,7 +36,7 @@ def all_paths(tree: StoredTree) -> list[str]:
             if clause.feature in above:
                 clause = above[clause.feature][0].meet(clause)
             terms = above | {clause.feature: (clause, _term(wording, clause))}
-            paths[tree._child_id(index, branch)] = " and ".join(own for _, own in terms.values())
+            paths[tree._child_id(index, branch)] = _joined(wording, list(terms.values()))
             waiting.append((child, terms))
     return paths
 
@@ -42,4 +48,4 @@ def path_through(tree: StoredTree, steps: list[tuple[int, int]]) -> str:
         next(clause for clause, k in branches(tree._flat, index, exact=False) if k == child)
         for index, child in steps
     )
-    return " and ".join(_term(wording, clause) for clause in merged(clauses)) or ROOT
+    return _joined(wording, [(clause, _term(wording, clause)) for clause in merged(clauses)])
