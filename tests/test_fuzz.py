@@ -21,6 +21,7 @@ from tables import saved_bytes, with_checksum
 from test_files import ARFF, DATA, NAMES
 
 from sapwood import (
+    DecisionTreeRegressor,
     ID5RClassifier,
     MultiOutput,
     RandomForestRegressor,
@@ -355,6 +356,30 @@ def test_faults_of_a_node_are_named(field, value, message):
     (nodes := flat.nodes.copy())[field][0] = value
     with pytest.raises(ValueError, match=message):
         FlatTree(nodes, flat.members, flat.count_classes, flat.count_weights, flat.n_categories, 3)
+
+
+@pytest.mark.parametrize(
+    "leaves",  # each with its weight, mean and squared error
+    [
+        [(1, 1e308, 0), (1, 0, 0)],
+        [(1, 0, 1e308), (1, 0, 1e308)],
+        [(1e300, 1e10, 0), (1e300, -1e10, 0)],
+        [(5e-324, 1e308, 0), (5e-324, -1e308, 0)],
+    ],
+)
+def test_leaves_whose_pooled_error_overflows_are_refused(leaves):
+    flat = DecisionTreeRegressor().fit([[0], [1]], [0, 1]).model_._flat
+    moments = np.array(leaves, float).ravel()
+    with pytest.raises(ValueError, match="squared errors have no finite sum"):
+        FlatTree(flat.nodes, flat.members, flat.count_classes, moments, flat.n_categories, 0)
+
+
+def test_the_largest_targets_and_weights_are_saved_and_pruned(tmp_path):
+    estimator = DecisionTreeRegressor().fit([[0], [1]], [-1e100, 1e100], [2.5e99, 7.5e99])
+    estimator.model_.save(tmp_path / "m")
+    root = CCP(alpha=1e201).prune(load(tmp_path / "m"))
+    assert root.n_nodes == 1
+    assert root.predict([[0]]) == pytest.approx([5e99])
 
 
 @pytest.mark.parametrize(

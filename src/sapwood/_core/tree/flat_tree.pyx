@@ -152,6 +152,23 @@ cdef inline const char* test_fault(FlatTree tree, Py_ssize_t index, Cursor* at,
     return NULL
 
 
+cdef double root_squared_error(const double* moments, Py_ssize_t n_leaves,
+                               double weight) noexcept nogil:
+    """That of all the leaves pooled, whose weights add up to `weight`. No node's is larger."""
+    cdef const double* leaf
+    cdef double origin = moments[MEAN], offset = 0, squares = 0, deviation
+    cdef Py_ssize_t i
+    for i in range(n_leaves):
+        leaf = moments + i * N_MOMENTS
+        offset += leaf[WEIGHT] * (leaf[MEAN] - origin)
+    offset /= weight
+    for i in range(n_leaves):
+        leaf = moments + i * N_MOMENTS
+        deviation = (leaf[MEAN] - origin) - offset
+        squares += leaf[SQUARES] + leaf[WEIGHT] * (deviation * deviation)
+    return squares
+
+
 cdef const char* counts_fault(FlatTree tree, Py_ssize_t n_counts) noexcept nogil:
     """Every count must be known to belong to a leaf."""
     cdef Py_ssize_t i, size = N_MOMENTS if tree.task == REGRESSION else 1
@@ -166,6 +183,9 @@ cdef const char* counts_fault(FlatTree tree, Py_ssize_t n_counts) noexcept nogil
             return "a leaf's mean or squared error is out of range"
     if not 0 < weight < INFINITY:
         return "the class counts have no finite, positive sum"
+    # Pruning pools leaves, and a pooled leaf must pass these checks too.
+    if size > 1 and not root_squared_error(tree.count_weight, n_counts // size, weight) < INFINITY:
+        return "the leaves' squared errors have no finite sum"
     return NULL
 
 
