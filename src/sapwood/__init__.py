@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     )
     from .prune import compare_pruners
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "C45Classifier",
