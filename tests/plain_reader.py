@@ -11,7 +11,8 @@ LEAF, CUT, SUBSET, MULTIWAY, GROUPED = range(5)
 def read(content):
     """The header, and for each tree an iterator over each of its arrays."""
     magic, version, length = struct.unpack_from("<8sIQ", content)
-    assert (magic, version) == (b"\x89sapwood", 1)
+    assert magic == b"\x89sapwood"
+    assert 1 <= version <= 4
     assert hashlib.sha256(content[:-32]).digest() == content[-32:]
     header, offset, parts = json.loads(content[20 : 20 + length]), 20 + length, {}
     for name, described in header["arrays"].items():

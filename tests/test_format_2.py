@@ -1,9 +1,6 @@
 """Files of format 2. Every later version must pass this with format_2/ unchanged."""
 
-import struct
 from pathlib import Path
-
-import pytest
 
 import sapwood
 
@@ -17,17 +14,6 @@ def test_a_learner_that_splits_off_missing_values_goes_on():
     learner = sapwood.ID5RClassifier.load(path).forget(X[:2], Y[:2])
     assert (learner.split_missing, learner.n_rows_) == (True, 8)
     assert learner.predict(X).tolist() == Y
-
-
-@pytest.mark.parametrize(("split_missing", "version"), [(False, 1), (True, 2)])
-def test_a_file_has_the_lowest_version_that_holds_it(split_missing, version, tmp_path):
-    learner = sapwood.ID5RClassifier(split_missing=split_missing).fit(X, Y)
-    learner.save(tmp_path / "learner")
-    learner.model_.save(tmp_path / "tree")
-    saved, tree = (tmp_path / "learner").read_bytes(), (tmp_path / "tree").read_bytes()
-    assert struct.unpack_from("<I", saved, 8) == (version,)
-    assert (b"split_missing" in saved) == split_missing
-    assert struct.unpack_from("<I", tree, 8) == (1,)
 
 
 def test_a_forest_that_kept_its_targets():

@@ -60,6 +60,7 @@ def infer_schema(
         order,
         target,
         named=table.names is not None,
+        tidies_text=True,
     )
     return schema, schema._coder.encode_table(table, columns, n_jobs), labels, open_ended
 

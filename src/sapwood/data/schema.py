@@ -1,7 +1,7 @@
 """The features and classes that a model knows."""
 
 import functools
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
@@ -38,8 +38,11 @@ class Schema:
         Whether frames are matched by column name, as after training on one, or by position.
     unknown : {"missing", "error"}
         What a category that training never saw counts as.
-    missing_values, date_order, decimal
+    missing_values, date_order, decimal, encoding
         What `sapwood train` was told of its file, and the decimal mark that it found; else None.
+    tidies_text : bool
+        Whether text is matched as a file's cells are, whatever spaces lie around it and however
+        its accents are composed. It is False in a model that 0.1.0 saved.
 
     Examples
     --------
@@ -61,26 +64,28 @@ class Schema:
     missing_values: tuple[str, ...] | None = None
     date_order: str | None = None
     decimal: str | None = None
+    encoding: str | None = None
+    tidies_text: bool = field(default=False, compare=False)
 
     def __post_init__(self) -> None:
         self.classes.flags.writeable = False
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Schema, tuple(getattr(self, field.name) for field in fields(self))
+        return Schema, tuple(getattr(self, own.name) for own in fields(self))
 
-    def _identity(self) -> tuple[Any, ...]:
-        values = self.__reduce__()[1]
-        return tuple(tuple(v.tolist()) if isinstance(v, np.ndarray) else v for v in values)
+    def _identity(self) -> dict[str, Any]:
+        values = {own.name: getattr(self, own.name) for own in fields(self) if own.compare}
+        return values | {"classes": tuple(self.classes.tolist())}
 
     def _differences(self, other: "Schema") -> list[str]:
-        both = zip(fields(self), self._identity(), other._identity(), strict=True)
-        return [field.name for field, mine, theirs in both if mine != theirs]
+        theirs = other._identity()
+        return [name for name, mine in self._identity().items() if mine != theirs[name]]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Schema) and self._identity() == other._identity()
 
     def __hash__(self) -> int:
-        return hash(self._identity())
+        return hash(tuple(self._identity().values()))
 
     def __repr__(self) -> str:
         features, classes = name_some(self.feature_names), name_some(self.classes.tolist())

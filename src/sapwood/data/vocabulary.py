@@ -4,6 +4,7 @@ A category keeps its number for as long as a held row has it. Numbers are handed
 taken, and `sweep` takes back those that no row has, so a failed call leaves nothing to undo here.
 """
 
+import dataclasses
 import itertools
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -38,9 +39,9 @@ class Vocabulary(Coder):
         classes = schema.classes.tolist()
         self.lookups.append({label: index for index, label in enumerate(classes)})
         self.families.append({family(type(label)) for label in classes})
-        self.target, self.class_type, self.forced = schema.target, schema.classes.dtype, forced
+        self.class_type, self.forced = schema.classes.dtype, forced
         self.stated_kinds = list(schema.kinds)
-        self._conventions = schema.missing_values, schema.date_order, schema.decimal
+        self._first_schema = dataclasses.replace(schema, categories=())  # for its conventions
         self.fixed_classes: set[Category] = set()
         self._free: list[list[int]] = [[] for _ in self.lookups]
         orders = [*schema.categories, [classes[index] for index in schema.class_order]]
@@ -136,16 +137,15 @@ class Vocabulary(Coder):
             for j, kind in enumerate(self.kinds)
         ]
         classes, class_ranks = self.classes()
-        schema = Schema(
-            tuple(self.names),
-            tuple(kinds),
-            tuple(tuple(ordered[j]) if kind == "nominal" else None for j, kind in enumerate(kinds)),
-            classes,
-            tuple(int(class_ranks[self.lookups[-1][label]]) for label in ordered[-1]),
-            self.target,
-            self.named,
-            unknown,
-            *self._conventions,
+        schema = dataclasses.replace(
+            self._first_schema,
+            kinds=tuple(kinds),
+            categories=tuple(
+                tuple(ordered[j]) if kind == "nominal" else None for j, kind in enumerate(kinds)
+            ),
+            classes=classes,
+            class_order=tuple(int(class_ranks[self.lookups[-1][label]]) for label in ordered[-1]),
+            unknown=unknown,
         )
         return schema, [*map(_ranks, self.lookups[:-1], ordered), class_ranks]
 

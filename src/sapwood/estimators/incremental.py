@@ -141,8 +141,6 @@ class ID5RClassifier(Classifier, OfTrees):
     def save(self, path: PathLike) -> None:
         """Write the rows held, the parameters and the tree. See `load`, and `sapwood.load`."""
         parameters = self.get_params(deep=False)
-        if not self._splits_missing:  # format 1 has no such parameter
-            del parameters["split_missing"]
         with self._lock:
             stream = self._started()
             contents = (

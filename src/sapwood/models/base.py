@@ -105,6 +105,11 @@ class Model(abc.ABC):
     def __hash__(self) -> int:
         return hash((type(self), self._schema))
 
+    @property
+    @abc.abstractmethod
+    def _tested(self) -> frozenset[int]:
+        """The features that some test asks about. No other has a say in any answer."""
+
     def _encode_for_classes(self, X: Any) -> Array:
         if self._schema._regression:
             raise ValueError("A regression model has no probabilities. Use predict.")

@@ -13,7 +13,7 @@ from ..data.schema import Schema
 class Compact(NamedTuple):
     """Nodes breadth first, which leaves children and offsets to be worked out.
 
-    A new field goes last, is empty by default, and is listed in `storage.versions.ADDED_IN`.
+    A new field goes last, is empty by default, and is optional in `storage.tree_arrays`.
     """
 
     kind: Array  # of each node

@@ -143,6 +143,10 @@ class Forest(Walker):
         kept, levels = self._kept_targets, read_levels(quantiles)
         return find_quantiles(kept, len(self._trees), matrix, levels, n_jobs, in_bag)
 
+    @functools.cached_property
+    def _tested(self) -> frozenset[int]:
+        return frozenset(j for tree in self._trees for j in np.unique(tree.feature).tolist())
+
     @property
     def _keeps_targets(self) -> bool:
         return has_targets(self._trees[0])

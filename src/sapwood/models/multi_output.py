@@ -83,6 +83,10 @@ class MultiOutput(Model):
     def __repr__(self) -> str:
         return f"<MultiOutput: {len(self._parts)} outputs, each {self._parts[0]!r}>"
 
+    @property
+    def _tested(self) -> frozenset[int]:
+        return self._parts[0]._tested
+
     def _text(self, write: Callable[[Tree | Forest], str]) -> str:
         return "\n\n".join(
             f"Output {show(output.schema.target or k)}:\n{write(output)}"

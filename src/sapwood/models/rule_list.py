@@ -112,6 +112,10 @@ class RuleList(Model):
         return f"<RuleList: {counted(self.n_rules, 'rule')}>"
 
     @functools.cached_property
+    def _tested(self) -> frozenset[int]:
+        return frozenset(clause.feature for premise in self._premises for clause in premise)
+
+    @functools.cached_property
     def _wording(self) -> Wording:
         return Wording(self._schema, C45_TOLERANCE)
 

@@ -45,6 +45,11 @@ class StoredTree(Walker):
             return super()._choose(scores)
         return choose_classes(scores, np.array(self._schema.class_order, np.int32), C45_TOLERANCE)
 
+    @functools.cached_property
+    def _tested(self) -> frozenset[int]:
+        nodes = self._flat.nodes
+        return frozenset(np.unique(nodes["feature"][nodes["kind"] != KIND_LEAF]).tolist())
+
     @property
     def _tolerance(self) -> float:
         return C45_TOLERANCE if self._c45 else 0.0

@@ -1,1 +1,1 @@
-"""The saved file: its bytes, its versions, and the arrays that stand for each kind of model."""
+"""The saved file: its bytes, and the arrays that stand for each kind of model."""

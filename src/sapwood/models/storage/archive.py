@@ -11,14 +11,16 @@ import numpy as np
 from ..._util import Array, PathLike
 from ...data.labels import sort_classes
 from ...data.schema import DATE_ORDERS, KINDS, Schema
-from .versions import lowest_version, newest
 
 MAGIC = b"\x89sapwood"
+VERSION = 4  # that files are written in. Every earlier one is read too.
 
 _PREFIX = struct.Struct("<8sIQ")  # magic, version, length of the header
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
 _TYPES = ("|i1", "<i2", "<i4", "<f8")
 _OUTPUT_KEYS = ("classes", "class_type", "class_order", "target")
+# What the schema of an earlier format means by lacking these keys.
+_BEFORE_FORMAT_4 = {"encoding": None, "tidies_text": False}
 _CLASS_TYPES = {"str": str, "object": object} | {
     np.dtype(code).name: np.dtype(code) for code in "?bhiqBHIQefd"
 }
@@ -45,7 +47,7 @@ def pack(contents: Contents) -> bytes:
         blocks.append(joined.tobytes())
     header = {"model": settings, "schema": _describe(schema), "arrays": described}
     text = json.dumps(header).encode("ascii")
-    body = b"".join([_PREFIX.pack(MAGIC, lowest_version(header), len(text)), text, *blocks])
+    body = b"".join([_PREFIX.pack(MAGIC, VERSION, len(text)), text, *blocks])
     return body + hashlib.sha256(body).digest()
 
 
@@ -62,10 +64,9 @@ def check_envelope(data: bytes) -> None:
     if len(data) < _PREFIX.size + _CHECKSUM_SIZE:
         raise ValueError("is damaged: it is cut short")
     version = _PREFIX.unpack_from(data)[1]
-    if version > newest():
+    if version > VERSION:
         raise ValueError(
-            f"has format version {version}, and this sapwood reads up to {newest()}. "
-            "Upgrade sapwood"
+            f"has format version {version}, and this sapwood reads up to {VERSION}. Upgrade sapwood"
         )
     if hashlib.sha256(memoryview(data)[:-_CHECKSUM_SIZE]).digest() != data[-_CHECKSUM_SIZE:]:
         raise ValueError("is damaged or cut short: its checksum does not match")
@@ -112,6 +113,8 @@ def _describe(schema: Schema) -> dict[str, Any]:
         "missing_values": schema.missing_values,
         "date_order": schema.date_order,
         "decimal": schema.decimal,
+        "encoding": schema.encoding,
+        "tidies_text": schema.tidies_text,
     }
 
 
@@ -131,6 +134,7 @@ def _distinct_values(values: Any, allowed: tuple[type, ...] = (str, bool, int, f
 
 
 def _rebuild(saved: dict[str, Any]) -> Schema:
+    saved = _BEFORE_FORMAT_4 | saved
     names, kinds, categories = saved["feature_names"], saved["kinds"], saved["categories"]
     classes, order, markers = saved["classes"], saved["class_order"], saved["missing_values"]
     if not (
@@ -150,6 +154,8 @@ def _rebuild(saved: dict[str, Any]) -> Schema:
         and (markers is None or _distinct_values(markers, (str,)))
         and saved["date_order"] in (None, *DATE_ORDERS)
         and saved["decimal"] in (None, ".", ",")
+        and isinstance(saved["encoding"], str | None)
+        and isinstance(saved["tidies_text"], bool)
     ):
         raise ValueError("the schema is inconsistent")
     with np.errstate(all="ignore"):
@@ -168,4 +174,6 @@ def _rebuild(saved: dict[str, Any]) -> Schema:
         None if markers is None else tuple(markers),
         saved["date_order"],
         saved["decimal"],
+        saved["encoding"],
+        saved["tidies_text"],
     )

@@ -6,17 +6,11 @@ from ..._core.tree.flat_tree import KIND_GROUPED
 from ..._util import Array
 from ..compact import Compact
 from .archive import Contents
-from .versions import is_optional
 
-_REAL: tuple[str, ...] = (
-    "cut",
-    "count_weights",
-    "means",
-    "squares",
-    "kept_targets",
-    "kept_weights",
-)
-_REAL += ("node_values", "node_costs")
+_REAL = {"cut", "count_weights", "means", "squares"}
+_REAL |= {"kept_targets", "kept_weights", "node_values", "node_costs"}
+# A file has these only if its model needs them. Format 1 has none of them.
+_OPTIONAL = ("kept_sizes", "kept_targets", "kept_weights", "node_values", "node_costs")
 SAVED = tuple(field for field in Compact._fields if field != "leaf_rows")
 # Of the fields that are narrow in a node, where a wider number would wrap around.
 _RANGES = {"kind": (0, KIND_GROUPED), "saw_missing": (0, 2), "gap": (-9999, 9999)}
@@ -28,13 +22,13 @@ def by_field(trees: list[Compact]) -> dict[str, list[Array]]:
     return {
         field: parts
         for field, parts in arrays.items()
-        if not is_optional("arrays", field) or any(len(part) for part in parts)
+        if field not in _OPTIONAL or any(len(part) for part in parts)
     }
 
 
 def by_tree(contents: Contents) -> list[Compact]:
     """An optional field that the file lacks takes its default."""
-    fields = [f for f in SAVED if f in contents.arrays or not is_optional("arrays", f)]
+    fields = [f for f in SAVED if f in contents.arrays or f not in _OPTIONAL]
     columns = (contents.parts(field, real=field in _REAL) for field in fields)
     trees = [
         Compact(**dict(zip(fields, parts, strict=True))) for parts in zip(*columns, strict=True)
