@@ -240,7 +240,7 @@ def test_a_fault_in_a_wide_table_is_placed(read):
         ("t.csv.bz2", bz2.compress(PLAIN)),
         ("t.csv.xz", lzma.compress(PLAIN)),
         ("t.csv.zip", zipped(**{"d/t.csv": PLAIN, "__MACOSX/d/._t.csv": "x"})),
-        ("no-suffix", gzip.compress(PLAIN)),
+        ("no-suffix", gzip.compress(PLAIN, mtime=0)),
     ],
 )
 def test_compressed_files(read, name, content):
