@@ -5,10 +5,13 @@ from typing import Any
 
 from sklearn.base import BaseEstimator
 
-# Each parameter that an estimator or a pruner has gained since the first release, with the value
-# that keeps what that release did. A changed default needs no entry: a pickle holds the old one.
+from ._core.tree.flat_tree import J48_MIN_GAP
+
+# Each parameter that an estimator or a pruner has gained since format 1, with the value that
+# keeps what it did before. A changed default needs no entry: a pickle holds the old one.
 ADDED_PARAMETERS: dict[str, Any] = {
     "keep_targets": False,
+    "min_gap": J48_MIN_GAP,
     "min_row_share": 0.0,
     "split_missing": False,
 }

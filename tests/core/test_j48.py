@@ -14,7 +14,7 @@ from tables import lines, random_table, write_arff
 from sapwood import C45Classifier, ID3Classifier, read_table
 from sapwood.prune import EBP
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*identifier")
+J48 = functools.partial(C45Classifier, min_gap=1e-5, nominal_splits="multiway")
 
 ARFF = """breast-cancer breast-w contact-lenses credit-a credit-g diabetes glass hypothyroid
     ionosphere iris kr-vs-kp labor letter mushroom segment sick soybean splice vote weather.nominal
@@ -72,7 +72,7 @@ def test_every_reference_set_is_checked(data):
 def test_c45_gives_j48s_tree(data, strategy, name, form):
     expected = summary(data, "j48_summary.csv")[name]
     X, y = training_set(data, name)
-    tree = C45Classifier(pruner="ebp" if form == "pruned" else None).fit(X, y).model_
+    tree = J48(pruner="ebp" if form == "pruned" else None).fit(X, y).model_
     assert (tree.n_leaves, tree.n_nodes, n_errors(tree, X, y)) == tuple(
         int(expected[f"{form}_{figure}"]) for figure in ("leaves", "nodes", "train_errors")
     )
@@ -81,6 +81,14 @@ def test_c45_gives_j48s_tree(data, strategy, name, form):
         assert n_errors(tree, *read(data, name, ".test")) == int(expected[f"{form}_test_errors"])
     if tree.n_nodes < 1000:
         assert_prints_as(tree, (data / "reference" / "j48" / f"{name}.{form}.txt").read_text())
+
+
+@pytest.mark.filterwarnings("ignore:'Instance_name'")
+@pytest.mark.parametrize("name", SETS)
+def test_the_default_divides_the_rows_as_j48_but_in_glass_whose_values_are_very_close(data, name):
+    X, y = training_set(data, name)
+    is_same = np.array_equal(C45Classifier().fit(X, y).apply(X), J48().fit(X, y).apply(X))
+    assert is_same == (name != "arff/glass")
 
 
 @pytest.mark.parametrize("name", SETS)
@@ -136,7 +144,7 @@ def assert_equal_to_j48(weka_jar, folder, cases):
     jobs = [f"{name} {case[-1][0]}" for name, case in enumerate(cases)]
     subprocess.run(["java", "-cp", weka_jar, runner, *jobs], cwd=folder, check=True)
     for name, (X, y, X_test, _, (_, parameters)) in enumerate(cases):
-        tree = C45Classifier(**parameters).fit(X, y).model_
+        tree = J48(**parameters).fit(X, y).model_
         assert_prints_as(tree, (folder / f"{name}.tree").read_text())
         expected = np.loadtxt(folder / f"{name}.proba")
         found = tree.predict_proba(X_test)[:, list(tree.schema.class_order)]

@@ -26,11 +26,10 @@ def column(values, times=1):
     return np.tile(np.array(values), times)[:, None]
 
 
-def test_any_two_values_can_be_split_but_not_by_c45():
+def test_any_two_values_can_be_split():
     X, y = column([0, 1e-7], 20), [0, 1] * 20
     assert DecisionTreeClassifier().fit(X[:2], y[:2]).score(X, y) == 1
-    with pytest.warns(UserWarning, match="'x0' are that close"):
-        assert C45Classifier().fit(X, y).model_.n_leaves == 1
+    assert C45Classifier().fit(X, y).score(X, y) == 1
 
 
 @pytest.mark.parametrize("learner", ALL)
@@ -185,10 +184,11 @@ def test_min_samples_counts_rows_and_min_branch_weight_counts_weight():
     assert C45Classifier().fit([["a"], ["b"]], y).model_.n_leaves == 1
 
 
-def test_c45s_weights_are_absolute():
+def test_c45_scales_light_sample_weights_and_warns_of_light_class_weights():
     X, y = column(range(40)), np.arange(40) < 20
+    assert C45Classifier().fit(X, y, np.full(40, 1 / 100)).model_.n_leaves == 2
     with pytest.warns(UserWarning, match="C4.5 reads weights as counts"):
-        assert C45Classifier().fit(X, y, np.full(40, 1 / 20)).model_.n_leaves == 1
+        C45Classifier(class_weight={False: 0.01, True: 0.02}).fit(X, y)
 
 
 def assert_survives(tree, path):

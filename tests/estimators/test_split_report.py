@@ -225,16 +225,15 @@ def test_refusals():
         DecisionTreeClassifier().fit(X, X[["wind", "outlook"]]).split_report(X, y)
 
 
-def test_a_file_records_its_growth_in_format_1_and_equality_ignores_that(tmp_path):
+def test_a_file_records_its_growth_and_equality_ignores_that(tmp_path):
     X, y = play_tennis()
-    tree = ID3Classifier(max_depth=7, n_jobs=2, class_weight={"no": 1}).fit(X, y).model_
-    tree.save(tmp_path / "tree")
-    saved = (tmp_path / "tree").read_bytes()
-    assert saved[8] == 1
-    assert archive.unpack(saved).settings["growth"] == {
-        "estimator": "ID3Classifier",
-        "parameters": {"max_depth": 7, "class_weight": {"pairs": [["no", 1]]}},
-    }
+    learner = ID3Classifier(max_depth=7, n_jobs=2, class_weight={"no": 1}).fit(X, y)
+    learner.model_.save(tmp_path / "tree")
+    expected = learner.get_params() | {"class_weight": {"pairs": [["no", 1]]}}
+    for name in ("n_jobs", "unknown", "categorical_features"):
+        del expected[name]
+    growth = archive.unpack((tmp_path / "tree").read_bytes()).settings["growth"]
+    assert growth == {"estimator": "ID3Classifier", "parameters": expected}
     assert sapwood.load(tmp_path / "tree") == ID3Classifier().fit(X, y).model_
 
 

@@ -57,8 +57,8 @@ def test_chosen_pruners_a_single_split_and_a_chart(tmp_path):
 
 def test_a_warning_comes_once():
     X, y = play_tennis(numeric=True)
-    with pytest.warns(UserWarning, match="Scale them up") as caught:
-        compare_pruners(C45Classifier(), X.assign(humidity=X.humidity / 1e9), y)
+    with pytest.warns(UserWarning, match="Scale the class weights up") as caught:
+        compare_pruners(C45Classifier(class_weight={"no": 0.1, "yes": 0.1}), X, y, pruners=[])
     assert len(caught) == 1
 
 

@@ -229,11 +229,11 @@ def test_raising_refuses_other_rows():
         EBP().prune(estimator, X, y)
 
 
-def test_pruners_warn_of_light_weights():
+@pytest.mark.parametrize("pruner", [PEP(), MEP()])
+def test_pruners_scale_light_weights(pruner):
     X, y = play_tennis()
-    tree = ID3Classifier().fit(X, y, np.full(14, 1 / 7)).model_
-    with pytest.warns(UserWarning, match="PEP reads weights as counts"):
-        PEP().prune(tree)
+    light, plain = (ID3Classifier().fit(X, y, w).model_ for w in (np.full(14, 1 / 7), None))
+    assert pruner.prune(light) == pruner.prune(plain)
 
 
 @pytest.mark.parametrize(

@@ -67,7 +67,7 @@ def _of_learner(arguments: argparse.Namespace) -> Outcome:
     estimator = make_estimator(arguments)
     check_output(None, arguments.files[0], test_file(arguments))
     rows, test = read_for_training(arguments.files[0], estimator, arguments)
-    dataset = code_training(rows, estimator)._shares_as_counts()
+    dataset = code_training(rows, estimator)
     if path := test_file(arguments):
         test = read_held_out(path, dataset.schema, arguments, arguments.weights)
     if test is not None:

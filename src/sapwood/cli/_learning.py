@@ -104,6 +104,10 @@ _GROWTH: _Options = {
         "min_branch_weight",
         _value(float, "M", "c45: the fewest rows in two of a test's branches (default: 2)"),
     ),
+    "--min-gap": (
+        "min_gap",
+        _value(float, "G", "c45, rules: part no values this close; Weka's J48 has 1e-5"),
+    ),
     "--max-features": (
         "max_features",
         _value(_number_or_word, "N", "the features to try at a node: a count, a share, or sqrt"),

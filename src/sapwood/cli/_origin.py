@@ -36,14 +36,14 @@ def recorded_learner(tree: Tree) -> Any:
     """An estimator with the settings in the tree's file; None if it has none."""
     import sapwood
 
-    from ..estimators.parameters import TREE_LEARNERS, rebuild
+    from ..estimators.parameters import EARLIER_DEFAULTS, rebuild
 
     if tree._growth is None:
         return None
     try:
-        check_choice("the estimator", tree._growth["estimator"], TREE_LEARNERS)
+        check_choice("the estimator", kind := tree._growth["estimator"], EARLIER_DEFAULTS)
         parameters = {name: rebuild(own) for name, own in dict(tree._growth["parameters"]).items()}
-        learner = getattr(sapwood, tree._growth["estimator"])(**parameters)
+        learner = getattr(sapwood, kind)(**EARLIER_DEFAULTS[kind] | parameters)
     except (ValueError, LookupError, TypeError, RecursionError) as error:
         raise ValueError(f"The tree's growth settings cannot be read: {error}") from error
     if learner._task != tree.schema.task:
@@ -53,10 +53,15 @@ def recorded_learner(tree: Tree) -> Any:
 
 def described_learner(tree: Tree, arguments: argparse.Namespace) -> Any:
     """An estimator with the settings of `train`'s flags. The tree itself suggests its --model."""
+    from ..estimators.parameters import EARLIER_DEFAULTS
+
     likeliest = "c45" if tree._c45 else "id3" if tree._impurity == "entropy" else "cart"
     given = vars(arguments) | {"task": tree.schema.task}
     described = argparse.Namespace(**given | {"learner": arguments.learner or likeliest})
     complete(learner := make_estimator(described), described, tree.schema.classes.tolist())
+    for name, default in EARLIER_DEFAULTS[type(learner).__name__].items():
+        if given.get("--" + name.replace("_", "-")) is None:
+            learner.set_params(**{name: default})
     return learner
 
 

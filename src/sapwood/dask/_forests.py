@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._util import check_choice, check_flag
 from ..data.dataset import Dataset
-from ..data.labels import are_shares
+from ..data.labels import are_light
 from ..data.schema import Schema
 from ..estimators import forests
 from ..estimators.bagging import BaseForest, Trees, progress
@@ -99,7 +99,7 @@ class _OnCluster(BaseForest):
         if self.criterion == "poisson" and schema._regression:
             check_counts(np.array([[end for own in surveys if own for end in own.extremes]]))
         self._check_warm([schema], indices)
-        if are_shares(total := float(weights.sum()), n_rows):
+        if are_light(total := float(weights.sum()), n_rows):
             weights = weights * (n_rows / total)
         factors = np.ones(weights.shape[1])
         if self.class_weight is not None and not self._balances_samples:

@@ -12,7 +12,7 @@ from .._core.table.sparse_rows import SparseRows
 from .._core.util.thread_team import Team, count_threads
 from .._util import Array, DataWarning, check_choice, counted, name_some, warn
 from .inference import infer_schema, infer_target
-from .labels import are_shares, check_total, read_weights
+from .labels import are_light, check_total, read_weights
 from .schema import Schema
 from .tables import open_table, split_columns
 
@@ -182,10 +182,10 @@ class Dataset:
         factors = read_weights(sample_weight, self.n_rows)
         return self._reweighted(factors if self._rows is None else factors[self._rows], n_jobs)
 
-    def _shares_as_counts(self) -> "Dataset":
-        """Weights that add up to 1 are shares, and are scaled to add up to the rows present."""
+    def _as_counts(self) -> "Dataset":
+        """For methods that read weights as counts of rows: light ones are scaled to a mean of 1."""
         weights = self._weights
-        if not are_shares(float(weights.sum()), len(weights)):
+        if not are_light(float(weights.sum()), len(weights)):
             return self
         other = copy.copy(self)
         if (weights == weights[0]).all():

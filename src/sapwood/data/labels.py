@@ -10,7 +10,8 @@ from .tables import open_series
 
 # Gini squares the weights, and the squares must stay within float64.
 _LEAST_TOTAL, _MOST_TOTAL = 1e-100, 1e100
-_SHARES_TOLERANCE = 1e-5  # enough for float32
+# A total this close under the number of rows is rounding, or the slivers that C4.5 drops.
+_LIGHT_TOLERANCE = 1e-5
 
 
 def _read_column(y: Any, n_rows: int) -> tuple[Cells, str | None, np.dtype[Any] | None]:
@@ -96,9 +97,9 @@ def read_weights(sample_weight: Any, n_rows: int) -> Array:
     return weights
 
 
-def are_shares(total_weight: float, n_rows: int) -> bool:
-    """Whether weights are shares of the whole, as boosting gives, rather than counts of rows."""
-    return n_rows > 1 and abs(total_weight - 1) <= _SHARES_TOLERANCE
+def are_light(total_weight: float, n_rows: int) -> bool:
+    """Whether weights have a mean under 1, as shares do, and so cannot be counts of rows."""
+    return 0 < total_weight < n_rows * (1 - _LIGHT_TOLERANCE)
 
 
 def check_total(weights: Array) -> None:

@@ -42,7 +42,7 @@ class BaseForest(OfMembers):
         permutes = check_flag("oob_importance", self.oob_importance)
         dataset = self._dataset(X, y, sample_weight)
         if self.chi2_alpha is not None or is_fraction(self.max_samples):
-            dataset = dataset._shares_as_counts()
+            dataset = dataset._as_counts()
         dataset = self._weigh_classes(dataset)
         if permutes and dataset._is_sparse:
             raise ValueError("oob_importance does not take a sparse X. Use X.toarray().")
@@ -187,11 +187,6 @@ class BaseForest(OfMembers):
         if is_fraction(self.max_samples) and self.max_samples > 0:
             ratio = check_number("max_samples", self.max_samples, 0)
             n_draws = max(int(min(ratio * weight, 1e18)), 1)
-            if n_draws < 10 <= ratio * n_rows:
-                warn(
-                    f"max_samples={ratio} of the total weight is only {counted(n_draws, 'row')} "
-                    "a tree. Give it as an integer, or scale the weights to a mean of 1."
-                )
         else:
             n_draws = check_integer("max_samples, unless a positive float,", self.max_samples, 1)
         if n_draws > MOST_ROWS:

@@ -7,34 +7,48 @@ from typing import Any
 
 import numpy as np
 
+from .._core.tree.flat_tree import J48_MIN_GAP
 from ..prune._names import PRUNERS
 
-# The estimators whose trees record how they were grown.
-TREE_LEARNERS = (
-    "C45Classifier",
-    "DecisionTreeClassifier",
-    "DecisionTreeRegressor",
-    "ID3Classifier",
-)
+# The estimators whose trees record how they were grown, with the defaults that have changed since
+# formats 1 to 3. Those formats leave out a parameter that was at its default.
+EARLIER_DEFAULTS: dict[str, dict[str, Any]] = {
+    "C45Classifier": {"min_gap": J48_MIN_GAP, "nominal_splits": "multiway"},
+    "DecisionTreeClassifier": {"nominal_splits": "binary"},
+    "DecisionTreeRegressor": {"nominal_splits": "binary"},
+    "ID3Classifier": {"nominal_splits": "multiway", "split_missing": False},
+}
 # These do not change the tree, or are in its schema.
 _UNRECORDED = ("self", "n_jobs", "categorical_features", "unknown")
 
 
 def growth_record(estimator: Any) -> dict[str, Any] | None:
-    """A tree's `growth` header: the estimator, and its parameters that are not at their defaults.
+    """A tree's `growth` header: the estimator, and its parameters.
 
     It leaves out what a file cannot hold, such as a RandomState or the user's own pruner.
     """
-    kind = next((own for own in type(estimator).__mro__ if own.__name__ in TREE_LEARNERS), None)
+    kind = _recorded_class(estimator)
     if kind is None:
         return None
     parameters = {}
     for name, default in _defaults(kind).items():
-        value = getattr(estimator, name, default)
-        if type(value) is not type(default) or value != default:
-            with contextlib.suppress(ValueError):
-                parameters[name] = describe(value)
+        with contextlib.suppress(ValueError):
+            parameters[name] = describe(getattr(estimator, name, default))
     return {"estimator": kind.__name__, "parameters": parameters}
+
+
+def has_recorded_parameters(estimator: Any, growth: dict[str, Any]) -> bool:
+    """Whether the estimator's parameters are those in a tree's `growth` header."""
+    kind, own = _recorded_class(estimator), growth_record(estimator)
+    if kind is None or own is None:
+        return True
+    absent = _defaults(kind) | EARLIER_DEFAULTS[kind.__name__]
+    return bool(absent | growth["parameters"] == absent | own["parameters"])
+
+
+def _recorded_class(estimator: Any) -> type[Any] | None:
+    bases = type(estimator).__mro__
+    return next((base for base in bases if base.__name__ in EARLIER_DEFAULTS), None)
 
 
 @functools.cache

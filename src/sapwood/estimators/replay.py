@@ -132,6 +132,11 @@ def _ways_grown(learner: Any, given: Dataset) -> Iterator[tuple[Dataset, dict[st
     pruner = find_pruner(learner.pruner)
     dataset = learner._weigh_classes(learner._scaled(given, pruner, None))
     yield dataset, {}
+    # 0.1.0 scaled only weights that add up to 1, and a later pruning scales any light ones.
+    unscaled = learner._weigh_classes(given)
+    for other in (unscaled, unscaled._as_counts()):
+        if not np.array_equal(other._weights, dataset._weights):
+            yield other, {}
     if learner.min_row_share:  # a tree that was counted anew shares every missing value
         yield dataset, {"min_row_share": 0.0}
     kept = None if pruner is None else pruner._rows_grown_on(learner._training(dataset))

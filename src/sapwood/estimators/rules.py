@@ -80,12 +80,14 @@ class RuleClassifier(Classifier):
         categorical_features: Any = None,
         random_state: Any = 0,
         n_jobs: int | None = None,
+        min_gap: float = 0.0,
     ) -> None:
         self.method = method
         self.estimate = estimate
         self.confidence = confidence
         self.criterion = criterion
         self.min_branch_weight = min_branch_weight
+        self.min_gap = min_gap
         self.max_depth = max_depth
         self.min_samples_split = min_samples_split
         self.min_samples_leaf = min_samples_leaf
@@ -119,7 +121,7 @@ class RuleClassifier(Classifier):
 
         The simple method estimates error rates on `X_val` and `y_val`, if they are given.
         """
-        judge, given = self._judge(), self._dataset(X, y, sample_weight)._shares_as_counts()
+        judge, given = self._judge(), self._dataset(X, y, sample_weight)._as_counts()
         dataset, validation = self._weigh_classes(given), self._validation(given, X_val, y_val)
         if validation is not None and self.method == "c45":
             raise ValueError("Validation rows are for method='simple'; 'c45' would not use them.")

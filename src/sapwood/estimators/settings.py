@@ -172,6 +172,7 @@ def growth_params(estimator: Any, dataset: Dataset) -> dict[str, Any]:
         "min_samples_leaf": row_count("min_samples_leaf", estimator.min_samples_leaf, 1, n_rows),
         "min_weight_fraction_leaf": least_share,
         "min_branch_weight": 0.0,
+        "min_gap": 0.0,
         "min_impurity_decrease": least_decrease,
         "strategy": STRATEGIES[STRATEGY],
         **_cost_rules(estimator, dataset.schema),

@@ -12,7 +12,7 @@ from .._core.tree.flat_tree import KIND_CUT, KIND_LEAF, KIND_SUBSET
 from .._util import check_integer, counted, name_some, option
 from ..models.branches import Bound, Clause
 from ..models.multi_output import MultiOutput
-from ..models.phrases import show
+from ..models.phrases import show, show_threshold
 from ..models.tree import Tree
 from ..models.wording.paths import path_through
 from .replay import Arrival, draws_at_random, is_choice, replay
@@ -32,7 +32,7 @@ _HELD_BACK = {
     "monotonic": "would break a monotonic constraint",
     "shrinkage": "its categories differ no more than by chance",
     "minimum": _TOO_SMALL,
-    "c45": _TOO_SMALL + ", or part values within 0.00001",
+    "c45": _TOO_SMALL,
 }
 _RAISED = "moved here by subtree raising; it was chosen lower down, on fewer rows"
 _MOST_VALUES = 8
@@ -123,7 +123,7 @@ class _Contest:
             chosen, reason = cut == own, ""
             if cut not in allowed:
                 held_by = "c45" if self.learner._c45 else "minimum"
-                reason = _HELD_BACK["monotonic" if cut in monotonic else held_by]
+                reason = self._why_barred("monotonic" if cut in monotonic else held_by)
             elif best is not None and cut == best["cut"]:
                 reason = "the best cut of this feature"
             if chosen and self.is_usual:
@@ -199,8 +199,13 @@ class _Contest:
                 best = self._charged(max(cuts, key=lambda test: test["gain"]), n_cuts)
                 return best, f"gains no more than the penalty for trying {counted(n_cuts, 'cut')}"
             if (test := self.scores.best_test(j, n_lifted)) is not None:
-                return test, _HELD_BACK[limit]
+                return test, self._why_barred(limit)
         return None, "the node is pure" if self._is_pure() else "does not divide these rows"
+
+    def _why_barred(self, limit: str) -> str:
+        if limit == "c45" and self.learner.min_gap:
+            return f"{_TOO_SMALL}, or part values within {self.learner.min_gap:g}"
+        return _HELD_BACK[limit]
 
     def _is_pure(self) -> bool:
         counts = self.tree._stats.counts(np.array([self.arrival.stored]))[0]
@@ -213,8 +218,10 @@ class _Contest:
             # A cut that was made on other rows need not lie midway between these rows' values.
             lower = [own for own in self._cuts(j, len(LIMITS)).values() if own["left"] <= cut]
             if lower:
-                threshold = round(cut - self.tree._tolerance, 12) if self.tree._c45 else cut
-                stored = {"cut": cut, "gap": int(self.node["gap"]), "threshold": threshold}
+                gap, threshold = int(self.node["gap"]), cut
+                if self.tree._c45:
+                    threshold = float(show_threshold(cut, gap, "numeric", self.tree._tolerance))
+                stored = {"cut": cut, "gap": gap, "threshold": threshold}
                 own = max(lower, key=lambda test: test["left"]) | stored
                 return self._charged(own, self._count_cuts(j))
         return self.scores.best_test(j) or self._held_back(j)[0]

@@ -2,13 +2,11 @@
 
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-import numpy as np
 from sklearn.base import clone
 from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.tree.flat_tree import C45_LEAST_GAP
-from .._util import DataWarning, check_number, name_some, warn
+from .._util import check_number
 from ..data.dataset import Dataset, Rows
 from ..models.multi_output import each_output
 from ..prune._base import Pruner
@@ -17,7 +15,7 @@ from ..prune._names import find_pruner
 from .base import Classifier, Regressor
 from .inspection import OfTrees
 from .modes import warn_if_friedman
-from .parameters import growth_record
+from .parameters import has_recorded_parameters
 from .rare_values import warn_of_rare_values
 from .settings import feature_count
 from .split_report import split_report
@@ -92,8 +90,8 @@ class _SingleTree(OfTrees):
             whether subtree raising `raised` it here, the `test` in words, and the `reason`.
         """
         check_is_fitted(self)
-        grown_by, now = getattr(self.model_, "_growth", None), growth_record(self)
-        if grown_by and now and grown_by["parameters"] != now["parameters"]:
+        growth = getattr(self.model_, "_growth", None)
+        if growth and not has_recorded_parameters(self, growth):
             raise ValueError(
                 "The parameters have changed since the fit. Set them back, or fit again."
             )
@@ -121,28 +119,16 @@ class _SingleTree(OfTrees):
         return Bunch(ccp_alphas=links.alphas, impurities=links.sums(links.alphas, links.costs))
 
     def _scaled(self, given: Dataset, pruner: Pruner | None, validation: Rows | None) -> Dataset:
-        """Shares as counts, if the weights' scale matters. Windows are judged as EBP would."""
+        """Light weights as counts, if the weights' scale matters. Windows are judged as EBP would."""
         grows_by_counts = self._c45 or self.chi2_alpha is not None or self.window_trials != 1
         if grows_by_counts or (pruner and pruner._fits_by_counts(given.schema, validation)):
-            return given._shares_as_counts()
+            return given._as_counts()
         return given
 
     def _training(
         self, dataset: Dataset, validation: Rows | None = None, *, shared: bool = False
     ) -> TreeTraining:
-        if self._c45:
-            _warn_if_too_fine(dataset)
         return TreeTraining(self, dataset, validation, shared)
-
-
-def _warn_if_too_fine(dataset: Dataset) -> None:
-    too_fine = np.flatnonzero(dataset._columns.widest_gaps() <= C45_LEAST_GAP)
-    if names := [dataset.schema.feature_names[j] for j in too_fine.tolist()]:
-        warn(
-            f"C4.5 does not cut between values within {C45_LEAST_GAP} of each other, and all "
-            f"neighbouring values of {name_some(names)} are that close. Scale them up.",
-            DataWarning,
-        )
 
 
 class DecisionTreeClassifier(Classifier, _SingleTree):
@@ -431,13 +417,17 @@ class ID3Classifier(Classifier, _SingleTree):
 
 
 class C45Classifier(Classifier, _SingleTree):
-    """C4.5 (Quinlan 1993). With the defaults, it grows and prunes Weka's J48 tree node for node.
+    """C4.5 (Quinlan 1993), with error-based pruning.
+
+    With `min_gap=1e-5` and `nominal_splits="multiway"`, the tree is Weka's J48's node for node.
 
     Parameters
     ----------
     criterion : {"gain_ratio", "entropy"}, default="gain_ratio"
     min_branch_weight : float, default=2
         C4.5's M: at least two branches of a split must have this much known weight.
+    min_gap : float, default=0.0
+        Neighbouring values that are no further apart than this are not parted.
     pruner : None, "pep", "mep", "ebp", "mdl", "ccp", "rep" or a pruner object, default="ebp"
         Subtrees that save no training errors are collapsed even with None.
 
@@ -486,9 +476,11 @@ class C45Classifier(Classifier, _SingleTree):
         categorical_features: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,
+        min_gap: float = 0.0,
     ) -> None:
         self.criterion = criterion
         self.min_branch_weight = min_branch_weight
+        self.min_gap = min_gap
         self.max_depth = max_depth
         self.min_samples_split = min_samples_split
         self.min_samples_leaf = min_samples_leaf
@@ -514,5 +506,8 @@ class C45Classifier(Classifier, _SingleTree):
         self.n_jobs = n_jobs
 
     def _growth_params(self, dataset: Dataset) -> dict[str, Any]:
-        least_weight = check_number("min_branch_weight", self.min_branch_weight, 0)
-        return super()._growth_params(dataset) | {"c45": True, "min_branch_weight": least_weight}
+        return super()._growth_params(dataset) | {
+            "c45": True,
+            "min_branch_weight": check_number("min_branch_weight", self.min_branch_weight, 0),
+            "min_gap": check_number("min_gap", self.min_gap, 0),
+        }

@@ -5,6 +5,8 @@ import math
 
 import numpy as np
 
+from .._core.tree.flat_tree import C45_NARROW_GAP_BITS
+
 _USUAL_DIGITS = 6
 _TIME_UNITS = (("D", 86_400_000_000), ("s", 1_000_000), ("ms", 1_000), ("us", 1))
 
@@ -48,19 +50,27 @@ def _round_within(number: float, error: float, least_digits: int) -> float:
     return number
 
 
+def cut_margin(gap: int, tolerance: float) -> float:
+    """How far a cut of C4.5's lies above its training value. See `c45_cut` in the core."""
+    return min(tolerance, math.ldexp(1, min(gap - 2, 0)))
+
+
 def show_threshold(cut: float, gap: int, kind: str, tolerance: float) -> str:
     """A threshold that divides the training values as `cut` does.
 
     Those are at least `2**gap` apart. The cut lies halfway between them or, if there is a
-    `tolerance`, is that much above a training value.
+    `tolerance`, is a margin above a training value.
     """
     if math.isinf(cut):
         return str(cut)
     # Below an infinite value there is no halfway, and the cut is the training value itself.
     error = room = math.ldexp(1, gap - 2) if gap < 1024 else math.ulp(cut) / 2
     if tolerance:
-        error = math.ulp(cut) + 2 * math.ulp(tolerance)
-        cut = 0.0 if abs(cut - tolerance) < error else cut - tolerance
+        margin = cut_margin(gap, tolerance)
+        if margin < tolerance:
+            room = math.ldexp(room, C45_NARROW_GAP_BITS)
+        error = math.ulp(cut) + 2 * math.ulp(margin)
+        cut = 0.0 if abs(cut - margin) < error else cut - margin
         # A float32 0.6 is 0.6000000238418579, which nobody wrote.
         if kind == "numeric" and abs(cut) < 2**24 and abs(float(np.float32(cut)) - cut) < error:
             written = float(str(np.float32(cut)))

@@ -9,7 +9,7 @@ from .._core.tree.flat_tree import KIND_LEAF, FlatTree
 from .._restoring import Restorable
 from .._util import Array, DataWarning, warn
 from ..data.dataset import Dataset, Rows
-from ..data.labels import are_shares
+from ..data.labels import are_light
 from ..data.schema import Schema
 from ..models.multi_output import MultiOutput
 from ..models.tree import Tree
@@ -65,19 +65,21 @@ def check_tree(tree: object) -> None:
 
 
 def warn_if_light(total_weight: float, n_rows: int, reader: str) -> None:
+    """Light sample weights are scaled, so only class weights can bring this about."""
     if total_weight < _LIGHT_MEAN_WEIGHT * n_rows:
         warn(
-            f"{reader} reads weights as counts of rows, and their mean is only "
+            f"{reader} reads weights as counts of rows, and with class_weight their mean is only "
             f"{total_weight / n_rows:.2g}, so the tree may be far too small. "
-            "Scale the weights to a mean of 1.",
+            "Scale the class weights up.",
             DataWarning,
         )
 
 
-def _shares_as_counts(tree: Tree) -> Tree:
-    """A tree grown on weights that add up to 1, with its counts scaled to its number of rows."""
+def _as_counts(tree: Tree) -> Tree:
+    """A tree grown on light sample weights, with its counts scaled to its number of rows."""
     flat = tree._flat
-    if not are_shares(total := float(flat.count_weights.sum()), tree._n_rows):
+    total = float(flat.count_weights.sum())
+    if tree._c45 or not are_light(total, tree._n_rows):  # C4.5's are counts already
         return tree
     counts = flat.count_weights * (tree._n_rows / total)
     if np.allclose(counts, np.rint(counts), rtol=1e-9, atol=0):
@@ -162,21 +164,18 @@ class Pruner(Restorable):
         check_tree(tree)
         self._check_parameters()
         self._check_task(tree.schema)
-        return _shares_as_counts(tree) if self._counts_weight else tree
+        return _as_counts(tree) if self._counts_weight else tree
 
     def _prepare(
         self, tree: Tree, X: Any, y: Any, sample_weight: Any, X_val: Any, y_val: Any
     ) -> Evidence:
-        if self._counts_weight:
-            warn_if_light(float(tree._flat.count_weights.sum()), tree._n_rows, type(self).__name__)
         if self._validates():
             return Evidence(validation=read_validation(tree.schema, X_val, y_val))
         if X is None or not self._needs_rows(tree):
             return Evidence()
         rows = read_training(tree.schema, X, y, sample_weight)
-        # A forest's tree does not record its number of rows, so it may still hold shares.
-        holds_shares = are_shares(float(tree._flat.count_weights.sum()), len(rows._labels))
-        return Evidence(rows if holds_shares else rows._shares_as_counts())
+        is_scaled = not are_light(float(tree._flat.count_weights.sum()), len(rows._labels))
+        return Evidence(rows._as_counts() if is_scaled else rows)
 
     def _check_task(self, schema: Schema) -> None:
         if schema._regression and not self._regresses:

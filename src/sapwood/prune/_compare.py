@@ -70,7 +70,7 @@ def compare_pruners(
     if chart is not None:
         check_chart(chart)
     random, estimator = check_random_state(random_state), clone(estimator)
-    dataset = estimator._dataset(X, y, sample_weight)._shares_as_counts()
+    dataset = estimator._dataset(X, y, sample_weight)
     if dataset._later:
         raise ValueError("compare_pruners takes one output, and y has several.")
     folds = read_folds(cv, dataset, random)
@@ -80,7 +80,7 @@ def compare_pruners(
     with each_warning_once():
         for fold, (train, test) in enumerate(folds):
             seen, unseen = dataset._split(train, test, estimator.n_jobs)
-            training = estimator._training(estimator._weigh_classes(seen), shared=True)
+            training = estimator._training(estimator._weigh_classes(seen._as_counts()), shared=True)
             for place, pruner in enumerate(contestants.values()):
                 start = time.perf_counter() + training.seconds_saved
                 tree = training.fit(pruner).tree

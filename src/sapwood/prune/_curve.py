@@ -63,7 +63,7 @@ def size_curve(
     if chart is not None:
         check_chart(chart)
     random, estimator = check_random_state(random_state), clone(estimator)
-    dataset = estimator._dataset(X, y, sample_weight)._shares_as_counts()
+    dataset = estimator._dataset(X, y, sample_weight)
     if dataset._later:
         raise ValueError("size_curve takes one output, and y has several.")
     schema, contestants = dataset.schema, name_pruners(pruners)
@@ -78,7 +78,7 @@ def size_curve(
         estimator.random_state = random.randint(2**31)
 
     def grow(rows: Dataset) -> dict[str, Tree]:
-        training = estimator._training(estimator._weigh_classes(rows), shared=True)
+        training = estimator._training(estimator._weigh_classes(rows._as_counts()), shared=True)
         return {name: training.fit(pruner).tree for name, pruner in contestants.items()}
 
     def trials() -> Iterator[tuple[dict[str, Tree], Array, Rows]]:

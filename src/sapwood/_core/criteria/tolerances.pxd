@@ -8,5 +8,8 @@ cdef extern from *:
     """
     const double TIE "SAPWOOD_TIE"                  # scores this close are tied
     const double J48_EPSILON "SAPWOOD_J48_EPSILON"  # the same, for all of C4.5's comparisons
-    const double J48_GAP "SAPWOOD_J48_GAP"          # C4.5 cuts no narrower gap
+    const double J48_GAP "SAPWOOD_J48_GAP"          # J48 cuts no narrower gap
     const double NEGLIGIBLE "1e-9"                  # so small a part of a variance is rounding
+
+cdef enum:
+    NARROW_GAP_BITS = 10  # see `c45_cut` in grow/thresholds.pxd

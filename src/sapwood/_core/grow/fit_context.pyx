@@ -9,7 +9,7 @@ from ..read.reader cimport FRACTIONAL, MOST_COMMON_IN_CLASS
 from ..search.scan cimport SORT
 from ..split.params cimport is_plain_gini, ranks_all, takes_any_cut
 from ..tree.constants cimport SUBSET
-from .thresholds cimport find_first_rows, has_close_values
+from .thresholds cimport find_first_rows, has_close_values, has_j48_tolerance
 
 from ..table.merge_rows import merge_rows
 
@@ -66,7 +66,7 @@ cdef class FitContext:
         self.scratch = Scratch()
         self.first_rows = <uint32_t**>self.scratch.take(table.n_columns, sizeof(uint32_t*))
         for j in range(table.n_columns):
-            if params.c45 and has_close_values(&table.columns[j]):
+            if has_j48_tolerance(&params) and has_close_values(&table.columns[j]):
                 self.first_rows[j] = <uint32_t*>self.scratch.take(table.columns[j].n_values + 1, 4)
                 with nogil:
                     find_first_rows(&table.columns[j], table.n_rows, self.first_rows[j])

@@ -24,7 +24,7 @@ from ..split.params cimport GrowthParams
 from ..split.score_rows cimport is_constrained
 from ..split.split_rule cimport Split, SplitRule
 from ..split.splitter cimport find_split, forget_constants
-from ..table.columns cimport Column, Columns, value_of
+from ..table.columns cimport Column, Columns
 from ..tree.constants cimport CUT, GROUPED, SUBSET
 from ..tree.flat_tree cimport Node
 from ..util.lanes cimport PADDING, Range
@@ -34,7 +34,7 @@ from .best_first_heap cimport pop_split, push_split
 from .by_output cimport note_figures, write_outputs
 from .fit_context cimport numbers_rows
 from .partition cimport Part, partition_rows, row_share
-from .thresholds cimport gap_exponent, j48_cut, midpoint, narrowed_gap
+from .thresholds cimport Threshold, narrowed_gap, place_threshold
 from .tree_builder cimport add_leaf_counts, add_two_nodes, note_partition
 
 cdef enum:
@@ -55,7 +55,8 @@ cdef class Grower:
         else:
             make_summary(&self.summary, context.n_classes, self.scratch)
         self.splitter.prepare(table, max(self.summary.n_declared, max(context.class_counts)),
-                              params[0], &context.xlogx[0], &context.stop.requested)
+                              params[0], context.total_weight, &context.xlogx[0],
+                              &context.stop.requested)
         if params.by_rows or context.directions is not None:
             self.splitter.prepare_rows(table.n_rows, context.outputs, list(context.class_counts),
                                        context.stacks_outputs)
@@ -182,7 +183,7 @@ cdef void place_cuts(Grower grower, TreeBuilder builder) noexcept nogil:
     cdef const Column* column
     cdef Node* node
     cdef Range codes
-    cdef double low, high
+    cdef Threshold threshold
     cdef Py_ssize_t i
     for i in range(grower.n_cuts):
         node = &builder.nodes[grower.cuts[i]]  # best-first growth may have left it a leaf
@@ -193,11 +194,9 @@ cdef void place_cuts(Grower grower, TreeBuilder builder) noexcept nogil:
         if <uint32_t>codes.high == column.n_values:
             node.cut = INFINITY
             continue
-        low, high = value_of(column, codes.low), value_of(column, codes.high)
-        node.cut, node.gap = midpoint(low, high), gap_exponent(low, high)
-        if grower.context.params.c45:
-            node.cut = j48_cut(column, grower.context.first_rows[node.feature], low, node.cut,
-                               grower.partition.codes)
+        threshold = place_threshold(&grower.context.params, column, codes.low, codes.high,
+                                    grower.context.first_rows[node.feature], grower.partition.codes)
+        node.cut, node.gap = threshold.cut, threshold.gap
 
 
 cdef inline void recall_classes(NodeSummary* summary, const ClassWeight* known,

@@ -23,7 +23,7 @@ from ..split.params cimport GrowthParams
 from ..split.score_rows cimport is_constrained
 from ..split.split_rule cimport Split, SplitRule
 from ..split.splitter cimport Splitter, find_split, forget_constants
-from ..table.columns cimport Column, count_up_to, gather, value_of
+from ..table.columns cimport Column, gather, value_of
 from ..tree.constants cimport CUT, GROUPED, MULTIWAY, SUBSET
 from ..tree.flat_tree cimport FlatTree, Node
 from ..util.lanes cimport PADDING
@@ -32,7 +32,7 @@ from .fit_context cimport FitContext
 from .grower cimport Grower
 from .partition cimport Partition, Span, partition_rows
 from .sampler cimport Sample, Sampler
-from .thresholds cimport gap_exponent, j48_cut, midpoint
+from .thresholds cimport Threshold, place_threshold
 from .tree_builder cimport stored_rule
 
 # What can keep a feature from offering its best test. To lift one is to lift those before it too.
@@ -192,7 +192,7 @@ cdef class NodeScores:
         if n_lifted > 3:
             params.min_samples_leaf, params.min_branch_weight, space.min_leaf_weight = 1, 0, 0
         if n_lifted > 4:
-            params.c45 = False
+            params.c45, params.min_gap = False, 0
 
     cdef bint find(self, Split* best) except -1:
         """Summarize the node, and run the splitter on it. A pure node has no candidates."""
@@ -255,9 +255,9 @@ cdef class NodeScores:
         cdef const Column* column = &self.context.table.columns[feature]
         if above >= column.n_values:
             return {"cut": INFINITY, "gap": 0, "threshold": INFINITY, "left": INFINITY}
-        cdef double low = value_of(column, below), high = value_of(column, above)
-        cdef double cut = midpoint(low, high), threshold = cut
-        if self.context.params.c45:
-            cut = j48_cut(column, self.context.first_rows[feature], low, cut, self.partition.codes)
-            threshold = value_of(column, count_up_to(column, cut) - 1)
-        return {"cut": cut, "gap": gap_exponent(low, high), "threshold": threshold, "left": low}
+        cdef Threshold found = place_threshold(
+            &self.context.params, column, below, above, self.context.first_rows[feature],
+            self.partition.codes,
+        )
+        return {"cut": found.cut, "gap": found.gap, "threshold": found.value,
+                "left": value_of(column, below)}

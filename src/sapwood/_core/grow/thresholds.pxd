@@ -1,14 +1,21 @@
 # From the codes on either side of a cut to the number that a node stores.
 
-from libc.math cimport INFINITY, fabs, ilogb
+from libc.math cimport INFINITY, fabs, ilogb, ldexp
 from libc.stdint cimport int16_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from ..criteria.tolerances cimport J48_EPSILON
+from ..criteria.tolerances cimport J48_EPSILON, J48_GAP, NARROW_GAP_BITS
+from ..split.params cimport GrowthParams
 from ..table.columns cimport Column, count_up_to, gather, value_of
 from ..util.bits cimport EXPONENT_BIAS, MANTISSA_BITS
 from ..util.lanes cimport Range
 from ..util.sorting cimport from_ordered_bits, ordered_bits
+
+
+cdef struct Threshold:
+    double cut    # `x <= cut` takes branch 0
+    double value  # the cut as people read it, which in C4.5 lacks a small margin
+    int16_t gap   # the training values around it are at least 2^gap apart
 
 
 cdef inline double midpoint(double low, double high) noexcept nogil:
@@ -38,12 +45,12 @@ cdef inline int16_t narrowed_gap(const Column* column, Range around, double cut,
     return min(gap, gap_exponent(0, room) + 1) if room > 0 else -1074
 
 
-cdef inline double fold_tolerance(double threshold) noexcept nogil:
-    """The greatest x with `x - threshold < epsilon`, so that a plain `<=` decides as J48 does."""
+cdef inline double add_margin(double threshold, double margin) noexcept nogil:
+    """The greatest x with `x - threshold < margin`, so that a plain `<=` decides as J48 does."""
     cdef uint64_t low = ordered_bits(threshold), high = ordered_bits(INFINITY), middle
     while high - low > 1:
         middle = low + (high - low) // 2
-        if from_ordered_bits(middle) - threshold < J48_EPSILON:
+        if from_ordered_bits(middle) - threshold < margin:
             low = middle
         else:
             high = middle
@@ -52,14 +59,14 @@ cdef inline double fold_tolerance(double threshold) noexcept nogil:
 
 cdef inline double j48_cut(const Column* column, const uint32_t* first_rows, double low,
                            double middle, uint32_t* spare) noexcept nogil:
-    """C4.5 moves a midpoint down to a value that occurs in the whole training set.
+    """`c45_cut` as J48 does it, which takes values within epsilon for equal, whatever their unit.
 
     J48 goes through the rows in order, moving to a value only if it is larger by more than
     epsilon, so among nearly equal values the order of the rows decides. Only a value larger than
     all before it can be taken: those are found from the top down, and then replayed.
     `first_rows` gives each code's first row, and may be NULL if no values are that close.
     """
-    cdef uint32_t top = count_up_to(column, fold_tolerance(middle)) - 1, code = top
+    cdef uint32_t top = count_up_to(column, add_margin(middle, J48_EPSILON)) - 1, code = top
     cdef Py_ssize_t last = 0
     spare[0] = top
     while code and value_of(column, spare[last]) - value_of(column, code - 1) <= J48_EPSILON:
@@ -73,8 +80,46 @@ cdef inline double j48_cut(const Column* column, const uint32_t* first_rows, dou
         if value_of(column, spare[last]) - threshold > J48_EPSILON:
             threshold = value_of(column, spare[last])
     # A value exactly epsilon above the threshold would fall on the wrong side of it.
-    threshold = fold_tolerance(threshold)
-    return threshold if threshold >= low else fold_tolerance(value_of(column, top))
+    threshold = add_margin(threshold, J48_EPSILON)
+    return threshold if threshold >= low else add_margin(value_of(column, top), J48_EPSILON)
+
+
+cdef inline Threshold c45_cut(const Column* column, uint32_t below, uint32_t above) noexcept nogil:
+    """C4.5 moves a midpoint down to a value that occurs in the whole training set.
+
+    A margin above that value lets it take the same branch after rounding, as to float32. The
+    margin is always the lesser of epsilon and 2^(gap - 2), so that the value can be found again
+    for printing. A narrow gap is understated, which keeps the margin a tiny part of it.
+    """
+    cdef double low = value_of(column, below), high = value_of(column, above)
+    cdef double middle = midpoint(low, high), margin = J48_EPSILON
+    cdef int16_t gap = gap_exponent(low, high)
+    if high - low < INFINITY:  # a value at the midpoint counts, whichever way that was rounded
+        middle += J48_EPSILON * (high - low)
+    cdef double value = value_of(column, min(count_up_to(column, middle), above) - 1)
+    if ldexp(1, gap - NARROW_GAP_BITS - 2) < margin:
+        gap -= NARROW_GAP_BITS
+        margin = ldexp(1, gap - 2)
+    return Threshold(add_margin(value, margin), value, gap)
+
+
+cdef inline bint has_j48_tolerance(const GrowthParams* params) noexcept nogil:
+    """Whether every gap that is cut is wide enough for J48's fixed tolerance."""
+    return params.min_gap >= J48_GAP
+
+
+cdef inline Threshold place_threshold(const GrowthParams* params, const Column* column,
+                                      uint32_t below, uint32_t above, const uint32_t* first_rows,
+                                      uint32_t* spare) noexcept nogil:
+    """Between two known codes. The last two arguments are `j48_cut`'s."""
+    cdef double low = value_of(column, below), high = value_of(column, above)
+    cdef double cut = midpoint(low, high)
+    if not params.c45:
+        return Threshold(cut, cut, gap_exponent(low, high))
+    if not has_j48_tolerance(params):
+        return c45_cut(column, below, above)
+    cut = j48_cut(column, first_rows, low, cut, spare)
+    return Threshold(cut, value_of(column, count_up_to(column, cut) - 1), gap_exponent(low, high))
 
 
 cdef inline bint has_close_values(const Column* column) noexcept nogil:

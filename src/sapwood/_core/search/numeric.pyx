@@ -20,7 +20,6 @@ from ..criteria.sweep cimport (
     Screen, Sides, left_impurity, move_left, right_impurity, screen_of, screened_cost, sides_cost,
     sides_of,
 )
-from ..criteria.tolerances cimport J48_GAP
 from ..read.feature_slice cimport add_row
 from ..table.columns cimport value_of
 from ..util.sorting cimport bit_length, key_code, key_index, make_key, sort_keys
@@ -35,8 +34,8 @@ cdef enum:
 
 cdef inline bint admits_gap(Scan* scan, const FeatureSlice* feature, uint32_t below, uint32_t above,
                             Py_ssize_t left_rows, double left_weight) noexcept nogil:
-    if scan.c45 and not (value_of(feature.column, feature.low + below) + J48_GAP
-                         < value_of(feature.column, feature.low + above)):
+    if scan.min_gap and not (value_of(feature.column, feature.low + below) + scan.min_gap
+                             < value_of(feature.column, feature.low + above)):
         return False
     if feature.n_folded and feature.low + below >= feature.column.zero:
         left_rows += feature.n_folded

@@ -76,6 +76,7 @@ cdef struct Scan:
     Py_ssize_t min_rows      # of every branch
     double min_leaf_weight   # of every branch
     double min_weight        # C4.5: of two branches
+    double min_gap           # C4.5: between the values on either side
     Py_ssize_t n_rows        # these two: of all that the split divides
     double weight
     Py_ssize_t n_cuts        # admissible ones met; counted only when `has_constraints`

@@ -1,4 +1,5 @@
 # C4.5's corrections to a feature's best test, with the constants and comparisons of Weka's J48.
+# Where J48 counts rows, these sum their weights, so that a weight is the same as repeated rows.
 
 from libc.math cimport fabs, log2
 
@@ -15,8 +16,8 @@ cdef extern from *:
     const double MAX_SIDE "25"           # but never more weight than this
 
 
-cdef inline bint has_many_values(const Column* column, Py_ssize_t n_rows) noexcept nogil:
-    return column.nominal and MANY_VALUES * n_rows - column.n_values < J48_EPSILON
+cdef inline bint has_many_values(const Column* column, double total_weight) noexcept nogil:
+    return column.nominal and MANY_VALUES * total_weight - column.n_values < J48_EPSILON
 
 
 cdef inline bint limit_cuts(FeatureSearch* search) noexcept nogil:
@@ -26,7 +27,7 @@ cdef inline bint limit_cuts(FeatureSearch* search) noexcept nogil:
     if side - scan.min_weight >= J48_EPSILON:
         scan.min_weight = MAX_SIDE if side - MAX_SIDE > J48_EPSILON else side
     scan.limit = scan.ceiling = search.base - scan.slack
-    return 2 * scan.min_weight - (search.feature.n + search.feature.n_folded) <= J48_EPSILON
+    return 2 * scan.min_weight - search.known_weight <= 2 * J48_EPSILON
 
 
 cdef inline bint charge_threshold(const FeatureSearch* search, Split* split) noexcept nogil:

@@ -17,12 +17,13 @@ cdef struct Ranking:
     const double* charges  # the log of what a feature's cost divides by; see `discounted`
 
 
-cdef inline int make_ranking(Ranking* ranking, Columns table, bint c45, Scratch scratch) except -1:
+cdef inline int make_ranking(Ranking* ranking, Columns table, bint c45, double total_weight,
+                             Scratch scratch) except -1:
     """C4.5 leaves many-valued features out of the average gain, unless all are."""
     cdef Py_ssize_t j, n_averaged = 0
     ranking.averaged = <uint8_t*>scratch.take(table.n_columns, 1)
     for j in range(table.n_columns):
-        ranking.averaged[j] = not (c45 and has_many_values(&table.columns[j], table.n_rows))
+        ranking.averaged[j] = not (c45 and has_many_values(&table.columns[j], total_weight))
         n_averaged += ranking.averaged[j]
     if n_averaged == 0:
         memset(ranking.averaged, True, table.n_columns)

@@ -39,6 +39,7 @@ cdef struct GrowthParams:
     int32_t min_samples_leaf
     double min_weight_fraction_leaf
     double min_branch_weight
+    double min_gap       # C4.5 cuts only between values that are further apart
     double min_impurity_decrease
     int strategy         # a `Strategy`
 

@@ -62,6 +62,7 @@ cdef inline void start_scan(const SearchSpace* space, FeatureSearch* search, bin
     # Shared rows add to each branch in proportion. Rounding must not turn a cut away.
     scan.min_leaf_weight = space.min_leaf_weight * scan.weight / node_weight - TIE * node_weight
     scan.min_rows, scan.min_weight = params.min_samples_leaf, params.min_branch_weight
+    scan.min_gap = params.min_gap
     scan.n_rows, scan.n_cuts, scan.place = feature.n + feature.n_folded + feature.n_missing, 0, -1
     scan.n_sides = 2 if feature.n_missing and params.missing == BEST_SIDE else 1
     scan.slack = J48_EPSILON * node_weight if params.c45 else search.summary.slack

@@ -26,7 +26,7 @@ cdef class Splitter:
     cdef Py_ssize_t n_constants
 
     cdef int prepare(self, Columns table, Py_ssize_t n_sums, GrowthParams params,
-                     const double* xlogx, const volatile int* stop) except -1
+                     double total_weight, const double* xlogx, const volatile int* stop) except -1
     cdef int prepare_rows(self, Py_ssize_t n_rows, labels, n_classes, bint stacks) except -1
 
 

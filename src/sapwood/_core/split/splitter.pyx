@@ -37,7 +37,8 @@ cdef class Splitter:
     """One thread's buffers for the search."""
 
     cdef int prepare(self, Columns table, Py_ssize_t n_sums, GrowthParams params,
-                     const double* xlogx, const volatile int* stop) except -1:
+                     double total_weight, const double* xlogx,
+                     const volatile int* stop) except -1:
         cdef Scratch scratch = Scratch()
         cdef SearchSpace* space = &self.space
         cdef Py_ssize_t j, n_features = table.n_columns
@@ -62,7 +63,7 @@ cdef class Splitter:
         if self.has_lanes:
             make_lane_search(&space.lanes, table.n_rows, n_sums, scratch)
             space.lanes.strategy = params.strategy
-        make_ranking(&self.ranking, table, params.c45, scratch)
+        make_ranking(&self.ranking, table, params.c45, total_weight, scratch)
         self.slots = <int32_t*>scratch.take(table.n_rows, sizeof(int32_t))
         self.order = <int32_t*>scratch.take(n_features, sizeof(int32_t))
         self.swaps = <int32_t*>scratch.take(n_features, sizeof(int32_t))

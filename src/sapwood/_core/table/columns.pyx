@@ -1,7 +1,7 @@
 """A coded table: each numeric value as its rank, each category as its index."""
 
 cimport cython
-from libc.math cimport INFINITY, NAN
+from libc.math cimport NAN
 
 import numpy as np
 
@@ -100,24 +100,6 @@ cdef class Columns:
         n_values = self.n_values[j]
         gather(&self.columns[j], &rows[0], self.n_rows, &codes[0])
         return np.bincount(codes, minlength=n_values)[:n_values]
-
-    def widest_gaps(self):
-        """For each column, the largest gap between neighbouring values; infinite if none."""
-        cdef double[::1] widest = np.empty(self.n_columns)
-        cdef const Column* column
-        cdef Py_ssize_t j
-        cdef uint32_t code
-        with nogil:
-            for j in range(self.n_columns):
-                column = &self.columns[j]
-                widest[j] = INFINITY
-                if not column.nominal and column.n_values > 1:
-                    widest[j] = 0
-                    for code in range(1, column.n_values):
-                        widest[j] = max(
-                            widest[j], value_of(column, code) - value_of(column, code - 1)
-                        )
-        return np.asarray(widest)
 
 
 cdef int index_by_row(Columns table, Py_ssize_t n_stored) except -1:

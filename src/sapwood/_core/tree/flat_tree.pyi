@@ -11,7 +11,8 @@ KIND_GROUPED: int
 MISSING_SHARED: int
 MISSING_NO_BRANCH: int
 C45_TOLERANCE: float
-C45_LEAST_GAP: float
+J48_MIN_GAP: float
+C45_NARROW_GAP_BITS: int
 
 @disjoint_base
 class FlatTree:

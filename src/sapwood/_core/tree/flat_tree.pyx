@@ -7,7 +7,7 @@ import numpy as np
 
 from ..criteria.criterion cimport CLASSIFICATION, REGRESSION
 from ..criteria.regression_stats cimport MEAN, N_MOMENTS, SQUARES, WEIGHT
-from ..criteria.tolerances cimport J48_EPSILON, J48_GAP
+from ..criteria.tolerances cimport J48_EPSILON, J48_GAP, NARROW_GAP_BITS
 from .constants cimport CUT, GROUPED, LEAF, MULTIWAY, NO_BRANCH, SHARED, SUBSET
 
 NODE = np.dtype([
@@ -17,7 +17,7 @@ NODE = np.dtype([
 ])
 KIND_LEAF, KIND_CUT, KIND_SUBSET, KIND_MULTIWAY, KIND_GROUPED = LEAF, CUT, SUBSET, MULTIWAY, GROUPED
 MISSING_SHARED, MISSING_NO_BRANCH = SHARED, NO_BRANCH
-C45_TOLERANCE, C45_LEAST_GAP = J48_EPSILON, J48_GAP
+C45_TOLERANCE, J48_MIN_GAP, C45_NARROW_GAP_BITS = J48_EPSILON, J48_GAP, NARROW_GAP_BITS
 
 
 cdef class FlatTree:
