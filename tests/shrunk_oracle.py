@@ -52,8 +52,8 @@ class Cut:
     is_rescue: bool = False
 
 
-def shrunk_effects(groups, targets, weights, prior_rows=10):
-    """A row of `b` for each group, which is a mask of rows. None if `between` is 0."""
+def signal_to_noise(groups, targets, weights, must_be_significant=False, prior_rows=10):
+    """`between` over `within`, or 0."""
     W = weights.sum()
     centred = targets - np.average(targets, 0, weights)
     w = np.array([weights[group].sum() for group in groups])
@@ -61,14 +61,44 @@ def shrunk_effects(groups, targets, weights, prior_rows=10):
     m = np.array([np.average(centred[group], 0, weights[group]) for group in groups])
     SS, B, e = weights @ (centred**2).sum(1), w @ (m**2).sum(1), (q / w).sum()
     if W - e <= CLOSE * W:
-        return None
+        return 0
     u = q.sum() / W
     within = (SS - B + prior_rows * u * SS / (W - u)) / (W - e + prior_rows * u)
-    excess = B - within * (e - u)
-    if excess <= CLOSE * SS:
+    excess, chance = B - within * (e - u), (e - u) / (W - u)
+    bar = chance + 3 * math.sqrt(2 * chance * (1 - chance) * u / (W + u))
+    if excess <= CLOSE * SS or (must_be_significant and bar * SS > B):
+        return 0
+    return excess / (W - (w**2).sum() / W) / within
+
+
+def clipped(targets, weights):
+    """A regression's targets with the wild ones clipped; None if it has none."""
+
+    def spread(kept):
+        mean = np.average(targets[kept], weights=weights[kept])
+        return mean, np.average((targets[kept] - mean) ** 2, weights=weights[kept])
+
+    whole = mean, variance = spread(slice(None))
+    while variance > 1e-20:
+        inner = spread(abs(targets - mean) <= 3 * math.sqrt(variance))
+        if 2 * inner[1] > variance:
+            reach = 3 * math.sqrt(variance)
+            return None if variance == whole[1] else targets.clip(mean - reach, mean + reach)
+        mean, variance = inner
+    return None
+
+
+def shrunk_effects(groups, targets, weights, is_regression=False, prior_rows=10):
+    """A row of `b` for each group, which is a mask of rows. None if `between` is 0."""
+    ratio = signal_to_noise(groups, targets, weights, prior_rows=prior_rows)
+    if is_regression and (tame := clipped(targets[:, 0], weights)) is not None:
+        ratio = max(ratio, signal_to_noise(groups, tame[:, None], weights, True, prior_rows))
+    if not ratio:
         return None
-    between = excess / (W - (w**2).sum() / W)
-    return m * (between / (between + within * q / w**2))[:, None]
+    centred = targets - np.average(targets, 0, weights)
+    m = np.array([np.average(centred[group], 0, weights[group]) for group in groups])
+    sampling = np.array([(weights[g] ** 2).sum() / weights[g].sum() ** 2 for g in groups])
+    return m * (ratio / (ratio + sampling))[:, None]
 
 
 def positions(effects, w):
@@ -127,7 +157,8 @@ def subsets(rows, feature, options, shrinks=True):
     groups, mean = [index == g for g in range(len(values))], np.average(targets, 0, weights)
     w = np.array([weights[group].sum() for group in groups])
     plain = np.array([np.average(targets[group], 0, weights[group]) for group in groups]) - mean
-    effects = shrunk_effects(groups, targets, weights) if shrinks else plain
+    is_regression = options.criterion == "squared_error"
+    effects = shrunk_effects(groups, targets, weights, is_regression) if shrinks else plain
     if effects is None:
         return
     judged = effects if options.ranks_by_gain and not options.chi2_alpha else plain
@@ -191,9 +222,13 @@ def chosen(by_feature, rows, options):
     return unbeaten([cut for cut in cuts if cut.gain >= average - CLOSE * W], ratio)
 
 
-def is_populous(rows, feature, options):
+def merits_retry(rows, feature, options):
     column = categories(rows, feature, options)
-    column = column[~np.isnan(column)]
+    known = ~np.isnan(column)
+    has_amounts = options.criterion == "squared_error" and known.any()
+    if has_amounts and clipped(rows.targets[known, 0], rows.weights[known]) is not None:
+        return True
+    column = column[known]
     return len(column) >= 16 * len(set(column)) or options.nominal[feature] <= 4
 
 
@@ -217,6 +252,6 @@ def best_splits(rows, options):
     if not options.in_forest or (best and (not options.ranks_by_gain or best[0].gain >= chance)):
         return best
     for j in features:
-        if options.nominal[j] and is_populous(rows, j, options):
+        if options.nominal[j] and merits_retry(rows, j, options):
             best += best_of(subsets(rows, j, options, shrinks=False), rows, options)
     return unbeaten(best, lambda cut: cut.gain / rows.weights.sum())

@@ -13,6 +13,7 @@ ADDED_PARAMETERS: dict[str, Any] = {
     "keep_targets": False,
     "min_gap": J48_MIN_GAP,
     "min_row_share": 0.0,
+    "nominal_splits": "multiway",
     "split_missing": False,
 }
 

@@ -111,7 +111,11 @@ def test_a_separate_branch_for_missing_values(splits):
         "x0 is missing: 3 (1)",
     ]
     assert tree.predict([[None], ["never seen"]]).tolist() == [3, 3]
-    tree = ID3Classifier(missing="separate").fit([[1], [2], [None]], [0, 1, 0]).model_
+    tree = (
+        ID3Classifier(missing="separate", split_missing=False)
+        .fit([[1], [2], [None]], [0, 1, 0])
+        .model_
+    )
     assert lines(tree) == ["x0 <= 1.5: 0 (1)", "x0 > 1.5 or missing: 0 (2/1)"]
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from processes import capped
 from scipy.sparse import csr_array
 
 from sapwood import Dataset, DecisionTreeClassifier, ID3Classifier, RandomForestClassifier, load
@@ -26,8 +27,29 @@ def test_too_many_categories_or_classes(monkeypatch):
         Dataset([[0], [1], [2]], [0, 1, 2])
 
 
+def test_too_many_trees():
+    with capped(), pytest.raises(ValueError, match="up to 1,000,000 trees, not 1,000,000,000"):
+        RandomForestClassifier(10**9).fit([[0], [1]], [0, 1])
+
+
+def test_more_trees_than_have_jobs_at_once_are_those_of_the_seed():
+    X, y = np.arange(8.0)[:, None], [0, 1] * 4
+    whole = RandomForestClassifier(4100, random_state=0).fit(X, y)
+    parts = RandomForestClassifier(4000, random_state=0, warm_start=True).fit(X, y)
+    assert parts.set_params(n_estimators=4100).fit(X, y).model_ == whole.model_
+
+
+@pytest.mark.parametrize("n_outputs", [1, 2])
+def test_too_many_categories_times_classes_for_the_best_subset(n_outputs):
+    rows = np.arange(40_000)
+    X, y = (rows % 20_000).astype(str)[:, None], np.column_stack([rows % 10_000] * n_outputs)
+    with capped():
+        with pytest.raises(ValueError, match=r"10,000,000 categories times classes.*'shrunk'"):
+            DecisionTreeClassifier(nominal_splits="binary").fit(X, y.squeeze())
+        assert DecisionTreeClassifier(max_depth=2).fit(X, y.squeeze()).get_depth() == 2
+
+
 @pytest.mark.parametrize("n", [2**7, 2**7 + 1, 2**8, 2**8 + 1, 2**15 + 1, 2**16, 2**16 + 1])
-@pytest.mark.filterwarnings("ignore:The model rests on")
 def test_categories_classes_and_features_past_each_integer_width(n, tmp_path):
     def saved(estimator, X, y):
         estimator.fit(X, y).model_.save(tmp_path / "model")

@@ -39,6 +39,7 @@ def weights_for(seed, n_rows):
 @functools.cache
 def case(seed, criterion, missing, nominal_splits, extra=None):
     X, y = random_table(seed, 20 + seed % 50)
+    y = y.cat.remove_unused_categories()
     parameters = {
         "criterion": criterion,
         "missing": missing,

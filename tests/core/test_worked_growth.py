@@ -47,14 +47,14 @@ def test_id3_on_play_tennis():
     assert estimator.feature_importances_ == near([0.262420, 0, 0.368790, 0.368790])
 
 
-@pytest.mark.filterwarnings("ignore:.*identifier")
 @pytest.mark.parametrize("criterion", ["entropy", "gain_ratio"])
 def test_a_row_number_wins_under_gain_and_ratio(criterion):
     X, y = play_tennis()
     X["day"] = [f"D{day}" for day in range(14)]
     gain, info, _ = root_scores(X, y)["day"]
     assert (gain, gain / info) == near((0.940286, 0.246966))
-    assert outline(ID3Classifier(criterion=criterion).fit(X, y).model_)[0] == "day"
+    textbook = ID3Classifier(criterion=criterion, nominal_splits="multiway")
+    assert outline(textbook.fit(X, y).model_)[0] == "day"
 
 
 def test_xor_is_learned_by_id3_and_not_by_c45():

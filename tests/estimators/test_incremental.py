@@ -79,7 +79,7 @@ def test_any_history_gives_the_batch_tree(seed, split_missing, tmp_path):
 @pytest.mark.parametrize("known", [7.0, np.inf])
 def test_a_test_may_part_known_from_missing(known):
     X, y = [[known], [None]] * 5, ["given", "blank"] * 5
-    learner = ID5RClassifier().fit(X, y)
+    learner = ID5RClassifier(split_missing=False).fit(X, y)
     assert learner.score(X, y) == 0.5
     assert learner.set_params(split_missing=True).predict(X).tolist() == y
     assert learner.model_ == batch(X, y, split_missing=True).model_

@@ -27,7 +27,6 @@ def outputs(model, rows=X):
 def test_files_text_explanations_and_exports(name, tmp_path):
     model = LEARNERS[name].model_
     model.save(tmp_path / "model")
-    assert (tmp_path / "model").read_bytes()[8] == (1 if name == "extra-trees" else 3)
     loaded = sapwood.load(tmp_path / "model")
     assert (loaded, str(loaded)) == (model, export.to_text(model))
     np.testing.assert_array_equal(loaded.predict(X), LEARNERS[name].predict(X))

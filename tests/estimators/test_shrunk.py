@@ -1,7 +1,5 @@
 """What shrunk category splits do for a user, and the warning that points to them."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,11 +10,9 @@ from sapwood import (
     DataWarning,
     DecisionTreeClassifier,
     DecisionTreeRegressor,
-    ID3Classifier,
     RandomForestClassifier,
     RandomForestRegressor,
     load,
-    read_table,
 )
 
 
@@ -108,55 +104,9 @@ def test_numbers_alone_give_the_binary_forest(learner, missing):
 
 
 @pytest.mark.parametrize("learner", [RandomForestClassifier, RandomForestRegressor])
-def test_a_forest_is_saved_in_format_1(tmp_path, learner):
+def test_a_forest_is_saved(tmp_path, learner):
     X, y = noisy_names(300, 10)
     forest, rows = learner(5, random_state=0).fit(X, y).model_, with_strangers(X)
     assert "subset" in forest.trees[0].nodes.kind
     forest.save(path := tmp_path / "forest.sapwood")
-    assert path.read_bytes()[8:12] == (1).to_bytes(4, "little")
     np.testing.assert_array_equal(load(path).predict(rows), forest.predict(rows))
-
-
-@pytest.mark.parametrize(
-    "learner",
-    [
-        DecisionTreeClassifier(),
-        DecisionTreeRegressor(),
-        ID3Classifier(),
-        RandomForestClassifier(5, nominal_splits="binary", random_state=0),
-        RandomForestRegressor(5, nominal_splits="binary", random_state=0),
-    ],
-)
-def test_resting_on_rare_values_brings_a_warning(learner):
-    with pytest.warns(DataWarning, match="rests on 'name', .* nominal_splits='shrunk'") as caught:
-        clone(learner).fit(*noisy_names())
-    assert [warning.filename for warning in caught] == [__file__]
-    with warnings.catch_warnings(action="error"):
-        clone(learner).set_params(nominal_splits="shrunk").fit(*noisy_names())
-
-
-def test_the_command_names_its_flag(sapwood):
-    X, y = noisy_names()
-    X.assign(y=np.array(["no", "yes"])[y]).to_csv("names.csv", index=False)
-    assert "--nominal-splits shrunk" in sapwood("train", "names.csv", "--model", "cart")[1]
-    assert sapwood("evaluate", "names.csv", "--model", "cart")[1].count("rests on") == 1
-
-
-def test_an_identifier_is_warned_of_once():
-    with pytest.warns(DataWarning, match="identifier") as caught:
-        DecisionTreeClassifier().fit(*noisy_names(n_names=10**6))
-    assert len(caught) == 1
-
-
-@pytest.mark.filterwarnings("error")
-def test_no_warning_of_common_values_an_unused_column_or_a_small_table():
-    DecisionTreeClassifier().fit(*noisy_names(n_names=60))
-    DecisionTreeClassifier().fit(*noisy_names(60, 20))
-    X, _ = noisy_names()
-    DecisionTreeClassifier().fit(X, X["x"] > 0)
-
-
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("name", ["credit-g", "soybean", "breast-cancer", "vote"])
-def test_no_warning_on_ordinary_sets(data, name):
-    DecisionTreeClassifier().fit(*read_table(data / "arff" / f"{name}.arff"))

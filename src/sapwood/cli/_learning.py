@@ -84,11 +84,15 @@ _GROWTH: _Options = {
     ),
     "--split-missing": (
         "split_missing",
-        _switch(True, "id3, id5r: a test may part known numbers from missing ones"),
+        {
+            "action": argparse.BooleanOptionalAction,
+            "help": "id5r, id3 with --missing separate: part known numbers from missing ones "
+            "(default: yes)",
+        },
     ),
     "--nominal-splits": (
         "nominal_splits",
-        _choice(NOMINAL_SPLITS, "how categories are divided; shrunk suits many values"),
+        _choice(["auto", *NOMINAL_SPLITS], "how categories are divided"),
     ),
     "--max-depth": ("max_depth", _value(int, "N", "the most tests on a path")),
     "--max-leaf-nodes": (
@@ -277,7 +281,7 @@ def make_estimator(arguments: argparse.Namespace) -> Any:
             raise ValueError(f"{option} does not apply to --model {learner}{task}.")
         if option != "--model" and name != "pruner":
             estimator.set_params(**{name: value})
-    needs_separate = "--split-missing" in given and learner == "id3"
+    needs_separate = given.get("--split-missing") and learner == "id3"
     if needs_separate and estimator.missing not in ("separate", "best_side"):
         raise ValueError("--split-missing needs --missing separate.")
     return estimator

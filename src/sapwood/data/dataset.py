@@ -10,15 +10,13 @@ from .._core.table.columns import Columns
 from .._core.table.encode import code_columns, code_sparse
 from .._core.table.sparse_rows import SparseRows
 from .._core.util.thread_team import Team, count_threads
-from .._util import Array, DataWarning, check_choice, counted, name_some, warn
+from .._util import Array, check_choice, counted
 from .inference import infer_schema, infer_target
 from .labels import are_light, check_total, read_weights
 from .schema import Schema
 from .tables import open_table, split_columns
 
 _BRIEF_CELLS = 200_000
-# A nominal column looks like an identifier from this many values a row, in this many rows.
-_IDENTIFIER_SHARE, _IDENTIFIER_ROWS = 0.75, 10
 
 
 class Rows(NamedTuple):
@@ -89,7 +87,7 @@ class Dataset:
     _weights: Array
     _rows: Array | None  # which of the given rows are present, unless all are
     _later: tuple["_Output", ...] = ()  # the outputs after the first
-    _identifiers: tuple[int, ...] = ()  # the features that were warned of as such
+    _occurring: tuple[Array, ...] = ()  # by output and class: whether a given row has it
 
     def __init__(
         self,
@@ -109,9 +107,13 @@ class Dataset:
         self._later = tuple(
             _Output(*infer_target(column, table.n_rows, task == "regression")) for column in later
         )
+        if task == "classification":
+            self._occurring = tuple(
+                np.bincount(own, minlength=len(schema.classes)) > 0
+                for own, schema in zip([labels, *self._later_labels], self._schemas, strict=True)
+            )
         self.n_rows, self._rows = table.n_rows, None
         self._code(matrix, labels, read_weights(sample_weight, table.n_rows), n_jobs)
-        self._warn_of_identifiers()
 
     def __repr__(self) -> str:
         features = counted(len(self.schema.kinds), "feature")
@@ -194,6 +196,50 @@ class Dataset:
             other._weights = weights * (len(weights) / weights.sum())
         return other
 
+    def _emptied(self, features: list[int]) -> "Dataset":
+        """These nominal features keep their places, but have no categories and no values."""
+        if not features:
+            return self
+        other, categories = copy.copy(self), list(self.schema.categories)
+        for j in features:
+            categories[j] = ()
+        other.schema = dataclasses.replace(self.schema, categories=tuple(categories))
+        other._columns = self._columns.emptied(features)
+        return other
+
+    def _without_unused_classes(self) -> "Dataset":
+        """Those that are declared and that no row has. A row of weight 0 still has its class."""
+        if all(occurs.all() for occurs in self._occurring):
+            return self
+        outputs = []
+        for labels, schema, occurs in zip(
+            self._all_labels, self._schemas, self._occurring, strict=True
+        ):
+            numbers = (occurs.cumsum() - 1).astype(np.int32)
+            order = tuple(int(numbers[k]) for k in schema.class_order if occurs[k])
+            outputs.append(_Output(numbers[labels], schema.classes[occurs], order, schema.target))
+        other, (first, *later) = copy.copy(self), outputs
+        other.schema = dataclasses.replace(
+            self.schema, classes=first.classes, class_order=first.class_order
+        )
+        other._labels, other._later, other._occurring = first.labels, tuple(later), ()
+        return other
+
+    def _as_known_to(self, schema: Schema) -> "Dataset":
+        """Without the identifiers and unused classes that a model's fit has left out."""
+        lacks_classes = len(schema.classes) < len(self.schema.classes)
+        other = self._without_unused_classes() if lacks_classes else self
+        both = zip(self.schema.categories, schema.categories, strict=False)
+        return other._emptied([j for j, (own, kept) in enumerate(both) if own and kept == ()])
+
+    def _targets_times(self, factor: float) -> "Dataset":
+        if factor == 1:
+            return self
+        other = copy.copy(self)
+        other._labels = self._labels * factor
+        other._later = tuple(own._replace(labels=own.labels * factor) for own in self._later)
+        return other
+
     def _take(self, rows: Array) -> Rows:
         """Here and below, `rows` are numbered among those present."""
         matrix = self._matrix()[rows] if self._is_sparse else self._columns.decode(rows)
@@ -203,6 +249,7 @@ class Dataset:
         """Some of the rows of the first output, under the same schema."""
         other, taken = copy.copy(self), self._take(rows)
         other.n_rows, other._rows, other._later = len(rows), None, ()
+        other._occurring = self._occurring[:1]
         other._code(taken.matrix, taken.labels, taken.weights, n_jobs)
         return other
 
@@ -210,6 +257,7 @@ class Dataset:
         """A training set that knows nothing of the test rows, and those rows."""
         other, seen = copy.copy(self), self._take(train)
         other.n_rows, other._rows, other._later = len(train), None, ()
+        other._occurring = self._occurring[:1]
         other._drop_unused_categories(seen.matrix)
         other._code(seen.matrix, seen.labels, seen.weights, n_jobs)
         return other, self._take(test).coded_by(other.schema)
@@ -232,9 +280,13 @@ class Dataset:
         ]
 
     @property
+    def _later_labels(self) -> list[Array]:
+        return [own.labels for own in self._later]
+
+    @property
     def _all_labels(self) -> Array:
         """A row for each output."""
-        later = [own.labels for own in self._later]
+        later = self._later_labels
         return np.array([self._labels, *later]) if later else self._labels[None]
 
     @property
@@ -245,19 +297,3 @@ class Dataset:
     def _strata(self) -> Array:
         """What folds are to keep in proportion."""
         return np.zeros(len(self._labels), int) if self.schema._regression else self._labels
-
-    def _warn_of_identifiers(self) -> None:
-        n = len(self._labels)
-        least = _IDENTIFIER_SHARE * n if n >= _IDENTIFIER_ROWS else np.inf
-        self._identifiers = tuple(
-            j
-            for j in np.flatnonzero(self.schema._n_categories >= least).tolist()
-            if np.count_nonzero(self._columns.count_rows(j)) >= least
-        )
-        if names := [self.schema.feature_names[j] for j in self._identifiers]:
-            subject = "looks like an identifier" if len(names) == 1 else "look like identifiers"
-            warn(
-                f"{name_some(names)} {subject}, with nearly one value a row. A tree can "
-                "memorise such a column and learn nothing; consider leaving it out.",
-                DataWarning,
-            )

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._core.predict.packed_tree import Packed
 from .._core.tree.flat_tree import FlatTree
-from .._util import Array, check_choice, check_flag, check_integer, check_number, counted, warn
+from .._util import Array, check_choice, check_flag, check_integer, check_number, warn
 from ..data.dataset import Dataset
 from ..data.inference import MOST_ROWS
 from ..data.schema import Schema
@@ -20,15 +20,17 @@ from ..models.multi_output import each_output, join_outputs
 from ..models.quantiles import TargetKeeper
 from ..prune._links import cut_outputs
 from .members import OTHER_ROWS, Draw, OfMembers, Sampling
-from .out_of_bag import TrainingRows, permutation_importances, score_out_of_bag
-from .rare_values import warn_of_rare_values
+from .out_of_bag import TrainingRows, covers_fairly, permutation_importances, score_out_of_bag
 from .settings import class_factors, is_fraction, random_stream, weights_by_output
+from .tiny_targets import reduced
+
+_MOST_TREES = 1_000_000
 
 Trees = list[tuple[list[Compact], list[Packed]]]  # by output
 
 
 class BaseForest(OfMembers):
-    _takes_outputs = True
+    _takes_outputs, _keeps_declared_classes, _usual_splits = True, False, "shrunk"
 
     n_outputs_: int
     oob_score_: float
@@ -61,7 +63,6 @@ class BaseForest(OfMembers):
         forest = self._assemble(
             dataset._schemas, indices, self._grow(dataset, indices, seed, n_draws)
         )
-        warn_of_rare_values(self.nominal_splits, dataset, forest)
         sampling = Sampling.of(dataset)
         draws = self._earlier_draws(sampling) if indices.start else []
         draws += [Draw(seed, n_draws, i) for i in indices]
@@ -71,9 +72,14 @@ class BaseForest(OfMembers):
             in_bag = _in_bag(sampling, draws)
         if keeps_rows:
             results["_training_rows"] = TrainingRows.of(dataset, draws, in_bag)
+        is_fair = (scores or permutes) and covers_fairly(dataset, in_bag)
         if scores:
             results |= score_out_of_bag(each_output(forest), dataset, in_bag, metric, self.n_jobs)
-        if permutes:
+            if not is_fair:
+                results["oob_score_"] = np.nan
+        if permutes and not is_fair:
+            results["oob_importances_"] = np.full(len(dataset.schema.kinds), np.nan)
+        elif permutes:
             seeds = random_stream(self.random_state).randint(2**32, size=len(draws), dtype="u4")
             results["oob_importances_"] = permutation_importances(
                 forest._ensemble.packed, dataset, in_bag, seeds, self.n_jobs
@@ -86,6 +92,8 @@ class BaseForest(OfMembers):
 
     def _trees_to_grow(self) -> range:
         n_trees = check_integer("n_estimators", self.n_estimators, 1)
+        if n_trees > _MOST_TREES:
+            raise ValueError(f"A forest takes up to {_MOST_TREES:,} trees, not {n_trees:,}.")
         check_choice("voting", self.voting, ("soft", "hard"))
         is_warm = check_flag("warm_start", self.warm_start) and self.__sklearn_is_fitted__()
         if (first := len(self) if is_warm else 0) > n_trees:
@@ -99,6 +107,13 @@ class BaseForest(OfMembers):
                 "words: Warm-start fitting without increasing n_estimators does not fit new trees."
             )
         return range(first, n_trees)
+
+    def _identifiers(self, dataset: Dataset) -> list[int]:
+        """With a warm start, a column is whatever it was for the earlier trees."""
+        if not (self.warm_start and self.__sklearn_is_fitted__()):
+            return super()._identifiers(dataset)
+        both = zip(dataset.schema.categories, self.model_.schema.categories, strict=False)
+        return [j for j, (now, before) in enumerate(both) if now and before == ()]
 
     def _earlier_draws(self, sampling: Sampling) -> list[Draw]:
         """If the rows have changed, it is not known which of them the earlier trees saw. So they
@@ -152,13 +167,16 @@ class BaseForest(OfMembers):
 
     def _grow(self, dataset: Dataset, indices: range, seed: int, n_draws: int) -> Trees:
         alpha = check_number("ccp_alpha", self.ccp_alpha, 0)
-        growth = self._scheduler(dataset, len(indices), n_draws, seed)
+        factor = self._magnification(dataset)
+        growth = self._scheduler(dataset._targets_times(factor), len(indices), n_draws, seed)
         grown: dict[int, list[tuple[Compact, Packed]]] = {}
         keeper = TargetKeeper(dataset) if self.keep_targets else None
         with progress(len(indices), check_flag("verbose", self.verbose)) as advance:
 
             def deliver(index: int, outputs: list[FlatTree]) -> None:
-                outputs = cut_outputs(outputs, self._impurity, alpha)
+                outputs = cut_outputs(
+                    [reduced(own, factor) for own in outputs], self._impurity, alpha
+                )
                 first, *later = map(compact, outputs)
                 packed = [Packed(tree, 0) for tree in outputs]
                 if keeper is not None:

@@ -15,10 +15,19 @@ from .._core.util.thread_team import Team, count_threads
 from .._restoring import Restorable
 from .._util import Array, check_choice, warn
 from ..data.dataset import Dataset, Rows
+from ..data.identifiers import find_identifiers, note_identifiers
 from ..models.explanation import Explanation
 from ..models.multi_output import each_output
 from ..prune._rows import read_validation
-from .settings import class_factors, growth_params, is_member_seed, random_stream, weights_by_output
+from .settings import (
+    class_factors,
+    growth_params,
+    is_member_seed,
+    nominal_splits_of,
+    random_stream,
+    weights_by_output,
+)
+from .tiny_targets import magnification
 
 # In cells times trees times classes squared: even the deepest tree is done before Ctrl-C matters.
 _BRIEF_WORK = 20_000
@@ -40,6 +49,9 @@ _OPTIONAL_RESULTS = (
 class Estimator(Restorable):
     _task: ClassVar[str]
     _takes_outputs: ClassVar[bool] = False  # whether y may have several columns
+    _keeps_declared_classes: ClassVar[bool] = True  # or else, as scikit-learn, those that occur
+    _usual_splits: ClassVar[str] = "multiway"  # under nominal_splits="auto"
+    _shrinks_rare_values: ClassVar[bool] = True  # there too
     # Parameters that only some estimators have.
     splitter, monotonic_cst, min_row_share, keep_targets = "best", None, 0.0, False
 
@@ -95,6 +107,17 @@ class Estimator(Restorable):
         return self
 
     def _dataset(self, X: Any, y: Any, sample_weight: Any) -> Dataset:
+        """The rows to grow on."""
+        dataset = self._given_dataset(X, y, sample_weight)
+        identifiers = self._identifiers(dataset)
+        note_identifiers([dataset.schema.feature_names[j] for j in identifiers])
+        dataset = dataset._emptied(identifiers)
+        return dataset if self._keeps_declared_classes else dataset._without_unused_classes()
+
+    def _identifiers(self, dataset: Dataset) -> list[int]:
+        return find_identifiers(dataset, nominal_splits_of(self))
+
+    def _given_dataset(self, X: Any, y: Any, sample_weight: Any) -> Dataset:
         check_choice("unknown", self.unknown, ("missing", "error"))
         if not isinstance(X, Dataset):
             dataset = Dataset(
@@ -140,6 +163,12 @@ class Estimator(Restorable):
         both = zip(self._class_factors(dataset), dataset._all_labels, strict=True)
         factors = math.prod(own[labels] for own, labels in both)
         return dataset._reweighted(np.asarray(factors), self.n_jobs)
+
+    def _magnification(self, dataset: Dataset) -> float:
+        """Of tiny targets. There is none where a parameter is in the targets' own unit."""
+        if not dataset.schema._regression or self.ccp_alpha or self.min_impurity_decrease:
+            return 1.0
+        return magnification(dataset._all_labels)
 
     def _validation(self, given: Dataset, X_val: Any, y_val: Any) -> Rows | None:
         """Weighted by class as the training rows are."""

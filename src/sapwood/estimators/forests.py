@@ -45,8 +45,8 @@ class RandomForestClassifier(Classifier, BaseForest):
     class_weight : dict, "balanced" or "balanced_subsample", optional
     nominal_splits : {"shrunk", "binary", "multiway", "grouped"}, default="shrunk"
         "shrunk" judges a category by the part of its effect that is likely to be real, so text
-        with thousands of values needs no encoding. "binary" takes the best two sets on the
-        training rows, as a single tree does.
+        with thousands of values needs no encoding. It never tests an identifier. "binary" takes the
+        best two sets on the training rows.
 
     The other parameters are `DecisionTreeClassifier`'s.
 
@@ -58,10 +58,12 @@ class RandomForestClassifier(Classifier, BaseForest):
     estimators_samples_ : list of ndarray
         The rows that each tree drew, sorted. Made from the seeds when asked for.
     oob_score_ : float
+        NaN, as are the importances, if every tree drew a class's rows or the heavy ones.
     oob_decision_function_ : ndarray of shape (n_rows, n_classes)
         NaN for a row that every tree drew, or that has weight 0.
     oob_importances_ : ndarray of shape (n_features,)
-        The mean accuracy that a tree loses when the feature is shuffled.
+        The mean rise in half a tree's Brier score when the feature is shuffled. Where its
+        probabilities are 0 or 1, that is the accuracy that it loses.
     classes_, n_classes_, n_features_in_, feature_names_in_, feature_importances_
         As in scikit-learn.
 

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
-from .._util import Array, PathLike, check_choice, check_flag, replace_file, warn
+from .._util import Array, PathLike, check_choice, replace_file, warn
 from ..data.dataset import Dataset, Rows
+from ..data.identifiers import note_identifiers
 from ..data.inference import forced_columns
 from ..models.base import classify_in_batches
 from ..models.loading import opened
@@ -21,9 +22,10 @@ from ..prune._names import find_pruner
 from . import resuming
 from .base import Classifier
 from .inspection import OfTrees
-from .parameters import growth_record, rebuild
+from .parameters import EARLIER_DEFAULTS, growth_record, rebuild
+from .settings import allows_missing_tests
 from .split_report import split_report
-from .stream import Stream
+from .stream import Rules, Stream
 from .trees import ID3Classifier
 
 if TYPE_CHECKING:
@@ -37,8 +39,8 @@ class ID5RClassifier(Classifier, OfTrees):
     """An incremental tree (Utgoff 1989) that can also forget.
 
     After any calls of `partial_fit` and `forget`, its tree is that of
-    `ID3Classifier(missing="separate")`, with the same `split_missing`, on the rows held. It keeps
-    those rows. A call that fails changes nothing, and calls from several threads take turns.
+    `ID3Classifier(missing="separate")`, with the same parameters, on the rows held. It keeps those
+    rows. A call that fails changes nothing, and calls from several threads take turns.
 
     Parameters
     ----------
@@ -52,9 +54,11 @@ class ID5RClassifier(Classifier, OfTrees):
         For pruners that hold rows out.
     n_jobs : int, optional
         Threads for predicting large batches.
-    split_missing : bool, default=False
-        Let a test part a numeric feature's known values from its missing ones. Otherwise missing
-        values always go with the highest known ones.
+    split_missing : "auto" or bool, default="auto"
+        Let a test part a numeric feature's known values from its missing ones, as "auto" does.
+        With False, missing values always go with the highest known ones.
+    nominal_splits : {"auto", "multiway"}, default="auto"
+        "auto" never tests a column that the rows held show to be an identifier.
 
     Attributes
     ----------
@@ -83,7 +87,8 @@ class ID5RClassifier(Classifier, OfTrees):
         categorical_features: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,
-        split_missing: bool = False,
+        split_missing: bool | str = "auto",
+        nominal_splits: str = "auto",
     ) -> None:
         self.pruner = pruner
         self.unknown = unknown
@@ -91,6 +96,7 @@ class ID5RClassifier(Classifier, OfTrees):
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.split_missing = split_missing
+        self.nominal_splits = nominal_splits
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Start again from a table and its labels, or from a `Dataset`."""
@@ -156,9 +162,10 @@ class ID5RClassifier(Classifier, OfTrees):
         source = repr(os.fspath(path))
         with opened(archive.read(path), source) as contents:
             if "learner" in contents.settings:
-                self = cls(**rebuild(contents.settings["learner"]["parameters"]))
+                saved = rebuild(contents.settings["learner"]["parameters"])
+                self = cls(**EARLIER_DEFAULTS["ID3Classifier"] | saved)
                 self._check_parameters()
-                self._stream = resuming.read_stream(contents, self._splits_missing)
+                self._stream = resuming.read_stream(contents, self._rules)
                 return self
         raise ValueError(
             f"{source} holds a model without its rows, so it cannot learn or forget. Save an "
@@ -222,21 +229,23 @@ class ID5RClassifier(Classifier, OfTrees):
         super().__setstate__(state)
         if "_stream" in state:
             with opened(state["_stream"], "The pickle") as contents:
-                self._stream = resuming.read_stream(contents, bool(self.split_missing))
+                self._stream = resuming.read_stream(contents, self._rules)
 
     @property
     def _lock(self) -> Any:
         return vars(self).get("_turns") or self.__dict__.setdefault("_turns", threading.RLock())
 
     @property
-    def _splits_missing(self) -> bool:
-        return check_flag("split_missing", self.split_missing)
+    def _rules(self) -> Rules:
+        check_choice("nominal_splits", self.nominal_splits, ("auto", "multiway"))
+        return Rules(allows_missing_tests(self.split_missing), self.nominal_splits)
 
     def _batch_learner(self) -> ID3Classifier:
         """The one that grows the same tree from the rows held."""
         return ID3Classifier(
             missing="separate",
             split_missing=self.split_missing,
+            nominal_splits=self.nominal_splits,
             pruner=self.pruner,
             unknown=self.unknown,
             random_state=self.random_state,
@@ -248,19 +257,20 @@ class ID5RClassifier(Classifier, OfTrees):
 
     def _start(self, X: Any, y: Any, classes: Any) -> None:
         self._check_parameters()
-        dataset = self._dataset(X, y, None)
+        dataset = self._given_dataset(X, y, None)
         if (dataset._weights != 1).any():
             raise ValueError("ID5R takes no weights. Repeat a row to make it count for more.")
         rows = Rows(dataset._matrix(), dataset._labels, dataset._weights, dataset.schema)
         forced = forced_columns(self.categorical_features, list(rows.schema.feature_names))
-        stream = Stream(rows, forced, self._splits_missing)
+        stream = Stream(rows, forced, self._rules)
         stream.declare(classes)
+        _note_identifiers(stream)
         self._stream = stream
 
     def _started(self) -> Stream:
         if "_stream" not in vars(self):
             raise NotFittedError("This ID5RClassifier is not fitted yet. Call fit or partial_fit.")
-        self._stream.set_split_missing(self._splits_missing)
+        self._stream.follow(self._rules)
         return self._stream
 
     def _holding(self) -> Stream:
@@ -271,6 +281,7 @@ class ID5RClassifier(Classifier, OfTrees):
     def _grown(self) -> Grown:
         with self._lock:
             stream, pruner = self._holding(), self._check_parameters()
+            _note_identifiers(stream)
             # A pruner's parameters can change in place, and its repr may leave some out.
             key = repr((self.unknown, self.random_state, type(pruner), pruner and vars(pruner)))
             if key not in stream.kept:
@@ -289,15 +300,23 @@ class ID5RClassifier(Classifier, OfTrees):
             return self._stream.tree(self.unknown)
 
     def _no_tree(self) -> archive.Contents:
-        return archive.Contents({"type": "empty"}, self._stream.schema(self.unknown), {})
+        return archive.Contents({"type": "empty"}, self._stream.model_schema(self.unknown), {})
 
     def _prepare_to_predict(self, X: Any) -> tuple[Array, Callable[[Array], Array]]:
         """The encoded rows, and a function that gives the probabilities of any of them."""
         stream, pruner = self._holding(), self._check_parameters()
+        _note_identifiers(stream)
         matrix = stream.encode(X, self.unknown)
         copies = pruner or len(matrix) >= _WORTH_A_COPY * stream.core.store.total
         model = self.model_ if copies else None
         return matrix, lambda rows: stream.probabilities(rows, model, self.n_jobs)
+
+
+def _note_identifiers(stream: Stream) -> None:
+    """Once for each, when it first shows."""
+    if new := stream.identifiers() - stream.noted:
+        note_identifiers([stream.words.names[j] for j in sorted(new)])
+        stream.noted |= new
 
 
 class _Training:
@@ -311,7 +330,8 @@ class _Training:
 
     @functools.cached_property
     def dataset(self) -> Dataset:
-        return Dataset._of(self._stream.rows(self._unknown))
+        rows = Dataset._of(self._stream.rows(self._unknown))
+        return rows._emptied(sorted(self._stream.identifiers()))
 
     def grow(self, rows: Array | None = None) -> Grown:
         if rows is None:

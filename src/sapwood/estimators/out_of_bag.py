@@ -14,10 +14,14 @@ from .._core.predict.permutation_importance import added_errors
 from .._core.predict.predictor import Ensemble
 from .._core.table.sparse_rows import SparseRows
 from .._core.util.thread_team import Team, count_threads
-from .._util import Array, counted, warn
+from .._util import Array, counted, name_some, option, warn
 from ..data.dataset import Dataset
 from ..models.forest import Forest
 from ..models.multi_output import side_by_side
+from .tiny_targets import magnification
+
+# A class, or the weight, must have this share of the coverage that the rows have as a whole.
+_FAIR_COVERAGE = 0.9
 
 
 class TrainingRows(NamedTuple):
@@ -46,7 +50,7 @@ class TrainingRows(NamedTuple):
         place = {draw: index for index, draw in enumerate(self.draws)}
         in_bag = self.in_bag[[place[draw] for draw in draws]]
         found = forest._quantiles(matrix, levels, n_jobs, in_bag)
-        _warn_of_unscored(found)
+        _warn_of_unscored(int(np.isnan(found[:, 0]).sum()))
         return found
 
 
@@ -59,12 +63,53 @@ def among_given(values: Array, places: Array | None, n_given: int) -> Array:
     return spread
 
 
-def _warn_of_unscored(values: Array) -> None:
-    if n_unscored := int(np.isnan(values[:, 0]).sum()):
+def _warn_of_unscored(n_unscored: int) -> None:
+    if n_unscored:
         warn(
             f"Every tree drew {counted(n_unscored, 'row')}. Some inputs do not have OOB scores, "
             "and are left out of the out-of-bag figures. Use more trees."
         )
+
+
+def covers_fairly(dataset: Dataset, in_bag: Array) -> bool:
+    """Whether the rows that some tree left out can stand for all. If not, it warns why.
+
+    Rows are drawn in proportion to their weight, so every tree draws the heavy ones.
+    """
+    always_drawn = np.bitwise_and.reduce(in_bag)
+    scored = np.unpackbits(always_drawn, count=len(dataset._labels), bitorder="little") == 0
+    if scored.all():
+        return True
+    weights = dataset._weights
+    is_even = weights.min() == weights.max()
+    classes = _slighted_classes(dataset, scored, 0 if is_even else _FAIR_COVERAGE)
+    lacks_heavy_rows = weights[scored].sum() / weights.sum() < _FAIR_COVERAGE * scored.mean()
+    if scored.any() and not classes and not lacks_heavy_rows:
+        _warn_of_unscored(int(np.count_nonzero(~scored)))
+        return True
+    which = f"rows of the class {name_some(classes)}" if classes else "of the heavy rows"
+    if is_even:
+        remedy = "Use more trees."
+    elif classes:
+        remedy = f"Use {option('class_weight', 'balanced_subsample')}, or cross-validate."
+    else:
+        remedy = "Cross-validate instead."
+    cause = f"Every tree drew too many {which}" if scored.any() else "Every tree drew every row"
+    warn(f"{cause}. Some inputs do not have OOB scores, so there is no out-of-bag figure. {remedy}")
+    return False
+
+
+def _slighted_classes(dataset: Dataset, scored: Array, fair_share: float) -> list[Any]:
+    """Those whose share of scored rows is no more than `fair_share` of that of all the rows."""
+    if dataset.schema._regression:
+        return []
+    found = []
+    for schema, labels in zip(dataset._schemas, dataset._all_labels, strict=True):
+        n_rows = np.bincount(labels, minlength=len(schema.classes))
+        n_scored = np.bincount(labels, scored, len(schema.classes))
+        is_slighted = (n_rows > 0) & (n_scored <= fair_share * scored.mean() * n_rows)
+        found += schema.classes[is_slighted].tolist()
+    return found
 
 
 def score_out_of_bag(
@@ -78,7 +123,6 @@ def score_out_of_bag(
     matrix, regression = dataset._matrix(), dataset.schema._regression
     votes = [forest._probabilities(matrix, n_jobs, in_bag) for forest in outputs]
     scored = ~np.isnan(votes[0][:, 0])
-    _warn_of_unscored(votes[0])
     truths, answers = [], []
     for forest, own, labels in zip(outputs, votes, dataset._all_labels, strict=True):
         truths.append(labels[scored] if regression else forest.classes[labels[scored]])
@@ -89,7 +133,8 @@ def score_out_of_bag(
     elif metric is not None:
         score = metric(truth, answer)
     elif regression:
-        score = float(r2_score(truth, answer))
+        factor = magnification(truth)
+        score = float(r2_score(truth * factor, answer * factor))
     else:
         score = float((truth == answer).reshape(len(truth), -1).all(1).mean())
     joined = np.stack(votes, -1) if votes[1:] else votes[0]
@@ -102,7 +147,10 @@ def score_out_of_bag(
 def permutation_importances(
     trees: Sequence[Packed], dataset: Dataset, in_bag: Array, seeds: Array, n_jobs: int | None
 ) -> Array:
-    """The mean rise in a tree's error when a feature is shuffled among its out-of-bag rows."""
+    """The mean rise in a tree's error when a feature is shuffled among its out-of-bag rows.
+
+    Some tree must have one.
+    """
     matrix, team = np.ascontiguousarray(dataset._matrix()), Team(count_threads(n_jobs))
     losses: dict[int, Array] = {}
 
@@ -115,7 +163,4 @@ def permutation_importances(
             )
 
     team.run(shuffle, len(trees))
-    if not losses:
-        warn("Every tree drew every row, so there is no out-of-bag importance. Use more trees.")
-        return np.full(matrix.shape[1], np.nan)
     return np.asarray(np.mean([losses[index] for index in sorted(losses)], 0))

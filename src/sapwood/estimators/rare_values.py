@@ -1,41 +1,48 @@
-"""Warns when trees rest on a nominal column whose values are too rare to learn from."""
-
-from typing import Any
+"""Chooses the nominal features whose splits are shrunk, as their values are too rare to trust."""
 
 import numpy as np
 
-from .._util import DataWarning, name_some, option, warn
+from .._util import Array, name_some, option
 from ..data.dataset import Dataset
-from ..models.importances import model_importances
 
 # A value is rare in fewer rows than this.
 _RARE_ROWS = 10
 # With fewer rare values than this, the table is merely small.
-_FEWEST_RARE_VALUES = 50
-# Trees rest on a feature that has this share of the importance, by a forest's first few.
-_LEAST_IMPORTANCE, _TREES_ASKED = 0.1, 3
+_FEWEST_RARE_VALUES = 20
+# The best subset is sought in an order of the categories for each class, at every node.
+MOST_CATEGORIES_TIMES_CLASSES = 10_000_000
 
 
-def warn_of_rare_values(nominal_splits: str, dataset: Dataset, model: Any) -> None:
-    if nominal_splits == "shrunk" or not (suspects := _mostly_rare(dataset)):
-        return
-    shares = model_importances(model, _TREES_ASKED)
-    relied_on = [j for j in suspects if shares[j] >= _LEAST_IMPORTANCE]
-    if names := [dataset.schema.feature_names[j] for j in relied_on]:
-        warn(
-            f"The model rests on {name_some(names)}, where most rows have a value that occurs "
-            f"under {_RARE_ROWS} times, so it may have fitted noise. Use a forest with "
-            f"{option('nominal_splits', 'shrunk')}, or leave such a column out.",
-            DataWarning,
+def shrunk_features(nominal_splits: str, dataset: Dataset, *, by_weight: bool) -> Array:
+    """A boolean for each feature. With `by_weight`, a weight counts as that many rows."""
+    n_categories = dataset.schema._n_categories
+    if nominal_splits == "shrunk":
+        return np.asarray(n_categories >= 0)
+    shrunk = np.zeros(len(n_categories), bool)
+    if nominal_splits == "auto":
+        weights = dataset._weights if by_weight else None
+        for j in np.flatnonzero(n_categories >= _FEWEST_RARE_VALUES).tolist():
+            shrunk[j] = _is_mostly_rare(dataset._columns.count_rows(j, weights))
+    return shrunk
+
+
+def too_many_orders(dataset: Dataset) -> Array:
+    """For each feature, whether the search for its best subset is past the limit."""
+    n_classes = sum(len(own.classes) for own in dataset._schemas if len(own.classes) > 2)
+    n_categories = np.minimum(dataset.schema._n_categories, len(dataset._labels), dtype=np.int64)
+    return np.asarray(n_categories * n_classes > MOST_CATEGORIES_TIMES_CLASSES)
+
+
+def check_orders(dataset: Dataset) -> None:
+    if features := np.flatnonzero(too_many_orders(dataset)).tolist():
+        names = [dataset.schema.feature_names[j] for j in features]
+        raise ValueError(
+            f"{option('nominal_splits', 'binary')} takes up to {MOST_CATEGORIES_TIMES_CLASSES:,} "
+            f"categories times classes, and there are more in {name_some(names)}. "
+            f"Use {option('nominal_splits', 'shrunk')}."
         )
 
 
-def _mostly_rare(dataset: Dataset) -> list[int]:
-    """The features in which over half of the known cells have rare values, but for identifiers."""
-    found = []
-    for j in np.flatnonzero(dataset.schema._n_categories >= _FEWEST_RARE_VALUES).tolist():
-        counts = dataset._columns.count_rows(j)
-        rare = counts[(counts > 0) & (counts < _RARE_ROWS)]
-        if len(rare) >= _FEWEST_RARE_VALUES and 2 * rare.sum() > counts.sum():
-            found.append(j)
-    return [j for j in found if j not in dataset._identifiers]
+def _is_mostly_rare(counts: Array) -> bool:
+    rare = counts[(counts > 0) & (counts < _RARE_ROWS)]
+    return bool(len(rare) >= _FEWEST_RARE_VALUES and 2 * rare.sum() > counts.sum())

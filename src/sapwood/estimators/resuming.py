@@ -1,19 +1,21 @@
 """An incremental learner's part of a saved file: its rows and its parameters."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
 
 from ..data.dataset import Rows
 from ..data.inference import forced_columns
+from ..data.schema import Schema
 from ..models.compact import narrow
-from ..models.storage.archive import Contents
+from ..models.storage.archive import Contents, _distinct_values
 from .parameters import describe
-from .stream import Stream
+from .stream import Rules, Stream
 
 
 def with_stream(contents: Contents, stream: Stream, parameters: dict[str, Any]) -> Contents:
-    matrix, labels, _, _ = stream.rows("missing")
+    matrix, labels, _, schema = stream.rows("missing")
     nominal = contents.schema._n_categories >= 0
     arrays = {
         "row_labels": [narrow(labels)],
@@ -24,6 +26,7 @@ def with_stream(contents: Contents, stream: Stream, parameters: dict[str, Any]) 
         "parameters": describe(parameters) if parameters else {},
         "nominal": sorted(stream.words.forced),
         "classes": sorted(stream.words.fixed_classes),
+        "identifiers": [[j, schema.categories[j]] for j in sorted(stream.identifiers())],
     }
     return Contents(
         contents.settings | {"learner": learner},
@@ -32,8 +35,9 @@ def with_stream(contents: Contents, stream: Stream, parameters: dict[str, Any]) 
     )
 
 
-def read_stream(contents: Contents, split_missing: bool) -> Stream:
-    schema, learner = contents.schema, contents.settings["learner"]
+def read_stream(contents: Contents, rules: Rules) -> Stream:
+    learner = contents.settings["learner"]
+    schema = _with_values(contents.schema, dict(learner).get("identifiers", []))
     (labels,), (categories,) = contents.parts("row_labels"), contents.parts("row_categories")
     (values,) = contents.parts("row_numbers", real=True)
     nominal = schema._n_categories >= 0
@@ -47,6 +51,17 @@ def read_stream(contents: Contents, split_missing: bool) -> Stream:
     matrix = np.empty((len(labels), len(nominal)))
     matrix[:, nominal], matrix[:, ~nominal] = np.where(categories < 0, np.nan, categories), values
     forced = forced_columns(learner["nominal"], list(schema.feature_names))
-    stream = Stream(Rows(matrix, labels, np.ones(len(labels)), schema), forced, split_missing)
+    stream = Stream(Rows(matrix, labels, np.ones(len(labels)), schema), forced, rules)
     stream.declare(learner["classes"])
+    stream.noted = stream.identifiers()
     return stream
+
+
+def _with_values(schema: Schema, identifiers: list[Any]) -> Schema:
+    """The tree's schema lacks the identifiers' values, which only the learner's rows need."""
+    categories = list(schema.categories)
+    for j, values in identifiers:
+        if j < 0 or categories[j] != () or not _distinct_values(values):
+            raise ValueError("an identifier does not fit its feature")
+        categories[j] = tuple(values)
+    return dataclasses.replace(schema, categories=tuple(categories))

@@ -68,7 +68,7 @@ class RuleClassifier(Classifier):
         max_leaf_nodes: int | None = None,
         class_weight: Any = None,
         missing: str = "fractional",
-        nominal_splits: str = "multiway",
+        nominal_splits: str = "auto",
         feature_costs: Any = None,
         cost_rule: str = "tan",
         cost_weight: float = 1.0,

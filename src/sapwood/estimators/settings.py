@@ -15,6 +15,7 @@ from ..data.dataset import Dataset
 from ..data.schema import Schema
 from ..models.costs import read_costs
 from .modes import check_modes, read_directions, warn_if_friedman
+from .rare_values import check_orders, shrunk_features, too_many_orders
 
 _UNLIMITED = 2**31 - 1
 # Grouping takes time as the cube of the categories at a node.
@@ -72,6 +73,39 @@ def _check_groupable(schema: Schema) -> None:
         )
 
 
+def nominal_splits_of(estimator: Any) -> str:
+    """The parameter, checked. For a forest, "auto" is "shrunk"."""
+    chosen: str = estimator.nominal_splits
+    check_choice("nominal_splits", chosen, ("auto", *NOMINAL_SPLITS))
+    return "shrunk" if chosen == "auto" and estimator._usual_splits == "shrunk" else chosen
+
+
+def _nominal_rules(estimator: Any, dataset: Dataset) -> dict[str, Any]:
+    chosen = nominal_splits_of(estimator)
+    kind = estimator._usual_splits if chosen == "auto" else chosen
+    is_c45 = getattr(estimator, "_c45", False)
+    shrinks = chosen if estimator._shrinks_rare_values else kind
+    shrunk = shrunk_features(shrinks, dataset, by_weight=is_c45)
+    if kind == "grouped":
+        _check_groupable(dataset.schema)
+    elif chosen == "binary" and estimator.splitter == "best":
+        check_orders(dataset)
+    elif chosen == "auto" and kind == "binary":
+        shrunk |= too_many_orders(dataset)
+    # These set a gain against more than other gains, so shrinking alone does not guard them.
+    needs_test = (
+        is_c45
+        or estimator.criterion == "gain_ratio"
+        or estimator.feature_costs is not None
+        or estimator.chi2_alpha is not None
+    )
+    return {
+        "nominal_kind": NOMINAL_SPLITS[kind],
+        "shrunk": shrunk,
+        "tests_effects": chosen == "auto" and needs_test,
+    }
+
+
 def _cost_rules(estimator: Any, schema: Schema) -> dict[str, Any]:
     rule, weight = estimator.cost_rule, check_number("cost_weight", estimator.cost_weight, 0)
     check_choice("cost_rule", rule, ("tan", "nunez"))
@@ -103,14 +137,25 @@ def _chi2_rules(estimator: Any) -> dict[str, Any]:
     return {"chi2_alpha": float(alpha), "chi2_correction": corrects}
 
 
+def allows_missing_tests(split_missing: Any) -> bool:
+    """Read `split_missing`, where missing values are a category of their own."""
+    if isinstance(split_missing, str):
+        check_choice("split_missing, if text,", split_missing, ("auto",))
+        return True
+    return check_flag("split_missing", split_missing)
+
+
 def _splits_missing(estimator: Any) -> bool:
-    is_asked_for = check_flag("split_missing", getattr(estimator, "split_missing", False))
-    if is_asked_for and estimator.missing not in ("separate", "best_side"):
+    given = getattr(estimator, "split_missing", False)
+    is_allowed = allows_missing_tests(given)
+    if estimator.missing in ("separate", "best_side"):
+        return is_allowed or estimator.missing == "best_side"
+    if is_allowed and given != "auto":
         raise ValueError(
             f"split_missing=True needs missing='separate', not {estimator.missing!r}, which leaves "
             "no missing values to split off."
         )
-    return is_asked_for or estimator.missing == "best_side"
+    return False
 
 
 def _min_row_share(estimator: Any) -> float:
@@ -124,7 +169,6 @@ def growth_params(estimator: Any, dataset: Dataset) -> dict[str, Any]:
     """The fields of the core's `GrowthParams`, and the features' `charges` and `directions`."""
     check_choice("criterion", estimator.criterion, estimator._criteria)
     check_choice("missing", estimator.missing, MISSING)
-    check_choice("nominal_splits", estimator.nominal_splits, NOMINAL_SPLITS)
     if dataset.schema._regression and (
         estimator.missing == "most_common_in_class" or estimator.nominal_splits == "grouped"
     ):
@@ -137,8 +181,6 @@ def growth_params(estimator: Any, dataset: Dataset) -> dict[str, Any]:
     check_modes(estimator, dataset, directions is not None)
     most_leaves = estimator.max_leaf_nodes
     most_leaves = 0 if most_leaves is None else check_integer("max_leaf_nodes", most_leaves, 2)
-    if estimator.nominal_splits == "grouped":
-        _check_groupable(dataset.schema)
     n_rows, n_features = len(dataset._labels), len(dataset.schema.kinds)
     depth = _UNLIMITED if estimator.max_depth is None else estimator.max_depth
     max_features = feature_count(estimator.max_features, n_features)
@@ -155,8 +197,6 @@ def growth_params(estimator: Any, dataset: Dataset) -> dict[str, Any]:
         "missing": MISSING[estimator.missing],
         "min_row_share": _min_row_share(estimator),
         "split_missing": _splits_missing(estimator),
-        "nominal_kind": NOMINAL_SPLITS[estimator.nominal_splits],
-        "shrinks": estimator.nominal_splits == "shrunk",
         "explores": is_member_seed(estimator.random_state),
         "counts_values": True,
         "random": estimator.splitter == "random",
@@ -175,6 +215,7 @@ def growth_params(estimator: Any, dataset: Dataset) -> dict[str, Any]:
         "min_gap": 0.0,
         "min_impurity_decrease": least_decrease,
         "strategy": STRATEGIES[STRATEGY],
+        **_nominal_rules(estimator, dataset),
         **_cost_rules(estimator, dataset.schema),
         **_chi2_rules(estimator),
     }

@@ -191,6 +191,8 @@ class _Contest:
 
     def _held_back(self, j: int) -> tuple[Test | None, str]:
         """Of a feature that offered no test: the one it would have, and what was in the way."""
+        if self.tree.schema.categories[j] == ():
+            return None, "is an identifier, or has no values"
         for n_lifted, limit in enumerate(LIMITS, 1):
             is_numeric = self.tree.schema.kinds[j] != "nominal"
             is_charged = self.learner._c45 and is_numeric and limit == "minimum"
@@ -278,7 +280,7 @@ class _Contest:
         """A remark, if a minimum or a constraint barred a test that gains more than the winner."""
         to_beat = max(test["gain"], self.best["gain"] if self.best else 0) * (1 + 1e-9) + 1e-12
         for limit in ("monotonic", "minimum"):
-            if limit == "minimum" and self.learner.nominal_splits == "shrunk":
+            if limit == "minimum" and self.scores.is_shrunk(j):
                 break  # the gains would no longer be shrunk ones
             freer = self.scores.best_test(j, LIMITS.index(limit) + 1)
             if freer is not None and freer["gain"] > to_beat:

@@ -1,8 +1,9 @@
 """The rows that an incremental learner holds, with its tree: changed all or nothing."""
 
+import copy
 import dataclasses
 from collections.abc import Collection
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,22 +11,32 @@ from .._core.id5r.snapshot import snapshot
 from .._core.id5r.update import Incremental, NotHeld
 from .._util import Array
 from ..data.dataset import Rows
+from ..data.identifiers import FEWEST_VALUES, is_identifier
 from ..data.labels import read_labels
 from ..data.schema import Schema
 from ..data.vocabulary import Batch, Vocabulary
 from ..models.tree import Tree
 
 
+class Rules(NamedTuple):
+    """The learner's parameters that shape its tree."""
+
+    split_missing: bool
+    nominal_splits: str
+
+
 class Stream:
     """For one thread at a time."""
 
-    def __init__(self, rows: Rows, forced: Collection[int], split_missing: bool) -> None:
+    def __init__(self, rows: Rows, forced: Collection[int], rules: Rules) -> None:
         schema = rows.schema
         self.core, self._words = Incremental(len(schema.kinds)), Vocabulary(schema, forced)
         self.kept: dict[object, Any] = {}  # what was worked out from the rows as they are now
         self._classes: tuple[Array, Array] | None = None
+        self.noted: frozenset[int] = frozenset()  # the identifiers that the user has been told of
         self._unswept = True
-        self.core.split_missing = split_missing
+        self._rules, self.core.split_missing = rules, rules.split_missing
+        self.core.ignore(self._likely_identifiers(rows))  # or the tree would be grown twice
         self.core.update(np.column_stack(rows[:2]), self._words.nominal, True)
 
     @property
@@ -62,9 +73,19 @@ class Stream:
             raise
         self._unswept = lost_value
 
-    def set_split_missing(self, allowed: bool) -> None:
-        if allowed != self.core.split_missing:
-            self.core.split_missing, self.kept = allowed, {}
+    def follow(self, rules: Rules) -> None:
+        if rules != self._rules:
+            self._rules, self.core.split_missing, self.kept = rules, rules.split_missing, {}
+
+    def identifiers(self) -> frozenset[int]:
+        """The features that the rows held show to be such. From now on the tree tests none."""
+        if "identifiers" not in self.kept:
+            n_distinct = list(map(len, self.words.lookups[:-1]))
+            found = self._identifiers(n_distinct, self.core.store.n_known())
+            self.core.ignore(found)
+            self.kept["identifiers"] = found
+        identifiers: frozenset[int] = self.kept["identifiers"]
+        return identifiers
 
     def declare(self, classes: Any) -> None:
         self._unswept = True
@@ -73,17 +94,27 @@ class Stream:
     def encode(self, X: Any, unknown: str) -> Array:
         words = self.words
         words.unknown = unknown
+        if identifiers := self.identifiers():
+            words = copy.copy(words)
+            words.lookups = [{} if j in identifiers else own for j, own in enumerate(words.lookups)]
         return np.asarray(words.encode(X))
 
     def probabilities(self, matrix: Array, model: Tree | None, n_jobs: int | None) -> Array:
-        """Of encoded rows: by the working tree, or by a model made from it."""
+        """Of rows that `encode` has just given: by the working tree, or by a model made from it."""
         if model is not None:
             return model._probabilities(self._renumbered(matrix.astype(float)), n_jobs)
         classes, ranks = self._ranked_classes()
         return self.core.probabilities(np.asarray(matrix, float), ranks, len(classes))
 
     def schema(self, unknown: str) -> Schema:
+        """Of the rows held."""
         return dataclasses.replace(self._frozen()[0], unknown=unknown)
+
+    def model_schema(self, unknown: str) -> Schema:
+        """The same, without the values of identifiers."""
+        schema, identifiers = self.schema(unknown), self.identifiers()
+        categories = [() if j in identifiers else own for j, own in enumerate(schema.categories)]
+        return dataclasses.replace(schema, categories=tuple(categories))
 
     def reading_schema(self) -> Schema:
         """The schema, but a feature with no value held is nominal, which any kind matches."""
@@ -93,7 +124,7 @@ class Stream:
         return dataclasses.replace(schema, kinds=kinds, categories=open_ended)
 
     def tree(self, unknown: str) -> Tree:
-        schema = self.schema(unknown)
+        schema = self.model_schema(unknown)
         flat = snapshot(self.core, self._frozen()[1], schema._n_categories, len(schema.classes))
         return Tree._of(schema, flat, "entropy", n_rows=self.core.store.total)
 
@@ -104,6 +135,18 @@ class Stream:
         order = rows.astype(">f8").view(f"V{8 * rows.shape[1]}")[:, 0].argsort()
         matrix, labels = np.asfortranarray(rows[order, :-1]), rows[order, -1].astype(np.int32)
         return Rows(matrix, labels, np.ones(len(rows)), schema)
+
+    def _likely_identifiers(self, rows: Rows) -> frozenset[int]:
+        n_known = np.count_nonzero(~np.isnan(rows.matrix), 0)
+        n_distinct = np.minimum(rows.schema._n_categories, n_known)
+        return self._identifiers(n_distinct.tolist(), n_known.tolist())
+
+    def _identifiers(self, n_distinct: list[int], n_known: list[int]) -> frozenset[int]:
+        return frozenset(
+            j
+            for j, n in enumerate(n_distinct)
+            if n >= FEWEST_VALUES and is_identifier(n, n_known[j], self._rules.nominal_splits)
+        )
 
     def _admit_classes(self, classes: Any) -> set[Any]:
         if classes is None or not len(classes):

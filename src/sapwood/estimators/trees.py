@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._util import check_number
 from ..data.dataset import Dataset, Rows
-from ..models.multi_output import each_output
+from ..models.multi_output import each_output, join_outputs
 from ..prune._base import Pruner
 from ..prune._links import Links
 from ..prune._names import find_pruner
@@ -16,9 +16,9 @@ from .base import Classifier, Regressor
 from .inspection import OfTrees
 from .modes import warn_if_friedman
 from .parameters import has_recorded_parameters
-from .rare_values import warn_of_rare_values
 from .settings import feature_count
 from .split_report import split_report
+from .tiny_targets import reduced
 from .training import TreeTraining
 
 if TYPE_CHECKING:
@@ -56,8 +56,16 @@ class _SingleTree(OfTrees):
                 "would not use them."
             )
         given = self._scaled(given, pruner, validation)
-        tree, facts = self._training(self._weigh_classes(given), validation).fit(pruner)
-        warn_of_rare_values(self.nominal_splits, given, tree)
+        factor = 1.0 if getattr(pruner, "alpha", None) else self._magnification(given)
+        if validation is not None and factor != 1:
+            validation = validation._replace(labels=validation.labels * factor)
+        dataset = self._weigh_classes(given)._targets_times(factor)
+        tree, facts = self._training(dataset, validation).fit(pruner)
+        if factor != 1:
+            outputs = [own._with_nodes(reduced(own._flat, factor)) for own in each_output(tree)]
+            tree = join_outputs(outputs)
+            if "pruner_alpha_" in facts:
+                facts["pruner_alpha_"] /= factor * factor
         facts["max_features_"] = feature_count(self.max_features, len(tree.schema.kinds))
         return self._finish(facts | {"model_": tree})
 
@@ -119,7 +127,7 @@ class _SingleTree(OfTrees):
         return Bunch(ccp_alphas=links.alphas, impurities=links.sums(links.alphas, links.costs))
 
     def _scaled(self, given: Dataset, pruner: Pruner | None, validation: Rows | None) -> Dataset:
-        """Light weights as counts, if the weights' scale matters. Windows are judged as EBP would."""
+        """Light weights as counts, if their scale matters. Windows are judged as EBP would."""
         grows_by_counts = self._c45 or self.chi2_alpha is not None or self.window_trials != 1
         if grows_by_counts or (pruner and pruner._fits_by_counts(given.schema, validation)):
             return given._as_counts()
@@ -161,9 +169,10 @@ class DecisionTreeClassifier(Classifier, _SingleTree):
     min_row_share : float, default=0.0
         Under "fractional", a row is not divided into parts smaller than this, such as 0.1, but
         goes on whole down the heaviest branch. That speeds up training where much is missing.
-    nominal_splits : {"binary", "shrunk", "multiway", "grouped"}, default="binary"
-        The best two sets of categories; two sets chosen with the noise of rare values discounted,
-        which suits a column of many values; a branch for each; or C4.5's value groups.
+    nominal_splits : {"auto", "binary", "shrunk", "multiway", "grouped"}, default="auto"
+        The best two sets of categories ("binary"); two sets chosen with the noise of rare values
+        discounted ("shrunk"); a branch for each; or C4.5's value groups. "auto" is "binary", but
+        it shrinks a column of mostly rare values, and never tests an identifier.
     feature_costs : mapping by name, or sequence, optional
         What it costs to know a feature; 1 if the mapping leaves it out. Features are then ranked
         by `cost_rule`, which needs a criterion other than Gini.
@@ -211,7 +220,7 @@ class DecisionTreeClassifier(Classifier, _SingleTree):
     ['no']
     """
 
-    _takes_outputs = True
+    _takes_outputs, _keeps_declared_classes, _usual_splits = True, False, "binary"
 
     def __init__(
         self,
@@ -229,7 +238,7 @@ class DecisionTreeClassifier(Classifier, _SingleTree):
         class_weight: Any = None,
         pruner: str | Pruner | None = None,
         missing: str = "best_side",
-        nominal_splits: str = "binary",
+        nominal_splits: str = "auto",
         feature_costs: Any = None,
         cost_rule: str = "tan",
         cost_weight: float = 1.0,
@@ -292,7 +301,7 @@ class DecisionTreeRegressor(Regressor, _SingleTree):
     [6.0, 21.0]
     """
 
-    _takes_outputs = True
+    _takes_outputs, _keeps_declared_classes, _usual_splits = True, False, "binary"
 
     def __init__(
         self,
@@ -309,7 +318,7 @@ class DecisionTreeRegressor(Regressor, _SingleTree):
         ccp_alpha: float = 0.0,
         pruner: str | Pruner | None = None,
         missing: str = "best_side",
-        nominal_splits: str = "binary",
+        nominal_splits: str = "auto",
         unknown: str = "missing",
         categorical_features: Any = None,
         random_state: Any = None,
@@ -346,9 +355,9 @@ class ID3Classifier(Classifier, _SingleTree):
 
     Parameters
     ----------
-    split_missing : bool, default=False
-        With `missing="separate"`, let a test part a numeric feature's known values from its
-        missing ones, as "best_side" always may.
+    split_missing : "auto" or bool, default="auto"
+        Let a test part a numeric feature's known values from its missing ones, as "best_side"
+        always may. "auto" does so under `missing="separate"`.
 
     Examples
     --------
@@ -357,6 +366,8 @@ class ID3Classifier(Classifier, _SingleTree):
     >>> ID3Classifier().fit(X, y).split_report(X, y).gain.round(3).to_dict()
     {'x0': 1.0}
     """
+
+    _shrinks_rare_values = False
 
     def __init__(
         self,
@@ -373,7 +384,7 @@ class ID3Classifier(Classifier, _SingleTree):
         class_weight: Any = None,
         pruner: str | Pruner | None = None,
         missing: str = "fractional",
-        nominal_splits: str = "multiway",
+        nominal_splits: str = "auto",
         feature_costs: Any = None,
         cost_rule: str = "tan",
         cost_weight: float = 1.0,
@@ -385,7 +396,7 @@ class ID3Classifier(Classifier, _SingleTree):
         categorical_features: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,
-        split_missing: bool = False,
+        split_missing: bool | str = "auto",
         min_row_share: float = 0.0,
     ) -> None:
         self.criterion = criterion
@@ -464,7 +475,7 @@ class C45Classifier(Classifier, _SingleTree):
         class_weight: Any = None,
         pruner: str | Pruner | None = "ebp",
         missing: str = "fractional",
-        nominal_splits: str = "multiway",
+        nominal_splits: str = "auto",
         feature_costs: Any = None,
         cost_rule: str = "tan",
         cost_weight: float = 1.0,

@@ -24,7 +24,7 @@ def read_training(schema: Schema, X: Any, y: Any, sample_weight: Any) -> Dataset
     """A table or its `Dataset`, coded as an existing tree reads it."""
     if not isinstance(X, Dataset):
         return Dataset._by_schema(schema, X, y, sample_weight)
-    rows = X._with_sample_weight(sample_weight, None)
+    rows = X._with_sample_weight(sample_weight, None)._as_known_to(schema)
     if dataclasses.replace(rows.schema, unknown=schema.unknown) != schema:
         raise ValueError("The Dataset's features or classes are not those of the tree.")
     return rows

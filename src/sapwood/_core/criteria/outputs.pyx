@@ -8,12 +8,13 @@ weight, whether it is pure, and the unit and the slack of its gains. A row's lab
 from libc.math cimport M_LN2
 
 from ..util.bits cimport count_bits
-from ..util.fast_log2 cimport Anchor, anchors, quick_log2
+from ..util.fast_log2 cimport Anchor, anchors
 from ..util.sorting cimport key_index, sort_values
 from .class_counts cimport make_summary, set_totals, summarize_classes
 from .criterion cimport ABSOLUTE, CLASSIFICATION, ENTROPY, POISSON, REGRESSION, impurity_of
 from .entropy cimport Entropy
 from .gini cimport Gini
+from .poisson cimport NEAR, poisson_bits
 from .regression_stats cimport Targets, make_regression_summary, summarize_targets
 from .tolerances cimport TIE
 
@@ -87,12 +88,14 @@ cdef void find_deviance(Output* output, const int32_t* rows, const double* weigh
     cdef const NodeSummary* summary = &output.summary
     cdef const Anchor* table = anchors()
     cdef double target, bits = 0
+    cdef double rise = summary.span * ((<double*>summary.counts)[1] / summary.total)
     cdef Py_ssize_t i
-    output.value = summary.low + summary.span * ((<double*>summary.counts)[1] / summary.total)
+    output.value = summary.low + rise
     if not summary.is_pure and output.value > 0:
         for i in range(n):
             target = output.targets[rows[i]]
-            bits += weights[i] * target * quick_log2(table, target / output.value)
+            bits += weights[i] * poisson_bits(table, output.value, target - summary.low - rise,
+                                              target)
     output.cost = max(bits * M_LN2, 0.0)
 
 
@@ -152,7 +155,9 @@ cdef void add_to_joint(Outputs* outputs, const Output* output, NodeSummary* join
         cost, slack = output.cost, 4 * TIE * output.cost
     elif outputs.impurity == POISSON:
         cost = output.cost / M_LN2
-        slack = 4 * TIE * cost + LOG_ROUNDING * output.value * summary.total
+        # Where all the counts are near their mean, no logarithm is taken.
+        scale = min(NEAR * summary.span / output.value, 1.0) if output.value else 1
+        slack = 4 * TIE * cost + LOG_ROUNDING * output.value * summary.total * scale * scale
     else:
         scale = (summary.span / outputs.max_span) * (summary.span / outputs.max_span)
         cost = 2 * scale * (summary.squares - sums[1] * sums[1] / summary.total)

@@ -1,4 +1,4 @@
-from libc.stdint cimport int8_t, int32_t, uint32_t
+from libc.stdint cimport int8_t, int32_t, uint8_t, uint32_t
 
 from ..criteria.criterion cimport REGRESSION
 from ..split.params cimport GrowthParams
@@ -22,6 +22,7 @@ cdef class FitContext:
     cdef const double[::1] xlogx    # for `Entropy`
     cdef const double[::1] charges  # for `Ranking`
     cdef const int8_t[::1] directions  # of monotonic features; None if there are none
+    cdef const uint8_t[::1] shrunk  # by feature: whether its splits are
     cdef Py_ssize_t n_classes       # of all the outputs together
     cdef Py_ssize_t n_figures       # that the grower notes for each node: see `note_figures`
     cdef BlockLayout layout

@@ -22,7 +22,8 @@ cdef class FitContext:
 
     def __cinit__(self, Columns table not None, outputs, tuple n_classes not None, weights,
                   Py_ssize_t n_draws, dict settings not None, Stop stop not None):
-        cdef GrowthParams params = settings | {"by_rows": False}
+        cdef GrowthParams params = settings | {"by_rows": False, "shrinks": False}
+        self.shrunk, params.shrinks = settings["shrunk"].view(np.uint8), settings["shrunk"].any()
         params.by_rows = len(outputs) > 1 or params.impurity in (POISSON, ABSOLUTE)
         self.table, self.outputs, self.weights = table, outputs, weights
         self.class_counts, self.n_classes = np.array(n_classes, np.intp), sum(n_classes)
@@ -82,9 +83,9 @@ cdef int check_fit(FitContext context) except -1:
     if not np.min(context.weights) > 0 or (
             n_classes[0] and (outputs.min() < 0 or (outputs.max(1) >= n_classes).any())):
         raise ValueError("a label or weight is out of range")
-    if len(context.charges) != table.n_columns or (
+    if not len(context.charges) == len(context.shrunk) == table.n_columns or (
             context.directions is not None and len(context.directions) != table.n_columns):
-        raise ValueError("there must be a charge and a direction for each column")
+        raise ValueError("there must be a charge, a kind of split and a direction for each column")
     if (params.task == REGRESSION and params.balances) or (
             numbers_rows(params) and params.missing == MOST_COMMON_IN_CLASS):
         raise ValueError("these settings need one output of classes")
@@ -115,4 +116,4 @@ cdef bint may_merge(FitContext context):
     cdef const GrowthParams* params = &context.params
     return (params.min_samples_split == 2 and params.min_samples_leaf == 1 and not params.c45
             and not context.fractional_missing and params.strategy != SORT and not params.by_rows
-            and not (params.shrinks and context.table.max_categories))
+            and not params.shrinks)

@@ -55,8 +55,8 @@ cdef class Grower:
         else:
             make_summary(&self.summary, context.n_classes, self.scratch)
         self.splitter.prepare(table, max(self.summary.n_declared, max(context.class_counts)),
-                              params[0], context.total_weight, &context.xlogx[0],
-                              &context.stop.requested)
+                              params[0], context.total_weight, &context.shrunk[0],
+                              &context.xlogx[0], &context.stop.requested)
         if params.by_rows or context.directions is not None:
             self.splitter.prepare_rows(table.n_rows, context.outputs, list(context.class_counts),
                                        context.stacks_outputs)

@@ -74,6 +74,10 @@ cdef class NodeScores:
             weights[i] = (<double*>self.partition.weights)[self.start + i]
         return rows.base, weights.base
 
+    def is_shrunk(self, Py_ssize_t feature):
+        self.check(feature)
+        return bool(self.context.shrunk[feature])
+
     def descend(self, FlatTree tree not None, Py_ssize_t index, Py_ssize_t branch):
         """Move from this node, which is `tree`'s at `index`, to one of its stored children."""
         table = self.context.table

@@ -43,6 +43,7 @@ COST_RULES = {None: NO_COSTS, "tan": TAN, "nunez": NUNEZ}
 
 cdef enum:
     JOBS_PER_THREAD = 4
+    TREES_AT_ONCE = 4096  # that have a job, so that a huge forest starts at once
 
 
 cdef class Job:
@@ -79,31 +80,38 @@ cdef class Scheduler:
         """
         cdef Py_ssize_t n_rows = self.context.table.n_rows, n_threads = self.team.n_threads
         cdef Py_ssize_t grain = n_rows * n_trees // (JOBS_PER_THREAD * n_threads)
-        cdef Job job
+        cdef Py_ssize_t start, end = first + n_trees
         # Forcing SORT gives the plainest path, which tests hold the others against.
         uses_blocks = not self.context.params.max_leaves and self.context.params.strategy != SORT
         n_read = self.context.params.max_features if uses_blocks else 0
         self.context.layout = BlockLayout(self.context.table, n_read, n_trees, self.team,
                                           self.context.has_lists)
         self.block_rows = self.context.layout.block_rows
-        self.deliver, self.jobs = deliver, []
-        for tree in range(first, first + n_trees):
-            job = Job()
-            job.tree, job.n_rows, job.seed = tree, n_rows, substream(self.seed, tree)
-            job.bounds = Bounds(-INFINITY, INFINITY)
-            self.jobs.append(job)
+        self.deliver = deliver
         try:
-            while self.jobs:
-                for job in self.jobs:
-                    if n_threads > 1 and job.n_rows > grain:
-                        job.defer_below = job.n_rows * 3 // 4
-                self.team.run(self.work, len(self.jobs))
-                self.jobs = self.collect()
-            for tree in list(self.builders):
-                self.hand_over(tree, self.builders.pop(tree))
+            for start in range(first, end, TREES_AT_ONCE):
+                self.grow_trees(start, min(start + TREES_AT_ONCE, end), grain)
         finally:
             self.growers, self.builders, self.jobs, self.deliver = {}, {}, [], None
             self.context.layout = None
+
+    cdef grow_trees(self, Py_ssize_t start, Py_ssize_t end, Py_ssize_t grain):
+        """Where there are several threads, a job of more rows than `grain` defers subtrees."""
+        cdef Job job
+        self.jobs = []
+        for tree in range(start, end):
+            job = Job()
+            job.tree, job.seed = tree, substream(self.seed, tree)
+            job.n_rows, job.bounds = self.context.table.n_rows, Bounds(-INFINITY, INFINITY)
+            self.jobs.append(job)
+        while self.jobs:
+            for job in self.jobs:
+                if self.team.n_threads > 1 and job.n_rows > grain:
+                    job.defer_below = job.n_rows * 3 // 4
+            self.team.run(self.work, len(self.jobs))
+            self.jobs = self.collect()
+        for tree in list(self.builders):
+            self.hand_over(tree, self.builders.pop(tree))
 
     def scores(self):
         """The `NodeScores` of the root. The fit must be one that forces the SORT strategy."""

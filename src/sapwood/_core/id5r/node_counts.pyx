@@ -410,6 +410,8 @@ cdef int best_test(Workspace workspace, NodeCounts* counts, int32_t current,
         scan.cost = scan.limit = scan.ceiling = ceiling
         scan.place, order = -1, NULL
         if workspace.store.columns[feature].nominal:
+            if workspace.store.columns[feature].is_ignored:
+                scan.limit = -INFINITY
             if turn >= 0:
                 cell = offer_categories(workspace, counts, feature, cell, &scan)
         elif counts.orders:

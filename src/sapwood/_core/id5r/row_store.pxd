@@ -19,6 +19,7 @@ cdef struct ColumnCounts:
     int32_t* counts         # rows by category, in a nominal column
     Py_ssize_t capacity     # the length of `counts`, which exceeds every category held
     bint nominal
+    bint is_ignored         # no node tests it, while it is nominal
 
 
 cdef class RowStore:

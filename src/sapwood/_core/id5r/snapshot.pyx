@@ -100,7 +100,8 @@ def snapshot(Incremental learner not None, list ranks not None, n_categories, Py
     if not len(ranks) - 1 == len(n_categories) == n_features or not learner.store.total:
         raise ValueError("the ranks do not fit the features, or no rows are held")
     for j, column in enumerate(ranks):
-        check_ranks(learner.store, j, column, categories_of[j] if j < n_features else n_classes)
+        if not learner.store.columns[j].is_ignored:  # or its ranks are never read
+            check_ranks(learner.store, j, column, categories_of[j] if j < n_features else n_classes)
         rank_of[j] = &column[0]
     make_summary(&summary, n_classes, scratch)
     learner.ensure_tree()

@@ -156,6 +156,13 @@ cdef class Incremental:
         if allowed != self.workspace.split_missing:
             self.workspace.split_missing, self.root = allowed, NULL
 
+    def ignore(self, features):
+        """Test these nominal features nowhere, and all others. A change has the tree grown anew."""
+        cdef Py_ssize_t j
+        for j in range(self.store.n_features):
+            if self.store.columns[j].is_ignored != (j in features):
+                self.store.columns[j].is_ignored, self.root = j in features, NULL
+
     def update(self, rows, nominal, bint adding):
         """Add or remove rows, all or none. Return whether some value is no longer held by any.
 

@@ -21,7 +21,6 @@ cdef enum Missing:
 
 cdef struct Reader:
     int missing            # a `Missing`
-    bint shrinks           # nominal features are read for search/shrunk.pyx
     DenseReader dense
     SparseReader sparse
     Imputer imputer
@@ -53,13 +52,12 @@ cdef inline bint suits_table(const Reader* reader, const FeatureSlice* feature) 
     """Whether a table of all the column's values is small beside the node, and will do."""
     cdef Py_ssize_t n_cells = (<Py_ssize_t>feature.column.n_values + 1) * feature.n_classes
     return (n_cells <= min(feature.n // 2 + 64, reader.table_size) and feature.column.width <= 2
-            and not (imputes(reader.missing) and feature.column.has_missing)
-            and not (reader.shrinks and feature.column.nominal))
+            and not (imputes(reader.missing) and feature.column.has_missing))
 
 
 cdef inline const weight_t* read_feature(Reader* reader, FeatureSlice* feature,
-                                         const uint32_t* rows,
-                                         const weight_t* weights) noexcept nogil:
+                                         const uint32_t* rows, const weight_t* weights,
+                                         bint is_shrunk) noexcept nogil:
     """Fill a slice that so far describes the whole node, and return the weights of its rows.
 
     Missing rows are left out, unless they are imputed or a category of their own. If some are left
@@ -68,9 +66,9 @@ cdef inline const weight_t* read_feature(Reader* reader, FeatureSlice* feature,
     cdef DenseReader* dense = &reader.dense
     cdef Py_ssize_t n_rows = feature.n
     cdef bint as_category = feature.column.nominal and (
-        reader.missing == SEPARATE or (reader.missing == BEST_SIDE and reader.shrinks)
+        reader.missing == SEPARATE or (reader.missing == BEST_SIDE and is_shrunk)
     )
-    if suits_table(reader, feature):
+    if not is_shrunk and suits_table(reader, feature):  # shrinking needs each row's weight
         read_table(dense, feature, rows, weights, <weight_t*>reader.table)
         if as_category and feature.n < n_rows:
             feature.n, feature.high = n_rows, feature.column.n_values

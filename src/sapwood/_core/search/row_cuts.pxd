@@ -26,7 +26,9 @@ cdef struct RowSearch:
     double* weights
     double* terms        # in regression, by row: its weight, and what it adds to each sum
     int32_t* slots       # with classes, by row: the sum that it adds to for each varied output
-    double* means        # in regression, for each varied output
+    # In regression, for each varied output:
+    double* lows         # its least target
+    double* rises        # its mean, less that
     # Of a feature:
     double* bins         # by code, as `terms` is
     Py_ssize_t bin_capacity

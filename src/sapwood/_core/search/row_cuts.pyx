@@ -11,8 +11,9 @@ sides, less that of their union, is the gain:
     Poisson               Y log(Y / (W mean)) for each output's sum Y; minus infinity if Y is 0
     absolute error        minus that error
 
-Nothing is subtracted from a sum, so a side with no count has exactly none. With one Poisson sum,
-the sides first get a bound that needs no logarithm, which dismisses most cuts.
+A Poisson sum is of what the counts have above the node's least. That keeps its digits, and a side
+with no count has exactly none. With one such sum, the sides first get a bound that needs no
+logarithm, which dismisses most cuts.
 """
 
 from libc.math cimport INFINITY, M_LN2, M_SQRT2
@@ -21,6 +22,7 @@ from libc.string cimport memcpy, memset
 from ..criteria.class_counts cimport NodeSummary
 from ..criteria.criterion cimport ABSOLUTE, CLASSIFICATION, ENTROPY, GINI, POISSON, REGRESSION
 from ..criteria.outputs cimport Output
+from ..criteria.poisson cimport poisson_bits
 from ..criteria.tolerances cimport TIE
 from ..util.fast_log2 cimport anchors, quick_log2
 from ..util.sorting cimport bit_length, key_code, key_index, make_key, sort_keys
@@ -42,7 +44,8 @@ cdef int make_row_search(RowSearch* search, const Outputs* outputs, Py_ssize_t n
         search.terms = <double*>scratch.take_unset(n_rows * (outputs.n + 1), sizeof(double))
     else:
         search.slots = <int32_t*>scratch.take_unset(n_rows * outputs.n, sizeof(int32_t))
-    search.means = <double*>scratch.take(outputs.n, sizeof(double))
+    search.lows = <double*>scratch.take(outputs.n, sizeof(double))
+    search.rises = <double*>scratch.take(outputs.n, sizeof(double))
     search.bin_capacity = min((n_rows + 2) * (n_sums + 1), <Py_ssize_t>MAX_BIN_CELLS)
     search.bins = <double*>scratch.take_unset(search.bin_capacity, sizeof(double))
     search.bin_rows = <int32_t*>scratch.take_unset(search.bin_capacity, sizeof(int32_t))
@@ -82,11 +85,11 @@ cdef void load_rows(RowSearch* search, Py_ssize_t n_rows) noexcept nogil:
                 search.n_first_slots = summary.n_classes
         else:
             mean = (<const double*>summary.counts)[1] / summary.total
-            search.means[place] = summary.low + summary.span * mean
+            search.lows[place], search.rises[place] = summary.low, summary.span * mean
             scale = M_SQRT2 * (summary.span / outputs.max_span)
             shift = -mean * scale
             if outputs.impurity == POISSON:
-                scale, shift = summary.span, summary.low
+                scale, shift = summary.span, 0
             for i in range(n_rows):
                 search.terms[i * (n_varied + 1) + place + 1] = (
                     scale * summary.weighted_targets[i] + shift * weights[i]
@@ -105,17 +108,26 @@ cdef inline bint ends_run(const uint64_t* keys, Py_ssize_t i, Py_ssize_t n,
     return i + 1 == n or key_code(keys[i * step]) != key_code(keys[(i + 1) * step])
 
 
-cdef inline double poisson_bound(double count, double expected) noexcept nogil:
-    """No less than `poisson_score`, and close to it where the two are close."""
-    return (count - expected) * ((count - expected) / (M_LN2 * (expected + min(count, expected))))
+cdef inline double poisson_bound(const RowSearch* search, double own, double weight) noexcept nogil:
+    """No less than the first output's `poisson_score`, and close to it where that is small."""
+    cdef double excess = own - weight * search.rises[0]
+    cdef double expected = weight * (search.lows[0] + search.rises[0])
+    return excess * (excess / (M_LN2 * (2 * expected + min(excess, 0.0))))
 
 
-cdef inline double poisson_score(const RowSearch* search, const Side* side) noexcept nogil:
-    """Of a side with one sum. It has a linear term besides, which cancels in any gain."""
-    cdef double count = side.value, expected = side.weight * search.means[0]
+cdef inline double poisson_score(const RowSearch* search, Py_ssize_t k, double own,
+                                 double weight) noexcept nogil:
+    """Of a side's `own` sum for one output. It has a linear term, which cancels in any gain."""
+    cdef double count = own + weight * search.lows[k]
     if count <= 0:
         return -INFINITY
-    return count * quick_log2(search.anchors, count / expected) - (count - expected) / M_LN2
+    return poisson_bits(search.anchors, weight * (search.lows[k] + search.rises[k]),
+                        own - weight * search.rises[k], count)
+
+
+cdef inline double exact_score(const RowSearch* search, const Side* side) noexcept nogil:
+    """Of a side that has only its `poisson_bound` so far."""
+    return poisson_score(search, 0, side.value, side.weight)
 
 
 cdef inline void score_dense(RowSearch* search, int impurity, Py_ssize_t n_sums,
@@ -145,12 +157,10 @@ cdef inline void score_dense(RowSearch* search, int impurity, Py_ssize_t n_sums,
             for k in range(n_sums):
                 score += times_log(search, sums[k])
         elif n_sums == 1:
-            score = poisson_bound(sums[0], weight * search.means[0])
+            score = poisson_bound(search, sums[0], weight)
         elif ends_run(keys, i, n, step):
             for k in range(n_sums):
-                score += sums[k] * quick_log2(search.anchors, sums[k] / (weight * search.means[k]))
-                if sums[k] <= 0:
-                    score = -INFINITY
+                score += poisson_score(search, k, sums[k], weight)
         sides[i * step] = Side(score, weight, sums[n_sums - 1])
 
 
@@ -286,9 +296,12 @@ cdef inline double side_value(const RowSearch* search, const Side* side) noexcep
     """What a side predicts, if there is one output."""
     if search.outputs.impurity == ABSOLUTE:
         return side.value
-    if search.outputs.task == CLASSIFICATION or search.outputs.impurity == POISSON:
+    if search.outputs.task == CLASSIFICATION:
         return side.value / side.weight
-    return search.means[0] + search.outputs.max_span * (side.value / side.weight) / M_SQRT2
+    if search.outputs.impurity == POISSON:
+        return search.lows[0] + side.value / side.weight
+    cdef double mean = search.lows[0] + search.rises[0]
+    return mean + search.outputs.max_span * (side.value / side.weight) / M_SQRT2
 
 
 cdef inline bint keeps_order(const RowSearch* search, const RowScan* rows, const Side* left,
@@ -313,7 +326,7 @@ cdef void sweep_units(RowSearch* search, Scan* scan, RowScan* rows, bint in_bins
     score_prefixes(search, in_bins, keys, n, 1, search.left)
     score_prefixes(search, in_bins, keys + n - 1, n - 1, -1, search.right + n - 1)
     cdef bint are_bounds = search.outputs.impurity == POISSON and search.n_sums == 1
-    cdef double whole = poisson_score(search, &left[n - 1]) if are_bounds else left[n - 1].score
+    cdef double whole = exact_score(search, &left[n - 1]) if are_bounds else left[n - 1].score
     if whole == -INFINITY:
         return
     if rows.shares_missing:
@@ -325,7 +338,7 @@ cdef void sweep_units(RowSearch* search, Scan* scan, RowScan* rows, bint in_bins
         if not (cost < scan.limit) & (below < above):
             continue
         if are_bounds:
-            cost = whole - (poisson_score(search, &left[i]) + poisson_score(search, &right[i + 1]))
+            cost = whole - (exact_score(search, &left[i]) + exact_score(search, &right[i + 1]))
             if not cost < scan.limit:
                 continue
         while scan.min_rows > 1 and n_counted <= i:

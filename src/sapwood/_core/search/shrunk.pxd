@@ -10,7 +10,11 @@ from .scan cimport Buffers, Scan
 
 
 cdef struct Shrinkage:
-    double* squares_by_code  # summed squared row weights; all 0 between calls
+    bint tests_effects       # whether effects must be significant, and not just likely
+    bint has_wild            # whether the last slice had wild targets
+    # For each code, and all 0 between calls:
+    double* squares_by_code  # summed squared row weights
+    double* sums_by_code     # of the clipped targets
     # For each group:
     double* sampling         # q / w^2: the variance of its mean, for a row's variance of 1
     double* factor           # from 0 to 1: the part of its effect that is kept

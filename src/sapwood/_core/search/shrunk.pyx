@@ -9,7 +9,7 @@ Call `estimate_factors` or `keep_effects`, then `order_by_effect`, then `sweep_s
 follows the groups' cells, but for entropy's sweep, which takes groups times classes.
 """
 
-from libc.math cimport fabs
+from libc.math cimport INFINITY, fabs, sqrt
 from libc.string cimport memset
 
 from ..criteria.criterion cimport REGRESSION, impurity, term
@@ -24,12 +24,25 @@ cdef enum:
     # "Within" starts from the node's variance, as if from this many rows. Otherwise one pair of
     # like rows among single ones would make it 0, and every effect would seem real.
     PRIOR_ROWS = 10
+    SIGNIFICANT = 3  # standard deviations by which effects must beat chance, where they are tested
+    WILD = 3         # standard deviations from the mean, past which a target may be wild
+
+
+cdef struct Design:
+    # How a slice's rows fall into groups, for W = 1.
+    double e, u, sum_w2
+
+
+cdef struct Spread:
+    # Of the targets within some bounds.
+    double mean, variance
 
 
 cdef int make_shrinkage(Shrinkage* shrinkage, Columns table, Py_ssize_t n_classes,
                         Scratch scratch) except -1:
     cdef Py_ssize_t n = table.max_categories + 1
     shrinkage.squares_by_code = <double*>scratch.take(n, sizeof(double))
+    shrinkage.sums_by_code = <double*>scratch.take(n, sizeof(double))
     shrinkage.sampling = <double*>scratch.take(n, sizeof(double))
     shrinkage.factor = <double*>scratch.take(n, sizeof(double))
     shrinkage.prefix = <double*>scratch.take(n, sizeof(double))
@@ -75,6 +88,84 @@ cdef double keep_effects(Shrinkage* shrinkage, const FeatureSlice* feature, cons
     return weight
 
 
+cdef inline double signal_to_noise(Design design, double variance, double explained,
+                                   bint tests_effects) noexcept nogil:
+    """`between` over `within`, or 0 if the effects seem to be all noise. `explained` is B."""
+    if variance <= TIE:  # the known rows are alike, and what is left is rounding
+        return 0
+    cdef double prior = PRIOR_ROWS * design.u
+    cdef double within = ((variance - explained + prior * variance / (1 - design.u))
+                          / (1 - design.e + prior))
+    cdef double excess = explained - within * (design.e - design.u)
+    if excess <= NEGLIGIBLE * variance:
+        return 0
+    # Without effects, the share of the variance that groups explain has a beta distribution.
+    cdef double chance = (design.e - design.u) / (1 - design.u)
+    cdef double deviation = sqrt(2 * chance * (1 - chance) * design.u / (1 + design.u))
+    if tests_effects and explained / variance < chance + SIGNIFICANT * deviation:
+        return 0
+    return excess / (1 - design.sum_w2) / within
+
+
+cdef inline Spread spread_within(const FeatureSlice* feature, const weight_t* weights,
+                                 double centre, double reach) noexcept nogil:
+    """Of the targets that are no further than `reach` from `centre`."""
+    cdef double deviation, kept, weight = 0, total = 0, squares = 0
+    cdef Py_ssize_t i
+    for i in range(feature.n):
+        deviation = feature.weighted_targets[i] / weights[i] - centre
+        kept = weights[i] * (fabs(deviation) <= reach)
+        weight += kept
+        total += kept * deviation
+    if not weight:
+        return Spread(centre, INFINITY)
+    # A second pass, since the variance of these may be far smaller than their distance from centre.
+    cdef double target, mean = centre + total / weight
+    for i in range(feature.n):
+        target = feature.weighted_targets[i] / weights[i]
+        squares += weights[i] * (fabs(target - centre) <= reach) * (target - mean) * (target - mean)
+    return Spread(mean, squares / weight)
+
+
+cdef double clipped_signal_to_noise(Shrinkage* shrinkage, const FeatureSlice* feature,
+                                    const weight_t* weights, const Groups* groups, Design design,
+                                    Spread spread, double weight) noexcept nogil:
+    """The same once wild targets are clipped, or 0 if there are none. `spread` is of them all.
+
+    A few of those can swamp `within`, and hide effects that all the other rows show. Targets far
+    from the mean are wild for as long as leaving them out halves the variance.
+    """
+    cdef double reach = WILD * sqrt(spread.variance)
+    cdef bint has_wild = False
+    cdef Spread kept
+    if max(spread.mean, 1 - spread.mean) <= reach:  # every target is from 0 to 1
+        return 0
+    while reach > TIE:  # and what is less is rounding
+        kept = spread_within(feature, weights, spread.mean, reach)
+        if 2 * kept.variance > spread.variance:
+            break
+        spread, reach, has_wild = kept, WILD * sqrt(kept.variance), True
+    if not has_wild or reach <= TIE:
+        return 0
+    shrinkage.has_wild = True
+
+    cdef double* sums = shrinkage.sums_by_code
+    cdef double clipped, part, mean = 0, variance = 0, explained = 0
+    cdef const Group* group
+    cdef Py_ssize_t i
+    for i in range(feature.n):
+        clipped = (feature.weighted_targets[i] / weights[i] - spread.mean) / reach
+        clipped, part = min(max(clipped, -1.0), 1.0), weights[i] / weight
+        sums[feature.codes[i]] += part * clipped
+        mean += part * clipped
+        variance += part * clipped * clipped
+    for i in range(groups.n):
+        group = &groups.group[i]
+        explained += sums[group.category] * sums[group.category] * (weight / group.weight)
+        sums[group.category] = 0
+    return signal_to_noise(design, variance - mean * mean, explained - mean * mean, True)
+
+
 cdef bint estimate_factors(Shrinkage* shrinkage, const FeatureSlice* feature,
                            const weight_t* weights, const Groups* groups,
                            const NodeSummary* summary) noexcept nogil:
@@ -88,6 +179,7 @@ cdef bint estimate_factors(Shrinkage* shrinkage, const FeatureSlice* feature,
     cdef Py_ssize_t i, g
     cdef double weight = keep_effects(shrinkage, feature, groups, weights[0])
     cdef double part, q, purity, scale = 1 / weight
+    shrinkage.has_wild = False
     for i in range(feature.n):
         part = weights[i] * scale
         squares[feature.codes[i]] += part * part
@@ -112,16 +204,17 @@ cdef bint estimate_factors(Shrinkage* shrinkage, const FeatureSlice* feature,
     cdef double variance = 1 - node_purity
     if feature.task == REGRESSION:
         variance = target_variance(feature, weights, summary, weight)
-    if variance <= TIE:  # the known rows are alike, and what is left is rounding
+    cdef Design design = Design(e, sum_q, sum_w2)
+    cdef double ratio = signal_to_noise(design, variance, explained, shrinkage.tests_effects)
+    if feature.task == REGRESSION and variance > 0:
+        ratio = max(ratio, clipped_signal_to_noise(
+            shrinkage, feature, weights, groups, design, Spread(shrinkage.share[1], variance / 2),
+            weight,
+        ))
+    if ratio == 0:
         return False
-    cdef double prior = PRIOR_ROWS * sum_q
-    cdef double within = (variance - explained + prior * variance / (1 - sum_q)) / (1 - e + prior)
-    cdef double excess = explained - within * (e - sum_q)
-    if excess <= NEGLIGIBLE * variance:
-        return False
-    cdef double between = excess / (1 - sum_w2)
     for g in range(groups.n):
-        shrinkage.factor[g] = between / (between + within * shrinkage.sampling[g])
+        shrinkage.factor[g] = ratio / (ratio + shrinkage.sampling[g])
     return True
 
 

@@ -1,6 +1,6 @@
 # The state that the steps of scoring a feature share.
 
-from libc.stdint cimport int8_t, int32_t, uint32_t, uint64_t
+from libc.stdint cimport int8_t, int32_t, uint8_t, uint32_t, uint64_t
 
 from ..criteria.class_counts cimport NodeSummary
 from ..criteria.entropy cimport Entropy
@@ -48,13 +48,14 @@ cdef struct SearchSpace:
     RowSearch rows
     double* row_terms        # for random cuts in regression: weights, and then deviations
     const int8_t* directions  # by feature: 1 or -1 where it is monotonic, else 0; or NULL
+    const uint8_t* shrunk    # by feature, if the settings shrink any
     CutLog* log              # for each scan; NULL in growth
     # Of the node:
     uint64_t seed
     Bounds bounds
     int32_t gathered_feature  # whose codes random_leader.pxd has at hand
     bint has_rows            # whether `rows` has taken it up
-    bint is_populous         # of the feature last shrunk; see kinds.pxd
+    bint merits_retry        # of the feature last shrunk; see kinds.pxd
     bint is_retry            # while such features are searched again, with their full effects
     int32_t listed_feature   # the one whose categories `groups` or `grouping` lists
 
@@ -66,3 +67,7 @@ cdef struct FeatureSearch:
     Scan scan
     double base              # what a gain is measured from: the impurity of the rows divided
     double known_weight      # of the rows whose value is known
+
+
+cdef inline bint is_shrunk(const SearchSpace* space, int32_t feature) noexcept nogil:
+    return space.params.shrinks and space.shrunk[feature]

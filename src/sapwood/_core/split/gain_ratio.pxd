@@ -5,7 +5,7 @@ from libc.stdint cimport uint8_t
 from libc.string cimport memset
 
 from ..criteria.tolerances cimport J48_EPSILON, TIE
-from ..table.columns cimport Columns
+from ..table.columns cimport Column, Columns
 from ..util.memory cimport Scratch
 from .c45 cimport J48_GAIN_MARGIN, has_many_values
 from .params cimport NO_COSTS, TAN, GrowthParams
@@ -18,13 +18,19 @@ cdef struct Ranking:
 
 
 cdef inline int make_ranking(Ranking* ranking, Columns table, bint c45, double total_weight,
-                             Scratch scratch) except -1:
-    """C4.5 leaves many-valued features out of the average gain, unless all are."""
+                             const uint8_t* shrunk, Scratch scratch) except -1:
+    """C4.5 leaves many-valued features out of the average gain, unless all are.
+
+    A `shrunk` feature's gain is not swollen by its many values, and one with none does not count.
+    """
     cdef Py_ssize_t j, n_averaged = 0
+    cdef const Column* column
     ranking.averaged = <uint8_t*>scratch.take(table.n_columns, 1)
     for j in range(table.n_columns):
-        ranking.averaged[j] = not (c45 and has_many_values(&table.columns[j], total_weight))
-        n_averaged += ranking.averaged[j]
+        column = &table.columns[j]
+        ranking.averaged[j] = not c45 or shrunk[j] or not has_many_values(column, total_weight)
+        if column.n_values or not column.nominal:
+            n_averaged += ranking.averaged[j]
     if n_averaged == 0:
         memset(ranking.averaged, True, table.n_columns)
     return 0

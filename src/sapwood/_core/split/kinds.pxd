@@ -27,7 +27,7 @@ from ..search.value_groups cimport merge_groups
 from ..tree.constants cimport CUT, GROUPED, LEAF, MULTIWAY, SUBSET
 from ..util.memory cimport weight_t
 from .c45 cimport charge_threshold, limit_cuts, round_gain
-from .feature_search cimport FeatureSearch, SearchSpace
+from .feature_search cimport FeatureSearch, SearchSpace, is_shrunk
 from .params cimport GrowthParams, ranks_all
 from .split_rule cimport Split, heavier_branch
 
@@ -37,8 +37,10 @@ cdef enum:
     FEW_CATEGORIES = 4   # or no more categories than this in the whole table.
 
 
-cdef inline bint is_populous(const FeatureSlice* feature, const Groups* groups) noexcept nogil:
-    return feature.n >= POPULOUS_ROWS * groups.n or feature.column.n_values <= FEW_CATEGORIES
+cdef inline bint merits_retry(const SearchSpace* space, const FeatureSlice* feature) noexcept nogil:
+    """Whether the feature last shrunk is populous, or wild targets may have hidden its effects."""
+    return (feature.n >= POPULOUS_ROWS * space.groups.n or feature.column.n_values <= FEW_CATEGORIES
+            or space.shrinkage.has_wild)
 
 
 cdef inline double two_way_terms(const SearchSpace* space, double left,
@@ -88,17 +90,19 @@ cdef inline void find_shrunk_subset(criterion_t criterion, SearchSpace* space,
     cdef Groups* groups = &space.groups
     cdef const weight_t* cell_weight = <const weight_t*>groups.cell_weight
     cdef const uint64_t* keys = space.buffers.keys
+    cdef bint has_effects
     if space.is_retry:
         keep_effects(&space.shrinkage, feature, groups, weights[0])
     else:
-        space.is_populous = is_populous(feature, groups)
-        if not estimate_factors(&space.shrinkage, feature, weights, groups, search.summary):
+        has_effects = estimate_factors(&space.shrinkage, feature, weights, groups, search.summary)
+        space.merits_retry = merits_retry(space, feature)
+        if not has_effects:
             return
     order_by_effect(&space.shrinkage, groups, cell_weight, feature.n_classes, &space.buffers)
     if params.random:
         groups.only_place = draw_place(groups, keys, draw_fraction(space.seed, index))
     # These options set a gain against something that the shrunk sums say nothing of.
-    if ranks_all(params) or params.chi2_alpha:
+    if (ranks_all(params) or params.chi2_alpha) and not params.tests_effects:
         sweep_groups(criterion, scan, feature, groups, keys, 0, <weight_t*>space.buffers.left)
     else:
         sweep_shrunk(criterion, scan, &space.shrinkage, groups, cell_weight, feature.n_classes,
@@ -124,7 +128,7 @@ cdef inline void best_subset(criterion_t criterion, SearchSpace* space, FeatureS
     """Needs the feature's groups."""
     cdef Scan* scan = &search.scan
     cdef Groups* groups = &space.groups
-    if space.params.shrinks:
+    if is_shrunk(space, split.rule.feature):
         find_shrunk_subset(criterion, space, search, weights, split.rule.feature)
     elif space.params.random:
         find_random_subset(criterion, space, search, <weight_t*>space.buffers.left,
@@ -174,7 +178,7 @@ cdef inline void best_nominal(criterion_t criterion, SearchSpace* space, Feature
     make_groups(&search.scan, feature, weights, &space.buffers, groups, space.params.strategy)
     if imputes(space.params.missing) and feature.fill < 0:
         feature.fill = groups.group[heaviest_group(&search.scan, groups)].category
-    if space.params.nominal_kind == SUBSET:
+    if space.params.nominal_kind == SUBSET or is_shrunk(space, split.rule.feature):
         best_subset(criterion, space, search, weights, split)
     else:
         best_multiway(criterion, space, search, <weight_t*>space.buffers.left, split)

@@ -22,7 +22,8 @@ cdef struct GrowthParams:
     double min_row_share  # the least part of a row that FRACTIONAL sends down a branch
     bint split_missing   # a test may part the known values from the missing ones
     int nominal_kind     # SUBSET, MULTIWAY or GROUPED
-    bint shrinks         # a SUBSET is chosen by the categories' shrunk effects
+    bint shrinks         # some features get a SUBSET, chosen by their categories' shrunk effects
+    bint tests_effects   # and only where those are significant
     bint explores        # but by their full ones where no gain is beyond chance
     int cost_rule
     double chi2_alpha    # 0 for no test

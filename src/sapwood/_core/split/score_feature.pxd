@@ -13,7 +13,7 @@ from ..search.scan cimport Scan
 from ..tree.constants cimport CUT, LEAF, SHARED, SUBSET
 from ..util.memory cimport weight_t
 from .chi_square cimport many_way_p, two_way_p
-from .feature_search cimport FeatureSearch, NodeRows, SearchSpace
+from .feature_search cimport FeatureSearch, NodeRows, SearchSpace, is_shrunk
 from .kinds cimport best_nominal, best_threshold, try_missing_test
 from .params cimport GrowthParams
 from .split_rule cimport Split, SplitRule, branch_for
@@ -32,7 +32,7 @@ cdef inline const weight_t* open_feature(criterion_t criterion, SearchSpace* spa
     feature.labels, feature.weighted_targets = node.labels, summary.weighted_targets
     feature.n_classes, feature.total = summary.n_classes, summary.counts
     feature.n_folded, feature.n_missing, feature.fill = 0, 0, -1
-    weights = read_feature(&space.reader, feature, node.rows, weights)
+    weights = read_feature(&space.reader, feature, node.rows, weights, is_shrunk(space, index))
     search.summary = summary
     search.known_weight = search.scan.weight = summary.total
     if feature.n + feature.n_folded == node.n:
@@ -92,7 +92,7 @@ cdef inline void unlist_missing(const SearchSpace* space, SplitRule* rule,
     rule.missing = not listed
     # A test of known against missing takes unseen categories with the known, not by their effect.
     if rule.n_members == 0 or (not listed and rule.n_members == space.groups.n - 1
-                               and not space.params.shrinks):
+                               and not is_shrunk(space, rule.feature)):
         rule.kind, rule.bound, rule.missing = CUT, missing, 1
 
 

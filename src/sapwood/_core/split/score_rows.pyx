@@ -24,7 +24,8 @@ from ..tree.constants cimport CUT, LEAF, SUBSET
 from ..util.lanes cimport Range, gather_lanes
 from ..util.simd cimport code_range, codes_around
 from ..util.sorting cimport key_index
-from .kinds cimport is_populous
+from .feature_search cimport is_shrunk
+from .kinds cimport merits_retry
 from .score_feature cimport route_missing
 from .split_rule cimport heavier_branch
 
@@ -126,6 +127,7 @@ cdef void cut_order(SearchSpace* space, const NodeRows* node, const FeatureSlice
     cdef uint32_t* place_of = space.buffers.bin_rows  # by category
     cdef uint32_t* places = space.reader.dense.codes
     cdef int32_t drawn, missing = feature.column.n_values
+    cdef bint lists_left
     cdef Py_ssize_t i
     cdef RowScan rows
     cdef Scan scan
@@ -144,8 +146,11 @@ cdef void cut_order(SearchSpace* space, const NodeRows* node, const FeatureSlice
     find_row_cut(&space.rows, &scan, &rows)
     if scan.place < 0:
         return
-    list_members(groups, scan.place + 1, not zero_goes_left(&scan, groups, keys)
-                 if space.params.shrinks else left_is_lighter(&scan), &space.buffers)
+    if is_shrunk(space, split.rule.feature):
+        lists_left = not zero_goes_left(&scan, groups, keys)
+    else:
+        lists_left = left_is_lighter(&scan)
+    list_members(groups, scan.place + 1, lists_left, &space.buffers)
     if rows.shares_missing and groups.members[groups.n_members - 1] == missing:
         groups.n_members -= 1
     space.listed_feature = split.rule.feature
@@ -165,7 +170,7 @@ cdef bint order_shrunk(SearchSpace* space, const FeatureSlice* feature,
     """Order the groups by one output's shrunk effects. Return False if those seem to be noise."""
     cdef const double* weights = space.rows.weights
     if not estimate_factors(&space.shrinkage, feature, weights, &space.groups, &output.summary):
-        if not (space.params.explores and is_populous(feature, &space.groups)):
+        if not (space.params.explores and merits_retry(space, feature)):
             return False
         keep_effects(&space.shrinkage, feature, &space.groups, weights[0])
     order_by_effect(&space.shrinkage, &space.groups, <const double*>space.groups.cell_weight,
@@ -190,7 +195,7 @@ cdef void best_row_subset(SearchSpace* space, const NodeRows* node, FeatureSlice
         feature.weighted_targets = output.summary.weighted_targets
         make_groups(&scan, feature, <const double*>space.rows.weights, &space.buffers, groups,
                     space.params.strategy)
-        if space.params.shrinks:
+        if is_shrunk(space, split.rule.feature):
             if order_shrunk(space, feature, output):
                 try_order(space, node, feature, to_beat, split)
         elif space.params.random:
@@ -199,6 +204,8 @@ cdef void best_row_subset(SearchSpace* space, const NodeRows* node, FeatureSlice
             break
         else:
             for label in range(1 if feature.n_classes == 2 else feature.n_classes):
+                if space.stop[0]:
+                    break
                 order_groups(groups, <const double*>groups.cell_weight, label, &space.buffers)
                 try_order(space, node, feature, to_beat, split)
     if split.rule.kind == LEAF:

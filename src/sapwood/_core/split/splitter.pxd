@@ -19,14 +19,15 @@ cdef class Splitter:
     cdef Split* candidates         # of the last node
     cdef Py_ssize_t n_candidates
     cdef Ranking ranking
-    cdef int32_t* populous         # the last node's features that `retry_populous` may search
+    cdef int32_t* retried          # the last node's features that `retry_unshrunk` may search
     # Features that cannot split the node, nor any below it, in the order found.
     cdef uint8_t* is_constant
     cdef int32_t* constants
     cdef Py_ssize_t n_constants
 
     cdef int prepare(self, Columns table, Py_ssize_t n_sums, GrowthParams params,
-                     double total_weight, const double* xlogx, const volatile int* stop) except -1
+                     double total_weight, const uint8_t* shrunk, const double* xlogx,
+                     const volatile int* stop) except -1
     cdef int prepare_rows(self, Py_ssize_t n_rows, labels, n_classes, bint stacks) except -1
 
 

@@ -37,13 +37,13 @@ cdef class Splitter:
     """One thread's buffers for the search."""
 
     cdef int prepare(self, Columns table, Py_ssize_t n_sums, GrowthParams params,
-                     double total_weight, const double* xlogx,
+                     double total_weight, const uint8_t* shrunk, const double* xlogx,
                      const volatile int* stop) except -1:
         cdef Scratch scratch = Scratch()
         cdef SearchSpace* space = &self.space
         cdef Py_ssize_t j, n_features = table.n_columns
         self.scratch, self.n_features = scratch, n_features
-        space.params, space.stop = params, stop
+        space.params, space.shrunk, space.stop = params, shrunk, stop
         space.entropy = Entropy(xlogx, J48_EPSILON if params.c45 else 0, anchors())
         make_reader(&space.reader, table, n_sums, params.missing, params.max_features, scratch)
         make_buffers(&space.buffers, table, n_sums, scratch)
@@ -58,18 +58,18 @@ cdef class Splitter:
             space.grouping.entropy = space.entropy
         if params.shrinks:
             make_shrinkage(&space.shrinkage, table, n_sums, scratch)
-            space.reader.shrinks = True
+            space.shrinkage.tests_effects = params.tests_effects
         self.has_lanes = takes_any_cut(&params) and table.stored is None
         if self.has_lanes:
             make_lane_search(&space.lanes, table.n_rows, n_sums, scratch)
             space.lanes.strategy = params.strategy
-        make_ranking(&self.ranking, table, params.c45, total_weight, scratch)
+        make_ranking(&self.ranking, table, params.c45, total_weight, shrunk, scratch)
         self.slots = <int32_t*>scratch.take(table.n_rows, sizeof(int32_t))
         self.order = <int32_t*>scratch.take(n_features, sizeof(int32_t))
         self.swaps = <int32_t*>scratch.take(n_features, sizeof(int32_t))
         self.candidates = <Split*>scratch.take(n_features, sizeof(Split))
         self.is_constant = <uint8_t*>scratch.take(n_features, 1)
-        self.populous = <int32_t*>scratch.take(n_features, sizeof(int32_t))
+        self.retried = <int32_t*>scratch.take(n_features, sizeof(int32_t))
         self.constants = <int32_t*>scratch.take(n_features, sizeof(int32_t))
         for j in range(n_features):
             self.order[j] = j
@@ -114,10 +114,10 @@ cdef inline void undo_draws(Splitter splitter, Py_ssize_t n_drawn) noexcept nogi
             splitter.order[i], splitter.order[splitter.swaps[i]] = i, splitter.swaps[i]
 
 
-cdef bint retry_populous(criterion_t criterion, Splitter splitter, const NodeRows* node,
+cdef bint retry_unshrunk(criterion_t criterion, Splitter splitter, const NodeRows* node,
                          const weight_t* weights, double node_impurity, Py_ssize_t n_features,
                          double to_beat, Split* best) noexcept nogil:
-    """Search the populous features with their full effects. Return whether one replaced `best`.
+    """Search some shrunk features with their full effects. Return whether one replaced `best`.
 
     This is for a forest's node where no gain is beyond chance. Features that matter only together,
     as in parity, each look like noise until one of them is split, and would never be.
@@ -128,7 +128,7 @@ cdef bint retry_populous(criterion_t criterion, Splitter splitter, const NodeRow
     splitter.space.is_retry = True
     for i in range(n_features):
         score_feature(criterion, &splitter.space, node, weights, node_impurity,
-                      splitter.populous[i], to_beat, &split)
+                      splitter.retried[i], to_beat, &split)
         if split.rule.kind != LEAF:
             best[0], to_beat, replaced = split, split.gain + node.summary.slack, True
     if replaced and best.rule.feature != splitter.space.listed_feature:
@@ -169,7 +169,7 @@ cdef inline bint search_features(criterion_t criterion, Splitter splitter, NodeR
     )
     cdef bint needs_all = ranks_all(params)
     cdef double to_beat = -INFINITY
-    cdef Py_ssize_t chosen, n_drawn = 0, n_candidates = 0, n_populous = 0
+    cdef Py_ssize_t chosen, n_drawn = 0, n_candidates = 0, n_retried = 0
     cdef int32_t feature = -1, written_leader = -1
     cdef Leader leader
     cdef Screening outcome
@@ -196,16 +196,16 @@ cdef inline bint search_features(criterion_t criterion, Splitter splitter, NodeR
             break
 
         number_slots(splitter, node)
-        split, space.is_populous = &splitter.candidates[n_candidates], False
+        split, space.merits_retry = &splitter.candidates[n_candidates], False
         if not score(criterion, space, node, weights, node_impurity, feature, to_beat, split):
             note_constant(splitter, feature)
         elif split.rule.kind != LEAF:
             n_candidates += 1
             if not needs_all:
                 to_beat = split.gain + node.summary.slack
-        if space.is_populous and n_populous < params.max_features:
-            splitter.populous[n_populous] = feature
-            n_populous += 1
+        if space.merits_retry and n_retried < params.max_features:
+            splitter.retried[n_retried] = feature
+            n_retried += 1
     undo_draws(splitter, n_drawn)
     splitter.n_candidates = n_candidates
 
@@ -215,9 +215,9 @@ cdef inline bint search_features(criterion_t criterion, Splitter splitter, NodeR
                         node.summary.total)
     if chosen >= 0:
         best[0] = splitter.candidates[chosen]
-    if n_populous and params.explores and (
+    if n_retried and params.explores and (
             chosen < 0 or (not needs_all and best.gain * node.n < CHANCE_ROWS * node_impurity)):
-        if retry_populous(criterion, splitter, node, weights, node_impurity, n_populous, to_beat,
+        if retry_unshrunk(criterion, splitter, node, weights, node_impurity, n_retried, to_beat,
                           best):
             return not space.stop[0]
     if chosen < 0:

@@ -93,13 +93,29 @@ cdef class Columns:
         values[codes == np.repeat(self.n_values, sizes)] = NAN
         return values, rows[:len(values)], starts
 
-    def count_rows(self, Py_ssize_t j):
-        """How many rows have each of a column's values."""
+    def count_rows(self, Py_ssize_t j, weights=None):
+        """How many rows have each of a column's values, or what those rows weigh."""
         cdef uint32_t[::1] rows = np.arange(self.n_rows, dtype=np.uint32)
         cdef uint32_t[::1] codes = np.empty(self.n_rows, np.uint32)
         n_values = self.n_values[j]
         gather(&self.columns[j], &rows[0], self.n_rows, &codes[0])
-        return np.bincount(codes, minlength=n_values)[:n_values]
+        return np.bincount(codes, weights, n_values)[:n_values]
+
+    def emptied(self, emptied):
+        """A copy in which these nominal columns have no categories, and every cell missing."""
+        if self.stored is not None or not self.nominal[emptied].all():
+            raise ValueError("only nominal columns can be emptied")
+        n_values, n_missing = self.n_values.copy(), self.n_missing.copy()
+        n_values[emptied], n_missing[emptied] = 0, self.n_rows
+        cdef Py_ssize_t j, end = 0
+        parts = []
+        for j in range(self.n_columns):
+            start, end = end, end + padded(self.n_rows * self.columns[j].width)
+            parts.append(self.codes[start:end])
+        for j in emptied:
+            parts[j] = np.zeros(padded(self.n_rows), np.uint8)
+        codes = np.concatenate([*parts, np.zeros(OVERREAD_BYTES, np.uint8)])
+        return Columns(self.n_rows, codes, self.values, n_values, n_missing, self.nominal)
 
 
 cdef int index_by_row(Columns table, Py_ssize_t n_stored) except -1:

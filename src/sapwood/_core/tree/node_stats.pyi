@@ -6,6 +6,8 @@ from typing_extensions import disjoint_base
 
 from .flat_tree import FlatTree
 
+MAGNIFICATION: float
+
 @disjoint_base
 class NodeStats:
     tree: FlatTree

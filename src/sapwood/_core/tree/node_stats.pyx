@@ -22,6 +22,8 @@ from .flat_tree cimport Node, over_children
 
 
 cdef double MIN_RELATIVE_GAIN = 1e-12  # a smaller gain is a rounding error
+cdef double TINY_SQUARES = 1e-290
+MAGNIFICATION = 2.0**480  # of targets that close together; a power of two changes no digit
 
 
 cdef class NodeStats:
@@ -119,7 +121,12 @@ cdef class NodeStats:
         return costs.base
 
     def importances(self, measure):
-        """For each feature, the weighted impurity that its tests remove."""
+        """For each feature, the weighted impurity that its tests remove.
+
+        Squared errors that are too small for float64 are given at a larger scale.
+        """
+        if not self.tree.n_classes and self.tree.costs is None and self.of[0].errors < TINY_SQUARES:
+            return magnified_importances(self)
         cdef double[::1] gains = np.zeros(len(self.tree.n_categories))
         cdef const double[::1] impurities = self.costs(measure)
         cdef const Node* node
@@ -133,6 +140,21 @@ cdef class NodeStats:
                 if node.kind != LEAF and gain > MIN_RELATIVE_GAIN * scale:
                     gains[node.feature] += gain
         return gains.base
+
+
+cdef magnified_importances(NodeStats stats):
+    """From the nodes' means alone."""
+    cdef double[::1] gains = np.zeros(len(stats.tree.n_categories))
+    cdef const double* moments = stats.weights
+    cdef const Node* node
+    cdef Py_ssize_t i, child
+    cdef double step, factor = MAGNIFICATION
+    for i in range(stats.tree.n_nodes):
+        node = &stats.tree.node[i]
+        for child in range(node.child, node.child + node.n_children):
+            step = factor * (moments[N_MOMENTS * child + MEAN] - moments[N_MOMENTS * i + MEAN])
+            gains[node.feature] += stats.of[child].weight * step * step
+    return gains.base
 
 
 cdef int add_moments(NodeStats stats) except -1:
