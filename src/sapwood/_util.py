@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ._cgroups import memory_limit
 from ._replacing import replace_file as replace_file
 
 Array = NDArray[Any]
@@ -24,6 +25,13 @@ _PACKAGE = os.path.dirname(__file__) + os.sep
 _WARNED: contextvars.ContextVar[set[str] | None] = contextvars.ContextVar("warned", default=None)
 # Set by the command, so that messages name its flags instead of Python's keywords.
 IN_COMMAND = contextvars.ContextVar("in_command", default=False)
+# What pip is to be given for each of pyproject.toml's extras.
+_EXTRAS = {
+    "dask": '"dask[dataframe,distributed]"',
+    "onnx": "onnx",
+    "plot": "graphviz matplotlib",
+    "shap": "shap",
+}
 
 
 class DataWarning(UserWarning):
@@ -78,7 +86,7 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise ImportError(f'{purpose} needs {module}: pip install "sapwood[{extra}]"') from error
+        raise ImportError(f"{purpose} needs {module}: pip install {_EXTRAS[extra]}") from error
 
 
 def name_some(items: Collection[object], most: int = 5) -> str:
@@ -129,10 +137,8 @@ def new_result(shape: tuple[int, ...], what: str) -> Array:
 
 def _physical_memory() -> int:
     """In bytes: the machine's, or a container's if that is less."""
-    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
-    with contextlib.suppress(OSError, ValueError), open("/sys/fs/cgroup/memory.max") as file:
-        limits.append(int(file.read()))
-    return min(limits)
+    installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return min(installed, memory_limit() or installed)
 
 
 def check_writable(path: PathLike) -> None:

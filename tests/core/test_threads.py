@@ -10,8 +10,9 @@ from tables import random_table
 from threadpoolctl import threadpool_limits
 
 from sapwood import C45Classifier, DecisionTreeClassifier, ID3Classifier, RandomForestClassifier
+from sapwood._cgroups import cpu_quota, memory_limit
 from sapwood._core.util.parallel import HAS_OPENMP
-from sapwood._core.util.thread_team import count_threads, cpu_quota
+from sapwood._core.util.thread_team import count_threads
 
 pytestmark = pytest.mark.filterwarnings("ignore:sapwood was built without OpenMP")
 
@@ -144,3 +145,24 @@ def test_the_quota_is_the_least_from_the_own_cgroup_up(tmp_path, membership, quo
         else:
             (folder / "cpu.max").write_text(f"{quota} 100\n")
     assert cpu_quota(str(tmp_path / "root"), str(tmp_path / "own")) == expected
+
+
+@pytest.mark.parametrize(
+    ("membership", "limits", "expected"),
+    [
+        ("0::/a/b", {"a/memory.max": 500, "a/b/memory.max": "max"}, 500),
+        ("0::/a/b", {"a/memory.max": 500, "a/b/memory.max": 200, "c/memory.max": 1}, 200),
+        ("0::/a", {"a/memory.max": "max"}, None),
+        ("0::/hidden", {"memory.max": 700}, 700),
+        ("4:memory:/a/b\n3:cpu:/c", {"memory/a/memory.limit_in_bytes": 300}, 300),
+        ("4:memory:/a\n3:cpu:/c", {"memory/c/memory.limit_in_bytes": 300}, None),
+    ],
+)
+def test_the_memory_limit_is_the_least_from_the_own_cgroup_up(
+    tmp_path, membership, limits, expected
+):
+    (tmp_path / "own").write_text(membership + "\n")
+    for name, limit in limits.items():
+        (path := tmp_path / "root" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"{limit}\n")
+    assert memory_limit(str(tmp_path / "root"), str(tmp_path / "own")) == expected

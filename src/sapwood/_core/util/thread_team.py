@@ -2,61 +2,23 @@
 
 import _thread
 import contextlib
-import math
 import mmap
 import numbers
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
+from ..._cgroups import cpu_quota
 from .parallel import HAS_OPENMP, Stop, openmp_limit, parallel_for
 
 if sys.platform != "win32":
     import resource
 
-_V1_QUOTA: tuple[str, ...] = ("cpu.cfs_quota_us", "cpu.cfs_period_us")
-_V2_QUOTA: tuple[str, ...] = ("cpu.max",)
 _MAX_THREADS_PER_CPU = 8
 _USUAL_STACK_BYTES = 8 << 20  # Linux's default for a thread
 _STACK_MARGIN_BYTES = 2 << 20
 _SIGNAL_POLL_SECONDS = 0.05
-
-
-def cpu_quota(cgroup: str = "/sys/fs/cgroup", membership: str = "/proc/self/cgroup") -> int | None:
-    """The CPUs that the process may use: the least quota from its own cgroup up to the root."""
-    quotas = []
-    for folder, names in _quota_places(cgroup, membership):
-        with contextlib.suppress(OSError, ValueError):  # no such file, or "max"
-            quota, period = map(int, b" ".join(_read(f"{folder}/{n}") for n in names).split())
-            if quota > 0 and period > 0:
-                quotas.append(math.ceil(quota / period))
-    return min(quotas, default=None)
-
-
-def _quota_places(cgroup: str, membership: str) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """A container may see its own cgroup as the root, so some of the folders need not exist."""
-    try:
-        lines = os.fsdecode(_read(membership)).splitlines()
-    except OSError:
-        lines = ["0::/", "1:cpu:/"]
-    for line in lines:
-        controllers, _, path = line.partition(":")[2].partition(":")
-        if not controllers:
-            mounts, names = {cgroup}, _V2_QUOTA
-        elif "cpu" in controllers.split(","):
-            mounts, names = {f"{cgroup}/cpu", f"{cgroup}/{controllers}"}, _V1_QUOTA
-        else:
-            continue
-        parts = [part for part in path.split("/") if part]
-        for mount in mounts:
-            for depth in range(1 if ".." in parts else len(parts) + 1):
-                yield "/".join([mount, *parts[:depth]]), names
-
-
-def _read(path: str) -> bytes:
-    with open(path, "rb", buffering=0) as file:
-        return file.read()
 
 
 def count_threads(n_jobs: int | None) -> int:
