@@ -4,11 +4,12 @@ import pickle
 
 import numpy as np
 import pytest
-from processes import measures_memory, memory_cap
+from processes import capped, measures_memory, memory_cap
 from scipy.sparse import csr_array
 from tables import regression_table, saved_bytes, with_strangers
 
 from sapwood import Forest, RandomForestClassifier, RandomForestRegressor
+from sapwood.models import quantiles as keeping
 
 LEVELS = [0.5, 0, 0.05, 0.25, 1 / 3, 0.9, 1]
 pytestmark = pytest.mark.filterwarnings("ignore:Every tree drew")
@@ -143,15 +144,15 @@ def test_parts_of_rows_that_training_did_not_divide_leave_no_leaf_empty():
     assert np.isin(forest.predict_quantiles(with_strangers(X), LEVELS), y).all()
 
 
-def test_without_targets_the_call_says_how_and_the_file_is_format_1():
+def test_without_targets_the_call_says_how_and_the_file_has_none():
     X, y = noisy(50)
     plain, kept = (
         RandomForestRegressor(2, keep_targets=keep, random_state=0).fit(X, y) for keep in (0, 1)
     )
     assert plain.model_.trees == kept.model_.trees
-    assert [saved_bytes(forest.model_)[8] for forest in (plain, kept)] == [1, 2]
+    assert [b"kept_" in saved_bytes(forest.model_) for forest in (plain, kept)] == [False, True]
     mixed = Forest.merge([kept.model_, plain.model_])
-    assert saved_bytes(mixed)[8] == 1
+    assert b"kept_" not in saved_bytes(mixed)
     for model in (plain, mixed, RandomForestClassifier(2).fit(X, y > 0).model_):
         with pytest.raises(ValueError, match=r"RandomForestRegressor\(keep_targets=True\)"):
             model.predict_quantiles(X, [0.5])
@@ -173,3 +174,48 @@ def test_there_is_no_matrix_of_queries_by_training_rows():
     X = noisy(100_000)[0]
     with memory_cap(150 << 20):
         assert forest.predict_quantiles(X, [0.1, 0.9]).shape == (100_000, 2)
+
+
+def with_gaps(n_rows, n_features):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n_rows, n_features))
+    y = X.sum(1) + rng.normal(size=n_rows)
+    return np.where(rng.random(X.shape) < 0.2, np.nan, X), y
+
+
+@measures_memory
+def test_shared_rows_take_memory_in_proportion_to_their_number():
+    forest = RandomForestRegressor(
+        1, missing="fractional", keep_targets=True, n_jobs=1, random_state=0
+    )
+    X, y = with_gaps(16_000, 1)  # all their parts would take 700 MB on the way
+    with memory_cap(200 << 20):
+        forest.fit(X, y)
+    assert len(saved_bytes(forest.model_)) < 200 * len(y)
+
+
+def test_thinned_leaves_give_nearly_the_same_quantiles(monkeypatch):
+    (X, y), levels = with_gaps(1500, 2), np.array([0.05, 0.25, 0.5, 0.75, 0.95])
+    forest = RandomForestRegressor(50, missing="fractional", keep_targets=True, random_state=0)
+    thinned = forest.fit(X, y).model_
+    monkeypatch.setattr(keeping, "_MOST_EXACT_ENTRIES", np.inf)
+    whole = forest.fit(X, y).model_
+    assert len(saved_bytes(thinned)) < len(saved_bytes(whole)) / 2
+    rows = np.random.default_rng(1).normal(size=(200, 2))
+    found = thinned.predict_quantiles(rows, levels)
+    assert np.isin(found, y).all()
+    assert (whole.predict_quantiles(rows, levels - 0.03) <= found).all()
+    assert (whole.predict_quantiles(rows, levels + 0.03) >= found).all()
+
+
+def test_a_row_that_is_shared_among_very_many_equal_leaves():
+    """A pivot that is always an extreme takes seconds for each level, and so passes the cap."""
+    y = np.arange(32_768 * 4.0)
+    forest = RandomForestRegressor(
+        1, bootstrap=False, max_depth=15, missing="fractional", keep_targets=True
+    )
+    forest.fit(y[:, None] // 4, y)
+    levels = np.arange(1, 41) / 41
+    with capped():
+        found = [forest.predict_quantiles([[np.nan]], level).item() for level in levels]
+    np.testing.assert_array_equal(found, np.quantile(y, levels, method="inverted_cdf"))

@@ -1,16 +1,16 @@
 """A regression forest's training targets, leaf by leaf, and the quantiles that they give."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._core.predict.packed_tree import Packed
 from .._core.predict.paths import spread_rows
 from .._core.predict.predictor import Ensemble
-from .._core.predict.quantiles import KeptTargets, group_targets
-from .._core.tree.flat_tree import KIND_LEAF
+from .._core.predict.quantiles import KeptTargets, group_targets, thin_entries
+from .._core.tree.flat_tree import KIND_LEAF, MISSING_SHARED
 from .._core.util.thread_team import Team, count_threads
 from .._util import Array, new_result
 from ..data.dataset import Dataset
@@ -18,6 +18,20 @@ from .compact import Compact, narrow
 
 # A task holds this many rows times trees or features. It has whole bytes of `in_bag`.
 _TASK_CELLS, _BYTE_ROWS = 1 << 20, 8
+# A tree whose leaves hold more rows and parts of rows than this is thinned.
+_MOST_EXACT_ENTRIES = 20_000
+# Then a leaf keeps this many targets, and this many more for each row's worth that reaches it.
+_SPARE_TARGETS, _TARGETS_PER_ROW = 8, 2
+_GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
+
+
+class _Entries(NamedTuple):
+    """Rows, or parts of rows, and the nodes where they end."""
+
+    nodes: Array
+    targets: Array
+    weights: Array
+    shares: Array
 
 
 class TargetKeeper:
@@ -28,6 +42,8 @@ class TargetKeeper:
         self._matrix, self._targets, _, _ = dataset._take(self._order)
         if not dataset._is_sparse:
             self._matrix = np.ascontiguousarray(self._matrix)
+        self._has_missing = bool(dataset._columns.n_missing.any())
+        self._n_distinct = 1 + np.count_nonzero(np.diff(self._targets))
 
     def add_to(self, tree: Compact, packed: Packed, weights: Array) -> Compact:
         """The tree with its leaves' targets. `weights` are what the rows weighed in its growth."""
@@ -35,18 +51,50 @@ class TargetKeeper:
         drawn, is_leaf = np.flatnonzero(weights > 0), tree.kind == KIND_LEAF
         is_dense = isinstance(self._matrix, np.ndarray)
         matrix = self._matrix.take(drawn, 0) if is_dense else self._matrix[drawn]
-        batches = spread_rows(Ensemble([packed]), matrix)
-        rows, nodes, shares = map(np.concatenate, zip(*batches, strict=True))
-        # Under `min_row_share`, a part of a row may reach a branch that training left empty.
-        rows, shares = drawn[rows], shares * is_leaf[nodes]
+
+        def spread() -> Iterator[_Entries]:
+            for rows, nodes, shares in spread_rows(Ensemble([packed]), matrix):
+                # Under `min_row_share`, a part may reach a branch that training left empty.
+                places, shares = drawn[rows], shares * is_leaf[nodes]
+                yield _Entries(nodes, self._targets[places], weights[places] * shares, shares)
+
+        batches = spread()
+        if self._has_missing and (tree.missing == MISSING_SHARED).any():
+            batches = _thinned(spread(), *self._plan_thinning(batches, len(is_leaf)))
+        entries = _Entries(*map(np.concatenate, zip(*batches, strict=True)))
         sizes, targets, sums = group_targets(
-            nodes, self._targets[rows], weights[rows] * shares, len(is_leaf)
+            entries.nodes, entries.targets, entries.weights, len(is_leaf)
         )
         return tree._replace(
             kept_sizes=narrow(sizes[is_leaf]),
             kept_targets=narrow(targets + 0.0),
             kept_weights=narrow(sums),
         )
+
+    def _plan_thinning(self, batches: Iterable[_Entries], n_nodes: int) -> tuple[Array, Array]:
+        """The `steps` and the first `reached` of `thin_entries`.
+
+        Slivers of a shared row reach a great many leaves, so to keep them all would take memory as
+        the square of the rows. A leaf of whole rows is never thinned.
+        """
+        n_entries, n_rows, weights = np.zeros((3, n_nodes))
+        for batch in batches:
+            n_entries += np.bincount(batch.nodes, minlength=n_nodes)
+            n_rows += np.bincount(batch.nodes, batch.shares, n_nodes)
+            weights += np.bincount(batch.nodes, batch.weights, n_nodes)
+        room = _SPARE_TARGETS + np.floor(_TARGETS_PER_ROW * n_rows)
+        is_crowded = np.minimum(n_entries, self._n_distinct) > room
+        is_crowded &= n_entries.sum() > _MOST_EXACT_ENTRIES
+        # Each leaf starts at another part of a step, so that the trees' errors cancel.
+        offsets = (np.arange(n_nodes) + n_entries) * _GOLDEN_RATIO % 1
+        return np.where(is_crowded, weights / room, 0), offsets
+
+
+def _thinned(batches: Iterable[_Entries], steps: Array, reached: Array) -> Iterator[_Entries]:
+    for batch in batches:
+        thin_entries(batch.nodes, batch.weights, steps, reached)
+        kept = np.flatnonzero(batch.weights)
+        yield _Entries(*(column[kept] for column in batch))
 
 
 def has_targets(tree: Compact) -> bool:

@@ -14,6 +14,12 @@ def group_targets(
     weights: NDArray[np.float64],
     n_nodes: int,
 ) -> tuple[NDArray[np.int32], NDArray[np.float64], NDArray[np.float64]]: ...
+def thin_entries(
+    nodes: NDArray[np.int32],
+    weights: NDArray[np.float64],
+    steps: NDArray[np.float64],
+    reached: NDArray[np.float64],
+) -> None: ...
 
 @disjoint_base
 class KeptTargets:

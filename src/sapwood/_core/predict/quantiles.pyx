@@ -5,6 +5,7 @@ tree, or several where it is shared or ends at an empty branch, and each tree's 
 weigh 1 in all. A quantile is the least target at which their summed weight reaches its level.
 """
 
+from libc.math cimport floor
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcmp, memcpy
@@ -14,6 +15,7 @@ import numpy as np
 from ..util.bits cimport GOLDEN_GAMMA
 from ..util.memory cimport Scratch, prefetch, reserve
 from ..util.parallel cimport Stop
+from ..util.random cimport next_word
 from ..util.sorting cimport key_index, sort_values
 from .descend cimport Branch, next_leaf, node_of
 from .packed_tree cimport PackedNode, PackedTree
@@ -25,6 +27,8 @@ cdef enum:
     # Sorting all the targets is quicker than a search for each level, up to this many targets for
     # each run and level.
     SORTED_PER_SEARCH = 3
+    # A pivot is poor if it settles less than one in this many of the targets in question.
+    POOR_PIVOT = 8
 
 
 cdef struct Entry:
@@ -66,6 +70,28 @@ def group_targets(const int32_t[::1] nodes not None, const double[::1] targets n
                 sizes[nodes[i]] += 1
     used = sums.base > 0
     return sizes.base, values.base[used], sums.base[used]
+
+
+def thin_entries(const int32_t[::1] nodes not None, double[::1] weights not None,
+                 const double[::1] steps not None, double[::1] reached not None):
+    """Round the entries' weights to multiples of their node's step, unless that is 0.
+
+    This is systematic sampling. `reached` is each node's weight so far, in steps, and goes on from
+    one batch to the next. An entry gets a step for each whole number that it takes `reached` past,
+    so the weight up to any entry is right to within one step, and most light entries get none.
+    """
+    if len(nodes) != len(weights) or len(steps) != len(reached) or (
+            np.asarray(nodes).view(np.uint32).max(initial=0) >= len(steps)):
+        raise ValueError("the entries do not fit the steps")
+    cdef Py_ssize_t i, node
+    cdef double before
+    with nogil:
+        for i in range(nodes.shape[0]):
+            node = nodes[i]
+            if steps[node] > 0:
+                before = floor(reached[node])
+                reached[node] += weights[i] / steps[node]
+                weights[i] = (floor(reached[node]) - before) * steps[node]
 
 
 cdef class KeptTargets:
@@ -310,14 +336,26 @@ cdef inline double weight_before(const Run* run, Py_ssize_t place) noexcept nogi
     return run.entries[max(place - 1, 0)].through * run.scale * (place > 0)
 
 
+cdef double draw_target(const Run* runs, Py_ssize_t n_left, uint64_t* state) noexcept nogil:
+    """Any of the `n_left` targets that are in question in the first runs, with equal chances."""
+    cdef Py_ssize_t place = next_word(state) % <uint64_t>n_left
+    while place >= runs.high - runs.low:
+        place -= runs.high - runs.low
+        runs += 1
+    return runs.entries[runs.low + place].target
+
+
 cdef double search_runs(Query query, double level) noexcept nogil:
     """Bisect all the runs at once, about the middle of the one with most left in question.
 
-    A run with nothing left is moved past the `n_open` others, and its weight is `settled`.
+    That can be an extreme of them all time after time, as when equal runs lie end to end. So a poor
+    pivot is followed by a random one. A run with nothing left is moved past the `n_open` others,
+    and its weight is `settled`.
     """
     cdef double pivot, reached, settled = 0, goal = goal_of(query, level), found = 0
-    cdef bint is_reached, is_found = False
-    cdef Py_ssize_t i, widest = 0, n_open = query.n_runs
+    cdef bint is_reached, is_found = False, was_poor = False
+    cdef Py_ssize_t i, widest = 0, n_open = query.n_runs, n_left = query.n_entries, n_before
+    cdef uint64_t state = 0
     cdef Run* runs = query.runs
     cdef Run* run
     for i in range(n_open):
@@ -325,7 +363,11 @@ cdef double search_runs(Query query, double level) noexcept nogil:
         widest = i if runs[i].n > runs[widest].n else widest
     while n_open:
         run, reached = &runs[widest], settled
-        pivot = run.entries[(run.low + run.high) // 2].target
+        if was_poor:
+            pivot = draw_target(runs, n_left, &state)
+        else:
+            pivot = run.entries[(run.low + run.high) // 2].target
+        n_before, n_left = n_left, 0
         for i in range(n_open):
             runs[i].split = end_of_pivot(&runs[i], pivot)
             reached += weight_before(&runs[i], runs[i].split)
@@ -345,5 +387,7 @@ cdef double search_runs(Query query, double level) noexcept nogil:
                 runs[i], runs[n_open] = runs[n_open], runs[i]
                 continue
             widest = i if run.high - run.low > runs[widest].high - runs[widest].low else widest
+            n_left += run.high - run.low
             i += 1
+        was_poor = POOR_PIVOT * (n_before - n_left) < n_before
     return found
