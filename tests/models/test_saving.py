@@ -6,10 +6,19 @@ import struct
 
 import numpy as np
 import pytest
+from processes import measures_memory, memory_cap
 from tables import play_tennis, random_table, saved_bytes, with_checksum
 
-from sapwood import C45Classifier, DecisionTreeClassifier, RandomForestClassifier, load
+from sapwood import (
+    C45Classifier,
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+    load,
+)
 from sapwood.models.loading import from_bytes
+from sapwood.models.storage import archive
 
 LEARNERS = [
     C45Classifier(unknown="error"),
@@ -86,3 +95,41 @@ def test_models_are_immutable():
     for array in (tree.classes, tree.nodes.counts, tree.nodes.feature):
         with pytest.raises(ValueError, match="read-only"):
             array[0] = array[1]
+
+
+@measures_memory
+@pytest.mark.parametrize("estimator", [DecisionTreeRegressor(), RandomForestRegressor(1)], ids=repr)
+def test_outputs_share_their_features(estimator):
+    rng = np.random.default_rng(0)
+    X = rng.random((2, 6000))
+    model = estimator.fit(X, rng.random((2, 2000))).model_
+    saved = saved_bytes(model)
+    with memory_cap(40 << 20):
+        found = from_bytes(saved).predict(X)
+    np.testing.assert_array_equal(found, model.predict(X))
+
+
+@measures_memory
+def test_one_very_long_class_name_is_not_repeated():
+    X, long = np.arange(3000)[:, None], "z" * 1_000_000
+    names = [f"{k:04}" for k in range(2999)] + [long]
+    with memory_cap(200 << 20):
+        model = DecisionTreeClassifier(max_depth=3, n_jobs=1).fit(X, names).model_
+        # As a file says that its classes are NumPy's strings.
+        body = saved_bytes(model)[:-32].replace(b'"object"', b'"str"   ')
+        assert from_bytes(with_checksum(body)).classes.tolist() == names
+        y = np.array(["a", long])
+        model = DecisionTreeClassifier().fit([[0], [1]], y).model_
+        for own in (model, from_bytes(saved_bytes(model))):
+            assert own.predict(X).tolist() == ["a", *[long] * 2999]
+            assert len(str(own)) < 2000
+
+
+@pytest.mark.parametrize("field", ["node_values", "node_costs"])
+@pytest.mark.parametrize("output", [0, 1])
+def test_an_output_that_lacks_an_array_is_refused(field, output):
+    tree = DecisionTreeRegressor(criterion="absolute_error").fit([[0], [1]], [[1, 5], [2, 7]])
+    contents = tree.model_._contents()
+    contents.arrays[field][output] = contents.arrays[field][output][:0]
+    with pytest.raises(ValueError, match="damaged: an output lacks"):
+        from_bytes(archive.pack(contents))

@@ -1,6 +1,7 @@
 """What all models share: prediction, explanation, equality and saving."""
 
 import abc
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
@@ -110,6 +111,13 @@ class Model(abc.ABC):
     def _tested(self) -> frozenset[int]:
         """The features that some test asks about. No other has a say in any answer."""
 
+    @functools.cached_property
+    def _labels(self) -> Array:
+        """The classes, in a type that takes little memory for each answer."""
+        classes = self._schema.classes
+        is_wide = classes.itemsize > np.dtype((str, archive.WIDEST_LABEL)).itemsize
+        return classes.astype(object) if is_wide else classes
+
     def _encode_for_classes(self, X: Any) -> Array:
         if self._schema._regression:
             raise ValueError("A regression model has no probabilities. Use predict.")
@@ -118,7 +126,7 @@ class Model(abc.ABC):
     def _predict(self, matrix: Array, n_jobs: int | None) -> Array:
         if self._schema._regression:
             return self._probabilities(matrix, n_jobs)[:, 0]
-        return self._schema.classes.take(self._classify(matrix, n_jobs))
+        return self._labels.take(self._classify(matrix, n_jobs))
 
     def _classify(self, matrix: Array, n_jobs: int | None) -> Array:
         """Each row's class, as an index into `classes`."""
@@ -136,7 +144,7 @@ class Model(abc.ABC):
     def _answers(self, outputs: Array) -> Array:
         if self._schema._regression:
             return outputs[:, 0]
-        return self._schema.classes.take(self._choose(outputs))
+        return self._labels.take(self._choose(outputs))
 
     def _choose(self, scores: Array) -> Array:
         return np.asarray(scores.argmax(1))

@@ -87,7 +87,7 @@ def expand(tree: Compact, schema: Schema) -> FlatTree:
     nodes["child"] = (1 + starts(n_children)) * is_test
     return FlatTree(
         nodes,
-        tree.members.astype(np.int32),
+        tree.members.astype(np.int32, copy=False),
         classes.astype(np.int32),
         weights.astype(np.float64),
         schema._n_categories,

@@ -65,15 +65,23 @@ def _build(contents: archive.Contents) -> Tree | Forest | RuleList | MultiOutput
     n_trees, rest = divmod(len(trees), len(later) + 1)
     if rest or not n_trees or any(schema.task != first.task for schema in later):
         raise ValueError("the outputs differ in their trees or their task")
+    if settings["type"] == "tree":  # in the type that `expand` wants, so that all share one copy
+        trees[0] = trees[0]._replace(members=trees[0].members.astype(np.int32))
     outputs = []
     for k, schema in enumerate([first, *later]):
         own = list(map(sharing_tests, trees[k * n_trees : (k + 1) * n_trees], trees))
         if not all(map(np.array_equal, map(member_counts, own), map(member_counts, trees))):
             raise ValueError("the outputs differ in their tests")
+        if list(map(_has_figures, own)) != list(map(_has_figures, trees[:n_trees])):
+            raise ValueError("an output lacks the nodes' values or costs, which another has")
         outputs.append(_build_output(settings, schema, own))
     if any(map(has_targets, trees)):
         raise ValueError("a forest of several outputs keeps no targets")
     return MultiOutput._of(outputs)
+
+
+def _has_figures(tree: Compact) -> tuple[bool, bool]:
+    return len(tree.node_values) > 0, len(tree.node_costs) > 0
 
 
 def _build_output(settings: dict[str, Any], schema: Schema, trees: list[Compact]) -> Tree | Forest:

@@ -121,7 +121,7 @@ class RuleList(Model):
 
     @functools.cached_property
     def _rules(self) -> Rules:
-        labels = self.classes[self._shares[:-1].argmax(1)].tolist()
+        labels = self._labels[self._shares[:-1].argmax(1)].tolist()
         rows = zip(self._premises, labels, self._figures.tolist(), strict=True)
         rules = [
             Rule(tuple(map(self._wording.condition, premise)), label, *figures)

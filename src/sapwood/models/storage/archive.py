@@ -1,5 +1,6 @@
 """The saved format, which docs/format.md describes. It holds data only: no pickle, no code."""
 
+import dataclasses
 import hashlib
 import json
 import struct
@@ -14,6 +15,8 @@ from ...data.schema import DATE_ORDERS, KINDS, Schema
 
 MAGIC = b"\x89sapwood"
 VERSION = 4  # that files are written in. Every earlier one is read too.
+# NumPy pads every string of an array to the longest, so longer classes are held as objects.
+WIDEST_LABEL = 100
 
 _PREFIX = struct.Struct("<8sIQ")  # magic, version, length of the header
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
@@ -124,8 +127,32 @@ def describe_output(schema: Schema) -> dict[str, Any]:
 
 
 def output_schema(first: Schema, described: dict[str, Any]) -> Schema:
-    shared = json.loads(json.dumps(_describe(first)))
-    return _rebuild(shared | {key: described[key] for key in _OUTPUT_KEYS})
+    """It shares the first output's features, which may be many, and takes no copy of them."""
+    classes, order, target = _read_output(described)
+    schema = dataclasses.replace(first, classes=classes, class_order=order, target=target)
+    vars(schema)["_n_categories"] = first._n_categories
+    return schema
+
+
+def _read_output(saved: dict[str, Any]) -> tuple[Array, tuple[int, ...], str | None]:
+    """The classes, their declared order, and the target."""
+    classes, order, class_type = saved["classes"], saved["class_order"], saved["class_type"]
+    if not (
+        _distinct_values(classes)
+        and classes == sort_classes(classes)
+        and _distinct_values(order, (int,))
+        and sorted(order) == list(range(len(classes)))
+        and isinstance(saved["target"], str | None)
+    ):
+        raise ValueError("the schema is inconsistent")
+    longest = max((len(label) for label in classes if isinstance(label, str)), default=0)
+    if class_type == "str" and longest > WIDEST_LABEL:
+        class_type = "object"
+    with np.errstate(all="ignore"):
+        class_array = np.array(classes, _CLASS_TYPES[class_type])
+    if class_array.tolist() != classes:
+        raise ValueError("the classes are not of their stated type")
+    return class_array, tuple(order), saved["target"]
 
 
 def _distinct_values(values: Any, allowed: tuple[type, ...] = (str, bool, int, float)) -> bool:
@@ -136,19 +163,14 @@ def _distinct_values(values: Any, allowed: tuple[type, ...] = (str, bool, int, f
 def _rebuild(saved: dict[str, Any]) -> Schema:
     saved = _BEFORE_FORMAT_4 | saved
     names, kinds, categories = saved["feature_names"], saved["kinds"], saved["categories"]
-    classes, order, markers = saved["classes"], saved["class_order"], saved["missing_values"]
+    markers = saved["missing_values"]
     if not (
         _distinct_values(names, (str,))
-        and _distinct_values(classes)
-        and classes == sort_classes(classes)
-        and _distinct_values(order, (int,))
         and 0 < len(names) == len(kinds) == len(categories)
         and all(
             _distinct_values(known) if kind == "nominal" else kind in KINDS and known is None
             for kind, known in zip(kinds, categories, strict=True)
         )
-        and sorted(order) == list(range(len(classes)))
-        and isinstance(saved["target"], str | None)
         and isinstance(saved["named"], bool)
         and saved["unknown"] in ("missing", "error")
         and (markers is None or _distinct_values(markers, (str,)))
@@ -158,17 +180,11 @@ def _rebuild(saved: dict[str, Any]) -> Schema:
         and isinstance(saved["tidies_text"], bool)
     ):
         raise ValueError("the schema is inconsistent")
-    with np.errstate(all="ignore"):
-        class_array = np.array(classes, _CLASS_TYPES[saved["class_type"]])
-    if class_array.tolist() != classes:
-        raise ValueError("the classes are not of their stated type")
     return Schema(
         tuple(names),
         tuple(kinds),
         tuple(None if known is None else tuple(known) for known in categories),
-        class_array,
-        tuple(order),
-        saved["target"],
+        *_read_output(saved),
         saved["named"],
         saved["unknown"],
         None if markers is None else tuple(markers),
