@@ -2,10 +2,12 @@
 
 import contextlib
 import faulthandler
+import gc
 import os
 import subprocess
 import sys
 import textwrap
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -43,6 +45,17 @@ def memory_cap(n_bytes):
         yield
     finally:
         resource.setrlimit(resource.RLIMIT_AS, before)
+
+
+def bytes_kept(work):
+    """What Python and NumPy still hold of the memory that `work` took, once its result is gone."""
+    tracemalloc.start()
+    try:
+        work()
+        gc.collect()
+        return tracemalloc.get_traced_memory()[0]
+    finally:
+        tracemalloc.stop()
 
 
 @contextlib.contextmanager

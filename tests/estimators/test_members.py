@@ -2,9 +2,13 @@
 
 import copy
 import pickle
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from processes import bytes_kept
+from scipy.sparse import csr_array
 from sklearn import tree as theirs
 from sklearn.datasets import load_iris
 
@@ -128,3 +132,118 @@ def test_a_fit_leaves_nothing_of_the_last():
         plain, names = estimator.get_params(), set(vars(estimator.fit(X, y)))
         assert set(vars(estimator.set_params(**options).fit(frame, y))) > names
         assert set(vars(estimator.set_params(**plain).fit(X, y))) == names
+
+
+def what_it_kept(forest):
+    found = forest.predict_quantiles(X, [0.1, 0.9]), forest.oob_quantiles([0.5])
+    return *found, forest.estimators_samples_
+
+
+@pytest.mark.filterwarnings("ignore:Every tree drew")
+@pytest.mark.parametrize("detour", ["fewer", "stranger", "moved"])
+def test_members_that_come_back_have_lost_nothing(detour):
+    forest = RandomForestRegressor(12, keep_targets=True, random_state=0).fit(X, NOISE)
+    expected, pickled, trees = what_it_kept(forest), pickle.dumps(forest), forest.estimators_
+    assert pickle.dumps(forest) == pickled
+    if detour == "stranger":
+        forest.estimators_ = [*trees, sapwood.DecisionTreeRegressor().fit(X, y)]
+    elif detour == "fewer":
+        forest.estimators_ = trees[:5]
+        np.testing.assert_equal(forest.estimators_samples_, expected[2][:5])
+    else:
+        forest.set_params(random_state=1).fit(X, NOISE)
+    forest.predict(X)
+    forest.estimators_ = trees
+    for own in (forest, pickle.loads(pickle.dumps(forest))):
+        np.testing.assert_equal(own.predict_quantiles(X, [0.1, 0.9]), expected[0])
+        np.testing.assert_equal(own.estimators_samples_, expected[2])
+        if detour != "moved":
+            np.testing.assert_equal(own.oob_quantiles([0.5]), expected[1])
+
+
+def test_members_that_drew_from_other_rows_have_no_samples():
+    forest, other = (RandomForestClassifier(3, random_state=0).fit(own, y) for own in (X, X[::-1]))
+    forest.estimators_ += other.estimators_
+    assert not hasattr(forest, "estimators_samples_")
+    assert "estimators_samples_" not in dir(forest)
+
+
+def test_threads_that_first_read_the_members_get_one_list():
+    both_have_begun = threading.Barrier(2, timeout=30)
+
+    class Slow(RandomForestRegressor):
+        def _fitted_member(self, tree, draw):
+            both_have_begun.wait()
+            return super()._fitted_member(tree, draw)
+
+    forest = Slow(3, keep_targets=True, random_state=0).fit(X, y)
+    model, samples = forest.model_, forest.estimators_samples_
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(lambda _: forest.estimators_, range(2))
+    assert first is second is forest.estimators_
+    assert forest.model_ is model
+    np.testing.assert_equal(forest.estimators_samples_, samples)
+
+
+@pytest.mark.filterwarnings("ignore:Every tree drew")
+@pytest.mark.parametrize("form", [np.asarray, csr_array], ids=["dense", "sparse"])
+@pytest.mark.parametrize("change", ["none", "order", "one cell"])
+def test_a_warm_start_notices_other_rows_with_the_same_labels(change, form):
+    rng = np.random.default_rng(0)
+    rows, labels = rng.normal(size=(600, 4)), np.arange(600) // 300
+    forest = RandomForestClassifier(30, warm_start=True, oob_score=True, random_state=0)
+    forest.fit(form(rows), labels)
+    if change == "order":
+        rows = rows[np.r_[rng.permutation(300), 300 + rng.permutation(300)]]
+    elif change == "one cell":
+        rows[7, 2] += 1
+    forest.set_params(n_estimators=45).fit(form(rows), labels)
+    assert forest.oob_score_ == pytest.approx(0.5, abs=0.08)
+    assert hasattr(forest, "estimators_samples_") == (change == "none")
+
+
+LOOKS = {
+    "dir": dir,
+    "notebook": lambda own: own._repr_mimebundle_(),
+    "str": lambda own: (str(own.model_), repr(own.model_)),
+    "importances": lambda own: own.feature_importances_,
+}
+FOREST_LOOKS = LOOKS | {
+    "explain": lambda own: own.explain([0.5, "a"]),
+    "apply": lambda own: own.apply([[0.5, "a"]]),
+    "hasattr": lambda own: [hasattr(own, name) for name in dir(own)],
+    "members": lambda own: [(dir(tree), tree.predict([[0.5, "a"]])) for tree in own.estimators_],
+}
+
+
+@pytest.mark.parametrize("look", FOREST_LOOKS)
+def test_a_look_at_a_forest_keeps_nothing(look):
+    rng = np.random.default_rng(0)
+    rows = np.array([rng.random(20_000), rng.choice(list("abc"), 20_000).astype(object)]).T
+    small, large = (
+        RandomForestClassifier(4, nominal_splits="multiway", random_state=0).fit(
+            rows[:n], rng.integers(2, size=n)
+        )
+        for n in (100, 20_000)
+    )
+    FOREST_LOOKS[look](small)  # for what it imports
+    assert bytes_kept(lambda: FOREST_LOOKS[look](large)) < 2 * large.model_.n_nodes
+
+
+@pytest.mark.parametrize("look", LOOKS)
+def test_a_look_at_a_tree_keeps_nothing(look):
+    rng = np.random.default_rng(0)
+    small, large = (
+        DecisionTreeClassifier().fit(rng.random((n, 2)), rng.integers(2, size=n)) for n in (9, 9000)
+    )
+    LOOKS[look](small)
+    assert bytes_kept(lambda: LOOKS[look](large)) < 6 * large.model_.n_nodes
+
+
+@pytest.mark.parametrize(
+    "name", ["DecisionTreeClassifier", "C45Classifier", "RandomForestRegressor"]
+)
+def test_dir_lists_the_attributes_that_there_are(name):
+    for estimator in (getattr(sapwood, name)(), getattr(sapwood, name)().fit(X, y)):
+        listed = set(dir(estimator))
+        assert listed == {own for own in object.__dir__(estimator) if hasattr(estimator, own)}

@@ -1,5 +1,6 @@
 """What an estimator can tell about the tree or the forest that it has grown."""
 
+import contextvars
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,12 @@ from ..models.sklearn_trees import sklearn_tree
 from ..models.tree import Tree
 from .base import Estimator
 
+# True while a notebook's display reads every attribute that `dir` lists.
+_IS_DISPLAYING = contextvars.ContextVar("is_displaying", default=False)
+_NOT_DISPLAYED = ("estimators_", "estimators_samples_", "shap_baseline", "tree_")
+# A fitted estimator has these or not whatever its trees, so `dir` need not work them out.
+_ONCE_FITTED = ("_draws", "estimators_", "feature_importances_", "model_", "shap_baseline")
+
 
 class OfTrees(Estimator):
     @property
@@ -20,15 +27,8 @@ class OfTrees(Estimator):
         """A single tree as scikit-learn's own `Tree`, numbered as `apply` is. Made on first use."""
         check_is_fitted(self)
         model = self.model_
-        if not isinstance(each_output(model)[0], Tree):
-            raise AttributeError("A forest has no tree_. Each of its estimators_ has one.")
         if (made := vars(self).get("_sklearn_tree")) is None or made[0] is not model:
-            try:
-                made = self._sklearn_tree = model, sklearn_tree(each_output(model))
-            except ValueError as error:
-                raise AttributeError(
-                    f"There is no tree_. {error} Or use model_, whose nodes has the arrays."
-                ) from None
+            made = self._sklearn_tree = model, _as_sklearn_tree(model)
         return made[1]
 
     def expected_cost(self, X: Any, feature_costs: Any = None) -> Array:
@@ -59,14 +59,40 @@ class OfTrees(Estimator):
         tags.input_tags.sparse = True
         return tags
 
+    def __dir__(self) -> list[str]:
+        """scikit-learn's reads every attribute, and some take much time and memory to make."""
+        unlisted = _NOT_DISPLAYED if _IS_DISPLAYING.get() else ()
+        return [name for name in object.__dir__(self) if name not in unlisted and self._has(name)]
+
+    def _has(self, name: str) -> bool:
+        """As `hasattr`, but nothing is kept."""
+        if name in _ONCE_FITTED:
+            return bool(self.__sklearn_is_fitted__())
+        if name != "tree_":
+            return hasattr(self, name)
+        try:
+            _as_sklearn_tree(self.model_)
+        except (AttributeError, ValueError):
+            return False
+        return True
+
+    def _get_fitted_attr_html(self, *arguments: Any, **options: Any) -> Any:
+        """scikit-learn calls this, from 1.9, for the table of attributes that a notebook shows."""
+        token = _IS_DISPLAYING.set(True)
+        try:
+            return super()._get_fitted_attr_html(*arguments, **options)
+        finally:
+            _IS_DISPLAYING.reset(token)
+
     def __getstate__(self) -> dict[str, Any]:
         """A model's own bytes lack its leaves' numbers of rows, so those go beside it."""
-        state = {k: value for k, value in super().__getstate__().items() if k != "_sklearn_tree"}
-        if (
-            "model_" in state
-            and (n_rows := each_output(state["model_"])[0]._leaf_rows()) is not None
-        ):
-            state["_leaf_rows"] = n_rows
+        state = dict(super().__getstate__())
+        for name in ("_sklearn_tree", "_origin"):
+            state.pop(name, None)
+        if "model_" in state:
+            state["model_"] = self.model_  # a forest's follows its `estimators_`
+            if (n_rows := each_output(state["model_"])[0]._leaf_rows()) is not None:
+                state["_leaf_rows"] = n_rows
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -83,3 +109,15 @@ class OfTrees(Estimator):
         passed, row_starts, firsts = each_output(self.model_)[0]._paths(matrix, self.n_jobs)
         ones = np.ones(len(passed), np.intp)
         return csr_matrix((ones, passed, row_starts), (len(matrix), firsts[-1])), firsts
+
+
+def _as_sklearn_tree(model: Any) -> Any:
+    outputs = each_output(model)
+    if not isinstance(outputs[0], Tree):
+        raise AttributeError("A forest has no tree_. Each of its estimators_ has one.")
+    try:
+        return sklearn_tree([own._scratch_copy() for own in outputs])
+    except ValueError as error:
+        raise AttributeError(
+            f"There is no tree_. {error} Or use model_, whose nodes has the arrays."
+        ) from None

@@ -1,5 +1,6 @@
 """A forest estimator's `estimators_`, and a `model_` that follows changes to that list."""
 
+import operator
 import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
@@ -10,11 +11,12 @@ from sklearn.utils.validation import check_is_fitted
 from .._core.grow.sampler import Sampler
 from .._core.grow.scheduler import seed_of_tree
 from .._core.predict.packed_tree import Packed
+from .._core.table.columns import Columns
 from .._core.util.parallel import Stop
 from .._util import Array
 from ..data.dataset import Dataset
 from ..data.schema import Schema
-from ..models.compact import compact
+from ..models.compact import Compact, compact
 from ..models.forest import Forest
 from ..models.multi_output import each_output, join_outputs
 from ..models.tree import Tree
@@ -22,6 +24,8 @@ from .inspection import OfTrees
 from .settings import feature_count
 
 OTHER_ROWS = -1  # marks a tree that was grown on another table, before a warm start
+# A table's fingerprint reads about this many cells, but at least this many rows.
+_FINGERPRINT_CELLS, _FINGERPRINT_ROWS = 1 << 19, 64
 
 
 class Draw(NamedTuple):
@@ -39,15 +43,20 @@ class Sampling(NamedTuple):
     weights: Array | None  # theirs, unless all are alike
     places: Array | None  # theirs among the given rows, unless all have weight
     checksum: int  # of their labels
+    fingerprint: int | None = None  # of their features; 0.1.0 took none
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
         weights = dataset._weights
         uneven = weights if weights.min() < weights.max() else None
         checksum = zlib.crc32(np.ascontiguousarray(dataset._labels).data)
-        return cls(len(weights), uneven, dataset._rows, checksum)
+        return cls(len(weights), uneven, dataset._rows, checksum, _fingerprint(dataset._columns))
 
     def is_like(self, other: "Sampling") -> bool:
+        if self is other:
+            return True
+        if self.fingerprint is None or other.fingerprint is None:
+            other = other._replace(fingerprint=self.fingerprint)
         pairs: Iterator[tuple[Any, Any]] = zip(self, other, strict=True)
         return all(np.array_equal(mine, theirs) for mine, theirs in pairs)
 
@@ -61,37 +70,82 @@ class Sampling(NamedTuple):
             yield np.ones(self.n_rows) if sampler is None else sampler.count_draws(number)
 
 
+def _fingerprint(columns: Columns) -> int:
+    """A checksum of the cells. Of a large dense table, it reads rows that are spread evenly."""
+    if columns.stored is None:
+        n_read = min(
+            max(_FINGERPRINT_CELLS // columns.n_columns, _FINGERPRINT_ROWS), columns.n_rows
+        )
+        rows = np.linspace(0, columns.n_rows - 1, n_read).round().astype(np.intp)
+        parts: list[Array] = [columns.decode(rows).T.astype(float, copy=False)]
+    else:
+        starts, stored_rows, _ = columns.stored
+        n_stored = starts[-1]
+        codes = columns.codes.view(np.uint32)
+        parts = [starts, stored_rows[:n_stored], codes[:n_stored], columns.values.astype(float)]
+    checksum = 0
+    for part in parts:
+        checksum = zlib.crc32(np.ascontiguousarray(part).data, checksum)
+    return checksum
+
+
+class _Origin(NamedTuple):
+    """What a member carries of its growth. It holds for as long as `tree` is its `model_`."""
+
+    tree: Any
+    draw: Draw
+    sampling: Sampling | None
+
+
+class _Lineup(NamedTuple):
+    """A forest, and the sample of each of its trees."""
+
+    forest: Any
+    draws: list[Draw]
+
+
 class OfMembers(OfTrees):
-    """The list is made when first asked for. Until then, there is only the compact `Forest`."""
+    """The list is made when first asked for, of members that share the compact `Forest`'s memory.
+
+    What a fit gave stays in `vars` as `model_` and `_draws`. The properties of those names give it
+    while the list has the same trees, and otherwise what follows from the list alone.
+    """
 
     _member: ClassVar[Any]
-    _draws: list[Draw]  # for each of the trees of `model_`
+    _sampling: Sampling
     _estimators: list[Any]
-    _voters: list[tuple[Any, Draw]]  # the members' trees, when `model_` last agreed with them
+    _followed: tuple[list[Any], _Lineup]  # the latest other trees, to spare joining them again
 
     @property
     def model_(self) -> Any:
         """A `Forest`, or a `MultiOutput` of them."""
-        if "_estimators" in vars(self):
-            self._follow_members()
-        elif "model_" not in vars(self):
-            raise AttributeError(f"This {type(self).__name__} has no model_ until it is fitted.")
-        return vars(self)["model_"]
+        return self._lineup().forest
 
     @model_.setter
     def model_(self, forest: Any) -> None:
         self.__dict__["model_"] = forest
         self.__dict__.pop("_estimators", None)
-        self.__dict__.pop("_voters", None)
+        self.__dict__.pop("_followed", None)
         self._draws = [Draw()] * len(each_output(forest)[0].trees)
+
+    @property
+    def _draws(self) -> list[Draw]:
+        """For each of the trees of `model_`."""
+        return self._lineup().draws
+
+    @_draws.setter
+    def _draws(self, draws: list[Draw]) -> None:
+        self.__dict__["_draws"] = draws
 
     @property
     def estimators_(self) -> list[Any]:
         check_is_fitted(self)
         if "_estimators" not in vars(self):
-            by_tree = zip(*(own.trees for own in each_output(self.model_)), strict=True)
-            self._voters = list(zip(map(join_outputs, by_tree), self._draws, strict=True))
-            self._estimators = [self._fitted_member(*voter) for voter in self._voters]
+            forest, draws = self._fitted_lineup()
+            by_tree = zip(*(own.trees for own in each_output(forest)), strict=True)
+            members = list(map(self._fitted_member, map(join_outputs, by_tree), draws))
+            # Of threads that get here at once, all take the list of the first.
+            self.__dict__.setdefault("_estimators", members)
         return self._estimators
 
     @estimators_.setter
@@ -100,7 +154,7 @@ class OfMembers(OfTrees):
             raise ValueError(f"estimators_ must be a list, not {type(members).__name__}.")
         self._estimators = members
         if "model_" not in vars(self) and len(members):
-            self._follow_members()  # for `classes_` and the like
+            self._lineup()  # for `classes_` and the like
 
     @property
     def estimator(self) -> Any:
@@ -119,23 +173,36 @@ class OfMembers(OfTrees):
     def estimators_samples_(self) -> list[Array]:
         """For each tree, the rows that it drew, sorted. They are made anew from the seeds."""
         check_is_fitted(self)
-        self.model_  # noqa: B018 (it brings `_draws` up to date with `estimators_`)
-        sampling = vars(self).get("_sampling")
-        if sampling is None or any(d == Draw() or d.n_draws == OTHER_ROWS for d in self._draws):
+        if not self._knows_samples():
             raise AttributeError(
                 "estimators_samples_ is not known for trees that were grown on a Dask collection, "
                 "by the first release, on other rows before a warm start, or outside this forest."
             )
+        sampling = self._sampling
         rows = np.arange(sampling.n_rows) if sampling.places is None else sampling.places
         counts = sampling.count_draws(self._draws)
         return [np.repeat(rows.astype(np.int32), drawn.astype(np.intp)) for drawn in counts]
+
+    def _knows_samples(self) -> bool:
+        if "_sampling" not in vars(self):
+            return False
+        return not any(draw == Draw() or draw.n_draws == OTHER_ROWS for draw in self._draws)
+
+    def _has(self, name: str) -> bool:
+        if name != "estimators_samples_":
+            return super()._has(name)
+        try:
+            return self._knows_samples()
+        except ValueError:  # the members make no forest
+            return False
 
     def _fitted_member(self, tree: Any, draw: Draw) -> Any:
         member = self.estimator
         if draw != Draw():
             member.random_state = seed_of_tree(draw.seed, draw.number)
         n_tried = feature_count(self.max_features, len(tree.schema.kinds))
-        return member._finish({"model_": tree, "max_features_": n_tried})
+        origin = _Origin(tree, draw, vars(self).get("_sampling"))
+        return member._finish({"model_": tree, "max_features_": n_tried, "_origin": origin})
 
     def __len__(self) -> int:
         has_members = "_estimators" in vars(self)
@@ -151,10 +218,9 @@ class OfMembers(OfTrees):
         return "model_" in vars(self) or "_estimators" in vars(self)
 
     def __getstate__(self) -> dict[str, Any]:
-        if "_estimators" in vars(self):
-            self._follow_members()
-        state = super().__getstate__()
-        return {name: state[name] for name in state if name not in ("_estimators", "_voters")}
+        fitted = {"_draws": self._draws} if self.__sklearn_is_fitted__() else {}
+        state = super().__getstate__() | fitted
+        return {name: state[name] for name in state if name not in ("_estimators", "_followed")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
@@ -162,23 +228,42 @@ class OfMembers(OfTrees):
             # In the first release's pickles, a tree's number is its place.
             self._draws = [Draw(*(*draw, place)[:3]) for place, draw in enumerate(state["_draws"])]
 
-    def _follow_members(self) -> None:
-        """Rebuild the forest, if the members' trees are no longer those that it was made of."""
-        members, voters = self._estimators, vars(self).get("_voters", [])
+    def _fitted_lineup(self) -> _Lineup:
+        if "model_" not in vars(self):
+            raise AttributeError(f"This {type(self).__name__} has no model_ until it is fitted.")
+        return _Lineup(vars(self)["model_"], vars(self)["_draws"])
+
+    def _lineup(self) -> _Lineup:
+        if (members := vars(self).get("_estimators")) is None:
+            return self._fitted_lineup()
         trees: list[Any] = [getattr(member, "model_", None) for member in members]
         if not trees:
             raise ValueError("estimators_ is empty, and a forest needs at least one tree.")
-        if list(map(id, trees)) == [id(tree) for tree, _ in voters]:
-            return
-        forest, known = self._forest_of(trees), {id(tree): draw for tree, draw in voters}
-        if "model_" not in vars(self):
-            self._finish({"model_": forest})
-        draws = [known.get(id(tree), Draw()) for tree in trees]
-        voters = list(zip(trees, draws, strict=True))
-        self.__dict__.update(model_=forest, _draws=draws, _estimators=members, _voters=voters)
+        if "model_" in vars(self) and _are_trees_of(trees, vars(self)["model_"]):
+            return self._fitted_lineup()
+        followed = vars(self).get("_followed")
+        if followed is None or not _are_same(trees, followed[0]):
+            forest = self._forest_of(members, trees)
+            if "model_" not in vars(self):
+                self._finish({"model_": forest, "_estimators": members})
+            followed = trees, _Lineup(forest, list(map(self._draw_of, members)))
+            self._followed = followed
+        return followed[1]
 
-    def _forest_of(self, trees: Sequence[Any]) -> Any:
-        for place, (member, tree) in enumerate(zip(self._estimators, trees, strict=True)):
+    def _draw_of(self, member: Any) -> Draw:
+        """It is known if the member's tree drew from the rows that this forest was fitted on."""
+        origin: _Origin | None = vars(member).get("_origin")
+        if origin is None or origin.tree is not member.model_:
+            return Draw()
+        sampling = vars(self).get("_sampling")
+        if sampling is None or origin.sampling is None:
+            is_known = origin.tree.schema is vars(self)["model_"].schema
+        else:
+            is_known = origin.sampling.is_like(sampling)
+        return origin.draw if is_known else Draw()
+
+    def _forest_of(self, members: Sequence[Any], trees: Sequence[Any]) -> Any:
+        for place, (member, tree) in enumerate(zip(members, trees, strict=True)):
             if not isinstance(each_output(tree)[0], Tree) or tree.schema.task != self._task:
                 library = type(member).__module__.partition(".")[0]
                 raise ValueError(
@@ -194,18 +279,34 @@ class OfMembers(OfTrees):
                     f"{' and '.join(differences)}. Train it on the same columns, with categories "
                     "and classes declared alike."
                 )
-        # A member's tree lacks the targets that the forest kept for it.
-        places = {id(tree): place for place, (tree, _) in enumerate(vars(self).get("_voters", []))}
         how = (old[0].voting, old[0]._impurity) if old else (self.voting, self._impurity)
         outputs = []
         for k, schema in enumerate(schemas):
-            flats = [each_output(tree)[k]._flat for tree in trees]
-            stored = [
-                old[k]._trees[places[id(tree)]] if id(tree) in places else compact(flat)
-                for tree, flat in zip(trees, flats, strict=True)
-            ]
-            outputs.append(Forest._of(schema, stored, [Packed(flat, 0) for flat in flats], *how))
+            stored, packed = zip(*(_as_held(each_output(tree)[k]) for tree in trees), strict=True)
+            outputs.append(Forest._of(schema, list(stored), list(packed), *how))
         return join_outputs(outputs)
+
+
+def _as_held(tree: Tree) -> tuple[Compact, Packed]:
+    """What a forest holds of a tree. One that came from a forest brings its kept targets."""
+    return tree._in_forest or (compact(tree._flat), Packed(tree._flat, 0))
+
+
+def _are_same(first: Sequence[object], second: Sequence[object]) -> bool:
+    return len(first) == len(second) and all(map(operator.is_, first, second))
+
+
+def _are_trees_of(trees: Sequence[Any], model: Any) -> bool:
+    """Whether these are the forest's very own, in order and with all their outputs."""
+    forests = each_output(model)
+    stored = []
+    for tree in trees:
+        outputs = each_output(tree)
+        held = getattr(outputs[0], "_in_forest", None)
+        if held is None or len(outputs) != len(forests):
+            return False
+        stored.append(held[0])
+    return _are_same(stored, forests[0]._trees)
 
 
 def _differences(forest: list[Schema], member: list[Schema]) -> list[str]:

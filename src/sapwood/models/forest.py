@@ -15,7 +15,7 @@ from ..data.schema import Schema
 from .compact import Compact, expand, leaf_weights
 from .foreign import read_sklearn
 from .quantiles import find_quantiles, has_targets, index_targets, read_levels, without_targets
-from .shapley import Game
+from .shapley import Game, baseline
 from .storage.archive import Contents
 from .storage.tree_arrays import by_field
 from .tree import Tree
@@ -30,8 +30,19 @@ def pack_trees(trees: list[Compact], schema: Schema) -> list[Packed]:
 class _Trees(Sequence[Tree]):
     """Unpacks a tree when asked for it, so that the forest stays small."""
 
-    def __init__(self, schema: Schema, trees: list[Compact], impurity: str) -> None:
-        self._schema, self._trees, self._impurity = schema, trees, impurity
+    # Pickles name this class, and those of 0.1.0 hold just these three.
+    _schema: Schema
+    _trees: list[Compact]
+    _impurity: str
+    _packed: Sequence[Packed] | None = None
+
+    def __init__(
+        self, schema: Schema, trees: list[Compact], impurity: str, packed: Sequence[Packed] | None
+    ) -> None:
+        self._schema, self._trees, self._impurity, self._packed = schema, trees, impurity, packed
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_packed"}
 
     def __len__(self) -> int:
         return len(self._trees)
@@ -42,8 +53,12 @@ class _Trees(Sequence[Tree]):
     def __getitem__(self, index: slice) -> Sequence[Tree]: ...
     def __getitem__(self, index: int | slice) -> Tree | Sequence[Tree]:
         if isinstance(index, slice):
-            return _Trees(self._schema, self._trees[index], self._impurity)
-        return Tree._of(self._schema, expand(self._trees[index], self._schema), self._impurity)
+            packed = None if self._packed is None else self._packed[index]
+            return _Trees(self._schema, self._trees[index], self._impurity, packed)
+        stored = self._trees[index]
+        if self._packed is None:
+            return Tree._of(self._schema, expand(stored, self._schema), self._impurity)
+        return Tree._of_forest(self._schema, stored, self._packed[index], self._impurity)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Sequence):
@@ -114,7 +129,7 @@ class Forest(Walker):
     @property
     def trees(self) -> Sequence[Tree]:
         """The trees, in the order they vote."""
-        return _Trees(self._schema, self._trees, self._impurity)
+        return _Trees(self._schema, self._trees, self._impurity, self._walker.packed)
 
     @property
     def voting(self) -> str:
@@ -162,6 +177,13 @@ class Forest(Walker):
 
     @functools.cached_property
     def _game(self) -> Game:
+        return self._new_game()
+
+    @functools.cached_property
+    def _expected(self) -> Array:
+        return baseline(self._new_game())  # which alone is no reason to keep the game
+
+    def _new_game(self) -> Game:
         weights = list(map(leaf_weights, self._trees))
         return Game(self._schema, self._walker, weights, 0.0, self._hard)
 
@@ -205,14 +227,6 @@ class Forest(Walker):
         return self._of(self._schema, trees, list(self._walker.packed), self.voting, self._impurity)
 
     @functools.cached_property
-    def _unpacked(self) -> list[Tree]:
-        """The trees, kept for work that would otherwise unpack them all at each call."""
-        trees = list(self.trees)
-        for tree, packed in zip(trees, self._walker.packed, strict=True):
-            tree._ensemble = Ensemble([packed])
-        return trees
-
-    @functools.cached_property
     def _has_multiway_tests(self) -> bool:
         return any((tree.kind == KIND_MULTIWAY).any() for tree in self._trees)
 
@@ -220,12 +234,12 @@ class Forest(Walker):
         ends = self._stored_ends(matrix, n_jobs).astype(np.intp)
         # Only multiway tests have empty branches, which are not stored but have numbers.
         if self._has_multiway_tests:
-            for tree, column in zip(self._unpacked, ends.T, strict=True):
+            for tree, column in zip(self.trees, ends.T, strict=True):
                 column[:] = tree._public_numbers(column, matrix)
         return ends
 
     def _reasons(self, matrix: Array) -> dict[str, Any]:
-        return contributions(self._unpacked, matrix, self._hard)
+        return contributions(self.trees, matrix, self._hard)
 
     def _contents(self) -> Contents:
         settings = {"type": "forest", "voting": self.voting, "impurity": self._impurity}

@@ -14,7 +14,8 @@ def model_importances(model: Any, most_trees: int | None = None) -> Array:
     total = np.zeros(len(model.schema.kinds))
     by_tree = zip(*(output._members() for output in each_output(model)), strict=True)
     for outputs in itertools.islice(by_tree, most_trees):
-        total += _normalised(np.sum([own._stats.importances(own._impurity) for own in outputs], 0))
+        trees = (own._scratch_copy() for own in outputs)
+        total += _normalised(np.sum([own._stats.importances(own._impurity) for own in trees], 0))
     return _normalised(total)
 
 

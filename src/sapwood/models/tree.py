@@ -6,10 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from .._core.predict.packed_tree import Packed
+from .._core.predict.predictor import Ensemble
 from .._core.tree.flat_tree import KIND_LEAF, KIND_MULTIWAY, FlatTree
 from .._util import Array, check_flag, counted
 from ..data.schema import Schema
-from .compact import compact, expand, narrow
+from .compact import Compact, compact, expand, narrow
 from .counts import tree_from_counts
 from .foreign import read_sklearn
 from .nodes import Nodes
@@ -37,6 +39,7 @@ class Tree(StoredTree):
 
     _n_rows: int  # that it was grown on; 0 if unknown
     _growth: dict[str, Any] | None  # how it was grown, if that is known; see docs/format.md
+    _in_forest: tuple[Compact, Packed] | None = None  # of a forest's tree: what the forest holds
 
     def __init__(self) -> None:
         raise TypeError(
@@ -58,6 +61,31 @@ class Tree(StoredTree):
         self._schema, self._flat, self._c45, self._n_rows = schema, flat, c45, n_rows
         self._impurity, self._growth = impurity, growth
         return self
+
+    @classmethod
+    def _of_forest(cls, schema: Schema, stored: Compact, packed: Packed, impurity: str) -> Self:
+        """It takes no memory of its own until its nodes are read."""
+        self = cls.__new__(cls)
+        self._schema, self._in_forest, self._c45, self._n_rows = schema, (stored, packed), False, 0
+        self._impurity, self._growth = impurity, None
+        return self
+
+    @functools.cached_property
+    def _flat(self) -> FlatTree:  # type: ignore[override]
+        assert self._in_forest is not None  # any other tree is given its nodes
+        return expand(self._in_forest[0], self._schema)
+
+    @functools.cached_property
+    def _ensemble(self) -> Ensemble:
+        if self._in_forest is None:
+            return Ensemble([Packed(self._flat, self._tolerance)])
+        return Ensemble([self._in_forest[1]])
+
+    def _scratch_copy(self) -> Self:
+        """The same tree, for work whose tables are not to stay with this one."""
+        other = type(self).__new__(type(self))
+        vars(other).update(vars(self))
+        return other
 
     @classmethod
     def from_counts(
@@ -118,20 +146,21 @@ class Tree(StoredTree):
         return tree_rules(self, check_flag("missing", missing))
 
     def _repr_svg_(self) -> str | None:
-        return top_as_svg(self)
+        return top_as_svg(self._scratch_copy())
 
     def __str__(self) -> str:
         return self._text(None)
 
     def __repr__(self) -> str:
-        return f"<Tree: {self._size_text()}>"
+        return f"<Tree: {self._scratch_copy()._size_text()}>"
 
     def _size_text(self) -> str:
         leaves = counted(self.n_leaves, "leaf", "leaves")
         return f"{leaves}, {counted(self.n_nodes, 'node')}, depth {self.depth:,}"
 
     def _text(self, max_depth: int | None, node_ids: bool = False) -> str:
-        return f"{tree_text(self, max_depth, node_ids)}\n\n{self._size_text()}"
+        tree = self._scratch_copy()
+        return f"{tree_text(tree, max_depth, node_ids)}\n\n{tree._size_text()}"
 
     def _leaves(self, matrix: Array, n_jobs: int | None) -> Array:
         return self._public_numbers(self._stored_ends(matrix, n_jobs)[:, 0], matrix)

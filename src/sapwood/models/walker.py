@@ -25,7 +25,8 @@ _BRIEF_WALKS = 20_000
 class Member(Protocol):
     """One of a model's trees."""
 
-    _flat: FlatTree
+    @property
+    def _flat(self) -> FlatTree: ...
 
     @property
     def _ensemble(self) -> Ensemble: ...
