@@ -1,5 +1,6 @@
 """The web page, in a real browser."""
 
+import dataclasses
 import json
 import shutil
 
@@ -18,9 +19,11 @@ from sapwood import (
     DecisionTreeRegressor,
     ID3Classifier,
     RandomForestClassifier,
+    Tree,
     prune,
 )
 from sapwood.export import to_html
+from sapwood.models.stored_tree import StoredTree
 
 pytestmark = pytest.mark.filterwarnings("ignore::sapwood.DataWarning")
 
@@ -199,3 +202,45 @@ def test_refusals():
         to_html(RandomForestClassifier(2).fit(X, y))
     with pytest.raises(ValueError, match="not a pruning"):
         to_html(ID3Classifier(max_depth=1).fit(X, y), pruned=ID3Classifier().fit(X, y))
+
+
+@pytest.mark.parametrize("missing", ["separate", "most_common", "fractional"])
+def test_folded_empty_branches_answer_as_predict_does(opened, browser, monkeypatch, missing):
+    monkeypatch.setattr(StoredTree, "_folds_empty_branches", True)
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.choice(list("abcdefghijklmnop"), (200, 3)), columns=list("xyz"))
+    X = X.mask(rng.random(X.shape) < 0.1)
+    tree = ID3Classifier(missing=missing).fit(X[:100], rng.integers(3, size=100)).model_
+    find = opened(tree)
+    assert tree.n_nodes > 150
+    check_answers(browser, tree, X)
+    find("#search")[0].send_keys(f"#{(node := np.flatnonzero(tree.nodes.weight)[-1])}")
+    assert texts(find("#details h2"))[0].startswith(f"Node {node}:")
+    find("#unfold")[0].click()
+    assert any(text.endswith(" more") for text in texts(find(".number")))
+
+
+def test_a_rare_class_is_not_none(opened):
+    find = opened(Tree.from_counts("([99960,70] [99960,40] [0,30])"))
+    assert texts(find(".verdict")) == ["0 (99.93%)", "0 (99.96%)", "1 (100%)"]
+    assert texts(find("#details td"))[-1] == "0.07%"
+
+
+def test_a_column_that_no_node_tests_is_not_named(opened, browser):
+    X = pd.DataFrame({"secret": [f"patient {k % 7}" for k in range(40)], "x": np.arange(40) // 20})
+    tree = DecisionTreeClassifier().fit(X, X.x).model_
+    schema = dataclasses.replace(tree.schema, categories=((), None))
+    for own in (tree, Tree._of(schema, tree._flat, "gini")):
+        assert "patient" not in to_html(own, pruned=prune.PEP().prune(own))
+        opened(own)
+        check_answers(browser, own, X)
+
+
+def test_a_number_that_marks_a_missing_value_is_read_as_predict_reads_it(opened, browser):
+    X = pd.DataFrame({"x": [1, 2, 8, 9, None, None]})
+    tree = DecisionTreeClassifier().fit(X, list("aabbbb")).model_
+    schema = dataclasses.replace(tree.schema, missing_values=("-999", "?"))
+    tree = Tree._of(schema, tree._flat, "gini")
+    opened(tree)
+    found = browser.execute_script(TRY_ROWS, [["-999"], ["-998"]])
+    assert [json.loads(own[0]) for own in found] == tree.predict_proba([[-999], [-998]]).tolist()

@@ -9,7 +9,8 @@ import numpy as np
 from .._util import counted
 from ..export import to_text
 from ..models.importances import model_importances
-from ..models.phrases import show
+from ..models.nodes import count_branches
+from ..models.phrases import show, show_share
 from ..models.tree import Tree
 from ._common import aligned
 
@@ -38,7 +39,9 @@ def model_text(model: Any, max_depth: int | None = None, node_ids: bool = False)
         return to_text(model, max_depth=max_depth, node_ids=node_ids)
     if not isinstance(model, Tree) or model.n_nodes <= _MOST_LINES or not sys.stdout.isatty():
         return shortened(to_text(model, node_ids=node_ids))
-    n_levels = int(model._ancestry.depths[_SHOWN_LINES]) - 1
+    n_levels = _levels_that_fit(model)
+    if n_levels == model.depth:
+        return to_text(model, node_ids=node_ids)
     if n_levels < 1:  # the root alone has too many branches
         return f"{shortened(to_text(model, node_ids=node_ids))}\n\n{model._size_text()}"
     return (
@@ -46,6 +49,18 @@ def model_text(model: Any, max_depth: int | None = None, node_ids: bool = False)
         f"{counted(n_levels, 'level')} of {model.depth:,} fit here. To see the rest, {_PIPE}, or "
         "give sapwood show a --max-depth."
     )
+
+
+def _levels_that_fit(tree: Tree) -> int:
+    n_stored, n_shown = tree._flat.nodes["n_children"], count_branches(tree._flat)
+    if tree._folds_empty_branches:
+        n_shown = np.minimum(n_shown, n_stored + 1)
+    n_above = 1  # the stored nodes down to a level
+    for level in range(tree.depth):
+        if n_shown[:n_above].sum() >= _SHOWN_LINES:
+            return level
+        n_above = 1 + int(n_stored[:n_above].sum())
+    return tree.depth
 
 
 def importances(model: Any) -> dict[str, float]:
@@ -58,7 +73,7 @@ def importances(model: Any) -> dict[str, float]:
 
 
 def importance_text(shares: dict[str, float]) -> str:
-    rows = [(show(name), f"{share:.1%}") for name, share in shares.items() if share]
+    rows = [(show(name), show_share(share, 1)) for name, share in shares.items() if share]
     if not rows:
         return "No feature is important: no test removes any impurity."
     unused = len(shares) - len(rows)

@@ -1,12 +1,13 @@
 """What each branch of a test asks of a row. Text, rules, pictures and exports all start here."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from .._core.tree.flat_tree import KIND_CUT, KIND_MULTIWAY, MISSING_NO_BRANCH, FlatTree
+from .all_but import AllBut
 from .nodes import category_branches
 
 EMPTY = -1  # in place of a child that is not stored, and predicts as its parent
@@ -23,7 +24,7 @@ class Clause(NamedTuple):
     feature: int
     low: Bound | None = None
     high: Bound | None = None
-    categories: tuple[int, ...] | None = None  # empty, on any feature, if no known value will do
+    categories: Sequence[int] | None = None  # empty, on any feature, if no known value will do
     missing: bool = False
 
     def holds(self, value: float) -> bool:
@@ -61,7 +62,8 @@ def merged(clauses: Iterable[Clause]) -> tuple[Clause, ...]:
     """One clause for each feature, in the order of their first mention."""
     found: dict[int, Clause] = {}
     for clause in clauses:
-        found[clause.feature] = found.get(clause.feature, clause).meet(clause)
+        earlier = found.get(clause.feature)
+        found[clause.feature] = clause if earlier is None else earlier.meet(clause)
     return tuple(found.values())
 
 
@@ -97,8 +99,36 @@ def branches(tree: FlatTree, index: int, *, exact: bool) -> list[Branch]:
     return list(map(Branch, clauses, children))
 
 
+def folded_branches(tree: FlatTree, index: int, *, exact: bool) -> dict[int, Branch]:
+    """As `branches`, by number, but one stands for all the categories whose branches are empty.
+
+    It has the number of the first of them. So the work follows the stored nodes alone.
+    """
+    node = tree.nodes[index]
+    if node["kind"] != KIND_MULTIWAY:
+        return dict(enumerate(branches(tree, index, exact=exact)))
+    feature, missing = int(node["feature"]), int(node["missing"])
+    listed = tree.members[node["start"] : node["start"] + node["size"]].tolist()
+    n, found = int(tree.n_categories[feature]), {}
+    for place, number in enumerate(listed):
+        takes_missing = number == n or (place == missing and (exact or bool(node["saw_missing"])))
+        clause = Clause(feature, None, None, (number,) if number < n else (), takes_missing)
+        found[number] = Branch(clause, int(node["child"]) + place)
+    if n not in found and exact and missing == MISSING_NO_BRANCH:
+        found[n] = Branch(Clause(feature, categories=(), missing=True), EMPTY)
+    if empty := AllBut(range(n), tuple(number for number in listed if number < n)):
+        categories = empty if len(empty) > 1 else (empty[0],)
+        found[empty[0]] = Branch(Clause(feature, categories=categories), EMPTY)
+    return dict(sorted(found.items()))
+
+
 def joined(group: list[Branch]) -> Clause:
     """Any one of some branches of a multiway test."""
-    categories = sorted(c for branch in group for c in branch.clause.categories or ())
+    sets = [branch.clause.categories or () for branch in group]
+    listed = {c for own in sets if not isinstance(own, AllBut) for c in own}
+    categories: Sequence[int] = tuple(sorted(listed))
+    for own in sets:
+        if isinstance(own, AllBut):
+            categories = AllBut(own.items, tuple(c for c in own.absent if c not in listed))
     missing = any(branch.clause.missing for branch in group)
-    return Clause(group[0].clause.feature, None, None, tuple(categories), missing)
+    return Clause(group[0].clause.feature, None, None, categories, missing)

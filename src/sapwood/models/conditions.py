@@ -1,9 +1,11 @@
 """A clause in the user's own names and values."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ..data.cells import Category
 from ..data.schema import Schema
+from .all_but import AllBut
 from .branches import Bound, Clause
 from .phrases import show, show_threshold
 
@@ -18,7 +20,8 @@ class Condition:
     low, high : float or None
         `low < x <= high`, with the exact cuts. Times are in microseconds.
     categories : tuple or None
-        The value must be one of these. Empty if only a missing value will do.
+        The value must be one of these. Empty if only a missing value will do. Where a large tree
+        joins a test's empty branches, it is a read-only sequence.
     missing : bool
         Whether a missing value, or a category that training never saw, satisfies it.
     """
@@ -26,7 +29,7 @@ class Condition:
     feature: str
     low: float | None
     high: float | None
-    categories: tuple[Category, ...] | None
+    categories: Sequence[Category] | None
     missing: bool
     _text: str = field(repr=False, compare=False)
 
@@ -44,11 +47,16 @@ class Wording:
 
     def condition(self, clause: Clause) -> Condition:
         known = self.schema.categories[clause.feature] or ()
+        categories: Sequence[Category] | None = None
+        if isinstance(clause.categories, AllBut):
+            categories = AllBut(known, clause.categories.absent)
+        elif clause.categories is not None:
+            categories = tuple(known[c] for c in clause.categories)
         return Condition(
             self.schema.feature_names[clause.feature],
             clause.low.cut if clause.low else None,
             clause.high.cut if clause.high else None,
-            None if clause.categories is None else tuple(known[c] for c in clause.categories),
+            categories,
             clause.missing,
             self.text(clause),
         )
@@ -77,11 +85,16 @@ class Wording:
     def _threshold(self, clause: Clause, bound: Bound) -> str:
         return show_threshold(*bound, self.schema.kinds[clause.feature], self.tolerance)
 
-    def _among(self, feature: int, chosen: tuple[int, ...]) -> str:
+    def _among(self, feature: int, chosen: Sequence[int]) -> str:
         """By the categories that it lacks, if that is shorter."""
         known = self.schema.categories[feature] or ()
         negated = len(known) > len(chosen) > max(len(known) - len(chosen), 3)
-        listed = sorted(set(range(len(known))) - set(chosen)) if negated else chosen
+        if not negated:
+            listed = tuple(chosen)
+        elif isinstance(chosen, AllBut):
+            listed = chosen.absent
+        else:
+            listed = tuple(sorted(set(range(len(known))) - set(chosen)))
         words = [show(known[category]) for category in listed[: self.most]]
         if len(listed) == 1:
             return f"{'!=' if negated else '='} {words[0]}"

@@ -12,7 +12,7 @@ from .._util import Array, counted
 from ..data.schema import Schema
 from .branches import Clause
 from .conditions import Condition, Wording
-from .phrases import show, show_answer, show_value
+from .phrases import label_separator, show, show_answer, show_fraction, show_share, show_value
 from .rules import Rule
 
 _MOST_SHOWN = 10
@@ -28,7 +28,7 @@ class Step(NamedTuple):
     def __str__(self) -> str:
         if self.value is not None:
             return f"{self.condition} (it is {show_value(self.value)})"
-        taken = "" if self.share == 1 else f"; {self.share:.1%} goes this way"
+        taken = "" if self.share == 1 else f"; {show_share(self.share, 1)} goes this way"
         return f"{self.condition} (it is missing or unseen{taken})"
 
 
@@ -80,14 +80,16 @@ class Explanation:
         lines = [f"Prediction: {_verdict(self)}", self._heading]
         for k, path in enumerate(self.paths):
             if len(self.paths) > 1:
-                lines.append(f"With weight {path.weight:.3g}, {_verdict(path)}:")
+                lines.append(f"With weight {show_fraction(path.weight)}, {_verdict(path)}:")
             if self._node_ids and self.node_ids:
                 numbered = zip(self.node_ids[k], path.steps, strict=True)
                 lines += [f"  [{number}] {step}" for number, step in numbered]
             else:
                 lines += [f"  {step}" for step in path.steps]
         if ranked := sorted(self.votes.items(), key=lambda vote: -vote[1]):
-            lines.append("Votes: " + ", ".join(f"{show(label)} {n:,}" for label, n in ranked if n))
+            gap = label_separator(map(show, self.votes))
+            votes = (f"{show(label)}{gap}{n:,}" for label, n in ranked if n)
+            lines.append(f"Votes: {', '.join(votes)}")
         if self.contributions and not self.paths:
             lines += self._shares()
         return "\n".join(filter(None, lines))
@@ -95,19 +97,24 @@ class Explanation:
     __repr__ = __str__
 
     def _shares(self) -> list[str]:
-        form = "7.1%" if self.probabilities else "12.6g"
         amounts = [self.baseline, *self.contributions.values()]
         baseline, *amounts = (a[self.prediction] if self.probabilities else a for a in amounts)
         added = zip(amounts, map(show, self.contributions), strict=True)
         ranked = sorted((pair for pair in added if pair[0]), key=lambda pair: -abs(pair[0]))
         if rest := ranked[_MOST_SHOWN:]:
             ranked[_MOST_SHOWN:] = [(sum(pair[0] for pair in rest), counted(len(rest), "other"))]
-        lines = [f"  {amount:+{form}}  {name}" for amount, name in ranked]
-        return [f"  {baseline:{form}}  before any test", *lines]
+        rows = [(self._amount(baseline), "before any test")]
+        for amount, name in ranked:
+            rows.append((("-" if amount < 0 else "+") + self._amount(abs(amount)), name))
+        width = max(7 if self.probabilities else 12, *(len(figure) for figure, _ in rows))
+        return [f"  {figure:>{width}}  {name}" for figure, name in rows]
+
+    def _amount(self, amount: float) -> str:
+        return show_share(amount, 1) if self.probabilities else f"{amount:.6g}"
 
 
 def _verdict(of: Explanation | Route) -> str:
-    chance = f" ({of.probabilities[of.prediction]:.1%})" if of.probabilities else ""
+    chance = f" ({show_share(of.probabilities[of.prediction], 1)})" if of.probabilities else ""
     return show_answer(of.prediction) + chance
 
 

@@ -2,16 +2,22 @@
 
 import datetime as dt
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
 _USUAL_DIGITS = 6
+_ROUNDING = 1e-12  # a share that is this near to none or all differs by rounding alone
+_MOST_CHARACTERS = 1000  # of a name, which may be repeated on every line
 _TIME_UNITS = (("D", 86_400_000_000), ("s", 1_000_000), ("ms", 1_000), ("us", 1))
 
 
 def show(value: object) -> str:
     """A name or category, quoted if it could be misread or could move a terminal's cursor."""
     text = str(value)
+    if len(text) > _MOST_CHARACTERS:
+        half = _MOST_CHARACTERS // 2
+        text = f"{text[:half]} ... {text[-half:]}"
     clear = text and text.isprintable() and text == text.strip() and text[0] not in "'\""
     return text if clear and not any(mark in text for mark in ",{}") else repr(text)
 
@@ -28,6 +34,30 @@ def show_value(value: object) -> str:
     if isinstance(value, np.datetime64):
         return _show_time(int(value.astype(np.int64)), 0, "datetime")
     return str(value).removesuffix(".0") if isinstance(value, np.floating) else show(value)
+
+
+def show_share(share: float, digits: int) -> str:
+    """A percentage with `digits` decimals, or as many more as set it apart from none and all."""
+    return f"{share:.{_share_decimals(share, digits)}%}"
+
+
+def show_fraction(share: float) -> str:
+    """A share of 1 to three digits, or as many more as set it apart from 1."""
+    digits = _share_decimals(share, 1) + 2 if share > 0.5 else 3
+    return f"{share:.{digits}g}"
+
+
+def _share_decimals(share: float, least: int) -> int:
+    margin = min(abs(share), abs(1 - abs(share)))
+    if not _ROUNDING < margin < 1:
+        return least
+    exponent = int(f"{100 * margin:.0e}".partition("e")[2])
+    return max(least, -exponent)
+
+
+def label_separator(labels: Iterable[str]) -> str:
+    """What goes between a class and its figure: a colon, unless every class is plainly a word."""
+    return " " if all(label[-1:].isalpha() for label in labels) else ": "
 
 
 def show_weight(weight: float) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, overload
 
 from .conditions import Condition
-from .phrases import show_answer, show_weight
+from .phrases import show_answer, show_share, show_weight
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,9 +38,9 @@ class Rule:
         premise = f"if {self._premise()} then" if self.conditions else "always"
         figures = [f"coverage {show_weight(self.coverage)}"]
         if self.confidence == self.confidence:
-            figures.append(f"confidence {self.confidence:.1%}")
+            figures.append(f"confidence {show_share(self.confidence, 1)}")
         if self.estimated_error is not None:
-            figures.append(f"estimated error {self.estimated_error:.1%}")
+            figures.append(f"estimated error {show_share(self.estimated_error, 1)}")
         return f"{premise} {show_answer(self.prediction)} ({', '.join(figures)})"
 
     def _premise(self) -> str:

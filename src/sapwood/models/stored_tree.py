@@ -7,16 +7,18 @@ import functools
 
 import numpy as np
 
-from .._core.predict.packed_tree import Packed
-from .._core.predict.predictor import Ensemble, choose_classes
+from .._core.predict.predictor import choose_classes
 from .._core.tree.flat_tree import C45_TOLERANCE, KIND_LEAF, MISSING_SHARED, FlatTree
 from .._core.tree.node_stats import NodeStats
 from .._util import Array
-from .branches import EMPTY, Branch, branches
+from .branches import EMPTY, Branch, branches, folded_branches
 from .conditions import Wording
 from .nodes import count_branches, find_parents, number_nodes
 from .shapley import Game
 from .walker import Walker
+
+# With more empty branches than this, and than stored nodes, each test's are shown as one.
+_MOST_EMPTY_BRANCHES = 10_000
 
 
 class StoredTree(Walker):
@@ -59,10 +61,6 @@ class StoredTree(Walker):
         return NodeStats(self._flat)
 
     @functools.cached_property
-    def _ensemble(self) -> Ensemble:
-        return Ensemble([Packed(self._flat, self._tolerance)])
-
-    @functools.cached_property
     def _game(self) -> Game:
         weights = self._weights[self._flat.nodes["kind"] == KIND_LEAF]
         return Game(self._schema, self._ensemble, [weights], self._tolerance, False)
@@ -85,6 +83,17 @@ class StoredTree(Walker):
             best = int(np.argmax([k != EMPTY and self._fractions[k] for _, k in options]))
             options[best] = Branch(options[best].clause._replace(missing=True), options[best].child)
         return options
+
+    @property
+    def _folds_empty_branches(self) -> bool:
+        n_stored = self._flat.n_nodes
+        return self.n_nodes - n_stored > max(_MOST_EMPTY_BRANCHES, n_stored)
+
+    def _shown_branches(self, index: int, *, exact: bool) -> dict[int, Branch]:
+        """A test's branches as people are shown them, by their number. See `branches`."""
+        if self._folds_empty_branches:
+            return folded_branches(self._flat, index, exact=exact)
+        return dict(enumerate(branches(self._flat, index, exact=exact)))
 
     @functools.cached_property
     def _numbering(self) -> tuple[Array, Array]:

@@ -1,5 +1,5 @@
 "use strict";
-// The page of export/_html.py. A node is its index in the tree's `nodes`.
+// The page of export/_html.py. A node is its index in the lists of a tree's outline.
 // The tree's names and values reach the page only as text nodes, and never as markup.
 
 const data = JSON.parse(document.getElementById("data").textContent);
@@ -9,6 +9,7 @@ const ROW_HEIGHT = 28, INDENT = 18; // in pixels, as in tree.css
 const FIRST_ROWS = 60; // levels are unfolded at the start while they fit in this many
 const SPARE_ROWS = 150; // only the rows in sight are in the document, and this many on each side
 const MOST_CLASSES = 12; // in a list
+const ROUNDING = 1e-12; // a share that is this near to none or all differs by rounding alone
 
 const byId = (id) => document.getElementById(id);
 
@@ -40,6 +41,7 @@ function branchOf(tree, node, value) {
   if (Number.isNaN(value)) return tree.missing[node];
   if (node in tree.cut) return value <= Number(tree.cut[node]) ? 0 : 1;
   if (node in tree.subset) return tree.subset[node].includes(value) ? 0 : 1;
+  if (node in tree.listed) return tree.listed[node][value] ?? tree.unlisted[node];
   return node in tree.groups ? tree.groups[node][value] : value;
 }
 
@@ -66,11 +68,19 @@ function predict(tree, row) {
 
 // Words and colours
 
-const percent = (share) => `${Number((100 * share).toFixed(1))}%`;
+/** With one decimal, or as many more as set it apart from none and all. */
+function percent(share) {
+  const margin = Math.min(share, 1 - share);
+  const needed = margin > ROUNDING ? -Number((100 * margin).toExponential(0).split("e")[1]) : 1;
+  return `${(100 * share).toFixed(Math.max(needed, 1)).replace(/\.?0+$/, "")}%`;
+}
+
 const amount = (value) => String(Number(Math.abs(value) < 1000 ? value.toPrecision(6) : value.toFixed(3)));
 const weightFormat = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
 const count = (weight) => (weight > 0 && weight < 0.005 ? weight.toPrecision(2) : weightFormat.format(weight));
 const rowsText = (weight) => (weight === 1 ? "1 row" : `${weight ? count(weight) : "no"} rows`);
+const numberOf = (tree, node) => tree.number?.[node] ?? node; // its index in the tree's `nodes`
+const nameOf = (tree, node) => numberOf(tree, node) + (node in tree.nMore ? ` and ${count(tree.nMore[node])} more` : "");
 const answerOf = (outputs) => (isRegression ? amount(outputs[0]) : data.classes[likeliest(outputs)]);
 
 function verdictOf(outputs) {
@@ -158,7 +168,7 @@ function rowOf(node, place) {
   const fate = fateOf(node), share = view.lit.get(node), parent = tree.parent[node];
   const indent = element("span", "indent");
   indent.style.width = `${INDENT * view.depth[node]}px`;
-  const number = element("span", "number", `#${node}`, share < 1 ? `, ${percent(share)} of the row` : "");
+  const number = element("span", "number", `#${nameOf(tree, node)}`, share < 1 ? `, ${percent(share)} of the row` : "");
   if (fate) number.append(" ", element("span", "mark", fate === "cut" ? "pruned to a leaf" : "cut"));
   const row = element(
     "div",
@@ -193,7 +203,7 @@ function drawRows() {
 
 function showDetails() {
   const { tree, selected: node } = view, outputs = outputsOf(tree, node);
-  const parts = [element("h2", "", `Node ${node}: ${rowsText(tree.weight[node])}`)];
+  const parts = [element("h2", "", `Node ${nameOf(tree, node)}: ${rowsText(tree.weight[node])}`)];
   if (isRegression) {
     parts.push(element("p", "", `Standard deviation ${amount(tree.deviation[node])}`));
   } else {
@@ -213,7 +223,7 @@ function showDetails() {
   rule.append(element("li", "", element("b", "", ending), `${data.target} is ${verdictOf(outputs)}`));
   parts.push(rule);
   if (tree.kept) {
-    const words = node in tree.kept ? `In the pruned tree it is node ${tree.kept[node]}.` : "";
+    const words = node in tree.kept ? `In the pruned tree it is node ${numberOf(data.trees[0], tree.kept[node])}.` : "";
     parts.push(element("p", "note", fateOf(node) === "gone" ? "Pruning removed it." : words));
   }
   byId("details").replaceChildren(...parts);
@@ -278,7 +288,7 @@ function onKey(event) {
 /** Mark the matches, and go to the first (0), the next (1) or the one before (-1). */
 function search(step) {
   const query = byId("search").value.trim().toLowerCase(), { tree } = view;
-  const isMatch = (node) => query === `#${node}` || (node > 0 && tree.condition[node].toLowerCase().includes(query));
+  const isMatch = (node) => query === `#${numberOf(tree, node)}` || (node > 0 && tree.condition[node].toLowerCase().includes(query));
   const matches = query ? inOrder(() => true).filter(isMatch) : [];
   const place = step ? (matches.indexOf(view.selected) + step + matches.length) % matches.length : 0;
   view.matches = new Set(matches);
@@ -318,7 +328,7 @@ function fieldFor(feature) {
   const field = element(feature.kind === "nominal" ? "select" : "input", "");
   field.id = `value-${feature.index}`;
   if (feature.kind === "nominal") {
-    field.add(new Option("(missing, or another)", ""));
+    field.add(new Option(data.takesUnseen ? "(missing, or another)" : "(missing)", ""));
     feature.categories.forEach((name, code) => field.appendChild(new Option(name, code)));
   } else {
     Object.assign(field, { placeholder: `such as ${KINDS[feature.kind].example}`, autocomplete: "off" });
@@ -330,10 +340,11 @@ function fieldFor(feature) {
 function answer() {
   const row = new Map(), box = byId("answer");
   let problem = "", isBlank = true;
-  for (const { index, name, kind } of data.features) {
+  for (const { index, name, kind, missingNumbers } of data.features) {
     const field = byId(`value-${index}`), text = field.value.trim();
     row.set(index, text ? (KINDS[kind]?.read ?? Number)(text) : NaN);
     const isWrong = text !== "" && Number.isNaN(row.get(index));
+    if (missingNumbers.includes(row.get(index))) row.set(index, NaN);
     field.setAttribute("aria-invalid", isWrong);
     if (isWrong) problem ||= `Write ${name} like ${KINDS[kind].example}, or leave it empty.`;
     isBlank &&= !text;

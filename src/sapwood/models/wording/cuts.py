@@ -2,8 +2,8 @@
 
 import collections
 
-from ..._core.tree.flat_tree import KIND_LEAF
-from ..branches import EMPTY, branches
+from ..._core.tree.flat_tree import KIND_LEAF, KIND_MULTIWAY
+from ..branches import EMPTY, branches, folded_branches
 from ..stored_tree import StoredTree
 
 
@@ -16,16 +16,24 @@ def survivors(tree: StoredTree, pruned: StoredTree) -> dict[int, int]:
         old, new = waiting.pop()
         if pruned._flat.nodes["kind"][new] != KIND_LEAF:
             old = _find_test(tree, old, _test(pruned, new))
-            pairs = zip(
-                *(branches(t._flat, k, exact=True) for t, k in ((tree, old), (pruned, new))),
-                strict=False,
-            )
-            waiting += [(a.child, b.child) for a, b in pairs if EMPTY not in (a.child, b.child)]
+            before, after = _stored_children(tree, old), _stored_children(pruned, new)
+            waiting += [
+                (child, after[branch]) for branch, child in before.items() if branch in after
+            ]
         places[old] = new
     return places
 
 
+def _stored_children(tree: StoredTree, index: int) -> dict[int, int]:
+    """By the number of their branch."""
+    options = folded_branches(tree._flat, index, exact=False)
+    return {branch: child for branch, (_, child) in options.items() if child != EMPTY}
+
+
 def _test(tree: StoredTree, index: int) -> list[object]:
+    node = tree._flat.nodes[index]
+    if node["kind"] == KIND_MULTIWAY:
+        return [int(node["feature"])]
     options = branches(tree._flat, index, exact=False)
     return [
         (c.feature, c.high and c.high.cut, c.categories) for c, _ in options if c.categories != ()

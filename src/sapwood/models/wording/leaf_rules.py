@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core.tree.flat_tree import KIND_LEAF
-from ..branches import EMPTY, Clause, branches, merged
+from ..branches import EMPTY, Clause, merged
 from ..conditions import Condition
 from ..rules import Rule, TreeRules
 from ..stored_tree import StoredTree
@@ -26,7 +26,7 @@ def leaf_paths(tree: StoredTree, *, exact: bool, merge: bool) -> Iterator[Path]:
         if index == EMPTY or kinds[index] == KIND_LEAF:
             yield path
             continue
-        for clause, child in reversed(branches(tree._flat, index, exact=exact)):
+        for clause, child in reversed(tree._shown_branches(index, exact=exact).values()):
             longer = (*clauses, clause)
             waiting.append(Path(merged(longer) if merge else longer, child, index))
 

@@ -1,9 +1,10 @@
 """The way from the root to a node, in words, with one condition for each feature."""
 
 import dataclasses
+from collections.abc import Iterator
 
 from ..._core.tree.flat_tree import KIND_LEAF
-from ..branches import EMPTY, Clause, branches, merged
+from ..branches import EMPTY, Clause, branches, folded_branches, merged
 from ..conditions import Wording
 from ..stored_tree import StoredTree
 
@@ -24,21 +25,41 @@ def _joined(wording: Wording, terms: list[tuple[Clause, str]]) -> str:
 
 def all_paths(tree: StoredTree) -> list[str]:
     """Of each of the tree's `nodes`."""
+    paths = [ROOT] * tree.n_nodes
+    for number, _, path in _walk(tree, with_empty=True):
+        paths[number] = path
+    return paths
+
+
+def stored_paths(tree: StoredTree) -> list[str]:
+    """Of each stored node."""
+    paths = [ROOT] * tree._flat.n_nodes
+    for _, index, path in _walk(tree, with_empty=False):
+        paths[index] = path
+    return paths
+
+
+def _walk(tree: StoredTree, *, with_empty: bool) -> Iterator[tuple[int, int, str]]:
+    """Each node but the root: its number in `nodes`, its stored index, and its path."""
     wording = dataclasses.replace(tree._wording, most=_MOST_VALUES)
-    paths, kinds = [ROOT] * tree.n_nodes, tree._flat.nodes["kind"]
+    kinds = tree._flat.nodes["kind"]
     # Each entry: a stored node, and by feature the clause that its rows satisfy, with its words.
     waiting: list[tuple[int, dict[int, tuple[Clause, str]]]] = [(0, {})]
     while waiting:
         index, above = waiting.pop()
         if index == EMPTY or kinds[index] == KIND_LEAF:
             continue
-        for branch, (clause, child) in enumerate(branches(tree._flat, index, exact=False)):
+        if with_empty:
+            options = dict(enumerate(branches(tree._flat, index, exact=False)))
+        else:
+            folded = folded_branches(tree._flat, index, exact=False)
+            options = {number: own for number, own in folded.items() if own.child != EMPTY}
+        for branch, (clause, child) in options.items():
             if clause.feature in above:
                 clause = above[clause.feature][0].meet(clause)
             terms = above | {clause.feature: (clause, _term(wording, clause))}
-            paths[tree._child_id(index, branch)] = _joined(wording, list(terms.values()))
+            yield tree._child_id(index, branch), child, _joined(wording, list(terms.values()))
             waiting.append((child, terms))
-    return paths
 
 
 def path_through(tree: StoredTree, steps: list[tuple[int, int]]) -> str:

@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import html
+import itertools
 import math
 import textwrap
 from typing import NamedTuple
@@ -11,8 +12,9 @@ import numpy as np
 
 from ..._core.tree.flat_tree import KIND_LEAF
 from ..._util import Array, counted, import_extra
-from ..branches import EMPTY, branches, joined
-from ..phrases import show, show_answer, show_weight
+from ..all_but import AllBut
+from ..branches import EMPTY, folded_branches, joined
+from ..phrases import label_separator, show, show_answer, show_share, show_weight
 from ..stored_tree import StoredTree
 from .colours import OTHER, blend, class_colours, value_colour
 from .cuts import survivors
@@ -78,9 +80,10 @@ class _Box(NamedTuple):
     """One node of the picture, which may stand for several of the tree's."""
 
     nodes: list[int]  # stored ones, or EMPTY
-    ids: list[int]
+    ids: list[int]  # of many empty branches, only enough to show
     parent: int  # stored
     words: str  # on the edge that leads to it
+    n_branches: int = 1
     is_rest: bool = False  # it stands for the branches that there was no room for
 
 
@@ -90,6 +93,7 @@ class Drawing:
     def __init__(self, tree: StoredTree, pruned: StoredTree | None, node_ids: bool) -> None:
         self.tree, self.pruned, self.node_ids = tree, pruned, node_ids
         self.labels = list(map(show, tree.schema.classes.tolist()))
+        self.separator = label_separator(self.labels)
         self.colours = [] if tree.schema._regression else class_colours(tree)
         self.places = None if pruned is None else survivors(tree, pruned)
         self.wording = dataclasses.replace(tree._wording, most=_MOST_VALUES)
@@ -139,26 +143,36 @@ class Drawing:
         tree, kinds, index = self.tree, self.tree._flat.nodes["kind"], box.nodes[0]
         if not self._is_test(box):
             return []
-        options, groups = branches(tree._flat, index, exact=False), collections.defaultdict(list)
-        for number, (_, child) in enumerate(options):
+        options = folded_branches(tree._flat, index, exact=False)
+        covered = {
+            number: clause.categories if isinstance(clause.categories, AllBut) else [number]
+            for number, (clause, _) in options.items()
+        }
+        are_many = sum(map(len, covered.values())) > _MOST_BRANCHES
+        groups = collections.defaultdict(list)
+        for number, (_, child) in options.items():
             key: object = child
-            if len(options) > _MOST_BRANCHES and (child == EMPTY or kinds[child] == KIND_LEAF):
+            if are_many and (child == EMPTY or kinds[child] == KIND_LEAF):
                 node = np.array([index if child == EMPTY else child])
                 key = ("leaf", tree._answers(tree._outputs(node))[0])
             groups[key].append(number)
         children = []
         for numbers in groups.values():
             own = [options[number] for number in numbers]
-            words = self.wording.predicate(joined(own) if own[1:] else own[0].clause)
-            ids = [tree._child_id(index, number) for number in numbers]
-            children.append(_Box([b.child for b in own], ids, index, words.removeprefix("= ")))
+            clause = joined(own) if len(own) > 1 else own[0].clause
+            words = self.wording.predicate(clause).removeprefix("= ")
+            firsts = (itertools.islice(covered[number], _MOST_IDS + 1) for number in numbers)
+            ids = [tree._child_id(index, number) for number in sorted(itertools.chain(*firsts))]
+            n_branches = sum(len(covered[number]) for number in numbers)
+            children.append(_Box([branch.child for branch in own], ids, index, words, n_branches))
         if not is_limited or len(children) <= _MOST_BOXES:
             return children
         children.sort(key=lambda child: -self._weight(child))
         rest = children[_MOST_BOXES - 1 :]
         nodes, ids = [k for own in rest for k in own.nodes], [k for own in rest for k in own.ids]
-        words = counted(len(nodes), "other branch", "other branches")
-        return [*children[: _MOST_BOXES - 1], _Box(nodes, ids, index, words, True)]
+        n_rest = sum(own.n_branches for own in rest)
+        words = counted(n_rest, "other branch", "other branches")
+        return [*children[: _MOST_BOXES - 1], _Box(nodes, ids, index, words, n_rest, True)]
 
     def _weight(self, box: _Box) -> float:
         return float(self.tree._weights[[k for k in box.nodes if k != EMPTY]].sum())
@@ -270,7 +284,7 @@ class Drawing:
         widths = np.diff(np.rint(_BAR_WIDTH * counts[present].cumsum() / weight), prepend=0)
         words = [
             f'<FONT COLOR="{colours[c]}">&#9632;</FONT> '
-            f"{_markup(self.labels[c])} {counts[c] / weight:.0%}"
+            f"{_markup(self.labels[c])}{self.separator}{show_share(counts[c] / weight, 0)}"
             for c in sorted(present, key=lambda c: -counts[c])[:_MOST_SHARES]
         ]
         bar = _bar(list(colours.values()), widths.astype(int).tolist(), 7)

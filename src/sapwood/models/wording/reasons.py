@@ -1,5 +1,6 @@
 """The parts of an `Explanation` that come from following one row through trees."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from ..._core.predict.paths import spread_rows
 from ..._core.tree.flat_tree import KIND_LEAF
 from ..._util import Array
-from ..branches import branches
+from ..branches import EMPTY, Clause, folded_branches
 from ..explanation import Route, by_class, make_step
 from ..stored_tree import StoredTree
 
@@ -26,21 +27,33 @@ def _trails(tree: StoredTree, matrix: Array) -> list[tuple[list[int], float]]:
     return trails
 
 
+def _ways(tree: StoredTree, matrix: Array, node: int) -> dict[int, tuple[int, Clause]]:
+    """By stored child, its branch's number and clause. For EMPTY, those of the row's own value."""
+    feature = int(tree._flat.nodes["feature"][node])
+    value, found = float(matrix[0, feature]), {}
+    options = folded_branches(tree._flat, node, exact=math.isnan(value))
+    for number, (clause, child) in options.items():
+        if child != EMPTY or math.isnan(value):  # the branch for a missing value comes last
+            found[child] = number, clause
+        else:
+            found[child] = int(value), Clause(feature, categories=(int(value),))
+    return found
+
+
 def routes(tree: StoredTree, matrix: Array) -> dict[str, Any]:
     """An explanation's `paths` and `node_ids`."""
     found, node_ids, nodes = [], [], tree._flat.nodes
+    ways = functools.cache(functools.partial(_ways, tree, matrix))  # many trails may share a test
     for trail, weight in _trails(tree, matrix):
         steps, numbers = [], []
-        for node, child in zip(trail, [*trail[1:], None], strict=True):
+        for node, child in zip(trail, [*trail[1:], EMPTY], strict=True):
             if nodes["kind"][node] == KIND_LEAF:
                 break
             value = float(matrix[0, nodes["feature"][node]])
-            options = branches(tree._flat, node, exact=math.isnan(value))
             # A trail that ends at a test goes on down an empty branch.
-            takes = [c.holds(value) if child is None else k == child for c, k in options]
-            clause = options[takes.index(True)].clause
-            numbers.append(tree._child_id(node, takes.index(True)))
-            share = 1.0 if child is None or clause.holds(value) else float(tree._fractions[child])
+            number, clause = ways(node)[child]
+            numbers.append(tree._child_id(node, number))
+            share = 1.0 if child == EMPTY or clause.holds(value) else float(tree._fractions[child])
             steps.append(make_step(tree._wording, clause, matrix, share))
         found.append(
             Route(tuple(steps), weight, *tree._verdict(tree._outputs(np.array(trail[-1:]))))

@@ -1,7 +1,8 @@
 """A tree as indented text, a line for each branch."""
 
 from ..._core.tree.flat_tree import KIND_LEAF
-from ..branches import EMPTY, branches
+from ..all_but import AllBut
+from ..branches import EMPTY
 from ..phrases import show_answer, show_weight
 from ..stored_tree import StoredTree
 
@@ -34,8 +35,9 @@ def tree_text(tree: StoredTree, max_depth: int | None, node_ids: bool) -> str:
             continue
         if line:
             lines.append(line)
-        options = branches(tree._flat, index, exact=False)
-        for branch, (clause, child) in reversed(list(enumerate(options))):
-            number = f"[{tree._child_id(index, branch)}] " if node_ids else ""
+        options = tree._shown_branches(index, exact=False)
+        for branch, (clause, child) in reversed(options.items()):
+            more = ", ..." if isinstance(clause.categories, AllBut) else ""
+            number = f"[{tree._child_id(index, branch)}{more}] " if node_ids else ""
             waiting.append((number + wording.text(clause), child, depth + 1, index))
     return "\n".join(lines)
