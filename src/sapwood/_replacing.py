@@ -63,15 +63,16 @@ def _named_descriptor(path: str) -> int | None:
 
 @contextlib.contextmanager
 def _partial_file(target: Path) -> Iterator[IO[bytes]]:
-    mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else None
-    partial, descriptor = _claim(target, 0o666 if mode is None else mode)
+    old = target.stat() if target.exists() else None
+    # Until it has the old file's group, it is closed to the one that it was born with.
+    partial, descriptor = _claim(target, 0o666 if old is None else old.st_mode & stat.S_IRWXU)
     with contextlib.ExitStack() as held:
         try:
             with open(descriptor, "wb") as file:
                 if sys.platform != "win32":  # which cannot rename an open file
                     held.callback(os.close, os.dup(descriptor))  # keeps the lock
-                if mode is not None:
-                    os.chmod(partial, mode)  # the umask may have narrowed it
+                if old is not None:
+                    _keep_access(partial, descriptor, old)
                 yield file
                 file.flush()
                 os.fsync(descriptor)
@@ -80,6 +81,19 @@ def _partial_file(target: Path) -> Iterator[IO[bytes]]:
             with contextlib.suppress(OSError):
                 partial.unlink()
             raise
+
+
+def _keep_access(partial: Path, descriptor: int, old: os.stat_result) -> None:
+    """Give it the old file's group, owner and mode, as far as this user may."""
+    mode = stat.S_IMODE(old.st_mode)
+    if sys.platform != "win32":
+        with contextlib.suppress(OSError):
+            os.fchown(descriptor, -1, old.st_gid)  # which a member of the group may do
+            os.fchown(descriptor, old.st_uid, -1)  # which only root may do
+        if os.fstat(descriptor).st_gid != old.st_gid:
+            # What one group was allowed must not pass to another, which gets what anyone has.
+            mode = mode & ~stat.S_IRWXG | (mode & stat.S_IRWXO) << 3
+    os.chmod(partial, mode)
 
 
 def _claim(target: Path, mode: int) -> tuple[Path, int]:

@@ -1,6 +1,7 @@
 """Options and messages that several commands share."""
 
 import argparse
+import contextlib
 import csv
 import os
 import sys
@@ -70,9 +71,13 @@ def check_output(output: str | None, *inputs: str | None) -> None:
             raise ValueError(
                 f"{output!r} is inside the input folder {str(folder)!r}. Choose another place."
             )
-    for path in given + [other for named in given for other in companions(named)]:
-        if path.is_file() and os.path.isfile(output) and path.samefile(output):
-            raise ValueError(f"Writing {output!r} would replace the input. Choose another name.")
+    paths = given + [other for named in given for other in companions(named)]
+    files = [path.stat() for path in paths if path.is_file()]
+    if "-" in inputs:
+        with contextlib.suppress(OSError):  # it may have no descriptor
+            files.append(os.fstat(sys.stdin.fileno()))
+    if os.path.isfile(output) and any(os.path.samestat(own, os.stat(output)) for own in files):
+        raise ValueError(f"Writing {output!r} would replace the input. Choose another name.")
 
 
 def aligned(rows: Sequence[Sequence[str]], words: Collection[int] = (0,)) -> str:
