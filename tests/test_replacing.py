@@ -47,6 +47,34 @@ def test_the_mode_is_the_targets_from_the_start(tmp_path, wanted):
     assert mode(target) == wanted
 
 
+@pytest.fixture
+def of_another_group(tmp_path):
+    groups = {4242} if os.geteuid() == 0 else set(os.getgroups()) - {os.getegid()}
+    if not groups:
+        pytest.skip("this user has one group")
+    (target := tmp_path / "m").touch()
+    os.chown(target, -1, min(groups))
+    target.chmod(0o664)
+    return target
+
+
+def test_the_group_is_kept(of_another_group):
+    group = of_another_group.stat().st_gid
+    with replace_file(of_another_group) as file:
+        file.write(b"new")
+    assert (of_another_group.stat().st_gid, mode(of_another_group)) == (group, 0o664)
+
+
+def test_a_group_that_cannot_be_kept_leaves_its_rights_to_no_other(of_another_group, monkeypatch):
+    def refuse(*_):
+        raise PermissionError
+
+    monkeypatch.setattr(os, "fchown", refuse)
+    with replace_file(of_another_group) as file:
+        file.write(b"new")
+    assert (of_another_group.read_bytes(), mode(of_another_group)) == (b"new", 0o644)
+
+
 def test_overlapping_saves_each_leave_a_whole_file(tmp_path):
     def save(number):
         with replace_file(tmp_path / "m") as file:

@@ -127,23 +127,23 @@ def test_empty_cells_at_the_edges_of_a_file_with_no_header(sapwood, predict):
     train(sapwood, "9,1,p,a\n8,1,p,a\n7,5,p,b\n", "--no-header", "--ignore=1")
     assert predict("9,1,\n1,5,\n", "--no-header")[0].split()[1:] == ["a", "b"]
     assert predict("5,\n", "--no-header")[0].split()[1:] == ["b"]
-    assert "1 empty row, from line 1" in predict(",\n5,p\n", "--no-header")[1]
+    assert predict(",\n5,p\n", "--no-header")[0].split()[1:] == ["a", "b"]
     assert predict(",\n5,p\n", "--no-header", "--keep-empty-rows")[0].split()[1:] == ["a", "b"]
 
 
 def test_no_row_is_skipped_without_a_word(sapwood, predict):
     train(sapwood, "x,y\n1,a\n1,a\n5,b\n")
-    assert "1 empty row, from line 3" in predict("x\n5\n\n5\n")[1]
-    assert predict("x\n5\n\n5\n", "--keep-empty-rows")[0].split()[1:] == ["b", "a", "b"]
-    assert predict("x,z\n" + "1,2\nx,z\n" * 6 + ",\n5,2\n")[1].splitlines() == [
+    assert predict("x\n5\n\n5\n")[0].split()[1:] == ["b", "a", "b"]
+    assert predict("x\n5\n5\n\n", "--keep-empty-rows")[0].split()[1:] == ["b", "b", "a"]
+    assert predict("x,z\n" + "1,2\nx,z\n" * 6 + "5,2\n,\n")[1].splitlines() == [
         "sapwood: skipped the header again on line 3, and 5 more times",
-        "sapwood: skipped 1 empty row, from line 14; see --keep-empty-rows",
+        "sapwood: skipped 1 empty row, from line 15; see --keep-empty-rows",
     ]
 
 
 def test_a_model_of_an_array_takes_neither_a_row_nor_an_index_amiss(predict):
     ID3Classifier().fit(np.array([[1, 9], [5, 9.0]]), ["a", "b"]).model_.save("m")
-    assert "--no-header" in predict("1,9\n5,8\n", status=1)[1]
+    assert predict("1,9\n5,8\n")[0].split()[1:] == ["a", "b"]
     assert predict(pd.DataFrame([[5, 9], [1, 9]]).to_csv())[0].split()[1:] == ["b", "a"]
 
 

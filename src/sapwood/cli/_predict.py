@@ -9,7 +9,7 @@ from typing import IO, TYPE_CHECKING
 from ._answers import Answers, levels
 from ._common import check_output, listed, load_single, say
 from ._output import add_json, open_output
-from ._reading import FILE_HELP, add_dialect, open_for, say_notes
+from ._reading import FILE_HELP, add_dialect, has_known_label, open_for, say_notes
 from ._score import Score
 from ._suffixes import OBJECTS, promised_format, suffix
 from ._tables import ArrowWriter, JsonLinesWriter, JsonWriter, TableWriter, TextWriter
@@ -74,13 +74,13 @@ def run(arguments: argparse.Namespace) -> None:
     model = load_single(arguments.model)
     schema, score = model.schema, Score(model.schema)
     answers = Answers(model, arguments.probabilities, arguments.quantiles, arguments.shap)
-    reader = open_for(schema, arguments.file, arguments)
+    reader = open_for(schema, arguments.file, arguments, model=model, every_row=True)
     batches = reader.batches(arguments.keep)
     first = next(batches)
     if taken := first.kept.keys() & {"prediction", *answers.names}:
         raise ValueError(f"Cannot keep {taken.pop()!r}: the output has a column of that name.")
     mark = _input_mark(reader, first) if arguments.match_input else "."
-    remarker = Remarker(mark)
+    remarker, is_scored = Remarker(mark), False
     is_shown = sys.stderr.isatty() and not (arguments.output is None and sys.stdout.isatty())
     with (
         open_output(arguments.output) as file,
@@ -88,6 +88,7 @@ def run(arguments: argparse.Namespace) -> None:
         tqdm(unit=" rows", unit_scale=True, delay=1, leave=False, disable=not is_shown) as progress,
     ):
         for X, y, _, kept in itertools.chain([first], batches):
+            is_scored = is_scored or (y is not None and has_known_label(y, schema))
             if answers.has_decimals:
                 found = reader.conventions()["decimal"]
                 kept = {name: remarker.rewrite(name, own, found) for name, own in kept.items()}
@@ -97,7 +98,7 @@ def run(arguments: argparse.Namespace) -> None:
                 if y is not None:
                     score.add(y.iloc[rows], columns["prediction"])
     say_notes(reader.notes)
-    if score.n_rows:
+    if is_scored and score.n_rows:
         say(score.line("This file's"))
 
 

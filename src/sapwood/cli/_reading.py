@@ -20,9 +20,6 @@ FILE_HELP = (
     "CSV, Excel, Parquet or a folder of it, Feather, ARFF or C4.5; "
     "may be compressed (gz, bz2, xz, zip); - for standard input"
 )
-_FEWEST_NUMBERED_ROWS = 20
-# Numbers look like amounts past this many classes, or one to two rows in this many rows.
-_MOST_NUMBERED_CLASSES, _FEWEST_AMOUNTS = 20, 10
 
 
 class Labelled(NamedTuple):
@@ -30,6 +27,7 @@ class Labelled(NamedTuple):
     y: Any
     weights: Array | None
     conventions: dict[str, Any] | None = None  # of a training file, for the schema to remember
+    is_declared_numeric: bool = False  # the target, by an ARFF training file
 
     def take(self, rows: Array) -> "Labelled":
         weights = None if self.weights is None else self.weights[rows]
@@ -41,14 +39,15 @@ def add_dialect(parser: argparse.ArgumentParser, format_option: str = "--format"
     add = group.add_argument
     formats = ["csv", "excel", "parquet", "feather", "arff"]
     add(format_option, dest="file_format", choices=formats, help="whatever its suffix is")
-    add("--encoding", help="such as cp1250")
+    add("--encoding", help="such as cp1250; a saved model remembers it")
     add("--separator", metavar="CHAR", help=r"between cells; \t for a tab")
     add("--sheet", metavar="NAME", help="of a workbook")
     add("--no-header", dest="header", action="store_false", help="name the columns 1, 2 and so on")
-    add("--header-line", type=int, metavar="N", help="where the table starts")
+    add("--header-line", type=int, metavar="N", help="where the table starts, with its header")
     add("--decimal", choices=[".", ","], metavar="MARK", help="a point or a comma")
     add("--date-order", choices=DATE_ORDERS, help="of day, month and year, as in 01/02/2024")
     add("--keep-empty-rows", action="store_true", help="as rows with every value missing")
+    add("--keep-totals", action="store_true", help="read rows of totals and subtotals as data")
     add(
         "--missing-values",
         type=listed,
@@ -70,7 +69,7 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
     for option, effect in (
         ("--ignore", "leave these columns out"),
         ("--nominal", "read these columns as categories"),
-        ("--numeric", "read these columns as numbers"),
+        ("--numeric", "read these columns as numbers, even one that numbers the rows"),
     ):
         reading.add_argument(
             option, type=listed, action="extend", default=[], metavar="A,B", help=effect
@@ -107,20 +106,15 @@ def read_training(path: str, arguments: argparse.Namespace) -> Labelled:
         f"{counted(int(rows.X.isna().to_numpy().sum()), 'missing cell')}; "
         f"the target is {y.name!r}"
     )
-    kinds, numbering = collections.defaultdict(list), []
+    kinds = collections.defaultdict(list)
     for name, column in X.items():
         kinds[_kind(column)].append(name)
-        if _numbers_rows(column):
-            numbering.append(name)
     say("; ".join(f"{len(names):,} {kind}: {name_some(names, 4)}" for kind, names in kinds.items()))
-    if numbering:
-        warn(
-            f"{name_some(numbering)} looks like an identifier that numbers the rows; see --ignore.",
-            DataWarning,
-        )
-    if arguments.task is None:
-        _warn_of_amounts(rows.y)
-    return rows._replace(conventions=reader.conventions())
+    # Parquet and Feather, whose places are rows, store labels as numbers too.
+    is_declared = reader.layout.unit == "line" and reader.layout.declared.get(y.name) == "numeric"
+    return rows._replace(
+        conventions=reader.conventions(), is_declared_numeric=is_declared and _kind(y) == "numeric"
+    )
 
 
 def _kind(column: Any) -> str:
@@ -133,19 +127,6 @@ def _kind(column: Any) -> str:
     return {"M": "date", "m": "duration"}.get(dtype.kind, "nominal")
 
 
-def _warn_of_amounts(y: Any) -> None:
-    """Whole numbers can be classes, so nothing else would stop a tree with a leaf a price."""
-    if _kind(y) != "numeric" or (y.dtype.kind == "f" and (y != y.round()).any()):
-        return
-    n_classes = y.nunique()
-    if n_classes > _MOST_NUMBERED_CLASSES or _FEWEST_AMOUNTS <= len(y) < 2 * n_classes:
-        warn(
-            f"The target {y.name!r} is numbers, read as {n_classes:,} classes. "
-            "To predict an amount, give --task regression.",
-            DataWarning,
-        )
-
-
 def code_training(rows: Labelled, estimator: Any) -> Dataset:
     dataset = Dataset(
         rows.X, rows.y, sample_weight=rows.weights, task=estimator._task, n_jobs=estimator.n_jobs
@@ -155,17 +136,31 @@ def code_training(rows: Labelled, estimator: Any) -> Dataset:
 
 
 def open_for(
-    schema: Schema, path: str, arguments: argparse.Namespace, *, learning: bool = False
+    schema: Schema,
+    path: str,
+    arguments: argparse.Namespace,
+    *,
+    learning: bool = False,
+    model: Any = None,
+    every_row: bool = False,
 ) -> "ModelReader":
+    """If only the answers of a `model` are needed, the file may lack what it never tests."""
     from ..data.files._for_model import ModelReader
 
-    return ModelReader(path, _dialect(arguments), schema, learning=learning)
+    dialect = dataclasses.replace(_dialect(arguments), needs_every_row=every_row)
+    tested = None if model is None else lambda: model._tested
+    return ModelReader(path, dialect, schema, learning=learning, tested=tested)
 
 
 def read_features(path: str, schema: Schema, arguments: argparse.Namespace) -> Any:
     X = (reader := open_for(schema, path, arguments)).whole().X
     say_notes(reader.notes)
     return X
+
+
+def has_known_label(y: Any, schema: Schema) -> bool:
+    """If not, a score would only say that the labels are written in another way."""
+    return schema._regression or bool(y.isin(schema.classes.tolist()).any())
 
 
 def read_labelled(
@@ -175,14 +170,21 @@ def read_labelled(
     weights: str | None = None,
     *,
     learning: bool = False,
+    model: Any = None,
 ) -> tuple[Labelled, "ModelReader"]:
     """The labelled rows of another file, with each column read as in training."""
-    reader = open_for(schema, path, arguments, learning=learning)
+    reader = open_for(schema, path, arguments, learning=learning, model=model)
     X, y, found, _ = reader.whole(weights)
     say_notes(reader.notes)
     if y is None or y.isna().all():
         raise ValueError(
             f"{reader.source} has no usable column {schema.target or 'y'!r} of labels."
+        )
+    if not learning and not has_known_label(y, schema):
+        raise ValueError(
+            f"The model knows none of the labels in {reader.source}: it has "
+            f"{name_some(y.dropna().unique().tolist())}, and the classes are "
+            f"{name_some(schema.classes.tolist())}."
         )
     return _labelled(X, y, found, schema.target or "label"), reader
 
@@ -194,9 +196,10 @@ def read_held_out(
     weights: str | None = None,
     *,
     learning: bool = False,
+    model: Any = None,
 ) -> Labelled:
     """The same, where rows count alike unless the file has the column of `weights`."""
-    rows, reader = read_labelled(path, schema, arguments, weights, learning=learning)
+    rows, reader = read_labelled(path, schema, arguments, weights, learning=learning, model=model)
     if weights is not None and reader.match(weights):
         return rows
     if rows.weights is not None and learning:
@@ -213,13 +216,3 @@ def _labelled(X: Any, y: Any, weights: Array | None, target: str) -> Labelled:
         return Labelled(X, y, weights)
     say(f"dropped {counted(int((~kept).sum()), 'row')} with no {target!r}")
     return Labelled(X[kept], y[kept], None if weights is None else weights[kept])
-
-
-def _numbers_rows(column: Any) -> bool:
-    if column.dtype.kind != "i" or len(column) < _FEWEST_NUMBERED_ROWS:
-        return False
-    if not isinstance(column.dtype, np.dtype) and column.hasnans:
-        return False
-    values = column.to_numpy()
-    span = int(values.max()) - int(values.min())
-    return len(values) - 1 <= span < 1.05 * len(values) and bool(column.is_unique)

@@ -9,7 +9,7 @@ from ..models.phrases import show
 from ..models.tree import Tree
 from ._common import add_model, chosen_model
 from ._output import add_json, as_json
-from ._reading import add_dialect, read_features
+from ._reading import add_dialect, open_for, say_notes
 from ._splits import add_splits, print_splits, stray_options
 from ._terminal import add_looks, importance_text, importances, model_text, shortened
 
@@ -74,7 +74,9 @@ def _check_combination(arguments: argparse.Namespace) -> None:
 
 
 def _print_explanations(model: Any, arguments: argparse.Namespace) -> None:
-    X = read_features(arguments.explain, model.schema, arguments)
+    reader = open_for(model.schema, arguments.explain, arguments, model=model, every_row=True)
+    X = reader.whole().X
+    say_notes(reader.notes)
     if arguments.row is not None and not 1 <= arguments.row <= len(X):
         raise ValueError(f"--row must be from 1 to {len(X):,}.")
     for row in [arguments.row] if arguments.row else range(1, len(X) + 1):

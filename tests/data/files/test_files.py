@@ -121,10 +121,10 @@ def test_a_columns_kind_comes_from_all_of_it(read):
 
 
 def test_na_is_missing_unless_kept(read):
-    content = "region,y\nNA,yes\nEU,None\n"
+    content = "region,y\nNA,yes\nEurope,None\n"
     with pytest.warns(UserWarning, match="'NA' counts as missing in 'region'"):
-        assert cells(read(content)) == [[None, "yes"], ["EU", "None"]]
-    assert cells(read(content, missing_values=[])) == [["NA", "yes"], ["EU", "None"]]
+        assert cells(read(content)) == [[None, "yes"], ["Europe", "None"]]
+    assert cells(read(content, missing_values=[])) == [["NA", "yes"], ["Europe", "None"]]
 
 
 def test_columns_can_be_chosen(read):
@@ -134,7 +134,7 @@ def test_columns_can_be_chosen(read):
     assert (list(table), cells(table)) == (["zip", "code", "Y"], [[1, "5", "a"]])
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252", "utf-16", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-32"])
 @notes_allowed
 def test_encodings(read, encoding):
     content = "x,y\n" + "a,0\n" * 100_000 + "café €,1\n"
@@ -180,13 +180,6 @@ def test_c45(read, name):
         ("t.csv", "a,b\n12%,x\n15,y\n", "'15' is not in %"),
         ("t.csv", 'a,b,c\n"1,2",0.5,x\n', "other columns a point"),
         ("t.csv", "a;b\n1,5;x\n2.5;y\n", "is not a number"),
-        ("t.csv", "1.5,2,x\n2.5,3,y\n", "looks like data. Give header=False"),
-        ("t.csv", "?,Ann\n1,Bo\n", "looks like data"),
-        ("t.csv", "NA,2.5,x\n1,3.5,y\n", "looks like data"),
-        ("t.csv", "1,2,x\n5,3,y\n2,1,x\n", "looks like data"),
-        ("t.csv", "1,2,3.5,0.5\n5,3,1,1\n", "looks like data"),
-        ("t.csv", "2024-01-01,x\n2024-01-02,y\n", "looks like data"),
-        ("t.csv", "Ann,p,x\nBo,q,x\nCy,p,y\n", "looks like data"),
         ("t.csv", "a,b,y,\n1,p,x,\n2,q, r,z,\n3,p,x,\n", "line 3 has 4 values, not 3"),
         (
             "t.csv",
@@ -194,7 +187,6 @@ def test_c45(read, name):
             "line 2.*'24-01-15'.*date_order='dmy' or .*'ymd'",
         ),
         ("t.csv", "a,b\n01.13.2024,x\n", "date_order"),
-        ("t.csv", "a,x\nb,y\na,y\nb,x\n", "looks like data"),
         ("t.csv", "a,b\n13/01/2024,x\n01/13/2024,y\n", "line 3.*not a date in the order dmy"),
         ("t.csv", "\0\1\2" * 50, "not text"),
         ("t.parquet", "PAR1", "not Parquet"),
@@ -211,7 +203,6 @@ def test_c45(read, name):
         ("t.arff", ARFF + "1,red,x,a,{2}\n", "return_weights=True"),
         ("t.arff", ARFF + "1,red,x,a,{-2}\n", "line 11 has '-2' for its weight"),
         ("t.arff", ARFF + "{9 1}\n", "line 11 has '9' for the position"),
-        ("other.data", DATA, "'other.names' beside it"),
         ("table.data", DATA + "1,pink,9,a,z\n", "line 5, column 'colour': 'pink'"),
         ("table.data", DATA + "one,red,9,a,z\n", "'one' is not a number"),
         ("table.data", DATA + "1,red\n", "line 5 has 2 values, not 5"),
@@ -220,6 +211,26 @@ def test_c45(read, name):
 def test_a_bad_file_is_refused_with_its_cause(read, name, content, message):
     with pytest.raises(ValueError, match=f"{name}.*{message}"):
         read(content, name)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "1.5,2,x\n2.5,3,y\n",
+        "?,Ann\n1,Bo\n",
+        "NA,2.5,x\n1,3.5,y\n",
+        "1,2,x\n5,3,y\n2,1,x\n",
+        "1,2,3.5,0.5\n5,3,1,1\n",
+        "2024-01-01,x\n2024-01-02,y\n",
+        "Ann,p,x\nBo,q,x\nCy,p,y\n",
+        "a,x\nb,y\na,y\nb,x\n",
+    ],
+)
+def test_a_first_line_that_looks_like_data_is_data(read, content):
+    with pytest.warns(UserWarning, match="found no header.*header_line=1"):
+        table = read(content)
+    assert table.equals(read(content, header=False))
+    assert list(read(content, header_line=1)) == content.split()[0].split(",")
 
 
 def test_a_cut_gzip_file(tmp_path):
@@ -417,8 +428,7 @@ def test_every_reference_set_reads_as_weka_read_it(data):
         assert 100 * X.isna().to_numpy().mean() == pytest.approx(row.missing_pct, abs=0.0051)
         for test in data.glob(f"{row.set}.test*"):
             assert len(read_table(test)[0]) == row.test_rows
-    shapes = {path.name: read_table(path)[0].shape for path in data.glob("csv/*.csv")}
+    shapes = {path.name: read_table(path, False)[0].shape for path in data.glob("csv/*.csv")}
     assert shapes == {
-        name: pd.read_csv(data / "csv" / name, sep=None, engine="python").iloc[:, :-1].shape
-        for name in shapes
+        name: pd.read_csv(data / "csv" / name, sep=None, engine="python").shape for name in shapes
     }

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from . import _times
-from ._numbers import ANY_NUMBER, matches
+from ._numbers import matches
 from ._part import Part, end_to_end
 
 _MAX_ROWS, _MIN_COLUMNS = 5_000, 50
@@ -16,7 +16,7 @@ _MAX_ROWS, _MIN_COLUMNS = 5_000, 50
 _NUMBERS = [rf"-?\d+[{mark}](?:\d\d?|\d{{4,}})(?:e-\d+)?|-?0[{mark}]\d+" for mark in ".,"]
 _NUMBERS += [r"-?[1-9]\d{0,2}", r"-?(?:0|[1-9]\d{3,14})"]
 _NUMBERS += [rf"-?[1-9]\d{size}[{mark}]\d{{3}}" for mark in ".," for size in ("{0,2}", "{3,}")]
-_FORMS = [*_NUMBERS, rf"(?i:[-+]?nan)|{ANY_NUMBER}|{_times.DATE}|{_times.DURATION}", r"(?s:.*)"]
+_FORMS = [*_NUMBERS, rf"(?i:[-+]?nan)|{_times.MEASURED}", r"(?s:.*)"]
 _IRREGULAR, _WORD, _BLANK, _MARKER = range(len(_NUMBERS), len(_NUMBERS) + 4)
 
 

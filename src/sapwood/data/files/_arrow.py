@@ -1,7 +1,11 @@
 """Parquet and Feather, whose numbers, booleans and times stay as they are stored."""
 
 import contextlib
+import itertools
+import re
+import urllib.parse
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +16,9 @@ import pyarrow.feather
 import pyarrow.parquet
 
 from ._part import PART_CELLS, Layout, Part
+from ._vectors import spread, vector_size
+
+_FEWEST_ROWS = 256  # in a part
 
 
 def _kind(stored: Any) -> str:
@@ -50,44 +57,96 @@ def _plain(cells: Any) -> Any:
     return _text(cells) if _kind(cells.type) == "nominal" else cells
 
 
-def _open(file: Any, form: str) -> tuple[Any, Iterator[Any]]:
-    """The schema and the batches of rows. INT96 times past 2262 would overflow as nanoseconds."""
-    unit = {"coerce_int96_timestamp_unit": "us"}
+def _open_folder(folder: Path, parquet: Any) -> tuple[Any, list[str]]:
+    """With every part's columns, in types that hold them all; and its partition keys, as text."""
+    around = [folder, *folder.resolve().parents]
+    if any((place / "_delta_log").is_dir() for place in around) or any(folder.rglob("_delta_log")):
+        raise ValueError(
+            "it is a Delta table, whose files also hold deleted rows. Export its live rows, as "
+            "with deltalake.DeltaTable(path).to_pandas().to_parquet('table.parquet')"
+        )
+    parts = list(pyarrow.dataset.dataset(folder, format=parquet).get_fragments())
+    if not parts:
+        raise ValueError("it has no Parquet files")
+    try:
+        schemas = [part.physical_schema for part in parts]
+        stored = pa.unify_schemas(schemas, promote_options="permissive")
+    except pa.ArrowTypeError as error:
+        raise ValueError(f"its files disagree on a column's type ({error})") from None
+    paths = (Path(part.path).relative_to(folder).as_posix() for part in parts)
+    found = (urllib.parse.unquote(key) for p in paths for key in re.findall("([^/=]+)=[^/]*/", p))
+    keys = [key for key in dict.fromkeys(found) if key not in stored.names]
+    texts = pa.schema([(key, pa.string()) for key in keys])
+    schema = pa.schema([*stored, *texts], stored.metadata)
+    hive = pyarrow.dataset.partitioning(texts, flavor="hive")
+    return pyarrow.dataset.dataset(folder, schema, parquet, partitioning=hive), keys
+
+
+def _open(file: Any, form: str) -> tuple[Any, Iterator[Any], list[str]]:
+    """The schema, the batches of rows, and any partition keys."""
+    unit = {"coerce_int96_timestamp_unit": "us"}  # as nanoseconds, times past 2262 would overflow
     if form == "parquet":
         source = pyarrow.parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False, **unit)
         schema = source.schema_arrow
-        return schema, source.iter_batches(PART_CELLS // max(len(schema), 1) + 1)
+        return schema, source.iter_batches(PART_CELLS // max(len(schema), 1) + 1), []
     if form == "feather":
-        source = pyarrow.dataset.dataset(pyarrow.feather.read_table(file))
+        source, keys = pyarrow.dataset.dataset(pyarrow.feather.read_table(file)), list[str]()
     else:
-        parquet = pyarrow.dataset.ParquetFileFormat(**unit)
-        source = pyarrow.dataset.dataset(file, format=parquet, partitioning="hive")
-    return source.schema, source.to_batches(batch_size=PART_CELLS // max(len(source.schema), 1) + 1)
+        source, keys = _open_folder(Path(file), pyarrow.dataset.ParquetFileFormat(**unit))
+    size = PART_CELLS // max(len(source.schema), 1) + 1
+    return source.schema, source.to_batches(batch_size=size), keys
+
+
+def _lay_out(schema: Any, first: Any, keys: list[str]) -> Layout:
+    """`first` is the first batch. Partition keys declare no kind, and are read as CSV's cells."""
+    # The order of the frame that pandas wrote. It stores the index last, as a folder does its
+    # partition keys, where they would be taken for the target.
+    written = schema.pandas_metadata or {}
+    index = [name for name in written.get("index_columns", []) if isinstance(name, str)]
+    order = [*index, *(column["field_name"] for column in written.get("columns", []))]
+    place = {name: j for j, name in enumerate(dict.fromkeys(order))}
+    names = sorted(schema.names, key=lambda name: place.get(name, len(place)))
+    names = [name for name in names if not name.startswith("__index_level_")]
+    layout = Layout(names, {f.name: _kind(f.type) for f in schema if f.name not in keys})
+    for name in names:
+        if size := vector_size(first[name]):
+            layout.vectors[name] = [f"{name}[{k}]" for k in range(size)]
+            layout.declared |= dict.fromkeys(layout.vectors[name], "numeric")
+    names = [own for name in names for own in (name, *layout.vectors.get(name, ()))]
+    return Layout(names, layout.declared, unit="row", vectors=layout.vectors)
+
+
+def _part(batch: Any, layout: Layout, n_done: int) -> Part:
+    columns = {}
+    for name, cells in zip(batch.schema.names, batch.columns, strict=True):
+        if pa.types.is_dictionary(cells.type):
+            levels = cells.dictionary.drop_null()
+            is_typed = _kind(levels.type) in ("numeric", "boolean")
+            listed = (levels if is_typed else _text(levels)).to_pylist()
+            known = layout.declared[name] if n_done else []
+            layout.declared[name] = list(dict.fromkeys([*known, *listed]))
+        columns[name] = _plain(cells)
+        if elements := layout.vectors.get(name):
+            columns.update(zip(elements, spread(cells, name, len(elements)), strict=True))
+    places = n_done + 1 + np.arange(len(batch))
+    return Part(layout, [columns[name] for name in layout.names], places)
 
 
 def read_arrow(file: Any, form: str) -> Iterator[Part]:
     """`form` is "parquet", "feather", or "folder" for a folder of Parquet files."""
     try:
-        (schema, batches), n_done = _open(file, form), 0
-        # The order of the frame that pandas wrote. It stores the index last, as a folder does its
-        # partition keys, where they would be taken for the target.
-        written = schema.pandas_metadata or {}
-        index = [name for name in written.get("index_columns", []) if isinstance(name, str)]
-        order = [*index, *(column["field_name"] for column in written.get("columns", []))]
-        place = {name: j for j, name in enumerate(dict.fromkeys(order))}
-        names = sorted(schema.names, key=lambda name: place.get(name, len(place)))
-        names = [name for name in names if not name.startswith("__index_level_")]
-        layout = Layout(names, {field.name: _kind(field.type) for field in schema}, unit="row")
-        for batch in batches:
-            for name in names:
-                if pa.types.is_dictionary(batch[name].type):
-                    known = layout.declared[name] if n_done else []
-                    listed = _text(batch[name].dictionary).to_pylist()
-                    layout.declared[name] = list(dict.fromkeys([*known, *listed]))
-            yield Part(
-                layout, [_plain(batch[name]) for name in names], n_done + 1 + np.arange(len(batch))
-            )
+        schema, batches, keys = _open(file, form)
+        if (first := next(filter(len, batches), None)) is None:
+            return
+        layout, n_done = _lay_out(schema, first, keys), 0
+        step = max(PART_CELLS // max(len(layout.names), 1) + 1, _FEWEST_ROWS)  # vectors widen it
+        for batch in itertools.chain([first], batches):
+            for start in range(0, len(batch), step):
+                yield _part(batch.slice(start, step), layout, n_done + start)
             n_done += len(batch)
     except (pa.ArrowException, OSError) as error:
+        # Decompressors and threads report a lack of memory in their own words.
+        if isinstance(error, MemoryError) or re.search("(?i)alloc|memory|launch", str(error)):
+            raise MemoryError from None
         what = "Feather" if form == "feather" else "Parquet"
         raise ValueError(f"it is not {what} that can be read ({error})") from None

@@ -4,13 +4,14 @@ In both, `|` starts a comment, `\\` makes the next character ordinary, commas se
 and a full stop at the end of an entry is optional.
 """
 
+import io
 import itertools
 import re
 from collections.abc import Iterator
 
-from ._part import PART_CELLS, Layout, Part
+from ._part import LONGEST_ROW, PART_CELLS, TOO_LONG, Layout, Part
 
-_BEFORE_COMMENT = re.compile(r"(?:[^|\\]|\\.?)*")
+_BEFORE_COMMENT = re.compile(r"(?:[^|\\]|\\.?)*+")
 _ESCAPE = re.compile(r"\\(.)")
 _FULL_STOP = re.compile(r"(?<!\\)\.\s*$")
 # An entry that another follows on its line. The stops in "No. of doors" and "St. Louis" end none.
@@ -19,18 +20,33 @@ _ENTRY = re.compile(r"[^:,]*[:,].*?(?=(?<!\\)\.\s+[^,:.]*:)|[^.\s].*")
 
 def _entries(lines: Iterator[str]) -> Iterator[tuple[int, str]]:
     """Each entry and its first line. One goes on over lines that end in a comma or colon."""
-    entry, first = "", 0
+    entry, first = io.StringIO(), 0
     for number, line in enumerate(lines, 1):
         if "|" in line and (content := _BEFORE_COMMENT.match(line)):
             line = content.group()
-        if not entry:
-            first = number
-        entry = f"{entry} {line}".strip()
-        if entry and (entry[-1] not in ",:" or entry[-2:-1] == "\\"):
-            yield first, _FULL_STOP.sub("", entry) if entry[-1] == "." else entry
-            entry = ""
-    if entry:
-        yield first, entry
+        if not (line := line.strip()):
+            continue
+        first = first or number
+        if line[-1] in ",:" and line[-2:-1] != "\\":
+            entry.write(f"{line} ")
+            if entry.tell() > LONGEST_ROW:
+                raise ValueError(f"it {TOO_LONG}")
+            continue
+        if first < number:
+            line, entry = entry.getvalue() + line, io.StringIO()
+        yield first, _FULL_STOP.sub("", line) if line[-1] == "." else line
+        first = 0
+    if first:
+        yield first, entry.getvalue().strip()
+
+
+def declares_columns(names_lines: Iterator[str]) -> bool:
+    """Many a public .names file is only a description, in prose."""
+    classes, *features = [text for _, text in itertools.islice(_entries(names_lines), 100)] or [""]
+    if classes[:1].isdigit() and ":" in classes:  # as in "1. Title: Iris"
+        return False
+    n_declared = sum(":" in text for text in features or [classes])
+    return n_declared > len(features) / 2
 
 
 def _tidy(value: str) -> str:

@@ -25,6 +25,7 @@ from ._part import Part, end_to_end
 
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
 _SAMPLE = 200
+_MOST_LEVELS = 20  # of a scale such as 0, 1, 2, 3+
 
 
 @functools.lru_cache
@@ -48,6 +49,7 @@ class FileColumn:
             absent = pc.is_in(cells.cast(pa.float64(), safe=False), pa.array(self._numbered))
             self.raw = pc.if_else(absent, None, cells)
         self._plain = self._parse_plain()
+        self._numbers: dict[str, Any] = {}  # by decimal mark
 
     @functools.cached_property
     def cells(self) -> Any:
@@ -127,28 +129,57 @@ class FileColumn:
                 return order
         return None
 
-    def guess_kind(self) -> str:
+    @functools.cached_property
+    def _guess(self) -> tuple[str, Array | None]:
+        """The kind that the cells show, and which distinct texts are not of it, if any."""
         if self.cells.null_count == len(self.cells):
-            return "nominal"  # which takes whatever a later file has there
+            return "nominal", None  # which takes whatever a later file has there
         if self._plain is not None:
-            return "nominal" if self._has_padded_digits() else "numeric"
+            return "nominal" if self._has_padded_digits() else "numeric", None
         is_number = matches(self.texts, ANY_NUMBER + "|[-+]?(?:NAN|NaN|nan)")
         if is_number.all():
-            return "nominal" if matches(self.texts, r"0\d+").any() else "numeric"
+            return "nominal" if matches(self.texts, r"0\d+").any() else "numeric", None
         indices = self._distinct[0]
         counts, is_date = np.bincount(indices[indices >= 0]), matches(self.texts, _times.DATE)
         if is_date.all() or matches(self.texts, _times.DURATION).all():
-            return "datetime" if is_date.all() else "duration"
-        for fits, what in ((is_date, "date"), (is_number, "number")):
+            return "datetime" if is_date.all() else "duration", None
+        for fits, kind in ((is_date, "datetime"), (is_number, "numeric")):
             share, n_strays = counts[fits].sum() / counts.sum(), (~fits).sum()
             if share >= 0.9 or (share > 0.5 and n_strays <= 2 < fits.sum()):
-                self.refuse(
-                    ~fits,
-                    f"is not a {what}, though most of the column is",
-                    "missing_values",
-                    "nominal",
-                )
-        return "nominal"
+                return "nominal" if self._are_codes(~fits, counts) else kind, ~fits
+        return "nominal", None
+
+    def _are_codes(self, is_word: Array, counts: Array) -> bool:
+        """Whether words among whole numbers are no slips: as in 0, 1, 2, 3+; or as c168 is."""
+        if not matches(self.texts, r"-?\d+")[~is_word].all():
+            return False
+        words = self.texts.filter(is_word)
+        if len(counts) <= _MOST_LEVELS:
+            return bool((contain(words, r"\d") | (counts[is_word] > 1)).all())
+        return len(words) > 2 and bool(matches(words, r"\pL+\d+").all())
+
+    @property
+    def kind(self) -> str:
+        if isinstance(self.declared, list):
+            return "nominal"
+        return self.declared or self._guess[0]
+
+    @property
+    def strays(self) -> Array | None:
+        """Which distinct texts are words among numbers or dates, if any are."""
+        return None if self.declared is not None else self._guess[1]
+
+    def respelled_markers(self, *, dots: bool) -> list[str]:
+        """Those such as NuLL, and the dots of SAS and Stata, unless they stand among words."""
+        if self.declared is not None or self._plain is not None:
+            return []
+        lowered = [marker.lower() for marker in self._markers] + ([".", ".."] if dots else [])
+        is_marker = pc.is_in(pc.ascii_lower(self.cells), pa.array(lowered, pa.string()))
+        if not pc.any(is_marker).as_py():
+            return []
+        found = pc.unique(self.cells.filter(is_marker))
+        n_words = (~matches(self.texts, _times.MEASURED)).sum() - len(found)
+        return found.to_pylist() if 2 * n_words <= len(self.texts) - len(found) else []
 
     def _has_padded_digits(self) -> bool:
         cells = self.cells
@@ -161,6 +192,11 @@ class FileColumn:
         return bool(pc.any(is_padded).as_py())
 
     def numbers(self, mark: str) -> Any:
+        if mark not in self._numbers:
+            self._numbers[mark] = self._parse(mark)
+        return self._numbers[mark]
+
+    def _parse(self, mark: str) -> Any:
         if self._plain is not None and (mark == "." or not self.marks):
             numbers = self._plain
         elif mark != "," or (numbers := self._plain_but_for_commas) is None:
@@ -202,7 +238,10 @@ class FileColumn:
                 advice = f"Give {option('date_order', 'dmy')} or {option('date_order', 'mdy')}"
                 is_ambiguous = np.array(list(map(_times.is_ambiguous, texts)), bool)
                 self.refuse(is_ambiguous, f"could have its day or its month first. {advice}")
-            texts = [_times.iso(text, given, found) for text in texts]
+            written, texts = texts, [_times.iso(text, given, found) for text in texts]
+            if _times.straddles_centuries(written, texts):
+                is_early = np.array(texts) == min(texts)
+                self.refuse(is_early, "could be in either century. Write years with four digits")
         moments = _times.moments(texts)
         order = f" in the order {given or found}" if given or found else ""
         self.refuse(moments.isna(), f"is not a date{order}", "date_order", "nominal")
@@ -226,14 +265,20 @@ class FileColumn:
         texts = self.texts.to_pylist()
         if not isinstance(self.declared, list):
             return self.spread(texts)
-        levels = [level for level in dict.fromkeys(self.declared) if level not in self._markers]
-        codes = pd.Index(levels, dtype=object).get_indexer(pd.Index(texts, dtype=object))
+        levels = [level for level in self.declared if level not in self._markers]
+        levels = list(dict.fromkeys(levels))
+        written = pd.Index(pa.array(levels).cast(pa.string()).to_pylist(), dtype=object)
+        codes = written.get_indexer(pd.Index(texts, dtype=object))
         self.refuse(codes < 0, "is not among the declared values")
         return pd.Categorical.from_codes(np.append(codes, -1)[self._distinct[0]], pd.Index(levels))
 
     def spread(self, values: list[Any]) -> Array:
         """From a value for each distinct text, to one for each row."""
         return np.asarray(np.array([*values, None], object)[self._distinct[0]])
+
+    def rows_with(self, is_chosen: Array) -> Array:
+        """From a choice of distinct texts, to one of cells."""
+        return np.asarray(np.append(is_chosen, False)[self._distinct[0]])
 
     def by_name(self, values: Any) -> dict[str, Any]:
         """Each column's own stretch of the values."""
@@ -244,14 +289,16 @@ class FileColumn:
         absent = self.raw.filter(self.cells.is_null()).drop_null().cast(pa.string())
         return {text.strip() for text in pc.unique(absent).to_pylist()}
 
+    def place_of(self, faulty: Array) -> str:
+        """The first cell that has one of these distinct texts, for a message."""
+        (indices, texts), part = self._distinct, self._part
+        cell = int(self.rows_with(faulty).argmax())
+        column, row = divmod(cell, len(part.places))
+        place = f"{part.layout.unit} {part.places[row]}, column {self.names[column]!r}"
+        return f"{place}: {texts[indices[cell]].as_py()!r}"
+
     def refuse(self, faulty: Array, problem: str, *options: str) -> None:
         """If any of the distinct texts is faulty, name its first row and the options that help."""
         if faulty.any():
-            (indices, texts), part = self._distinct, self._part
-            cell = int(np.append(faulty, False)[indices].argmax())
-            column, row = divmod(cell, len(part.places))
             advice = f". Correct it, or see {' and '.join(map(option, options))}" if options else ""
-            raise ValueError(
-                f"{part.layout.unit} {part.places[row]}, column {self.names[column]!r}: "
-                f"{texts[indices[cell]].as_py()!r} {problem}{advice}"
-            )
+            raise ValueError(f"{self.place_of(faulty)} {problem}{advice}")

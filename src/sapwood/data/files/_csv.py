@@ -1,4 +1,4 @@
-"""Text with a comma, semicolon, tab or bar between the cells.
+"""Text with a comma, semicolon, tab, bar or spaces between the cells.
 
 Python's `csv` module says what a file means. A stretch of regular lines, where they would agree,
 goes through Arrow's parser instead, which is many times faster.
@@ -21,11 +21,13 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from ..._util import option
-from ._grid import HEAD_ROWS, Grid, Record
-from ._part import PART_CHARACTERS, Dialect, Part, composed
+from ._grid import HEAD_ROWS, Grid, Record, filled_width
+from ._part import LONGEST_ROW, PART_CHARACTERS, TOO_LONG, Dialect, Part, composed, folded
 
 _SEPARATORS = "\t;|,"  # on a tie, the one that is rarer inside cells
 _ODD_CELL = re.compile(r'[\t;|"]|\D,|,\D|,\d*,')  # has a separator, other than a decimal comma
+_LINED_UP = re.compile(r"\d  +-?\d")
+_MOST_ROW_LINES = 1 << 20
 _SAMPLE_CHARACTERS = 20_000
 _LAST_LINES = 10  # may hold notes
 _LIMIT_LOCK = threading.Lock()
@@ -43,10 +45,12 @@ def _long_cells() -> Iterator[None]:
 
 
 def _split(lines: Iterable[str], separator: str, *, strict: bool = False) -> Iterator[list[str]]:
+    if separator == " ":
+        lines = (line.replace("\t", " ").rstrip(" \n") + "\n" for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def _find_separator(lines: list[str]) -> str:
+def _find_separator(lines: list[str], wanted: frozenset[str]) -> str:
     """The one that gives the most rows of one length, and then the fewest odd-looking cells."""
     ends = itertools.accumulate(map(len, lines))
     sample = lines[: max(sum(end < _SAMPLE_CHARACTERS for end in ends), 3)]
@@ -60,8 +64,20 @@ def _find_separator(lines: list[str]) -> str:
         is_odd = [bool(_ODD_CELL.search(cell)) for row in rows for cell in row[:50]]
         return n_even / len(rows), -sum(is_odd) / max(len(is_odd), 1)
 
+    text, first = "".join(sample), next(filter(str.strip, lines))
     with _long_cells():
-        return max((s for s in _SEPARATORS if s == "," or s in "".join(sample)), key=evenness)
+        best = max((s for s in _SEPARATORS if s == "," or s in text), key=evenness)
+        if len(first.split()) < 2 or folded(first.replace('"', "")) in wanted:
+            return best
+        # Cells often have spaces, so these separate only where nothing else does as well.
+        share, tidiness = evenness(" ")
+        if tidiness < 0 or share < 0.75 or re.search(r",\s|\s,", text):
+            return best
+        if "\t" in text:
+            is_better = sum(bool(_LINED_UP.search(line)) for line in sample) > len(sample) / 2
+        else:
+            is_better = share > evenness(best)[0]
+        return " " if is_better else best
 
 
 def _is_well_quoted(lines: list[str], separator: str) -> bool:
@@ -76,6 +92,7 @@ def _records(
     """The records of `lines`, which `more` adds to if they end inside a quote."""
 
     def feed() -> Iterator[str]:
+        n_characters = 0
         while True:
             if len(fed) == len(lines):
                 lines.extend(_lines(more()))
@@ -84,6 +101,11 @@ def _records(
             if '\\"' in line and not _is_well_quoted([line], separator):  # as Spark writes them
                 doubled = re.sub(r'\\(["\\])', lambda m: '""' if m[1] == '"' else m[1], line)
                 line = doubled if _is_well_quoted([doubled], separator) else line
+            n_characters = len(line) + (n_characters if len(fed) > done else 0)
+            if n_characters > LONGEST_ROW or len(fed) - done > _MOST_ROW_LINES:
+                raise ValueError(
+                    f"line {n_before + done + 1} opens a quote that is not closed, or it {TOO_LONG}"
+                )
             fed.append(line)
             yield line
 
@@ -111,6 +133,8 @@ def _regular(text: str, grid: Grid) -> list[Any] | None:
     separator = str(grid.layout.separator)
     if not text or not separator.isascii() or text.startswith(' "'):
         return None
+    if separator == " " and any(odd in f"\n{text}" for odd in ("  ", "\n ", " \n", "\t")):
+        return None  # Arrow finds a cell between any two spaces
     if '"' in text and any(odd in text for odd in (f'{separator} "', '\n "', '  "', '\\"')):
         return None  # Arrow takes a quote after a space for text, and knows no backslash
     encoded, first_line = text.encode(), text[: text.index("\n")]
@@ -175,9 +199,13 @@ def read_csv(file: IO[str], dialect: Dialect, notes: list[str]) -> Iterator[Part
     if not text.strip():
         raise ValueError("it has no rows")
     if "\0" in text:
-        utf_16 = option("encoding", "utf-16")
-        raise ValueError(f"it is not text, as it has NUL characters. For UTF-16, give {utf_16}")
-    separator = dialect.separator or _find_separator(lines)
+        raise ValueError(
+            "it is not text, as it has NUL characters. For UTF-16 or UTF-32, name it with "
+            f"{option('encoding')}: utf-16-le, utf-16-be, utf-32-le or utf-32-be"
+        )
+    separator = dialect.separator or _find_separator(lines, dialect.wanted)
+    if separator == " " and not dialect.separator:
+        notes.append(f"took spaces for what separates the columns; see {option('separator')}")
     records = _records(lines, lambda: composed(file.readline()), separator, n_skipped)
     grid, n_done = Grid(records, dialect, notes, separator), n_skipped + len(lines)
     # The last records always wait for the next part, since they may turn out to end the file.
@@ -187,7 +215,7 @@ def read_csv(file: IO[str], dialect: Dialect, notes: list[str]) -> Iterator[Part
             regular = Part(grid.layout, columns, n_done + 1 + np.arange(len(columns[0])))
             yield Part.join([part(records, False), regular])
             records, text, n_done = [], text[end:], n_done + len(regular.places)
-        elif len(records) > HEAD_ROWS + _LAST_LINES:
+        elif len(records) > HEAD_ROWS + _LAST_LINES and filled_width(records[-_LAST_LINES - 1][1]):
             yield part(records[:-_LAST_LINES], False)
             records = records[-_LAST_LINES:]
         lines = _lines(text)

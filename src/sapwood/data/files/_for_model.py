@@ -2,19 +2,22 @@
 
 import dataclasses
 import decimal
+import functools
 import re
-from collections.abc import Collection, Iterator, Sequence
+import statistics
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from ..._util import Array, DataWarning, PathLike, name_some, warn
 from ..cells import Category, family
 from ..schema import Schema
 from ._column import FileColumn
-from ._part import Dialect, Part, composed
-from ._read import check_header, kind_of
+from ._part import Dialect, Part, composed, folded
 from ._reader import Reader
+from ._totals import without_totals
 
 
 class Batch(NamedTuple):
@@ -31,29 +34,48 @@ def _tidy(text: str) -> str:
 
 def _likeness(text: str) -> object:
     """What a spreadsheet leaves of a value that it saves again: TRUE for true, and 7 for 007."""
+    text = text.removesuffix(".") or text  # which ends each row of C4.5's files
     try:
         return decimal.Decimal(text.replace(",", ".")) if text[-1:].isdigit() else text.casefold()
     except decimal.InvalidOperation:
         return text.casefold()
 
 
+def _expecting(dialect: Dialect, schema: Schema) -> Dialect:
+    """With what the model knows of its training file, where nothing else is given."""
+    names = [*schema.feature_names, *([schema.target] if schema.target else [])]
+    places = [int(found[1]) for name in names if (found := re.fullmatch(r"column (\d+)", name))]
+    if dialect.missing_values is None:
+        dialect = dataclasses.replace(dialect, missing_values=schema.missing_values)
+    is_unicode = (schema.encoding or "").lower().startswith("utf")  # which shows for itself
+    return dataclasses.replace(
+        dialect,
+        date_order=dialect.date_order or schema.date_order,
+        wanted=frozenset(map(folded, schema.feature_names if dialect.needs_every_row else names)),
+        likely_headerless=len(places) == len(names),
+        likely_encoding=None if is_unicode else schema.encoding,
+        least_width=max([len(schema.kinds), *places[: len(schema.kinds)]]),
+    )
+
+
 class ModelReader(Reader):
-    """When `learning`, new values are expected, and a column that had none shows its kind."""
+    """When `learning`, new values are expected, and a column that had none shows its kind.
+
+    `tested` gives the features that the file must have; by default it must have all.
+    """
 
     def __init__(
-        self, path: PathLike, dialect: Dialect, schema: Schema, *, learning: bool = False
+        self,
+        path: PathLike,
+        dialect: Dialect,
+        schema: Schema,
+        *,
+        learning: bool = False,
+        tested: Callable[[], Collection[int]] | None = None,
     ) -> None:
-        if dialect.missing_values is None:
-            dialect = dataclasses.replace(dialect, missing_values=schema.missing_values)
-        dialect = dataclasses.replace(dialect, date_order=dialect.date_order or schema.date_order)
-        if not dialect.header:
-            places = (re.fullmatch(r"column (\d+)", name) for name in schema.feature_names)
-            width = max([len(schema.kinds), *(int(place[1]) for place in places if place)])
-            dialect = dataclasses.replace(dialect, least_width=width)
-        super().__init__(path, dialect)
+        super().__init__(path, _expecting(dialect, schema))
         self._expected_mark = schema.decimal
-        # Where columns are not found by name, nothing else shows that a header is one.
-        self._doubts_header = not schema.named
+        self._tested = tested
         self.schema, self._learning, self._warned = schema, learning, set[object]()
         self._spellings: dict[str, dict[object, str | None]] = {}
 
@@ -65,51 +87,64 @@ class ModelReader(Reader):
     def whole(self, weights: str | None = None) -> Batch:
         """`weights` names the column of the rows' weights, which the file may lack."""
         with self.blamed():
-            X, y, found, _ = self._convert(part := Part.join(list(self.parts())), ())
-            columns = [column.array for _, column in X.items()] + ([] if y is None else [y.array])
-            if name := weights and self.match(weights):
-                (column,) = self.columns(part, {name: ()})
-                self.learn({column: "numeric"})
-                columns.append(self.convert(column, "numeric"))
-            rows = slice(None) if y is None else self.without_total(part, columns)
-            X, y = X.iloc[rows], y if y is None else y.iloc[rows]
-            return Batch(X, y, self.weigh(part, rows, columns[-1], y, name) if name else found, {})
+            part = Part.join(list(self.parts()))
+            if self._found[1] and not self.dialect.needs_every_row:
+                part = without_totals(self, part)
+            batch = self._convert(part, ())
+            if not (name := weights and self.match(weights)):
+                return batch
+            (column,) = self.columns(part, {name: ()})
+            self.learn({column: "numeric"})
+            found = self.weigh(part, self.convert(column, "numeric"), batch.y, name)
+            return batch._replace(weights=found)
 
-    def _find_columns(self) -> tuple[list[str], str | None]:
-        schema, names = self.schema, self.layout.names
-        n_features, matched = len(schema.kinds), map(self.match, schema.feature_names)
-        if schema.named and (self.dialect.header or None not in matched):
-            if not self.dialect.header and len(names) == n_features:
-                return names, None
-            return list(map(self.find, schema.feature_names)), schema.target and self.match(
-                schema.target
-            )
-        if self.dialect.header and names[0] == "column 1" and len(names) > n_features:
+    @functools.cached_property
+    def _found(self) -> tuple[dict[int, str], str | None]:
+        """The file's column for each feature that it has, and for the target."""
+        schema, names, has_header = self.schema, self.layout.names, self.layout.has_header
+        n_features = len(schema.kinds)
+        # That a header is lacking is too weak a guess to hang the model's names on the columns.
+        may_count = not self.dialect.header or (not has_header and self.dialect.likely_headerless)
+        if schema.named and not may_count:
+            return self._find_by_name(), schema.target and self.match(schema.target)
+        if schema.named and len(names) != n_features and all(map(self.match, schema.feature_names)):
+            return self._find_by_name(), schema.target and self.match(schema.target)
+        if has_header and names[0] == "column 1" and len(names) > n_features:
             names = names[1:]  # with no name: a margin, or the index that pandas writes
         if len(names) == n_features or (len(names) == n_features + 1 and not schema.named):
-            return names[:n_features], "".join(names[n_features:])
+            return dict(enumerate(names[:n_features])), "".join(names[n_features:])
         raise ValueError(
             f"it has {len(names)} columns, and the model needs its {n_features} features, in order"
         )
 
+    def _find_by_name(self) -> dict[int, str]:
+        features = dict(enumerate(self.schema.feature_names))
+        absent = {j for j, name in features.items() if self.match(name) is None}
+        # A file with none of them is the wrong file, even for a model that tests nothing.
+        if self._tested and 0 < len(absent) < len(features):
+            spare = [features.pop(j) for j in sorted(absent.difference(self._tested()))]
+            self.notes.append(f"did without {name_some(spare)}, which the model never tests")
+        return {j: self.find(name) for j, name in features.items()}
+
     def _convert(self, part: Part, keep: Sequence[str]) -> Batch:
-        schema, (names, target) = self.schema, self._find_columns()
-        wanted = {name: known or () for name, known in zip(names, schema.categories, strict=True)}
+        schema, (names, target) = self.schema, self._found
+        wanted = {name: schema.categories[j] or () for j, name in names.items()}
         if len(wanted) < len(names):
-            twice = next(name for name in names if names.count(name) > 1)
+            twice = statistics.mode(names.values())
             raise ValueError(f"its column {twice!r} would stand for two of the model's features")
-        trained = dict(zip(names, schema.kinds, strict=True))
-        columns = self.columns(part, wanted, {name for name in names if trained[name] != "numeric"})
+        trained = {name: schema.kinds[j] for j, name in names.items()}
+        columns = self.columns(part, wanted, {n for n in trained if trained[n] != "numeric"})
         kinds = {c: self._kind(c, trained[c.name], wanted[c.name]) for c in columns}
-        if self._doubts_header and self.layout.guessed_header:
-            check_header(kinds, self)
-        self._doubts_header = False
         self.learn(kinds)
         values: dict[str, Any] = {}
         for column, kind in kinds.items():
             values |= column.by_name(self._convert_like(column, kind, wanted[column.name]))
-        features = zip(schema.feature_names, names, strict=True)
-        X = pd.DataFrame({feature: values[name] for feature, name in features}, copy=False)
+        gaps = np.full(len(part.places), None)
+        features = {
+            feature: values[names[j]] if j in names else gaps
+            for j, feature in enumerate(schema.feature_names)
+        }
+        X = pd.DataFrame(features, copy=False)
         cells = {name: part.columns[self.layout.places[name]] for name in map(self.find, keep)}
         kept = {name: list(own.to_pylist()) for name, own in cells.items()}
         return Batch(X, self._labels(part, target) if target else None, part.weights, kept)
@@ -133,7 +168,7 @@ class ModelReader(Reader):
         if kind != "nominal":
             return kind
         if self._learning and not known:
-            return kind_of(column)
+            return column.kind
         families = {family(type(value)) for value in known or ()}
         return {"numbers": "numeric", "booleans": "boolean"}.get("".join(families), "nominal")
 

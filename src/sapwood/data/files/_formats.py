@@ -10,7 +10,7 @@ from typing import IO
 from ..._util import PathLike, option
 from ._arff import read_arff
 from ._arrow import read_arrow
-from ._c45 import read_c45
+from ._c45 import declares_columns, read_c45
 from ._csv import read_csv
 from ._part import Dialect, Part, composed
 from ._source import COMPRESSED_SUFFIX, COMPRESSIONS, Source, open_source
@@ -58,25 +58,33 @@ def _lines(file: IO[str]) -> Iterator[str]:
     return map(composed, itertools.chain([file.readline().removeprefix("\ufeff")], file))
 
 
-def _format(source: Source, dialect: Dialect) -> str:
+def _format(path: PathLike, source: Source, dialect: Dialect) -> str:
     suffix = _suffix(source.name)
     form = next((f for f, start in _STARTS.items() if re.match(start, source.head)), None)
     if form not in (None, *_OPTIONS) or (not form and suffix in (".json", ".jsonl", ".xml")):
         raise ValueError(f"{form or suffix} files are not supported. Save the table as CSV")
-    is_plain = dialect.separator or dialect.header_line or not dialect.header
-    return form or (
-        "C4.5" if suffix in _C45_SUFFIXES and not is_plain else _SUFFIXES.get(suffix, "csv")
-    )
+    return form or ("C4.5" if _is_pair(path, dialect) else _SUFFIXES.get(suffix, "csv"))
 
 
-def _read_pair(path: Path, text: IO[str], encoding: str | None) -> Iterator[Part]:
+def _is_pair(path: PathLike, dialect: Dialect) -> bool:
+    """Most public .data files are plain tables, with no .names file in C4.5's format."""
+    if dialect.separator or dialect.header_line or not dialect.header:
+        return False
+    if _suffix(path) == ".names":
+        return True
+    if (names := next(filter(Path.exists, companions(Path(path))), None)) is None:
+        return False
+    with open_source(names) as source:
+        return declares_columns(_lines(source.text(dialect.encoding, dialect.likely_encoding)))
+
+
+def _read_pair(path: Path, text: IO[str], dialect: Dialect) -> Iterator[Part]:
     advice = f"If the .data file is a plain table, read it with {option('header', False)}"
     advice += f", or with {option('format', 'csv')} if it has a header"
     if (other := next(filter(Path.exists, companions(path)), None)) is None:
-        name = companions(path)[0].name if companions(path) else "its .names file"
-        raise ValueError(f"C4.5's format needs {name!r} beside it. {advice}")
+        raise ValueError(f"C4.5's format needs its other file beside it. {advice}")
     with open_source(other) as companion:
-        files = [_lines(companion.text(encoding)), _lines(text)]
+        files = [_lines(companion.text(dialect.encoding, dialect.likely_encoding)), _lines(text)]
         try:
             yield from read_c45(*(files[::-1] if _suffix(path) == ".names" else files))
         except ValueError as error:
@@ -96,17 +104,17 @@ def read_parts(path: PathLike, dialect: Dialect, notes: list[str]) -> Iterator[P
         yield from read_arrow(path, "folder")
         return
     with open_source(path) as source:
-        _check_options(form := dialect.format or _format(source, dialect), dialect)
+        _check_options(form := dialect.format or _format(path, source, dialect), dialect)
         if form in ("parquet", "feather"):
             yield from read_arrow(source.whole(), form)
         elif form == "excel":
             yield read_workbook(source.whole(), dialect, notes)
         else:
-            text = source.text(dialect.encoding)
+            text = source.text(dialect.encoding, dialect.likely_encoding)
             if dialect.encoding is None and not source.encoding.startswith("utf"):
                 notes.append(f"took the text for {source.encoding}; see {option('encoding')}")
             if form == "C4.5":
-                yield from _read_pair(Path(path), text, dialect.encoding)
+                yield from _read_pair(Path(path), text, dialect)
             else:
                 yield from (
                     read_csv(text, dialect, notes) if form == "csv" else read_arff(_lines(text))

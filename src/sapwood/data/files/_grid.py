@@ -1,9 +1,11 @@
 """Finds the table in a grid of cells that people made: under any title, and among empty rows."""
 
+import math
 import statistics
 from collections.abc import Sequence
 
 from ..._util import DataWarning, counted, option, warn
+from ._header import is_data
 from ._part import Dialect, Layout
 
 HEAD_ROWS = 100
@@ -42,7 +44,7 @@ def _has_row_names(rows: list[list[str]]) -> bool:
     return is_named and len(set(labels)) == len(labels) and (is_data or not is_header)
 
 
-def _find_top(head: Sequence[Record], has_header: bool) -> int:
+def find_top(head: Sequence[Record], has_header: bool) -> int:
     """The first record that is as much a part of the table as the others."""
     filled = [(index, row) for index, (_, row) in enumerate(head) if _n_filled(row)]
     length = statistics.mode(len(row) for _, row in reversed(filled))
@@ -73,35 +75,40 @@ class Grid:
         unit, least = "line" if separator else "row", dialect.header_line or 0
         if not any(_n_filled(row) for line, row in head if line >= least):
             raise ValueError("it has no rows")
-        has_row_names = dialect.header and _has_row_names([row for _, row in head])
+        has_header = dialect.header
+        has_row_names = has_header and _has_row_names([row for _, row in head])
         if has_row_names:
             top, head = 0, [(head[0][0], ["", *head[0][1]]), *head[1:]]
             notes.append("took the first cell of each row for its name, as R writes it")
         elif least:
             top = next(i for i, (line, row) in enumerate(head) if line >= least and _n_filled(row))
         else:
-            top = _find_top(head, dialect.header)
+            top = find_top(head, has_header)
+            if has_header and is_data([row for _, row in head[top:]], dialect):
+                has_header, top = False, find_top(head, False)
+                notes.append(
+                    f"found no header, as {unit} {head[top][0]} looks like data, so the columns "
+                    f"are numbered; if it is one, give {option('header_line', head[top][0])}"
+                )
             if titles := [row for _, row in head[:top] if _n_filled(row)]:
                 title = next(cell.strip() for cell in titles[0] if cell.strip())
                 above = f"all above {unit} {head[top][0]}"
                 notes.append(f"skipped {title!r} and {above}; see {option('header_line')}")
-        self.body, self.header = top + dialect.header, [cell.strip() for cell in head[top][1]]
-        if not dialect.header and not any(_n_filled(row) for _, row in head[:top]):
+        self.body, self.header = top + has_header, [cell.strip() for cell in head[top][1]]
+        if not has_header and not any(_n_filled(row) for _, row in head[:top]):
             self.body = 0  # the first rows may have every value missing
         # A row with a separator too many must not make a column of the trailing ones.
         widths = [filled_width(row) for _, row in head[top:] if len(row) <= len(self.header)]
-        self.width = min(max(*widths, dialect.least_width), len(self.header))
-        self.header = self.header[: self.width] if dialect.header else []
+        self.width = min(max(*widths, 0 if has_header else dialect.least_width), len(self.header))
+        self.header = self.header[: self.width] if has_header else []
         names = [
             name or f"column {j + 1}" for j, name in enumerate(self.header or [""] * self.width)
         ]
-        self.layout = Layout(
-            names, {}, separator, unit, dialect.header and not least, has_row_names
-        )
+        self.layout = Layout(names, {}, separator, unit, has_header, has_row_names)
 
     def rows(self, records: Sequence[Record], *, is_last: bool) -> list[Record]:
         """Those that hold data, without trailing separators."""
-        kept, unit = [], self.layout.unit
+        kept, empty, unit = [], [], self.layout.unit
         for line, row in records:
             if not (width := filled_width(row)):
                 # In a single column, a quoted empty cell is how a missing value is written.
@@ -109,7 +116,7 @@ class Grid:
                 if (is_row and self.dialect.keep_empty_rows) or (self.width == 1 and row == [""]):
                     kept.append((line, [""] * self.width))
                 elif max(len(row), 1) >= self.width:
-                    self.empty.append(line)
+                    empty.append(line)
             elif self.width > 1 and width <= self.width and self._is_header(row):
                 self.repeats.append(line)
             else:
@@ -117,6 +124,11 @@ class Grid:
         while is_last and kept and self._is_footnote(kept, records):
             line, row = kept.pop()
             warn(f"Skipped {row[0]!r}, on {unit} {line}, as a note under the table.", DataWarning)
+        if self.dialect.needs_every_row:
+            end = max((line for line, _ in kept), default=0) if is_last else math.inf
+            kept = sorted(kept + [(line, [""] * self.width) for line in empty if line < end])
+            empty = [line for line in empty if line > end]
+        self.empty += empty
         self.has_rows |= bool(kept)
         if is_last and (lines := self.repeats):
             more = f", and {counted(len(lines) - 1, 'more time')}" if lines[1:] else ""

@@ -15,6 +15,8 @@ from ..schema import DATE_ORDERS
 FORMATS = ("csv", "excel", "parquet", "feather", "arff")
 # About this much of a file is held at a time when predicting.
 PART_CHARACTERS, PART_CELLS = 1 << 22, 1 << 19
+LONGEST_ROW = 1 << 24  # in characters. A few compressed kilobytes can hold an endless one.
+TOO_LONG = f"has a row of more than {LONGEST_ROW:,} characters"
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,13 @@ class Dialect:
     decimal: str | None = None
     date_order: str | None = None
     keep_empty_rows: bool = False
+    keep_totals: bool = False
+    # What the caller expects of the file.
+    wanted: frozenset[str] = frozenset()  # names of columns, each `folded`
+    likely_headerless: bool = False
+    likely_encoding: str | None = None
     least_width: int = 0  # without a header, empty cells up to here are not trailing separators
+    needs_every_row: bool = False  # empty ones too, unless they trail the table
 
     def __post_init__(self) -> None:
         check_choice("format", self.format, (None, *FORMATS))
@@ -39,6 +47,7 @@ class Dialect:
         check_choice("date_order", self.date_order, (None, *DATE_ORDERS))
         check_flag("header", self.header)
         check_flag("keep_empty_rows", self.keep_empty_rows)
+        check_flag("keep_totals", self.keep_totals)
         if self.header_line is not None:
             check_integer("header_line", self.header_line, 1)
         if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
@@ -52,11 +61,12 @@ class Layout:
     names: list[str]
     # By column: a kind, "boolean", or the categories. A format that declares them
     # has its own mark for missing values, and its cells are taken as they are.
-    declared: dict[str, str | list[str]] = field(default_factory=dict)
+    declared: dict[str, str | list[Any]] = field(default_factory=dict)
     separator: str | None = None
     unit: str = "line"  # what a row's place is counted in
-    guessed_header: bool = False
+    has_header: bool = True
     has_row_names: bool = False  # as its first column
+    vectors: dict[str, list[str]] = field(default_factory=dict)  # with their elements' columns
 
     def __post_init__(self) -> None:
         self.places = {name: j for j, name in enumerate(self.names)}
@@ -64,7 +74,7 @@ class Layout:
             advice = f". If it has no header, give {option('header', False)}"
             raise ValueError(
                 f"more than one column is named {name_some(sorted(set(repeated)))}"
-                + (advice if self.guessed_header else "")
+                + (advice if self.separator else "")
             )
 
 
@@ -108,6 +118,11 @@ class Part:
 def end_to_end(columns: Sequence[Any]) -> Any:
     chunks = [chunk for cells in columns for chunk in getattr(cells, "chunks", [cells])]
     return pa.chunked_array(chunks, columns[0].type)
+
+
+def folded(name: str) -> str:
+    """What is left of a column's name whatever its letter case and spacing."""
+    return " ".join(composed(name).casefold().split())
 
 
 def composed(text: str) -> str:

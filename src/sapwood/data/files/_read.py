@@ -1,21 +1,22 @@
 """Reads a whole file to learn from, finding out what each column holds."""
 
-import re
+import dataclasses
+import shlex
 from collections.abc import Collection
 from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from ..._util import IN_COMMAND, Array, DataWarning, PathLike, name_some, option, warn
-from . import _times
 from ._column import FileColumn
-from ._numbers import ANY_NUMBER, matches
-from ._part import Dialect, Part
+from ._identifiers import find_identifiers
+from ._numbers import matches
+from ._part import Dialect, Part, folded
 from ._reader import Reader, listed, on_threads
+from ._totals import without_totals
 
-_CELLS = {"numeric": ANY_NUMBER, "datetime": _times.DATE, "duration": _times.DURATION}
+_MOST_STRAYS = 20  # that an error lists
 
 
 class Contents(NamedTuple):
@@ -58,6 +59,7 @@ def read_table(  # type: ignore[misc]
     decimal: str | None = None,
     date_order: str | None = None,
     keep_empty_rows: bool = False,
+    keep_totals: bool = False,
     return_weights: bool = False,
 ) -> Any:
     """Read a CSV, Excel, Parquet, Feather, ARFF or C4.5 file as features and labels.
@@ -71,19 +73,22 @@ def read_table(  # type: ignore[misc]
     target : str or False, optional
         The column of labels; by default the last. With False there is none, and y is None.
     ignore, nominal, numeric : column names
-        Columns to leave out, and to read as text or as numbers whatever they look like.
+        Columns to leave out, and to read as text or as numbers whatever they look like. A column
+        that only numbers the rows is left out, unless it is named here or there is no target.
     missing_values : texts, optional
         What marks a missing cell, besides an empty one. By default "?", "NA", "NaN" and the like.
     format : {"csv", "excel", "parquet", "feather", "arff"}, optional
     encoding, separator, sheet : str, optional
     header : bool, default=True
-        Without one, the columns are "column 1", "column 2" and so on.
+        Without one, or if the first row looks like data, the columns are "column 1" and so on.
     header_line : int, optional
-        Where the table starts, from 1.
+        Where the table starts, from 1. It is the header, whatever it looks like.
     decimal : {".", ","}, optional
     date_order : {"dmy", "mdy", "ymd"}, optional
     keep_empty_rows : bool, default=False
-        As rows with every value missing.
+        As rows with every value missing. With no target, those inside the table always are.
+    keep_totals : bool, default=False
+        Read rows of totals and subtotals as data.
     return_weights : bool, default=False
         Also return the rows' weights. An ARFF file that has some is refused without this.
 
@@ -95,7 +100,8 @@ def read_table(  # type: ignore[misc]
     weights : ndarray, if asked for
     """
     layout = format, encoding, separator, sheet, header, header_line
-    reader = Reader(path, Dialect(*layout, missing_values, decimal, date_order, keep_empty_rows))
+    cells = missing_values, decimal, date_order, keep_empty_rows, keep_totals
+    reader = Reader(path, Dialect(*layout, *cells, needs_every_row=target is False))
     X, y, weights, notes = read_whole(reader, target, ignore, nominal, numeric)
     for note in notes:
         warn(f"Reading {reader.source}, sapwood {note}.", DataWarning)
@@ -115,88 +121,144 @@ def read_whole(
     weights: str | None = None,
 ) -> Contents:
     """`weights` names a column that has the rows' weights, and so is no feature."""
+    if isinstance(target, str) and not target.removeprefix("column ").isdecimal():
+        reader.dialect = dataclasses.replace(reader.dialect, wanted=frozenset([folded(target)]))
     with reader.blamed():
         part = Part.join(list(reader.parts()))
+        forced = _forced_kinds(reader, nominal, numeric)
         dropped = {reader.find(name) for name in listed(ignore)}
-        forced = {reader.find(name): "nominal" for name in listed(nominal)}
-        if both := [name for name in map(reader.find, listed(numeric)) if name in forced]:
-            raise ValueError(f"{both[0]!r} cannot be both nominal and numeric")
-        forced |= {reader.find(name): "numeric" for name in listed(numeric)}
+        for vector, elements in part.layout.vectors.items():
+            dropped.update(elements if vector in dropped else [], [vector])
         names = [name for name in part.layout.names if name not in dropped]
         names = [name for name in names if name in forced or not _is_margin(name, part, reader)]
         if weights is not None:
             forced[weights := reader.find(weights)] = "numeric"
             names = [name for name in names if name != weights]
         if target is not False:
-            if len(names) < 2:
-                advice = option("separator") + ("" if IN_COMMAND.get() else ", or target=False")
-                raise ValueError(
-                    f"it needs a column of labels and at least one other; see {advice}"
-                )
-            target = names[-1] if target is None else reader.find(str(target))
-            if target not in names:
-                raise ValueError(f"the target {target!r} is empty, the weights, or to be ignored")
-        wanted = names if weights is None else [*names, weights]
-        columns = reader.columns(part, dict.fromkeys(wanted, ()), forced)
-        kinds = dict(on_threads(lambda c: (c, forced.get(c.name) or kind_of(c)), columns))
-        if part.layout.guessed_header:
-            check_header(kinds, reader)
+            target = _find_target(target, names, reader)
+        part, kinds = _read_columns(reader, part, [*names, weights] if weights else names, forced)
+        _check_strays([column for column in kinds if column.name not in forced], reader)
         reader.learn(kinds)
-        values = {
-            n: own
-            for c, kind in kinds.items()
-            for n, own in c.by_name(reader.convert(c, kind)).items()
-        }
-    _warn_of_doubts([c for c in columns if kinds[c] == "nominal" and c.declared is None], reader)
-    rows = reader.without_total(part, values.values())
-    frame = pd.DataFrame({name: values[name][rows] for name in names if name != target}, copy=False)
-    y = None if target is False else pd.Series(values[target][rows], name=target)
-    with reader.blamed():
-        found = reader.weigh(part, rows, values[weights], y, weights) if weights else part.weights
-    return Contents(frame, y, found, reader.notes)
+        values: dict[str, Any] = {}
+        for column, kind in kinds.items():
+            values |= column.by_name(reader.convert(column, kind))
+        y = None if target is False else pd.Series(values[target], name=target)
+        found = reader.weigh(part, values[weights], y, weights) if weights else part.weights
+    _warn_of_doubts([c for c in kinds if kinds[c] == "nominal" and c.declared is None], reader)
+    features = {name: values[name] for name in names if name != target}
+    if target is not False:  # else the rows may be for a model that has such a column
+        numbers = {name for c in kinds if kinds[c] == "numeric" for name in c.names} - set(forced)
+        _drop_identifiers(features, numbers, reader)
+    return Contents(pd.DataFrame(features, copy=False), y, found, reader.notes)
 
 
-def kind_of(column: FileColumn) -> str:
-    return (
-        "nominal" if isinstance(column.declared, list) else column.declared or column.guess_kind()
-    )
+def _forced_kinds(
+    reader: Reader, nominal: Collection[str], numeric: Collection[str]
+) -> dict[str, str]:
+    forced = {reader.find(name): "nominal" for name in listed(nominal)}
+    if both := [name for name in map(reader.find, listed(numeric)) if name in forced]:
+        raise ValueError(f"{both[0]!r} cannot be both nominal and numeric")
+    return forced | {reader.find(name): "numeric" for name in listed(numeric)}
+
+
+def _find_target(target: str | None, names: list[str], reader: Reader) -> str:
+    if len(names) < 2:
+        advice = option("separator") + ("" if IN_COMMAND.get() else ", or target=False")
+        raise ValueError(f"it needs a column of labels and at least one other; see {advice}")
+    if target is None:
+        elements = set().union(*reader.layout.vectors.values())
+        return next((name for name in reversed(names) if name not in elements), names[-1])
+    if (found := reader.find(str(target))) not in names:
+        raise ValueError(f"the target {found!r} is empty, the weights, or to be ignored")
+    return found
+
+
+def _read_columns(
+    reader: Reader, part: Part, names: list[str], forced: dict[str, str]
+) -> tuple[Part, dict[FileColumn, str]]:
+    """The rows that hold data, and their columns, each with its kind."""
+
+    def read(part: Part, codes: Collection[str]) -> dict[FileColumn, str]:
+        wanted = {name: ("NA",) if name in codes else () for name in names}
+        columns = reader.columns(part, wanted, {*forced, *codes})
+        return dict(on_threads(lambda c: (c, forced.get(c.name) or c.kind), columns))
+
+    kinds = read(part, ())
+    data, codes = without_totals(reader, part, list(kinds)), _with_the_code_na(kinds, reader)
+    return data, read(data, codes) if codes or data is not part else kinds
+
+
+def _with_the_code_na(kinds: dict[FileColumn, str], reader: Reader) -> set[str]:
+    """The columns where NA stands among codes such as EU, unless it marks gaps in another."""
+    if reader.dialect.missing_values is not None or reader.layout.declared:
+        return set()
+    coded = []
+    for column in (column for column, kind in kinds.items() if kind == "nominal"):
+        is_code = matches(column.texts[:100], "[A-Z]{2,5}")
+        if is_code.sum() > len(is_code) / 2 and "NA" in column.markers_met():
+            coded.append(column)
+    if coded and any("NA" in column.markers_met() for column in kinds if column not in coded):
+        return set()
+    names = [name for column in coded for name in column.names]
+    if names:
+        advice = f"if it is a gap, give {option('missing_values')} with it"
+        reader.notes.append(f"took 'NA' for a code like the others in {name_some(names)}; {advice}")
+    return set(names)
+
+
+def _check_strays(columns: list[FileColumn], reader: Reader) -> None:
+    """Words among numbers or dates are refused, unless they make the column categories."""
+    faults, names, words = [], [], {}
+    for column in columns:
+        if column.strays is None:
+            continue
+        found = column.texts.filter(column.strays).to_pylist()
+        if column.kind == "nominal":
+            reader.notes.append(
+                f"read {column.name!r} as categories, as it has {name_some(found)} among its "
+                f"numbers; see {option('missing_values')}"
+            )
+            continue
+        what = "number" if column.kind == "numeric" else "date"
+        faults.append(f"{column.place_of(column.strays)} is not a {what}")
+        names.append(column.name)
+        words |= dict.fromkeys(found)
+    if faults:
+        gaps = option("missing_values")
+        if len(words) <= _MOST_STRAYS:
+            met = set().union(*(column.markers_met() for column in columns)) - {""}
+            gaps = _list_option("missing_values", [*words, *sorted(met)])
+        raise ValueError(
+            f"{'; '.join(faults)}, though most of the column is. Correct that; or give {gaps} if "
+            f"such cells are gaps, or {_list_option('nominal', names)} for categories"
+        )
+
+
+def _list_option(name: str, items: list[str]) -> str:
+    if not IN_COMMAND.get():
+        return option(name, items)
+    quoted = ['"' + item.replace('"', '""') + '"' if "," in item else item for item in items]
+    return f"{option(name)}={shlex.quote(','.join(quoted))}"  # "=", as one may start with a dash
+
+
+def _drop_identifiers(features: dict[str, Any], numbers: set[str], reader: Reader) -> None:
+    found = find_identifiers({n: own for n, own in features.items() if n in numbers}, reader.layout)
+    if found := found[: len(features) - 1]:
+        reader.notes.append(
+            f"left out {name_some(found)}, as a different whole number in each row only "
+            f"identifies it; see {option('numeric')}"
+        )
+    for name in found:
+        del features[name]
 
 
 def _is_margin(name: str, part: Part, reader: Reader) -> bool:
     """A column with no name, and with either R's row names or no cells, as in a spreadsheet."""
     place = part.layout.places[name]
-    if name != f"column {place + 1}" or not reader.dialect.header:
+    if name != f"column {place + 1}" or not part.layout.has_header:
         return False
     is_row_names = part.layout.has_row_names and place == 0
     return is_row_names or not len(reader.columns(part, {name: ()})[0].texts)
-
-
-def check_header(kinds: dict[FileColumn, str], reader: Reader) -> None:
-    """Refuse a header that looks like a row of data."""
-    markers = reader.markers() - {"?"}
-    columns = {name: column for column in kinds for name in column.names}
-    named = [n for n in reader.layout.names if n in columns and n not in markers]
-    named = [name for name in named if not re.fullmatch(r"column \d+", name)]
-    typed = [name for name in named if kinds[columns[name]] in _CELLS]
-    for kind, pattern in _CELLS.items():
-        own = [name for name in typed if kinds[columns[name]] == kind]
-        if not matches(pa.array(own, pa.string()), pattern + r"|\?").all():
-            return
-    texts = {c: set(c.texts.to_pylist()) for c in kinds if kinds[c] not in _CELLS}
-    recur = [name in texts[columns[name]] for name in named if columns[name] in texts]
-    # Years, and pandas' 0, 1, 2, count up one at a time.
-    counted = [int(name) if name.isdecimal() else np.nan for name in typed]
-    if not typed:
-        is_data = sum(recur) > len(recur) / 2 and len(named) > len(columns) / 2
-    elif set(np.diff(counted)) == {1}:
-        is_data = bool(recur) and all(recur)
-    else:
-        is_data = True
-    if is_data:
-        raise ValueError(
-            f"its header, {name_some(reader.layout.names, 3)}, looks like data. Give "
-            f"{option('header', False)}, or name the header's line with {option('header_line')}"
-        )
 
 
 def _warn_of_doubts(columns: list[FileColumn], reader: Reader) -> None:

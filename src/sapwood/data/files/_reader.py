@@ -18,10 +18,9 @@ from ._alike import group_columns
 from ._column import FileColumn
 from ._formats import read_parts
 from ._numbers import contain, matches
-from ._part import Dialect, Layout, Part, composed
+from ._part import Dialect, Layout, Part, folded
 from ._source import STANDARD_INPUT
 
-_TOTAL_COLUMNS, _MIN_ADDENDS = 10, 5  # how many columns are summed, and the numbers that it takes
 _T = TypeVar("_T")
 
 
@@ -58,6 +57,8 @@ class Reader:
             yield
         except ValueError as error:
             raise ValueError(f"Cannot read {self.source}: {error}.") from None
+        except MemoryError:
+            raise MemoryError(f"Cannot read {self.source}: it is too large for memory.") from None
 
     def parts(self) -> Iterator[Part]:
         n_rows = 0
@@ -75,6 +76,7 @@ class Reader:
         return {
             "missing_values": None if markers is None else tuple(dict.fromkeys(markers)),
             "date_order": given.date_order,
+            "encoding": given.encoding,
             "decimal": given.decimal or ("," if "," in shown else None),
         }
 
@@ -87,38 +89,24 @@ class Reader:
         self, part: Part, wanted: Mapping[str, tuple[Any, ...]], alone: Collection[str] = ()
     ) -> list[FileColumn]:
         """`wanted` has, for each name, the texts that are known not to mark a missing value."""
+
+        def read(names: list[str]) -> FileColumn:
+            own = sorted(markers.difference(wanted[names[0]]))
+            column = FileColumn(part, names, own)
+            respelled = column.respelled_markers(dots=self.dialect.missing_values is None)
+            more = [text for text in respelled if text not in wanted[names[0]]]
+            return FileColumn(part, names, own + more) if more else column
+
         markers = self.markers()
         keys = {name: name if name in alone else self._marks.get(name, 0) for name in wanted}
-        return on_threads(
-            lambda names: FileColumn(part, names, sorted(markers.difference(wanted[names[0]]))),
-            group_columns(part, keys, sorted(markers)),
-        )
+        return on_threads(read, group_columns(part, keys, sorted(markers)))
 
-    def without_total(self, part: Part, columns: Iterable[Any]) -> slice:
-        """The rows to keep: all but a last or first one whose numbers are the others' sums."""
-        numeric = [cells for cells in columns if cells.dtype.kind in "if"]
-        sample = [
-            np.nan_to_num(pd.Series(c).to_numpy(float, na_value=0))
-            for c in numeric[:_TOTAL_COLUMNS]
-        ]
-        for row, rest in ((-1, slice(-1)), (0, slice(1, None))) if not self.layout.declared else ():
-            filled = [(cells[row], cells[rest]) for cells in sample if cells[row]]
-            sums = [(last, own) for last, own in filled if np.isclose(own.sum(), last, 1e-3, 0)]
-            n_addends = sum(
-                np.count_nonzero(own) for last, own in sums if abs(last) > abs(own).max()
-            )
-            if 2 * len(sums) >= len(filled) and n_addends >= _MIN_ADDENDS:
-                place = f"{self.layout.unit} {part.places[row]}"
-                self.notes.append(f"skipped {place}, which has the totals of the others")
-                return rest
-        return slice(None)
-
-    def weigh(self, part: Part, rows: slice, cells: Any, y: Any, name: str) -> Array:
-        """The weights of `rows`, from a column's numbers. A row with no label needs none."""
-        weights = pd.Series(cells).to_numpy(float, na_value=np.nan)[rows]
+    def weigh(self, part: Part, cells: Any, y: Any, name: str) -> Array:
+        """The weights of the rows, from a column's numbers. A row with no label needs none."""
+        weights = pd.Series(cells).to_numpy(float, na_value=np.nan)
         is_bad = ~(np.isfinite(weights) & (weights >= 0))
         if y is not None and (is_bad := is_bad & y.notna().to_numpy()).any():
-            place = f"{self.layout.unit} {part.places[rows][is_bad.argmax()]}"
+            place = f"{self.layout.unit} {part.places[is_bad.argmax()]}"
             raise ValueError(f"the weight {name!r} in {place} is missing, negative or infinite")
         return weights if part.weights is None else weights * part.weights
 
@@ -126,20 +114,18 @@ class Reader:
         """The column of this name, or else the only one that differs in case or spacing."""
         if name in self.layout.places:
             return name
-        folded = composed(name).casefold().split()
-        alike = [n for n in self.layout.names if n.casefold().split() in (folded, ["column", name])]
+        spellings = folded(name), f"column {name}"
+        alike = [other for other in self.layout.names if folded(other) in spellings]
         return alike[0] if len(alike) == 1 else None
 
     def find(self, name: str) -> str:
         if (found := self.match(name)) is not None:
             return found
-        folded = {other.casefold(): other for other in self.layout.names}
-        close = difflib.get_close_matches(name.casefold(), folded, 1)
-        hint = (
-            f"the closest is {folded[close[0]]!r}"
-            if close
-            else f"it has {name_some(folded.values())}"
-        )
+        names = {other.casefold(): other for other in self.layout.names}
+        close = difflib.get_close_matches(name.casefold(), names, 1)
+        hint = f"it has {name_some(names.values())}"
+        if close and self.layout.has_header:
+            hint = f"the closest is {names[close[0]]!r}"
         raise ValueError(f"it has no column {name!r}; {hint}")
 
     def learn(self, kinds: dict[FileColumn, str]) -> None:

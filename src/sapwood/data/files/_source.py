@@ -16,6 +16,7 @@ from typing import IO, Any
 import charset_normalizer
 
 from ..._util import PathLike, name_some, option
+from ._part import LONGEST_ROW, TOO_LONG
 
 STANDARD_INPUT = "-"
 COMPRESSIONS = ("gz", "bz2", "xz", "zip")
@@ -23,22 +24,23 @@ COMPRESSED_SUFFIX = re.compile(rf"\.({'|'.join(COMPRESSIONS)})$", re.I)
 
 _HEAD_BYTES = 1 << 24
 _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh[1-9]1AY": bz2, b"\xfd7zXZ": lzma}
-# Among more than these, a short file's encoding is a guess that is often wrong.
-_ENCODINGS = ["utf_8", "cp1252", "latin_1", "utf_16", "utf_32", "utf_16_le", "utf_16_be"]
+# Among more than these, a short file's encoding is a guess that is often wrong. Big-endian
+# UTF-16 with no mark is left out, since short tables in plain ASCII are taken for it.
+_UNICODE, _OTHER_ENCODINGS = ["utf_8", "utf_16", "utf_32"], ["cp1252", "utf_16_le"]
 
 
-def _likelihood(match: Any) -> tuple[bool, int]:
-    """Among the encodings that give lines of text and not NULs, the commonest comes first."""
-    text = str(match)
-    is_text = re.search("[\r\n]", text) and text[:1000].count("\0") <= len(text[:1000]) / 10
-    return not is_text, min(_ENCODINGS.index(match.encoding), 3)
+class _Text(io.TextIOWrapper):
+    def readline(self, size: int = LONGEST_ROW + 1, /) -> str:  # type: ignore[override]
+        if len(line := super().readline(size)) > LONGEST_ROW:
+            raise ValueError(f"it {TOO_LONG}")
+        return line
 
 
 class Source:
     def __init__(self, file: Any, name: str) -> None:
         self.stream: Any = io.BufferedReader(file, _HEAD_BYTES)
         self.head: bytes = self.stream.peek()
-        self.name, self.encoding = name, ""
+        self.name, self.encoding = name, "UTF-8, UTF-16 or Windows-1252"
 
     def whole(self) -> IO[bytes]:
         """For formats that must seek."""
@@ -47,20 +49,25 @@ class Source:
         file.seek(0)
         return file
 
-    def text(self, encoding: str | None) -> IO[str]:
+    def _first_lines(self) -> bytes:
+        """The head, up to a line's end if the file goes on. UTF-16 ends one at an even place."""
+        end = self.head.rfind(b"\n") if len(self.head) == _HEAD_BYTES else -1
+        return self.head if end < 0 else self.head[: end + end % 2]
+
+    def text(self, encoding: str | None, likely: str | None = None) -> IO[str]:
+        """If no encoding is given, text that is not Unicode is in the `likely` one."""
         if encoding is None:
-            end = len(self.head)
-            while len(self.head) == _HEAD_BYTES and not self.head[end - 2 : end].isascii():
-                end -= 4  # so that the sample does not end inside a character
-            fitting = charset_normalizer.from_bytes(
-                self.head[:end], threshold=100, cp_isolation=_ENCODINGS, preemptive_behaviour=False
-            )
-            encoding = min(fitting, key=_likelihood).encoding.replace("_", "-")
+            found = charset_normalizer.from_bytes(
+                self._first_lines(),
+                cp_isolation=_UNICODE if likely else _UNICODE + _OTHER_ENCODINGS,
+                preemptive_behaviour=False,
+            ).best()
+            encoding = found.encoding.replace("_", "-") if found else likely
+        if encoding is None:
+            raise UnicodeError
         self.encoding = encoding
         try:
-            self._text = io.TextIOWrapper(
-                self.stream, encoding
-            )  # lives as long as the file is open
+            self._text = _Text(self.stream, encoding)  # lives as long as the file is open
         except LookupError:
             raise ValueError(f"{encoding!r} is not a known text encoding") from None
         return self._text

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ._numbers import ANY_NUMBER
+
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH = (
     "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
@@ -35,6 +37,7 @@ _COMPILED = [(re.compile(form + _TIME, re.I | re.A), order) for form, order in _
 DATE = f"(?i:(?:{'|'.join(_FORMS)}){_TIME})"
 ISO_DATE = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d:\d\d)?)?"
 DURATION = rf"(?i:-?(?:\d+ days?,? \+?)?\d*{_CLOCK})"
+MEASURED = f"{ANY_NUMBER}|{DATE}|{DURATION}"  # any cell that is no word
 # A day above 12 in the first place, and in the second.
 DAY_FIRST, MONTH_FIRST = r"^(?:1[3-9]|[23]\d)[-/]\d\d?[-/]\d", r"^\d\d?[-/](?:1[3-9]|[23]\d)[-/]\d"
 
@@ -74,6 +77,15 @@ def iso(text: str, given: str | None, found: str | None) -> str:
             offset = "Z" if zone and zone[0].isalpha() else zone or ""
             return f"{year}-{month:0>2}-{day:0>2}" + (f"T{clock(time)}{offset}" if time else "")
     return text
+
+
+def straddles_centuries(texts: list[str], rewritten: list[str]) -> bool:
+    """Whether two-digit years run on from the twenties into the thirties, which `iso` parts."""
+    years = [int(new[:4]) for old, new in zip(texts, rewritten, strict=True) if new[:4] not in old]
+    early, late = [y for y in years if y < 2000], [y for y in years if y >= 2000]
+    if not early or not late:
+        return False
+    return min(early) + 100 - max(late) <= min(min(late) - max(early), 25)
 
 
 def moments(texts: list[str]) -> Any:

@@ -1,16 +1,17 @@
 """One sheet of an Excel or OpenDocument workbook."""
 
-import contextlib
 import datetime as dt
+import functools
+import itertools
 import re
-import zipfile
 from typing import IO, Any
 
 import python_calamine as calamine
 
 from ..._util import name_some, option
-from ._grid import HEAD_ROWS, Grid, filled_width
-from ._part import Dialect, Part, composed
+from ._grid import HEAD_ROWS, Grid, Record, filled_width, find_top
+from ._markup import farthest_cell, is_ods, merged_in_ods, uncalculated_cells
+from ._part import Dialect, Part, composed, folded
 
 
 def _text(cell: Any, decimal: str | None) -> str:
@@ -27,80 +28,82 @@ def _text(cell: Any, decimal: str | None) -> str:
     return composed(str(cell))
 
 
-def _markup(file: IO[bytes], member: str) -> str:
-    """A part of an .xlsx file, for what calamine does not tell. Other workbooks have none."""
-    with contextlib.suppress(zipfile.BadZipFile, KeyError):
-        return zipfile.ZipFile(file).read(f"xl/{member}.xml").decode(errors="replace")
-    return ""
-
-
-def _choose_sheet(book: Any, wanted: str | None, notes: list[str]) -> Any:
-    sheets = [s for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
-    if wanted is not None:
-        if not (names := [s.name for s in sheets if s.name.casefold() == wanted.casefold()]):
-            known = name_some([s.name for s in sheets])
-            raise ValueError(f"it has no sheet {wanted!r}; it has {known}")
-        return book.get_sheet_by_name(names[0])
-    names = [s.name for s in sheets if s.visible == calamine.SheetVisibleEnum.Visible]
-    if not (shown := [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]):
-        raise ValueError("it has no rows")
-    # A cover or a page of notes is not a table.
-    sheet = next((s for s in shown if s.height > 1 and s.width > 1), shown[0])
-    if len(shown) > 1:
-        known = name_some([s.name for s in shown])
-        notes.append(f"read the sheet {sheet.name!r} of {known}; see {option('sheet')}")
-    return sheet
-
-
-def _read_sheet(file: IO[bytes], wanted: str | None, notes: list[str]) -> Any:
-    book = None
-    try:
-        sheet = _choose_sheet(book := calamine.CalamineWorkbook.from_filelike(file), wanted, notes)
-    except calamine.CalamineError as error:
-        if book and "limit" in str(error):
-            pages = (
-                _markup(file, f"worksheets/sheet{k + 1}") for k in range(len(book.sheet_names))
-            )
-            far = max(re.findall(r'<c r="(\w+)"[^>]*[^/]>', "".join(pages)), key=len, default="")
-            raise ValueError(f"its cell {far} is too far from the table. Delete it") from None
-        raise ValueError(f"it is not a whole workbook ({error})") from None
-    # Programs that do not calculate save no value for a formula, or 0 and a request to calculate.
-    blank = "0?" if "fullCalcOnLoad" in _markup(file, "workbook") else ""
-    page = _markup(file, f"worksheets/sheet{book.sheet_names.index(sheet.name) + 1}")
-    formula = (
-        rf'<c r="(\w+)"(?![^>]*t="str")[^>]*><f(?:[^>]*/>|[^<]*</f>)(?:<v ?/>|<v>{blank}</v>)?</c>'
-    )
-    if "<f" in page and (cells := re.findall(formula, page)):
-        notes.append(
-            f"found no saved value for the formula in {name_some(cells)}; save the workbook from "
-            "a spreadsheet program"
-        )
-    return sheet
-
-
-def read_workbook(file: IO[bytes], dialect: Dialect, notes: list[str]) -> Part:
-    sheet = _read_sheet(file, dialect.sheet, notes)
+def _records(sheet: Any, dialect: Dialect, most: int | None = None) -> list[Record]:
+    """From the first row that has a cell to the last, or to the `most`th of the sheet."""
     margin, rows = [""] * (sheet.start or (0, 0))[1], {}
-    for number, cells in enumerate(sheet.iter_rows() if sheet.height else (), 1):
+    for number, cells in enumerate(itertools.islice(sheet.iter_rows(), most), 1):
         # A stray space in a far cell makes a million empty rows, or thousands of empty columns.
         if number >= (dialect.header_line or 0) and cells.count("") < len(cells):
             row = margin + [_text(cell, dialect.decimal) if cell != "" else "" for cell in cells]
             if width := filled_width(row):
                 rows[number] = row[:width]
     width, numbers = max(map(len, rows.values()), default=0), list(rows) or [1]
-    records = [
+    return [
         (n, (rows.get(n, []) + [""] * width)[:width]) for n in range(numbers[0], numbers[-1] + 1)
     ]
+
+
+def _promise(sheet: Any, dialect: Dialect) -> tuple[int, bool]:
+    """How many wanted columns it has, and whether it is a table rather than a cover or notes."""
+    head = _records(sheet, dialect, HEAD_ROWS)
+    header = head[find_top(head, True)][1] if head[0][1] else []
+    n_wanted = len(dialect.wanted.intersection(map(folded, header)))
+    return n_wanted, sheet.height > 1 and sheet.width > 1
+
+
+def _choose_sheet(book: Any, dialect: Dialect, notes: list[str], *, merges: bool) -> Any:
+    load = functools.partial(book.get_sheet_by_name, load_merged_cells=merges)
+    sheets = [s for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
+    if (wanted := dialect.sheet) is not None:
+        if not (names := [s.name for s in sheets if s.name.casefold() == wanted.casefold()]):
+            known = name_some([s.name for s in sheets])
+            raise ValueError(f"it has no sheet {wanted!r}; it has {known}")
+        return load(names[0])
+    names = [s.name for s in sheets if s.visible == calamine.SheetVisibleEnum.Visible]
+    if not (shown := [sheet for sheet in map(load, names) if sheet.height]):
+        raise ValueError("it has no rows")
+    sheet = max(shown, key=lambda sheet: _promise(sheet, dialect))
+    if len(shown) > 1:
+        known = name_some([s.name for s in shown])
+        notes.append(f"read the sheet {sheet.name!r} of {known}; see {option('sheet')}")
+    return sheet
+
+
+def _read_sheet(file: IO[bytes], dialect: Dialect, notes: list[str]) -> Any:
+    book = None
+    try:
+        book = calamine.CalamineWorkbook.from_filelike(file)
+        sheet = _choose_sheet(book, dialect, notes, merges=not is_ods(file))
+    except calamine.CalamineError as error:
+        if book and "limit" in str(error):
+            far = farthest_cell(file, book.sheet_names)
+            raise ValueError(f"its cell {far} is too far from the table. Delete it") from None
+        raise ValueError(f"it is not a whole workbook ({error})") from None
+    if not sheet.height:
+        raise ValueError("it has no rows")
+    if cells := uncalculated_cells(file, sheet.name):
+        raise ValueError(
+            f"it has no saved value for the formula in {name_some(cells)}. Open the workbook in a "
+            "spreadsheet program, and save it"
+        )
+    return sheet
+
+
+def read_workbook(file: IO[bytes], dialect: Dialect, notes: list[str]) -> Part:
+    records = _records(sheet := _read_sheet(file, dialect, notes), dialect)
     grid = Grid(records[:HEAD_ROWS], dialect, notes, None)
     kept = dict(grid.rows(records[grid.body :], is_last=True))
     for number, row in kept.items():
         if len(row) > grid.width:
             raise ValueError(f"row {number} has {row[-1]!r} in a column with no name")
     # Only the first of merged cells has their value. One across the whole table is a heading.
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+    merged = merged_in_ods(file, sheet.name) if is_ods(file) else sheet.merged_cell_ranges
+    for (top, left), (bottom, right) in merged:
         if top + 1 in kept and (n_cells := min(right + 1, grid.width) - left) in range(
             1, grid.width
         ):
-            for number in filter(kept.__contains__, range(top + 1, bottom + 2)):
+            for number in filter(
+                kept.__contains__, range(top + 1, min(bottom, records[-1][0]) + 2)
+            ):
                 kept[number][left : left + n_cells] = [kept[top + 1][left]] * n_cells
     return Part.of_records(grid.layout, list(kept.items()))
