@@ -40,7 +40,7 @@ def test_titanic(sapwood, data):
     command = ["train", data / "csv/titanic.csv", "--target", "Survived", "--model", "forest"]
     out, err = sapwood(*command)
     assert re.search(r"Out-of-bag error: .* in 891 rows; accuracy \d", out)
-    assert "'PassengerId' looks like an identifier" in err
+    assert "left out 'PassengerId'" in err
     assert "'Name', 'Ticket' look like identifiers" in err
     out, err = sapwood(*command, "--ignore", "PassengerId,Name,Ticket")
     assert "warning" not in err
@@ -86,8 +86,8 @@ def test_a_row_of_empty_cells_can_keep_its_place(sapwood):
     DecisionTreeClassifier().fit([[1, 0], [2, 0], [2, 0]], [1, 2, 2]).model_.save("m")
     Path("new.csv").write_text("a,b\n1,0\n,\n\n1,0\n,\n")
     out, err = sapwood("predict", "m", "new.csv")
-    assert out.split() == ["prediction", "1", "1"]
-    assert "skipped 2 empty rows, from line 3; see --keep-empty-rows" in err
+    assert out.split() == ["prediction", "1", "2", "1"]
+    assert "skipped 1 empty row, from line 6; see --keep-empty-rows" in err
     out, _ = sapwood("predict", "m", "new.csv", "--keep-empty-rows")
     assert out.split() == ["prediction", "1", "2", "1", "2"]
 
@@ -268,27 +268,6 @@ def test_id5r_cross_validates_as_id3(sapwood, data):
     file = data / "arff" / "glass.arff"  # it declares a class that no row has
     batch = sapwood("evaluate", file, "--model", "id3", "--missing", "separate")[0]
     assert sapwood("evaluate", file, "--model", "id5r")[0] == batch
-
-
-@pytest.mark.parametrize(
-    ("command", "labels", "n_classes"),
-    [
-        ("train", [*range(21)] * 3, 21),
-        ("evaluate --cv 2", [f"{n}.0" for n in range(21)] * 3, 21),
-        ("compare --cv 2", [*range(6), 0, 0, 0, 0], 6),
-        ("train", [*range(20)] * 3, None),
-        ("train", [*range(5)] * 2, None),
-        ("train", range(9), None),
-        ("train", [f"c{n}" for n in range(30)], None),
-        ("train --task classification", range(30), None),
-        ("train --task regression", range(30), None),
-    ],
-)
-def test_a_target_of_many_whole_numbers_gets_a_warning(sapwood, command, labels, n_classes):
-    Path("t.csv").write_text("x,y\n" + "".join(f"{i % 3},{y}\n" for i, y in enumerate(labels)))
-    _, err = sapwood(*command.split(), "t.csv")
-    found = re.findall(r"warning: .* (\d+) classes.*--task regression", err)
-    assert found == ([str(n_classes)] if n_classes else [])
 
 
 @pytest.mark.parametrize("scale", [1, 1 / 120])

@@ -189,6 +189,12 @@ def test_words_that_make_numbers_categories(read, texts):
         assert read(lines(["n", "y"], *([text, "a"] for text in texts))).n.tolist() == texts
 
 
+@pytest.mark.parametrize("slips", [["about 2"], ["#DIV/0!"] * 2, ["-"] * 2])
+def test_a_slip_does_not_make_a_few_numbers_categories(read, slips):
+    with pytest.raises(ValueError, match="is not a number"):
+        read(lines(["n", "y"], *([text, "a"] for text in [*"012" * 4, *slips])))
+
+
 @pytest.mark.parametrize("marker", ["NuLL", "Null", "Na", "N/a", "."])
 def test_markers_in_any_case_among_numbers(read, marker):
     table = read(f"n,day,name\n1.5,{marker},Lee\n{marker},2024-01-31,{marker}\n")
@@ -342,7 +348,7 @@ ARFF_HEAD = b"@relation r\n@attribute a string\n@attribute b real\n@data\n"
 @pytest.mark.parametrize(
     ("name", "start", "filling"),
     [
-        ("t.csv.bz2", b"", b"a"),
+        ("t.csv.bz2", b"x", b"a"),
         ("t.csv.xz", b"x,y\n" + b"1,a\n" * 200, b","),
         ("t.csv.gz", b'x,y\n1,"', b"a\n"),
         ("t.csv.gz", b"x,y\n" + b"1,a\n" * 200 + b'1,"', b"a" * 999 + b"\n"),

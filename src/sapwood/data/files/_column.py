@@ -26,6 +26,10 @@ from ._part import Part, end_to_end
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
 _SAMPLE = 200
 _MOST_LEVELS = 20  # of a scale such as 0, 1, 2, 3+
+_BOUND = (
+    r"(?i:(?:[<>≤≥]=?|over|under|(?:more|less) than) ?\d+"
+    r"|\d+ ?(?:\+|(?:-|to) ?\d+|(?:or |and )?(?:more|less|over|plus)))"
+)
 
 
 @functools.lru_cache
@@ -155,7 +159,8 @@ class FileColumn:
             return False
         words = self.texts.filter(is_word)
         if len(counts) <= _MOST_LEVELS:
-            return bool((contain(words, r"\d") | (counts[is_word] > 1)).all())
+            recurs = matches(words, r"[\pL\d ]+") & (counts[is_word] > 1)
+            return bool((matches(words, _BOUND) | recurs).all())
         return len(words) > 2 and bool(matches(words, r"\pL+\d+").all())
 
     @property
@@ -279,6 +284,11 @@ class FileColumn:
     def rows_with(self, is_chosen: Array) -> Array:
         """From a choice of distinct texts, to one of cells."""
         return np.asarray(np.append(is_chosen, False)[self._distinct[0]])
+
+    def stretch(self, values: Any, name: str) -> Any:
+        """One column's own part of the values."""
+        start = self.names.index(name) * len(self._part.places)
+        return values[start : start + len(self._part.places)]
 
     def by_name(self, values: Any) -> dict[str, Any]:
         """Each column's own stretch of the values."""

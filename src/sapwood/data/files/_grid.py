@@ -46,18 +46,19 @@ def _has_row_names(rows: list[list[str]]) -> bool:
 
 def find_top(head: Sequence[Record], has_header: bool) -> int:
     """The first record that is as much a part of the table as the others."""
-    filled = [(index, row) for index, (_, row) in enumerate(head) if _n_filled(row)]
+    counts = [_n_filled(row) for _, row in head]
+    filled = [(index, row) for index, (_, row) in enumerate(head) if counts[index]]
     length = statistics.mode(len(row) for _, row in reversed(filled))
     width = statistics.mode(filled_width(row) for _, row in reversed(filled))
-    usual = sorted(_n_filled(row) for _, row in filled)[len(filled) // 2]
+    usual = sorted(filter(None, counts))[len(filled) // 2]
     for place, (index, row) in enumerate(filled):
         is_short = filled_width(row) < width
         full = next((cells for _, cells in filled[place:] if filled_width(cells) >= width), [])
-        names_follow = not any(map(_starts_as_number, full))
+        names_follow = is_short and not any(map(_starts_as_number, full))
         is_title = (
             (is_short and len(row) < length)
-            or (has_header and _n_filled(row) == 1 < usual and (is_short or usual > 2))
-            or (has_header and is_short and (2 * _n_filled(row) <= usual or names_follow))
+            or (has_header and counts[index] == 1 < usual and (is_short or usual > 2))
+            or (has_header and is_short and (2 * counts[index] <= usual or names_follow))
         )
         if not is_title or place + 1 == len(filled):
             return index

@@ -24,7 +24,7 @@ def _counts_up(names: list[str]) -> bool:
 def is_data(rows: Sequence[Sequence[str]], dialect: Dialect) -> bool:
     """Whether the first of these rows is like the others."""
     first, *body = rows
-    if dialect.wanted.intersection(map(folded, first)):
+    if dialect.wanted and dialect.wanted.intersection(map(folded, first)):
         return False
     markers = {"", *map(folded, dialect.missing_values or MISSING_VALUES)}
     places = list(range(len(first)))

@@ -1,5 +1,6 @@
 """Finds the columns that only number or identify the rows, as pandas' index does."""
 
+import math
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -28,6 +29,8 @@ def find_identifiers(features: Mapping[str, Any], layout: Layout) -> list[str]:
     """Of these columns of numbers, in the file's order."""
     found: list[str] = []
     for name, values in features.items():
+        if isinstance(first := values[0], float) and math.isfinite(first) and first % 1:
+            continue  # which spares a wide table of measurements the rest
         place = layout.places[name]
         is_unnamed = name == f"column {place + 1}"
         # These may as well be measurements, unless they come first and leave few gaps.

@@ -1,5 +1,6 @@
 """What every format's reader is given, and what it yields."""
 
+import functools
 import itertools
 import unicodedata
 from collections.abc import Collection, Sequence
@@ -76,6 +77,15 @@ class Layout:
                 f"more than one column is named {name_some(sorted(set(repeated)))}"
                 + (advice if self.separator else "")
             )
+
+    @functools.cached_property
+    def spellings(self) -> dict[str, str | None]:
+        """The column that each `folded` name stands for; None if several share it."""
+        found: dict[str, str | None] = {}
+        for name in self.names:
+            key = folded(name)
+            found[key] = None if key in found else name
+        return found
 
 
 @dataclass

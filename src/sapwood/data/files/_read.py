@@ -208,7 +208,7 @@ def _with_the_code_na(kinds: dict[FileColumn, str], reader: Reader) -> set[str]:
 
 def _check_strays(columns: list[FileColumn], reader: Reader) -> None:
     """Words among numbers or dates are refused, unless they make the column categories."""
-    faults, names, words = [], [], {}
+    faults, names, words = [], [], dict[str, None]()
     for column in columns:
         if column.strays is None:
             continue
@@ -261,6 +261,10 @@ def _is_margin(name: str, part: Part, reader: Reader) -> bool:
     return is_row_names or not len(reader.columns(part, {name: ()})[0].texts)
 
 
+def _plainly(text: str) -> str:
+    return text.casefold().removesuffix(".")
+
+
 def _warn_of_doubts(columns: list[FileColumn], reader: Reader) -> None:
     met = {column: column.markers_met() - {"", "?"} for column in columns}
     if reader.dialect.missing_values is None and any(met.values()):
@@ -270,12 +274,12 @@ def _warn_of_doubts(columns: list[FileColumn], reader: Reader) -> None:
         warn(f"{found} in {name_some(names)}. {advice}.", DataWarning)
     for column in columns:
         texts = [text for text in column.texts.to_pylist() if len(text) > 1]
-        if len({text.casefold() for text in texts}) == len(texts):
+        if len({_plainly(text) for text in texts}) == len(texts):
             continue
         for name, cells in column.by_name(column.categories()).items():
             seen: dict[str, str] = {}
             for text in filter(None, dict.fromkeys(cells)):
-                if (other := seen.setdefault(text.casefold(), text)) != text and len(text) > 1:
+                if (other := seen.setdefault(_plainly(text), text)) != text and len(text) > 1:
                     warn(
                         f"Column {name!r} has both {other!r} and {text!r}, as two values.",
                         DataWarning,

@@ -114,9 +114,8 @@ class Reader:
         """The column of this name, or else the only one that differs in case or spacing."""
         if name in self.layout.places:
             return name
-        spellings = folded(name), f"column {name}"
-        alike = [other for other in self.layout.names if folded(other) in spellings]
-        return alike[0] if len(alike) == 1 else None
+        spellings = self.layout.spellings
+        return spellings.get(folded(name)) or spellings.get(f"column {name}")
 
     def find(self, name: str) -> str:
         if (found := self.match(name)) is not None:

@@ -102,13 +102,13 @@ def _evidence(columns: dict[str, FileColumn], mark: str) -> tuple[list[Array], l
     amounts, named = [], []
     for name, column in columns.items():
         if column.kind == "nominal":
-            named.append(column.by_name(column.rows_with(contain(column.texts, _SAYS_TOTAL)))[name])
+            named.append(column.stretch(column.rows_with(contain(column.texts, _SAYS_TOTAL)), name))
         elif column.strays is not None:
             named.append(column.rows_with(column.strays))
         elif column.kind == "numeric":
             with contextlib.suppress(ValueError):  # raised again if the column is needed
                 numbers = column.numbers(column.marks if len(column.marks) == 1 else mark)
-                own = pd.Series(column.by_name(numbers)[name], copy=False)
+                own = pd.Series(column.stretch(numbers, name), copy=False)
                 amounts.append(own.to_numpy(float, na_value=0))
     return amounts, named
 
@@ -127,7 +127,7 @@ def without_totals(reader: Reader, part: Part, at_hand: Sequence[FileColumn] = (
     if not amounts:
         return part
     name, labels = next(iter(columns.items()))
-    is_unlabelled = labels.by_name(np.asarray(labels.cells.is_null()))[name]
+    is_unlabelled = labels.stretch(np.asarray(labels.cells.is_null()), name)
     is_named = np.any([np.zeros(n_rows, bool), *named], 0)
     if not len(totals := _find(np.array(amounts), is_named, is_unlabelled)):
         return part
