@@ -278,6 +278,9 @@ def test_opendocument_merges_and_formulas(read):
     tall, wide = 'table:number-rows-spanned="2"', 'table:number-columns-spanned="2"'
     merged = table([["north", tall], ["p"], ["1"]], [[], ["q"], ["2"]], [["all", wide], [], ["3"]])
     assert cells(read(merged)) == [["north", "p", 1], ["north", "q", 2], ["all", "all", 3]]
+    pandas = 'table:number-rows-spanned="4" table:number-columns-spanned="0"'
+    rows = [[side, ["p"], ["1"]] for side in (["a", pandas], [""], ["b", pandas], [""])]
+    assert read(table(*rows)).side.tolist() == ["a", "a", "b", "b"]
     with pytest.raises(ValueError, match="formula in 'row 2, column 2'"):
         read(table([["north"], ["", 'table:formula="of:=1+1"'], ["1"]]))
 

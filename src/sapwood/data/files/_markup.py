@@ -83,8 +83,8 @@ def is_ods(file: IO[bytes]) -> bool:
 def merged_in_ods(file: IO[bytes], name: str) -> list[_Range]:
     content, merged = _member(file, "content.xml"), []
     for top, left, cell in _ods_cells(content, name) if b"-spanned" in content else ():
-        height = int(cell.get(f"{_TABLE}number-rows-spanned", 1))
-        width = int(cell.get(f"{_TABLE}number-columns-spanned", 1))
+        height = int(cell.get(f"{_TABLE}number-rows-spanned", 1)) or 1  # pandas writes 0 for 1
+        width = int(cell.get(f"{_TABLE}number-columns-spanned", 1)) or 1
         if height * width > 1:
             merged.append(((top, left), (top + height - 1, left + width - 1)))
     return merged

@@ -99,11 +99,12 @@ def read_workbook(file: IO[bytes], dialect: Dialect, notes: list[str]) -> Part:
     # Only the first of merged cells has their value. One across the whole table is a heading.
     merged = merged_in_ods(file, sheet.name) if is_ods(file) else sheet.merged_cell_ranges
     for (top, left), (bottom, right) in merged:
-        if top + 1 in kept and (n_cells := min(right + 1, grid.width) - left) in range(
-            1, grid.width
-        ):
-            for number in filter(
-                kept.__contains__, range(top + 1, min(bottom, records[-1][0]) + 2)
-            ):
-                kept[number][left : left + n_cells] = [kept[top + 1][left]] * n_cells
+        n_cells = min(right + 1, grid.width) - left
+        if top + 1 not in kept or not 0 < n_cells < grid.width:
+            continue
+        value = kept[top + 1][left]
+        for number in filter(kept.__contains__, range(top + 1, min(bottom, records[-1][0]) + 2)):
+            if number > top + 1 and kept[number][left]:
+                break  # pandas writes spans that reach too far in OpenDocument
+            kept[number][left : left + n_cells] = [value] * n_cells
     return Part.of_records(grid.layout, list(kept.items()))
