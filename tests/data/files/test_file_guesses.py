@@ -180,7 +180,7 @@ def test_two_digit_years_are_in_order_or_refused(read):
     [
         ["0", "1", "2", "3+"],
         ["1", "2", "many"] * 4 + ["3"],
-        [*map(str, range(40)), "c1", "c2", "c3"],
+        [*map(str, range(40)), "c1", "7a", "B"],
     ],
     ids=["a bound", "a word", "codes"],
 )

@@ -26,6 +26,7 @@ from ._part import Part, end_to_end
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
 _SAMPLE = 200
 _MOST_LEVELS = 20  # of a scale such as 0, 1, 2, 3+
+_CODE = r"\pL+\d+|\d*[A-Da-d]"  # later letters are more often units, as in 5g and 7k
 _BOUND = (
     r"(?i:(?:[<>≤≥]=?|over|under|(?:more|less) than) ?\d+"
     r"|\d+ ?(?:\+|(?:-|to) ?\d+|(?:or |and )?(?:more|less|over|plus)))"
@@ -160,8 +161,8 @@ class FileColumn:
         words = self.texts.filter(is_word)
         if len(counts) <= _MOST_LEVELS:
             recurs = matches(words, r"[\pL\d ]+") & (counts[is_word] > 1)
-            return bool((matches(words, _BOUND) | recurs).all())
-        return len(words) > 2 and bool(matches(words, r"\pL+\d+").all())
+            return bool((matches(words, f"{_BOUND}|{_CODE}") | recurs).all())
+        return len(words) > 2 and bool(matches(words, _CODE).all())
 
     @property
     def kind(self) -> str:
