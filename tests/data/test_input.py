@@ -328,3 +328,21 @@ def test_no_rows_give_no_predictions():
 def test_a_training_column_of_nones_matches_any_kind():
     tree = ID3Classifier().fit([[None, 0], [None, 1]], ["a", "b"])
     assert tree.predict([["text", 0]]).tolist() + tree.predict([[2.5, 1]]).tolist() == ["a", "b"]
+
+
+def test_a_subclass_of_a_frame_is_a_frame():
+    class Frame(pl.DataFrame):
+        pass
+
+    class Column(pl.Series):
+        pass
+
+    class Lazy(pl.LazyFrame):
+        pass
+
+    columns = {"a": [0, 1, 0, 1], "b": ["u", "u", "v", "v"]}
+    tree = ID3Classifier().fit(Frame(columns), Column("y", [0, 1, 0, 1]))
+    assert (tree.model_.schema.feature_names, tree.model_.schema.target) == (("a", "b"), "y")
+    assert tree.predict(Frame(dict(reversed(columns.items())))).tolist() == [0, 1, 0, 1]
+    with pytest.raises(ValueError, match="lazy frame"):
+        tree.predict(Lazy(columns))

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._util import Array, name_some
-from ..data.cells import Category, family
+from ..data.cells import EXACT_INTEGERS, Category, family
 from ..data.inference import infer_schema
 from ..data.labels import check_total, class_array, read_weights
+from ..data.rounding import any_merged, merged_error, sample_pairs
 from ..data.schema import Schema
 from ..data.tables import open_table, split_columns
 
@@ -20,6 +21,7 @@ class Survey(NamedTuple):
     weights: Array  # by class; in regression, in all
     n_rows: int  # that have weight
     extremes: list[float]  # of those rows' targets, in regression
+    samples: dict[int, Array]  # by feature that float64 may round, its `sample_pairs`
 
 
 def survey(X: Any, y: Any, sample_weight: Any, nominal: Any, regression: bool) -> Survey | None:
@@ -41,7 +43,14 @@ def survey(X: Any, y: Any, sample_weight: Any, nominal: Any, regression: bool) -
     )
     present = labels[weights > 0]
     extremes = [present.min(), present.max()] if regression and len(present) else []
-    return Survey(schema, np.asarray(~np.isnan(matrix).all(0)), sums, len(present), extremes)
+    is_huge = np.asarray((np.abs(matrix) >= EXACT_INTEGERS).any(0))
+    samples = {
+        j: sample_pairs(table.cells(j))
+        for j, kind in enumerate(schema.kinds)
+        if kind in ("datetime", "duration") or is_huge[j]
+    }
+    known = np.asarray(~np.isnan(matrix).all(0))
+    return Survey(schema, known, sums, len(present), extremes, samples)
 
 
 def agree(surveys: Sequence[Survey | None]) -> tuple[Schema, Array, int]:
@@ -59,6 +68,9 @@ def agree(surveys: Sequence[Survey | None]) -> tuple[Schema, Array, int]:
                 f"Column {name!r} is {' and '.join(sorted(found))} in different partitions."
             )
         kinds.append(found.pop())
+        samples = [part.samples[j] for part in filled if j in part.samples]
+        if samples and any_merged(*np.hstack(samples)):
+            raise merged_error([name], kinds[-1])
         lists = [schema.categories[j] or () for schema in witnesses]
         categories.append(_union(lists, repr(name)) if kinds[-1] == "nominal" else None)
     declared = [tuple(p.schema.classes[list(p.schema.class_order)].tolist()) for p in filled]

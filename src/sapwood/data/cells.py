@@ -2,10 +2,11 @@
 
 import datetime as dt
 import decimal
+import functools
 import itertools
 import numbers
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,7 @@ class Cells:
     levels: Sequence[Category] = ()
     declared: bool = False  # the levels are a categorical type's: all are kept, in their order
     exact: Array | None = None  # the known numbers, where `values` may have rounded them
+    time_remainders: Callable[[], Array] | None = None  # for each row; only training asks
 
     @property
     def missing(self) -> Array:
@@ -43,15 +45,24 @@ class Cells:
         used[self.values] = True
         return used[:-1]
 
-    def loses_integers(self) -> bool:
-        """Whether float64 makes two different integers of this column equal."""
+    def remainders(self) -> Array | None:
+        """What float64 lacks of each known integer or time. None if it holds all that are near."""
+        if self.time_remainders is not None:
+            remainders = self.time_remainders()[~self.missing]
+            return remainders if remainders.any() else None
         known = self.values if self.values.dtype.kind in "iu" else self.exact
-        if known is None or not len(known):
-            return False
-        if known.min() >= -EXACT_INTEGERS and known.max() <= EXACT_INTEGERS:
-            return False
-        distinct = np.unique(known)
-        return len(np.unique(distinct.astype(float))) < len(distinct)
+        if self.kind != "numeric" or known is None or not len(known):
+            return None
+        if known.min() > -EXACT_INTEGERS and known.max() < EXACT_INTEGERS:
+            return None
+        return _integer_remainders(known)
+
+    def without(self, dropped: Array) -> "Cells":
+        """Of numbers or times: with these rows missing."""
+        exact = self.values if self.values.dtype.kind in "iu" else self.exact
+        if exact is not None:
+            exact = exact[~dropped[~self.missing]]
+        return replace(self, values=np.where(dropped, np.nan, self.values), exact=exact)
 
     def as_nominal(self) -> "Cells":
         """Each distinct number as a category."""
@@ -122,7 +133,11 @@ def from_array(array: Array, name: str) -> Cells:
     if kind == "b":
         return Cells("nominal", array.astype(np.int8), [False, True])
     if kind in "Mm":
-        return Cells("datetime" if kind == "M" else "duration", _microseconds(array))
+        return Cells(
+            "datetime" if kind == "M" else "duration",
+            _microseconds(array),
+            time_remainders=functools.partial(_time_remainders, array),
+        )
     if kind in "OUST":
         return _from_objects(array.tolist(), name)
     if kind == "c":
@@ -130,29 +145,59 @@ def from_array(array: Array, name: str) -> Cells:
     raise ValueError(f"Column {name!r} has type {array.dtype}, which a tree cannot test.")
 
 
+def _integer_remainders(known: Array) -> Array:
+    if known.dtype == object:
+        return np.array([n - int(float(n)) if isinstance(n, int) else 0 for n in known], float)
+    # The high half is exact as a float, and so is its small difference from the rounded whole.
+    high, low = np.divmod(known, known.dtype.type(2**32))
+    return np.asarray(high * 2.0**32 - known.astype(float) + low)
+
+
+def _split_times(times: Array) -> tuple[Array, Array | int, int]:
+    """Whole microseconds, the ticks beyond them, and the ticks in a microsecond."""
+    if per_microsecond := _PER_MICROSECOND.get(np.datetime_data(times.dtype)[0]):
+        whole, ticks = np.divmod(times.astype(np.int64), per_microsecond)
+        return whole, ticks, per_microsecond
+    return times.astype(f"{times.dtype.kind}8[us]").astype(np.int64), 0, 1
+
+
 def _microseconds(times: Array) -> Array:
-    per_microsecond = _PER_MICROSECOND.get(np.datetime_data(times.dtype)[0])
-    if per_microsecond:
-        whole, part = np.divmod(times.astype(np.int64), per_microsecond)
-        values = whole + part / per_microsecond
-    else:
-        values = times.astype(f"{times.dtype.kind}8[us]").astype(np.int64).astype(float)
-    return np.where(np.isnat(times), np.nan, values)
+    whole, ticks, per_microsecond = _split_times(times)
+    return np.where(np.isnat(times), np.nan, whole + ticks / per_microsecond)
 
 
-def _moment(value: Any) -> float:
-    """Microseconds since 1970 in UTC, or since midnight, or in all."""
+def _time_remainders(times: Array) -> Array:
+    """In microseconds, to the nearest tick."""
+    whole, ticks, per_microsecond = _split_times(times)
+    kept = (whole + ticks / per_microsecond) - whole
+    lost_ticks = np.rint(ticks - kept * per_microsecond)
+    return np.asarray(_integer_remainders(whole) + lost_ticks / per_microsecond)
+
+
+def _as_time(value: Any) -> Array | int:
+    """An array of one NumPy time; or microseconds since 1970 in UTC, since midnight, or in all."""
     if hasattr(value, "to_numpy"):  # pandas' types carry nanoseconds
         value = value.to_numpy()
     if isinstance(value, np.generic):
-        return float(_microseconds(np.array([value]))[0])
+        return np.array([value])
     if isinstance(value, dt.time):
         value = dt.datetime.combine(dt.date(1970, 1, 1), value)
     if isinstance(value, dt.date):
         if not isinstance(value, dt.datetime):
             value = dt.datetime.combine(value, dt.time())
         value -= dt.datetime(1970, 1, 1, tzinfo=value.tzinfo and dt.UTC)
-    return float(value // _MICROSECOND)
+    return int(value // _MICROSECOND)
+
+
+def _from_times(kind: str, indices: Array, levels: list[Any]) -> Cells:
+    times = list(map(_as_time, levels))
+    moments = [float(t) if isinstance(t, int) else _microseconds(t)[0] for t in times]
+
+    def remainders() -> Array:
+        own = [t - int(float(t)) if isinstance(t, int) else _time_remainders(t)[0] for t in times]
+        return np.asarray(np.array([*own, 0.0])[indices])
+
+    return Cells(kind, np.array([*moments, np.nan])[indices], time_remainders=remainders)
 
 
 def _is_missing(value: Any) -> bool:
@@ -189,6 +234,5 @@ def _from_objects(items: list[Any], name: str) -> Cells:
         mixture = " and ".join(f"{kind} such as {value!r}" for kind, value in examples.items())
         raise ValueError(f"Column {name!r} mixes {mixture}. Convert it to one type.")
     if examples.keys() & {"dates", "durations"}:
-        moments = np.array([*map(_moment, levels), np.nan])
-        return Cells("datetime" if "dates" in examples else "duration", moments[indices])
+        return _from_times("datetime" if "dates" in examples else "duration", indices, levels)
     return from_levels(indices, levels, declared=False)

@@ -9,10 +9,12 @@ from typing import Any, cast
 
 import numpy as np
 
+from .._core.table.sparse_rows import SparseRows
 from .._core.util.thread_team import Team, count_threads
 from .._util import Array, name_some
 from .aliases import resolve
 from .cells import EXACT_INTEGERS, Category, Cells, family
+from .matching import Markers, by_tidy_text, match_names, tidy
 from .tables import Table, few_rows, open_table
 
 Lookup = dict[Category, int]
@@ -24,7 +26,10 @@ _BLOCK_CELLS, _BRIEF_CELLS, _TASK_CELLS = 1 << 16, 1 << 18, 1 << 24
 
 
 class Coder:
-    """Takes the fields of a `Schema`. A nominal feature with no categories matches any kind."""
+    """Takes the fields of a `Schema`, and matches values by the rule in `matching`.
+
+    A nominal feature with no categories matches any kind, and a frame may lack it.
+    """
 
     def __init__(
         self,
@@ -33,9 +38,14 @@ class Coder:
         categories: Sequence[Sequence[Category] | None],
         named: bool,
         unknown: str,
+        tidies: bool,
+        markers: Markers | None,
     ) -> None:
         self.names, self.kinds, self.named, self.unknown = names, list(kinds), named, unknown
         self._categories, self.all_numeric = categories, set(kinds) == {"numeric"}
+        self.tidies, self._markers = tidies, markers
+        self._marking_numbers = markers.coded["numeric"] if markers else []
+        self._by_tidy_text: dict[int, dict[str, str]] = {}  # by feature, once a text needs it
 
     @functools.cached_property
     def lookups(self) -> list[Lookup]:
@@ -54,7 +64,8 @@ class Coder:
             and X.dtype in _FLOATS
             and X.flags.aligned
         ):
-            return X if X.dtype.byteorder == "=" else X.view(X.dtype.type)
+            matrix = X if X.dtype.byteorder == "=" else X.view(X.dtype.type)
+            return _unmarked(matrix, self._marking_numbers) if self._marking_numbers else matrix
         rows = self.encode_few(X)
         return self.encode_table(open_table(X)) if rows is None else np.array(rows, float)
 
@@ -75,6 +86,8 @@ class Coder:
                     type(cell) is float or (type(cell) is int and abs(cell) < EXACT_INTEGERS)
                 ):
                     return None
+                elif cell in self._marking_numbers:
+                    row[j] = math.nan
         return rows
 
     def encode_table(
@@ -83,16 +96,22 @@ class Coder:
         """A new column-major matrix, or `SparseRows`. `cells` are the columns, if already read."""
         places = self.find_columns(table)
         if table.sparse is not None and self.all_numeric:
-            return cast(Array, table.sparse)
+            return cast(Array, _unmarked_sparse(table.sparse, self._marking_numbers))
         if table.numbers is not None and self.all_numeric:
             in_order = places == list(range(table.n_columns))
-            return _transposed(table.numbers if in_order else table.numbers[:, places], n_jobs)
+            numbers = table.numbers if in_order else table.numbers[:, cast(list[int], places)]
+            return _transposed(_unmarked(numbers, self._marking_numbers), n_jobs)
         matrix = np.empty((len(places), table.n_rows))
         for j, place in enumerate(places):
-            matrix[j] = self.encode_column(j, table.cells(place) if cells is None else cells[place])
+            if place is None:
+                matrix[j] = np.nan
+            else:
+                column = table.cells(place) if cells is None else cells[place]
+                matrix[j] = self.encode_column(j, column)
         return matrix.T
 
-    def find_columns(self, table: Table) -> list[int]:
+    def find_columns(self, table: Table) -> Sequence[int | None]:
+        """Each feature's place in the table; None if it is absent, and has no use."""
         n_features = len(self.kinds)
         if not self.named or table.names is None:
             if table.n_columns != n_features:
@@ -101,19 +120,31 @@ class Coder:
                     "features as input."
                 )
             return list(range(n_features))
-        place = {name: j for j, name in enumerate(table.names)}
-        if absent := [name for name in self.names if name not in place]:
-            raise ValueError(f"The table lacks columns that the model needs: {name_some(absent)}.")
-        return [place[name] for name in self.names]
+        places, lacking = self.find_names(table.names)
+        if lacking:
+            raise lacks_columns(lacking)
+        return places
+
+    def find_names(self, names: Sequence[str]) -> tuple[list[int | None], list[str]]:
+        """Each feature's place among these names, if any; and the needed ones that have none."""
+        places = match_names(self.names, names, self.tidies)
+        absent = [j for j, place in enumerate(places) if place is None]
+        return places, [self.names[j] for j in absent if not self._is_vacant(j)]
 
     def encode_column(self, j: int, cells: Cells) -> Array:
         kind = self.kinds[j]
         if kind == cells.kind != "nominal":
-            return cells.values
-        if (kind == "nominal" and not self.lookups[j]) or cells.missing.all():
+            return _unmarked(cells.values, self._markers.coded[kind] if self._markers else [])
+        if self._is_vacant(j):
             return np.full(len(cells.values), np.nan)
         if kind == "nominal" and cells.kind in ("nominal", "numeric"):
-            return self._encode_categories(j, self.as_categories(j, cells))
+            cells = self.as_categories(j, cells)
+        else:
+            cells = self.without_markers(j, cells)
+        if cells.missing.all():
+            return np.full(len(cells.values), np.nan)
+        if kind == cells.kind:
+            return self._encode_categories(j, cells)
         found = _families(cells)
         if kind == "numeric" and found <= {"numbers", "booleans"}:
             return np.array([*cells.levels, np.nan], float)[cells.values]
@@ -125,8 +156,34 @@ class Coder:
         if self.families[j] == {"booleans"}:
             levels = [bool(level) if level in (0, 1) else level for level in cells.levels]
         else:
-            levels = [level if level in known else resolve(level, known) for level in cells.levels]
-        return dataclasses.replace(cells, levels=levels)
+            levels = [own if own in known else self.resolve(j, own) for own in cells.levels]
+        return self.without_markers(j, dataclasses.replace(cells, levels=levels))
+
+    def resolve(self, j: int, value: Category) -> Category:
+        """The category that a value stands for, which equals none; or else the value."""
+        if not isinstance(value, str):
+            return resolve(value, self.lookups[j])
+        if not self.tidies:
+            return value
+        if j not in self._by_tidy_text:
+            self._by_tidy_text[j] = by_tidy_text(self.lookups[j])
+        return self._by_tidy_text[j].get(tidy(value), value)
+
+    def without_markers(self, j: int, cells: Cells) -> Cells:
+        """With each marker missing, unless it is one of the feature's categories."""
+        markers, known = self._markers, self.lookups[j]
+        if markers is None:
+            return cells
+        if cells.kind != "nominal":
+            is_marker = np.isin(cells.values.astype(float), markers.coded[cells.kind])
+            return cells.without(is_marker) if is_marker.any() else cells
+        kept = np.array([own in known or own not in markers for own in cells.levels], bool)
+        indices = np.append(np.where(kept, kept.cumsum() - 1, -1), -1)[cells.values]
+        levels = list(itertools.compress(cells.levels, kept))
+        return dataclasses.replace(cells, values=indices, levels=levels)
+
+    def _is_vacant(self, j: int) -> bool:
+        return self.kinds[j] == "nominal" and not self.lookups[j]
 
     def _encode_categories(self, j: int, cells: Cells) -> Array:
         place, families = self.lookups[j], self.families[j]
@@ -148,6 +205,30 @@ class Coder:
             f"Column {self.names[j]!r} holds {' and '.join(sorted(found))}, but it held "
             f"{' and '.join(sorted(trained))} in training."
         )
+
+
+def lacks_columns(names: Sequence[str]) -> ValueError:
+    return ValueError(f"The table lacks columns that the model needs: {name_some(names)}.")
+
+
+def _unmarked(numbers: Array, markers: list[float]) -> Array:
+    """With NaN for each marker. It is `numbers` itself if there is none."""
+    if not markers or not (is_marker := np.isin(numbers, markers)).any():
+        return numbers
+    return np.where(is_marker, np.nan, numbers)
+
+
+def _unmarked_sparse(rows: SparseRows, markers: list[float]) -> SparseRows:
+    if not markers:
+        return rows
+    if 0 in markers:
+        raise ValueError(
+            "This model takes 0 for a missing value, and a sparse X does not store its zeros. "
+            "Use X.toarray()."
+        )
+    csr = rows.csr.astype(float)
+    csr.data = _unmarked(csr.data, markers)
+    return SparseRows(csr)
 
 
 def _families(cells: Cells) -> set[str]:

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from .._util import Array, DataWarning, name_some, warn
+from .._util import Array, name_some
 from .cells import EXACT_INTEGERS, Category, Cells
 from .labels import class_array, read_labels, read_targets, sort_classes
+from .rounding import check_apart
 from .schema import Schema
 from .tables import Table
 
@@ -30,7 +31,7 @@ def infer_schema(
     kinds = ["numeric"] * table.n_columns
     categories: list[tuple[Category, ...] | None] = [None] * table.n_columns
     columns: list[Cells] | None = None
-    open_ended, lossy = [], []
+    open_ended = []
     if forced or (
         table.sparse is None and (table.numbers is None or _has_huge_integers(table.numbers))
     ):
@@ -46,10 +47,7 @@ def infer_schema(
                 _check_limit(f"Column {names[j]!r}", len(distinct), "categories", MOST_CATEGORIES)
                 categories[j] = tuple(distinct if cells.declared else sorted(distinct))
                 open_ended += [] if cells.declared else [j]
-            elif cells.loses_integers():
-                lossy.append(names[j])
-    if lossy:
-        warn_of_lossy(lossy)
+        check_apart(names, columns)
 
     labels, classes, order, target = infer_target(y, table.n_rows, regression)
     schema = Schema(
@@ -84,14 +82,6 @@ def infer_target(
     indices = [place[level] for level in cells.levels]
     order = tuple(dict.fromkeys(indices) if cells.declared else range(len(classes)))
     return np.array(indices, np.int32)[cells.values], class_array(classes, dtype), order, name
-
-
-def warn_of_lossy(names: list[str]) -> None:
-    warn(
-        f"Some integers in {name_some(names)} are too large for float64 to tell apart, so no "
-        "split can separate them. Subtract an offset, or make the column nominal.",
-        DataWarning,
-    )
 
 
 def _has_huge_integers(numbers: Array) -> bool:

@@ -11,6 +11,7 @@ from .aliases import BOOLEAN_WORDS
 from .cells import Category
 from .coder import Coder
 from .labels import read_labels, read_targets
+from .matching import Markers, by_tidy_text, tidy
 
 KINDS = ("numeric", "nominal", "datetime", "duration")
 DATE_ORDERS = ("dmy", "mdy", "ymd")
@@ -42,7 +43,8 @@ class Schema:
         What `sapwood train` was told of its file, and the decimal mark that it found; else None.
     tidies_text : bool
         Whether text is matched as a file's cells are, whatever spaces lie around it and however
-        its accents are composed. It is False in a model that 0.1.0 saved.
+        its accents are composed, and `missing_values` are missing in any table, not only in a file.
+        It is False in a model that 0.1.0 saved.
 
     Examples
     --------
@@ -106,7 +108,27 @@ class Schema:
 
     @functools.cached_property
     def _coder(self) -> Coder:
-        return Coder(self.feature_names, self.kinds, self.categories, self.named, self.unknown)
+        return Coder(*self._coding)
+
+    @property
+    def _coding(self) -> tuple[Any, ...]:
+        """What a `Coder` is made from."""
+        features = self.feature_names, self.kinds, self.categories
+        return *features, self.named, self.unknown, self.tidies_text, self._markers
+
+    @functools.cached_property
+    def _markers(self) -> Markers | None:
+        if not self.tidies_text or self.missing_values is None:
+            return None
+        return Markers(self.missing_values, self.decimal, self.date_order)
+
+    def _coded_markers(self, feature: int) -> list[float]:
+        """The numbers that are missing in a feature that is not nominal."""
+        return self._markers.coded.get(self.kinds[feature], []) if self._markers else []
+
+    def _by_tidy_text(self, feature: int) -> dict[str, str]:
+        """The category that a text stands for once it is tidy, if it equals none."""
+        return by_tidy_text(self.categories[feature] or ()) if self.tidies_text else {}
 
     def _is_boolean(self, feature: int) -> bool:
         """Whether its categories are False and True, so that their codes are their numbers."""
@@ -125,6 +147,11 @@ class Schema:
             return read_targets(y, n_rows)[0]
         cells = read_labels(y, n_rows)[0]
         place = {label: index for index, label in enumerate(self.classes.tolist())}
+        if self.tidies_text:
+            alike = by_tidy_text(place)
+            for level in cells.levels:
+                if isinstance(level, str) and level not in place and tidy(level) in alike:
+                    place[level] = place[alike[tidy(level)]]
         labels = np.array([place.get(level, -1) for level in cells.levels], np.int32)[cells.values]
         if (labels < 0).all() if allow_unknown else (labels < 0).any():
             stranger = cells.levels[cells.values[labels.argmin()]]

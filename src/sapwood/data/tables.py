@@ -14,6 +14,7 @@ from .cells import Cells, from_array, from_integers, from_levels
 
 # Up to here, reading cell by cell is quicker than reading by column.
 _FEW_ROWS = 32
+_LIBRARIES = ("polars", "pyarrow", "narwhals")
 
 
 @dataclass
@@ -32,10 +33,10 @@ def open_table(X: Any) -> Table:
     if hasattr(X, "tocsr"):
         rows = SparseRows(X)
         return Table(*rows.shape, None, _refuse_sparse, sparse=rows)
-    if _is_other_frame_type(X) and hasattr(X, "schema"):
+    if _is_other_frame_type(X) and hasattr(type(X), "schema"):
         import narwhals.stable.v2 as narwhals
 
-        if type(X).__name__ == "RecordBatch":  # narwhals takes Arrow's tables only
+        if _is_instance(X, "pyarrow", "RecordBatch"):  # narwhals takes Arrow's tables only
             X = sys.modules["pyarrow"].Table.from_batches([X])
         frame = narwhals.from_native(X)
         if not isinstance(frame, narwhals.DataFrame):
@@ -133,13 +134,18 @@ def open_series(y: Any) -> tuple[Cells, str | None, np.dtype[Any] | None]:
     return from_array(array, "y"), None, array.dtype
 
 
+def _is_instance(value: Any, library: str, type_name: str) -> bool:
+    module = sys.modules.get(library)
+    return module is not None and isinstance(value, getattr(module, type_name))
+
+
 def _is_pandas(value: Any, type_name: str) -> bool:
-    pandas = sys.modules.get("pandas")
-    return pandas is not None and isinstance(value, getattr(pandas, type_name))
+    return _is_instance(value, "pandas", type_name)
 
 
 def _is_other_frame_type(value: Any) -> bool:
-    return type(value).__module__.partition(".")[0] in ("polars", "pyarrow", "narwhals")
+    """Whether it is a frame or a column of another library, or of a subclass of one."""
+    return any(kind.__module__.partition(".")[0] in _LIBRARIES for kind in type(value).__mro__)
 
 
 def _as_array(values: Any) -> Array:
@@ -189,7 +195,9 @@ def _from_pandas(series: Any, name: str) -> Cells:
         return from_array(series.dt.tz_convert(None).to_numpy(), name)
     if isinstance(dtype, pandas.PeriodDtype):
         return from_array(series.dt.to_timestamp().to_numpy(), name)
-    if hasattr(getattr(dtype, "pyarrow_dtype", None), "index_type"):  # an Arrow dictionary
+    arrow_type = getattr(dtype, "pyarrow_dtype", None)
+    is_dictionary = hasattr(arrow_type, "index_type")
+    if is_dictionary or str(arrow_type) == "time64[ns]":
         return open_series(sys.modules["pyarrow"].array(series))[0]
     if dtype.kind in "iu":
         known = series.dropna().to_numpy(dtype=f"{dtype.kind}8")
@@ -197,6 +205,12 @@ def _from_pandas(series: Any, name: str) -> Cells:
     if dtype.kind == "f":
         return from_array(series.to_numpy(dtype=float, na_value=np.nan), name)
     return from_array(series.to_numpy(dtype=object), name)
+
+
+def _has_nanoseconds(times: Any) -> bool:
+    if times.implementation.is_pyarrow():
+        return bool(times.to_native().type.unit == "ns")
+    return bool(times.implementation.is_polars())
 
 
 def _from_narwhals(series: Any, name: str) -> Cells:
@@ -221,6 +235,8 @@ def _from_narwhals(series: Any, name: str) -> Cells:
         return from_levels(indices, levels, declared=True)
     if dtype == narwhals.Datetime and dtype.time_zone is not None:
         series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+    if dtype == narwhals.Time and _has_nanoseconds(series):  # Python's times would drop them
+        series = series.cast(narwhals.Int64).cast(dtype := narwhals.Duration("ns"))
     if dtype.is_integer() or dtype.is_float() or dtype in (narwhals.Datetime, narwhals.Duration):
         return from_array(series.to_numpy(), name)
     return from_array(np.fromiter(series.to_list(), object, len(series)), name)
