@@ -28,7 +28,16 @@ from sapwood import (
     RuleClassifier,
     read_table,
 )
-from sapwood.export import onnx_inputs, to_dict, to_onnx, to_shap
+from sapwood.export import (
+    _onnx,
+    _onnx_descent,
+    _onnx_graph,
+    _onnx_text,
+    onnx_inputs,
+    to_dict,
+    to_onnx,
+    to_shap,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*identifier")
 
@@ -264,3 +273,28 @@ def test_json_has_no_bare_infinity():
         json.loads(json.dumps(to_dict(tree), allow_nan=False))["nodes"][0]["branches"][0]["high"]
         == "-Infinity"
     )
+
+
+class NarrowNumpy:
+    """NumPy 1.26 on Windows, whose default integer has 32 bits."""
+
+    def __getattr__(self, name):
+        function = getattr(np, name)
+        if name not in ("array", "arange", "full"):
+            return function
+
+        def narrowed(*arguments, **options):
+            made = function(*arguments, **options)
+            is_stated = any(given is np.int64 for given in [*arguments, *options.values()])
+            return made.astype(np.int32) if made.dtype == np.int64 and not is_stated else made
+
+        return narrowed
+
+
+def test_onnx_does_not_depend_on_the_default_integer(monkeypatch):
+    regression = regression_learner(0, "best_side").fit(*regression_table(0, 100))
+    models = [shrunk_forest(0)[0], regression, DecisionTreeClassifier().fit([[0], [1]], [0, 1])]
+    expected = list(map(to_onnx, models))
+    for module in (_onnx, _onnx_descent, _onnx_graph, _onnx_text):
+        monkeypatch.setattr(module, "np", NarrowNumpy())
+    assert list(map(to_onnx, models)) == expected

@@ -43,7 +43,7 @@ def refuse_sharing(target: str) -> ValueError:
 
 
 def check_unknown(model: Tree | Forest | RuleList, target: str) -> None:
-    if model.schema.unknown == "error" and "nominal" in model.schema.kinds:
+    if model.schema.unknown == "error" and any(model.schema.categories):
         raise ValueError(
             f"This model refuses unseen categories, which {target} cannot. Train it with "
             "unknown='missing'."

@@ -16,12 +16,11 @@ def to_dict(model: Any) -> dict[str, Any]:
     """The model as plain values that are valid JSON. docs/exports.md describes them."""
     found = find_model(model, "to_dict")
     schema = found.schema
-    features = [
-        {"name": name, "kind": kind, "categories": _listed(known)}
-        for name, kind, known in zip(
-            schema.feature_names, schema.kinds, schema.categories, strict=True
-        )
-    ]
+    features = []
+    for j, (name, kind) in enumerate(zip(schema.feature_names, schema.kinds, strict=True)):
+        # The values of a column that nothing tests are of no use, and may be private.
+        known = () if kind == "nominal" and j not in found._tested else schema.categories[j]
+        features.append({"name": name, "kind": kind, "categories": _listed(known)})
     shared = {"features": features, "target": schema.target, "classes": schema.classes.tolist()}
     if isinstance(found, RuleList):
         return {"type": "rules", **shared, "rules": _rules(found)}

@@ -12,10 +12,12 @@ import numpy as np
 from .._util import Array
 from ..data.aliases import float_aliases
 from ..data.cells import EXACT_INTEGERS
+from ..data.matching import tidy
 from ..data.schema import Schema
 from ._common import check_unknown, find_model, find_trees, wants_heaviest
 from ._onnx_descent import descend
 from ._onnx_graph import ML, Graph
+from ._onnx_text import with_tidy_matches
 
 if TYPE_CHECKING:
     import onnx
@@ -60,36 +62,56 @@ def onnx_inputs(model: Any, X: Any) -> dict[str, Array]:
         if schema.kinds[j] == "nominal":
             keys, absent = _keys(schema, j), np.array([np.nan])
             if keys.dtype == object:
-                unseen = next("?" * k for k in itertools.count() if "?" * k not in keys)
+                taken = set(map(tidy, keys))
+                unseen = next("?" * k for k in itertools.count() if "?" * k not in taken)
                 absent = np.array([unseen], object)
             inputs[name] = np.append(keys, absent)[np.nan_to_num(inputs[name], nan=-1).astype(int)]
     return inputs
 
 
-def _coded(graph: Graph, schema: Schema) -> str:
+def _coded(graph: Graph, schema: Schema, tested: frozenset[int]) -> str:
     if _takes_matrix(schema):
-        return graph.input("X", float, len(schema.kinds))
+        return _unmarked(graph, graph.input("X", float, len(schema.kinds)), schema, 0)
     columns = []
     for j, name in enumerate(_input_names(schema)):
-        keys = _keys(schema, j) if schema.kinds[j] == "nominal" else np.zeros(0)
-        column = graph.input(name, keys.dtype)
-        if schema.kinds[j] == "nominal":
-            codes = np.arange(len(keys), dtype=float)
-            if keys.dtype != object:
-                place = {key: code for code, key in enumerate(keys.tolist())}
-                twins = float_aliases(place)
-                keys = np.append(keys, np.array(list(twins), float))
-                codes = np.append(codes, [place[key] for key in twins.values()])
-            if not len(keys):
-                keys, codes = np.array([""], object), np.array([np.nan])
-            table: dict[str, Any] = {
-                "keys_tensor": keys,
-                "values_tensor": codes,
-                "default_tensor": np.array([np.nan]),
-            }
-            column = graph.apply("LabelEncoder", column, domain=ML, **table)
-        columns.append(graph.apply("Unsqueeze", column, np.array([1])))
+        if schema.kinds[j] != "nominal":
+            column = _unmarked(graph, graph.input(name, float), schema, j)
+        elif j in tested:
+            column = _categories(graph, name, schema, j)
+        else:  # its values are of no use, and may be private
+            dtype = _keys(schema, j).dtype
+            column = _looked_up(graph, graph.input(name, dtype), {}, dtype)
+        columns.append(graph.apply("Unsqueeze", column, np.array([1], np.int64)))
     return graph.apply("Concat", *columns, axis=1)
+
+
+def _unmarked(graph: Graph, numbers: str, schema: Schema, feature: int) -> str:
+    for marker in schema._coded_markers(feature):
+        is_marker = graph.apply("Equal", numbers, np.array(marker))
+        numbers = graph.apply("Where", is_marker, np.array(np.nan), numbers)
+    return numbers
+
+
+def _categories(graph: Graph, name: str, schema: Schema, feature: int) -> str:
+    keys = _keys(schema, feature)
+    column = graph.input(name, keys.dtype)
+    place = {key: code for code, key in enumerate(keys.tolist())}
+    twins = {twin: place[key] for twin, key in float_aliases(place).items()}
+    codes = _looked_up(graph, column, place | twins, keys.dtype)
+    wanted = {text: place[own] for text, own in schema._by_tidy_text(feature).items()}
+    return with_tidy_matches(graph, column, codes, wanted) if wanted else codes
+
+
+def _looked_up(graph: Graph, column: str, codes: dict[Any, Any], dtype: np.dtype[Any]) -> str:
+    """NaN for what `codes` lacks."""
+    if not codes:  # the table may not be empty
+        codes = {"" if dtype.kind == "O" else 0.0: np.nan}
+    table: dict[str, Any] = {
+        "keys_tensor": np.array(list(codes), dtype),
+        "values_tensor": np.array(list(codes.values()), float),
+        "default_tensor": np.array([np.nan]),
+    }
+    return graph.apply("LabelEncoder", column, domain=ML, **table)
 
 
 def to_onnx(model: Any, *, missing: str = "exact") -> "onnx.ModelProto":
@@ -103,12 +125,13 @@ def to_onnx(model: Any, *, missing: str = "exact") -> "onnx.ModelProto":
     found = find_trees(model, "to_onnx")
     check_unknown(found, "ONNX")
     graph, schema = Graph(_input_names(found.schema)), found.schema
-    ends, table = descend(graph, _coded(graph, schema), found, wants_heaviest(missing))
+    coded = _coded(graph, schema, found._tested)
+    ends, table = descend(graph, coded, found, wants_heaviest(missing))
     n_trees, classes = len(found._members()), schema.classes
     classes = classes.astype(object) if classes.dtype.kind == "U" else classes
     leaves, total = graph.apply("Identity", table), ""
     for number in range(n_trees):
-        leaf = graph.apply("Gather", ends, np.array(number), axis=1)
+        leaf = graph.apply("Gather", ends, np.array(number, np.int64), axis=1)
         votes = graph.apply("Gather", leaves, leaf)
         total = graph.apply("Add", total, votes) if total else votes
     mean = graph.apply("Div", total, np.array(float(n_trees)), out="probabilities")
@@ -117,7 +140,7 @@ def to_onnx(model: Any, *, missing: str = "exact") -> "onnx.ModelProto":
         graph.describe(mean, float, len(classes)),
     ]
     if schema._regression:
-        graph.apply("Squeeze", mean, np.array([1]), out="prediction")
+        graph.apply("Squeeze", mean, np.array([1], np.int64), out="prediction")
         outputs.pop()
     elif n_trees == 1:  # each leaf's class is known, by the tree's own rule for ties
         graph.apply("Gather", classes[found._choose(table)], leaf, out="prediction")

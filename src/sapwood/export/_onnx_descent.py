@@ -81,7 +81,7 @@ def _by_loop(graph: Graph, coded: str, trees: list[Binary], rows: Array) -> str:
     apply, integer = graph.apply, graph.onnx.TensorProto.INT64
     sizes = np.array([len(tree.nodes) for tree in trees], np.int64)
     roots, nodes = sizes.cumsum() - sizes, np.concatenate([tree.nodes for tree in trees])
-    is_leaf, own = nodes["left"] < 0, np.arange(len(nodes))
+    is_leaf, own = nodes["left"] < 0, np.arange(len(nodes), dtype=np.int64)
     left, right = (
         np.where(is_leaf, own, nodes[k] + roots.repeat(sizes)) for k in ("left", "right")
     )
@@ -104,9 +104,11 @@ def _by_loop(graph: Graph, coded: str, trees: list[Binary], rows: Array) -> str:
         if_missing = apply("Gather", np.where(nodes["missing_left"], left, right), at)
         below = apply("Where", is_missing, if_missing, below)
         moved = apply("Cast", apply("Not", apply("Equal", below, at)), to=integer)
-        return apply("Greater", apply("ReduceSum", moved, keepdims=0), np.array(0)), below
+        n_moved = apply("ReduceSum", moved, keepdims=0)
+        return apply("Greater", n_moved, np.array(0, np.int64)), below
 
-    shape = apply("Concat", apply("Shape", coded, end=1), np.array([len(trees)]), axis=0)
+    width = np.array([len(trees)], np.int64)
+    shape = apply("Concat", apply("Shape", coded, end=1), width, axis=0)
     ends = graph.repeat(step, apply("Expand", roots, shape), len(trees))
     rows_by_node = np.zeros(len(nodes), np.int64)
     rows_by_node[is_leaf] = rows
@@ -118,7 +120,7 @@ def _is_member(graph: Graph, at: str, values: str, sets: dict[int, tuple[int, ..
     apply, types = graph.apply, graph.onnx.TensorProto
     in_none = max(map(max, sets.values())) + 1
     stride = np.array(in_none + 1, np.int64)
-    keys = np.concatenate([node * stride + np.array(chosen) for node, chosen in sets.items()])
+    keys = np.concatenate([node * stride + np.array(own, np.int64) for node, own in sets.items()])
     codes = apply("Clip", values, np.array(0.0), np.array(float(in_none)))
     key = apply("Add", apply("Mul", at, stride), apply("Cast", codes, to=types.INT64))
     table: dict[str, Any] = {

@@ -41,6 +41,16 @@ class Graph:
         self.nodes.append(self.onnx.helper.make_node(operator, names, [out], **attributes))
         return out
 
+    def choose(self, condition: str, then: Callable[[], str], otherwise: Callable[[], str]) -> str:
+        """Work out only one of two vectors of doubles."""
+        helper, outer, branches = self.onnx.helper, self.nodes, {}
+        for name, build in (("then_branch", then), ("else_branch", otherwise)):
+            self.nodes = []
+            result = self.describe(build(), float)
+            branches[name] = helper.make_graph(self.nodes, name, [], [result])
+        self.nodes = outer
+        return self.apply("If", condition, **branches)
+
     def repeat(self, step: Callable[[str], tuple[str, str]], start: str, width: int) -> str:
         """Loop over a matrix of integers. `step` gives whether to go on, and the next matrix."""
         helper, types = self.onnx.helper, self.onnx.TensorProto

@@ -6,11 +6,12 @@ A value is matched, or is missing as it would be for `predict`, or makes the que
 import fnmatch
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from ..data.aliases import BOOLEAN_WORDS, float_aliases, float_twin, spellings
 from ..data.cells import EXACT_INTEGERS, MISSING_VALUES, Category
 from ._dialects import Dialect
+from ._sql_text import tidy_match
 
 _WORDS = {
     False: (BOOLEAN_WORDS[0], "f", "no", "n", "0"),
@@ -38,15 +39,22 @@ def coded(dialect: Dialect, feature: int) -> str:
     name, kind = dialect.schema.feature_names[feature], dialect.schema.kinds[feature]
     column, known = _Column(dialect, name), dialect.schema.categories[feature] or ()
     if kind != "nominal":
-        return column.as_number() if kind == "numeric" else column.as_time(kind)
+        number = column.as_number() if kind == "numeric" else column.as_time(kind)
+        return _unmarked(dialect, number, dialect.schema._coded_markers(feature))
     texts = [category for category in known if isinstance(category, str)]
     if 0 < len(texts) < len(known):
         raise ValueError(f"No SQL column can hold the mix of text and numbers in {name!r}.")
     if texts:
-        return column.among_texts(texts)
+        return column.among_texts(texts, dialect.schema._by_tidy_text(feature))
     if all(isinstance(category, bool) for category in known):
         return column.among_booleans(known)
     return column.among_numbers(known)
+
+
+def _unmarked(dialect: Dialect, number: str, markers: list[float]) -> str:
+    if not markers:
+        return number
+    return _case([(f"({number}) NOT IN ({', '.join(map(dialect.real, markers))})", number)])
 
 
 def _case(whens: Iterable[tuple[str, str]], otherwise: str = "NULL") -> str:
@@ -111,7 +119,7 @@ class _Column:
         ]
         return _case(whens, self._missing_or_fail("is neither true nor false", "boolean"))
 
-    def among_texts(self, known: Sequence[str]) -> str:
+    def among_texts(self, known: Sequence[str], by_tidy_text: Mapping[str, str]) -> str:
         text, numbers = self._exact_text(known), _by_number(known)
         flags = {flag: spellings(known, words) for flag, words in _WORDS.items()}
         # Only a column of text can tell 01 from 1, or TRUE from true.
@@ -130,12 +138,15 @@ class _Column:
             ]
         if alike:
             whens.append((self._among(text, sorted(alike)), text))
+        otherwise = tidy_match(self.dialect, text, by_tidy_text) if by_tidy_text else "NULL"
         if self.is_sqlite and (dates := [c for c in known if fnmatch.fnmatchcase(c, _ISO_DATE)]):
             # Its times are text, with as many digits as the program that stored them chose.
             days = ", ".join(f"JULIANDAY({self._value(date)})" for date in dates)
             problem = "is a time that training had in another form"
-            whens.append((f"JULIANDAY({self.sql}) IN ({days})", self._fail(problem)))
-        return _case(whens)
+            failure = self._fail(problem)
+            failure = f"COALESCE({otherwise}, {failure})" if by_tidy_text else failure
+            whens.append((f"JULIANDAY({self.sql}) IN ({days})", failure))
+        return _case(whens, otherwise)
 
     def _boolean_as_text(self, flags: dict[bool, list[str]]) -> str:
         if not any(flags.values()):
