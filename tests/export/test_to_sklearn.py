@@ -140,3 +140,88 @@ def test_dtreeviz(name):
     viewed = dtreeviz.model(to_sklearn(learner), rows, y, feature_names=list(X), target_name="y")
     assert sum(leaf.nsamples() for leaf in viewed.shadow_tree.leaves) == len(X)
     assert "<svg" in viewed.view(fontname="DejaVu Sans").svg()
+
+
+def rounding_tables():
+    rng, seconds = np.random.default_rng(0), 1_700_000_000
+    noise = rng.integers(2, size=2000)
+    return {
+        "seconds": (seconds + np.arange(200.0), np.arange(200) % 2),
+        "one-step": (seconds + np.arange(200.0), np.arange(200) > 100),
+        "repeated": (seconds + np.arange(30_000.0) % 2, np.arange(30_000) % 2),
+        "tiny": (np.arange(200) * 1e-170, np.arange(200) > 100),
+        "days": (seconds + np.arange(2000.0) * 86_400, noise),
+        "long-run": (seconds + np.arange(100_000.0), np.arange(100_000) > 50_000),
+        "measured": (rng.normal(1000, 100, 2000), noise),
+        "prices": ((prices := rng.uniform(1000, 1001, 2000).round(2)), prices * 100 % 7 < 3),
+        "dense": ((dense := rng.uniform(100, 101, 300_000)), dense > 100.5),
+    }
+
+
+@pytest.mark.parametrize("case", rounding_tables())
+@pytest.mark.parametrize("kind", ["tree", "forest"])
+def test_a_model_is_refused_if_float32_changes_its_answers(case, kind):
+    x, y = rounding_tables()[case]
+    learner = DecisionTreeClassifier() if kind == "tree" else RandomForestClassifier(20)
+    model = learner.set_params(random_state=0).fit(x[:, None], y).model_
+    changed = (model.predict(x[:, None].astype("f4")) != model.predict(x[:, None])).mean()
+    assert (changed > 0.01) == (case in ("seconds", "one-step", "repeated", "tiny"))
+    if changed > 0.01:
+        with pytest.raises(ValueError, match="float32, which merges values of 'x0'"):
+            to_sklearn(model)
+    else:
+        assert (to_sklearn(model).predict(x[:, None]) != model.predict(x[:, None])).mean() <= 0.01
+
+
+def test_c45s_cut_at_a_value_that_float32_rounds_up():
+    x, y = rounding_tables()["prices"]
+    learner = sapwood.C45Classifier(missing="best_side").fit(x[:, None], y)
+    np.testing.assert_array_equal(to_sklearn(learner).predict(x[:, None]), y)
+
+
+def test_shaps_values_add_up_with_background_rows():
+    shap, rng = pytest.importorskip("shap"), np.random.default_rng(0)
+    rows = rng.integers(50, size=(100, 3)) / 10
+    learner = sapwood.RandomForestRegressor(5, random_state=0).fit(rows, rng.normal(size=100))
+    converted = to_sklearn(learner)
+    explainer = shap.TreeExplainer(converted, rows.astype("f4"))
+    totals = explainer.expected_value + explainer.shap_values(rows).sum(1)
+    np.testing.assert_allclose(totals, learner.predict(rows.astype("f4")), atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", ["DecisionTreeRegressor", "RandomForestRegressor"])
+def test_absolute_error_takes_missing_values(kind):
+    learner = getattr(sapwood, kind)(criterion="absolute_error", max_depth=2, random_state=0)
+    rows = X.astype("f4")
+    assert rows.isna().any(axis=None)
+    found = to_sklearn(learner.fit(rows, AMOUNT)).predict(rows)
+    np.testing.assert_allclose(found, learner.predict(rows))
+
+
+def test_a_tree_has_what_scikit_learns_own_has():
+    """Later versions add fields to the nodes, arguments to `Tree`, and fitted attributes."""
+    rows, y = [[1], [2]], [0, 1]
+    learner, own = DecisionTreeClassifier().fit(rows, y), theirs.DecisionTreeClassifier()
+    converted, expected = to_sklearn(learner), own.fit(rows, y).tree_.__reduce__()
+    assert "tree_" in dir(learner)
+    assert {name for name in vars(own) if not name.startswith("_")} <= vars(converted).keys()
+    for tree in (learner.tree_, converted.tree_):
+        np.testing.assert_equal(tree.__reduce__()[1], expected[1])
+        nodes, their_nodes = tree.__getstate__()["nodes"], expected[2]["nodes"]
+        for field in set(their_nodes.dtype.names) - {"missing_go_to_left"}:
+            np.testing.assert_equal(nodes[field], their_nodes[field])
+
+
+def test_a_tree_that_needs_the_numbers_of_categories(monkeypatch):
+    """As in scikit-learn 1.10, whichever version is installed."""
+    learner, given = DecisionTreeClassifier().fit([[1, 0], [2, 0]], [0, 1]), []
+    real, arguments, _ = learner.tree_.__reduce__()
+
+    def newer_tree(n_features, n_classes, n_outputs, n_categories):
+        given.append(n_categories.tolist())
+        return real(*arguments)
+
+    monkeypatch.setattr("sklearn.tree._tree.Tree", newer_tree)
+    converted = to_sklearn(learner)
+    assert (given, converted.is_categorical_) == ([[-1, -1]], None)
+    assert converted.predict([[1, 0], [2, 0]]).tolist() == [0, 1]

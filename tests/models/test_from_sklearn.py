@@ -114,3 +114,12 @@ def test_tests_of_an_unknown_kind_are_refused(field):
     member.tree_, member.is_categorical_ = nodes, np.array([True, False, False, False])
     with pytest.raises(ValueError, match="has categorical features"):
         Tree.from_sklearn(member)
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_friedmans_criterion_is_read_as_squared_error():
+    X, y = [[0.0], [1], [2], [3]], [0.0, 1, 5, 7]
+    original = theirs.DecisionTreeRegressor(max_depth=1).fit(X, y)
+    # Later versions no longer fit by it, or record another name.
+    original.criterion = "friedman_mse"
+    assert Tree.from_sklearn(original).predict(X).tolist() == [0.5, 0.5, 6, 6]

@@ -5,11 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from .._core.tree.flat_tree import KIND_CUT
+from .._util import name_some
 from ..models.forest import Forest
 from ..models.multi_output import MultiOutput, each_output
 from ..models.sklearn_trees import sklearn_tree
 from ..models.tree import Tree
 from ._common import find_trees
+from ._float32 import check_float32
 
 # The parameters that mean the same there, and that no version of it consults to predict.
 _COPIED = (
@@ -24,8 +27,9 @@ def to_sklearn(model: Any) -> Any:
 
     It is for tools that check an estimator's class, such as `plot_tree`, dtreeviz, treelite and
     skl2onnx. The model must test only numbers and booleans, and send a missing value one way.
+    It is refused if float32 would change over 1% of its training rows' answers.
     """
-    from sklearn import ensemble, tree
+    from sklearn import tree
 
     found = getattr(model, "model_", model)
     if not isinstance(found, MultiOutput):
@@ -33,7 +37,32 @@ def to_sklearn(model: Any) -> Any:
     outputs = each_output(found)
     task = "Regressor" if found.schema._regression else "Classifier"
     if isinstance(outputs[0], Tree):
-        return _fitted_tree(getattr(tree, f"DecisionTree{task}"), model, outputs, False)
+        converted = _fitted_tree(getattr(tree, f"DecisionTree{task}"), model, outputs, False)
+    else:
+        converted = _fitted_forest(model, outputs, task)
+    members = outputs[0]._members()
+    for member in members:
+        _check_markers(member)
+    check_float32(members)
+    return converted
+
+
+def _check_markers(tree: Tree) -> None:
+    """scikit-learn takes a marker such as -999 for a number, so it must go where NaN goes."""
+    schema, nodes = tree.schema, tree._flat.nodes
+    tests = nodes[nodes["kind"] == KIND_CUT]
+    for marker in schema._markers.coded["numeric"] if schema._markers else ():
+        astray = tests["feature"][(marker > tests["cut"]) != tests["missing"]]
+        if names := [schema.feature_names[j] for j in np.unique(astray).tolist()]:
+            raise ValueError(
+                f"This model takes {marker:g} for a missing value of {name_some(names)}, which "
+                "scikit-learn cannot. Train in Python on what read_table(missing_values=...) "
+                "gives, and give scikit-learn NaN; or use to_onnx."
+            )
+
+
+def _fitted_forest(model: Any, outputs: Sequence[Forest], task: str) -> Any:
+    from sklearn import ensemble, tree
 
     is_extra = getattr(model, "splitter", "best") == "random"
     kind = getattr(ensemble, ("ExtraTrees" if is_extra else "RandomForest") + task)
@@ -53,16 +82,28 @@ def to_sklearn(model: Any) -> Any:
 
 def _fitted_tree(kind: Any, source: Any, outputs: Sequence[Tree], hard: bool) -> Any:
     estimator = _describe(kind(), source, outputs)
-    estimator.tree_ = sklearn_tree(outputs, hard)
+    estimator.tree_ = sklearn_tree(outputs, hard, rounded=True)
     estimator.max_features_ = getattr(source, "max_features_", estimator.n_features_in_)
     return estimator
+
+
+def _criterion(impurity: str) -> str:
+    """The same, unless this version of scikit-learn would refuse to predict NaN under it."""
+    from sklearn.tree import DecisionTreeRegressor
+    from sklearn.utils import get_tags
+
+    if impurity != "absolute_error":
+        return impurity
+    takes_nan = get_tags(DecisionTreeRegressor(criterion=impurity)).input_tags.allow_nan
+    return impurity if takes_nan else "squared_error"
 
 
 def _describe(estimator: Any, source: Any, outputs: Sequence[Tree | Forest]) -> Any:
     """Give it the parameters of the `source`, if that is an estimator, and what a fit sets."""
     schema, names = outputs[0].schema, estimator.get_params(deep=False).keys() & _COPIED
     copied = {name: getattr(source, name) for name in names if hasattr(source, name)}
-    estimator.set_params(criterion=outputs[0]._impurity, **copied)
+    estimator.set_params(criterion=_criterion(outputs[0]._impurity), **copied)
+    estimator.is_categorical_ = None  # `predict` reads it from scikit-learn 1.10
     estimator.n_features_in_, estimator.n_outputs_ = len(schema.kinds), len(outputs)
     if schema.named:
         estimator.feature_names_in_ = np.array(schema.feature_names, object)

@@ -50,8 +50,9 @@ def read_sklearn(estimator: Any, *, forest: bool) -> tuple[Schema, list[Compact]
             f"The estimator has {estimator.n_outputs_} outputs; from_sklearn takes one."
         )
     members = estimator.estimators_ if forest else [estimator]
-    # Its nodes' impurities are read as squared errors.
-    if estimator.criterion not in (*criteria_for("classification"), "squared_error"):
+    # Its nodes' impurities are read as squared errors, which those of Friedman's criterion are.
+    criterion = "squared_error" if estimator.criterion == "friedman_mse" else estimator.criterion
+    if criterion not in (*criteria_for("classification"), "squared_error"):
         raise ValueError(
             f"from_sklearn reads regression by squared error, not {estimator.criterion!r}."
         )
@@ -61,7 +62,7 @@ def read_sklearn(estimator: Any, *, forest: bool) -> tuple[Schema, list[Compact]
         _check_tests(member.tree_)
     schema = _schema(estimator)
     trees = [_nodes(member.tree_, schema._regression) for member in members]
-    return schema, trees, CRITERIA[estimator.criterion].measure
+    return schema, trees, CRITERIA[criterion].measure
 
 
 def _check_numeric(estimator: Any) -> None:

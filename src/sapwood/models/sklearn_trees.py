@@ -12,10 +12,13 @@ from .nodes import count_branches
 from .stored_tree import StoredTree
 
 _LEAF, _UNDEFINED = -1, -2  # what scikit-learn's leaves have for children, and for a test
+_SPLIT_LEAF, _SPLIT_NUMERIC = -1, 0
 
 
-def sklearn_tree(outputs: Sequence[StoredTree], hard: bool = False) -> Any:
+def sklearn_tree(outputs: Sequence[StoredTree], hard: bool = False, rounded: bool = False) -> Any:
     """`outputs` have the same tests. With `hard`, each node's value is its vote.
+
+    With `rounded`, the thresholds are `float32_cuts`.
 
     Raises ValueError, with the cause, for a tree that scikit-learn cannot express.
     """
@@ -30,7 +33,10 @@ def sklearn_tree(outputs: Sequence[StoredTree], hard: bool = False) -> Any:
     nodes["left_child"] = np.where(is_test, stored["child"] + left, _LEAF)
     nodes["right_child"] = np.where(is_test, stored["child"] + 1 - left, _LEAF)
     nodes["feature"] = np.where(is_test, stored["feature"], _UNDEFINED)
-    nodes["threshold"] = np.select([is_cut, is_test], [stored["cut"], 0.5], _UNDEFINED)
+    cuts = float32_cuts(first) if rounded else stored["cut"]
+    nodes["threshold"] = np.select([is_cut, is_test], [cuts, 0.5], _UNDEFINED)
+    if "split_kind" in NODE_DTYPE.names:  # from scikit-learn 1.10
+        nodes["split_kind"] = np.where(is_test, _SPLIT_NUMERIC, _SPLIT_LEAF)
     nodes["missing_go_to_left"] = is_test & (stored["missing"] == left)
     costs = np.mean([output._stats.costs(output._impurity) for output in outputs], 0)
     nodes["impurity"] = np.maximum(costs, 0) / np.where(weights > 0, weights, 1)
@@ -40,10 +46,28 @@ def sklearn_tree(outputs: Sequence[StoredTree], hard: bool = False) -> Any:
     values = np.zeros((flat.n_nodes, len(outputs), n_classes.max()))
     for k, output in enumerate(outputs):
         values[:, k, : n_classes[k]] = _values(output, hard)
-    tree = Tree(len(first.schema.kinds), n_classes, len(outputs))
+    n_features = len(first.schema.kinds)
+    try:
+        tree = Tree(n_features, n_classes, len(outputs))
+    except TypeError:  # from 1.10 it needs each feature's number of categories, which is -1 if none
+        tree = Tree(n_features, n_classes, len(outputs), np.full(n_features, -1, np.intp))
     state = {"max_depth": flat.depth, "node_count": flat.n_nodes, "nodes": nodes, "values": values}
     tree.__setstate__(state)
     return tree
+
+
+def float32_cuts(tree: StoredTree) -> Array:
+    """Each node's cut rounded down to float32, which parts float32 values as the cut itself does.
+
+    C4.5 cuts at a training value, which must stay on its side even if it rounds up.
+    """
+    cuts = tree._flat.nodes["cut"]
+    with np.errstate(over="ignore"):
+        nearest = cuts.astype(np.float32)
+        rounded = np.where(nearest > cuts, np.nextafter(nearest, np.float32(-np.inf)), nearest)
+        if tree._c45:
+            rounded = np.maximum(rounded, (cuts - tree._wording.tolerance).astype(np.float32))
+    return rounded.astype(float)
 
 
 def _check_tests(tree: StoredTree) -> None:
