@@ -233,8 +233,11 @@ def test_shaps_plots_show_names_and_raw_values(name):
     X, model = table()[0], learners()[name].model_
     explanation = export.shap_explanation(model, X)
     np.testing.assert_array_equal(explanation.values, model.shap_values(X))
-    assert explanation.data[1, :4].tolist() == [X["size"][1], *X.iloc[1, 1:4].astype(str)]
-    assert pd.Timestamp(explanation.data[1, 4]) == X.day[1]
+    shown = explanation.display_data[1]
+    assert shown[:4].tolist() == [X["size"][1], *X.iloc[1, 1:4].astype(str)]
+    assert pd.Timestamp(str(shown[4])) == X.day[1]
+    assert explanation.data.dtype == float
+    assert np.floor(explanation.data[1, 4]) == X.day[1].year
     if name == "c45":
         assert list(explanation.output_names) == ["high", "low", "mid"]
         explanation = explanation[:, :, 2]
@@ -247,7 +250,13 @@ def test_shaps_plots_show_names_and_raw_values(name):
         return texts
 
     assert set(X) <= set(labels(shap.plots.beeswarm, explanation))
-    assert f"{X.colour[1]} = colour" in labels(shap.plots.waterfall, explanation[1])
+    assert set(X) <= set(labels(shap.plots.violin, explanation))
+    assert set(X) <= set(labels(shap.plots.bar, explanation.cohorts(2).abs.mean(0)))
+    one_row = {f"{X.colour[1]} = colour", f"{shown[4]} = day"}
+    assert one_row <= set(labels(shap.plots.waterfall, explanation[1]))
+    assert f"{X.colour[1]} = colour" in labels(shap.plots.bar, explanation[1])
+    assert "colour" in shap.plots.force(explanation[1]).html()
+    assert len(labels(shap.plots.scatter, explanation[:, "day"])) < 25
     assert {"grün", "(missing)"} <= set(labels(shap.plots.scatter, explanation[:, "colour"]))
     for feature in X:
         assert labels(shap.plots.scatter, explanation[:, feature])

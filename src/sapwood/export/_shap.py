@@ -1,5 +1,6 @@
 """Input for the package shap: an explanation for its plots, or trees for its own explainer."""
 
+import datetime as dt
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,11 +19,23 @@ if TYPE_CHECKING:
 _TRACE = 1e-15
 
 
+class _Time(float):
+    """A time that prints as itself. It is no `str`, or a scatter plot would label every one."""
+
+    text = "(missing)"
+
+    def __str__(self) -> str:
+        return self.text
+
+    __repr__ = __str__
+
+
 def shap_explanation(model: Any, X: Any, *, n_jobs: int | None = -1) -> Any:
     """A tree's or forest's `shap_values` as a `shap.Explanation`, for shap's plots.
 
-    It has the features' names and the rows' own values. A missing or unseen category reads
-    "(missing)". Of a classifier's, plot one class: `explanation[:, :, k]`.
+    Its `data` is numbers: a category's index, a date in years, a duration in seconds. Its
+    `display_data` has the rows' own values, where a missing or unseen category reads "(missing)".
+    Of a classifier's, plot one class: `explanation[:, :, k]`.
     """
     shap, found = (
         import_extra("shap", "shap", "shap_explanation"),
@@ -31,10 +44,12 @@ def shap_explanation(model: Any, X: Any, *, n_jobs: int | None = -1) -> Any:
     schema = found.schema
     matrix = schema._coder.encode(X)
     values = found._shap_values(matrix, n_jobs)
+    numbers, shown = _for_plots(schema, np.asarray(matrix))
     explanation = shap.Explanation(
         values,
         base_values=np.full((len(values), *values.shape[2:]), found.shap_baseline),
-        data=_raw_values(schema, np.asarray(matrix)),
+        data=numbers,
+        display_data=shown,
         feature_names=list(schema.feature_names),
     )
     if not schema._regression:
@@ -42,25 +57,35 @@ def shap_explanation(model: Any, X: Any, *, n_jobs: int | None = -1) -> Any:
     return explanation
 
 
-def _raw_values(schema: Schema, matrix: Array) -> Array:
-    """Numbers stay numbers, and all else is text: shap sorts a column, so it needs one type."""
+def _for_plots(schema: Schema, matrix: Array) -> tuple[Array, Array | None]:
+    """The numbers that shap sorts and colours by; and what it prints, unless that is the same."""
     if set(schema.kinds) == {"numeric"}:
-        return matrix.copy()
-    raw = matrix.astype(object)
+        return matrix.copy(), None
+    numbers, shown = matrix.astype(float), matrix.astype(object)
     for j, kind in enumerate(schema.kinds):
-        known = ~np.isnan(matrix[:, j])
-        if kind == "numeric":
-            continue
-        codes = matrix[known, j].astype(np.int64)
         if kind == "nominal":
-            texts = np.array([str(category) for category in schema.categories[j] or ()], object)
-            raw[known, j] = texts[codes]
-        elif kind == "datetime":
-            raw[known, j] = np.datetime_as_string(codes.astype("M8[us]"), "auto").tolist()
-        else:
-            raw[known, j] = [str(wait) for wait in codes.astype("m8[us]").tolist()]
-        raw[~known, j] = "(missing)"
-    return raw
+            texts = np.array([*map(str, schema.categories[j] or ()), "(missing)"], object)
+            numbers[:, j] = np.nan_to_num(matrix[:, j], nan=len(texts) - 1)
+            shown[:, j] = texts[numbers[:, j].astype(np.intp)]
+        elif kind != "numeric":
+            known = np.flatnonzero(~np.isnan(matrix[:, j]))
+            numbers[known, j], times = _times(matrix[known, j].astype(np.int64), kind)
+            for row, number in enumerate(numbers[:, j].tolist()):
+                shown[row, j] = _Time(number)
+            for time, text in zip(shown[known, j], times, strict=True):
+                time.text = text
+    return numbers, shown
+
+
+def _times(microseconds: Array, kind: str) -> tuple[Array, list[str]]:
+    """As numbers that read well on an axis, and as text."""
+    if kind == "duration":
+        return microseconds / 1e6, [str(dt.timedelta(0, 0, n)) for n in microseconds.tolist()]
+    moments = microseconds.astype("M8[us]")
+    years = moments.astype("M8[Y]")
+    start, end = years.astype("M8[us]"), (years + np.timedelta64(1, "Y")).astype("M8[us]")
+    numbers = 1970 + years.astype(np.int64) + (moments - start) / (end - start)
+    return numbers, np.datetime_as_string(moments, "auto").tolist()
 
 
 def to_shap(model: Any, X: Any, *, missing: str = "exact") -> tuple[dict[str, Any], "pd.DataFrame"]:
