@@ -1,12 +1,13 @@
 """show and export reach the rules, the explanations and every export."""
 
+import csv
 import json
 import pickle
 from pathlib import Path
 
 import pytest
 
-from sapwood import RuleClassifier, export, load, read_table
+from sapwood import ID3Classifier, RuleClassifier, export, load, read_table
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "tennis.csv"
 
@@ -48,6 +49,14 @@ def test_show_and_export(sapwood):
     assert pickle.loads(Path("m.shap").read_bytes())[1].shape == (14, 4)
     assert "does not apply" in sapwood("export", "m", "--format=json", "--table=t", status=1)[1]
     assert "Choose --format" in sapwood("export", "m", status=1)[1]
+
+
+@pytest.mark.parametrize("label", ["ok\r=1+1", "ok\n=1+1", 'ok",=1+1'])
+def test_a_label_is_one_cell_of_the_rules_csv(sapwood, label):
+    ID3Classifier().fit([[1], [2]], [label, "other"]).model_.save("m")
+    sapwood("export", "m", "-o", "rules.csv")
+    with open("rules.csv", newline="") as file:
+        assert [row[1] for row in csv.reader(file)] == ["prediction", label, "other"]
 
 
 def test_rules_as_csv_stay_text(sapwood):

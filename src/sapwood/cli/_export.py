@@ -1,6 +1,7 @@
 """Write a saved model as a web page, a picture, SQL, ONNX, JSON, a table of rules, or for SHAP."""
 
 import argparse
+import io
 import json
 import pickle
 from typing import Any
@@ -9,9 +10,10 @@ from .. import export
 from ..export._dialects import DIALECTS
 from ..models.wording.picture import render
 from ._common import add_model, check_output, chosen_model, listed, load_single
-from ._output import as_text, open_output
+from ._output import open_output
 from ._reading import add_dialect, read_features
 from ._suffixes import promised_format, suffix
+from ._tables import TextWriter
 
 EXAMPLES = [
     "sapwood export loans.sapwood -o loans.html",
@@ -93,6 +95,13 @@ def run(arguments: argparse.Namespace) -> None:
         file.write(contents.encode() if isinstance(contents, str) else contents)
 
 
+def _rules_as_csv(model: Any) -> bytes:
+    frame, file = model.rules().to_frame(), io.BytesIO()
+    cells = frame.astype(object).where(frame.notna(), None)
+    TextWriter(file, ",", ".", raw=False).write(cells.to_dict("list"))
+    return file.getvalue()
+
+
 def _convert(
     model: Any, form: str, given: dict[str, Any], arguments: argparse.Namespace
 ) -> str | bytes:
@@ -105,7 +114,7 @@ def _convert(
     if form == "csv":
         if not hasattr(model, "rules"):
             raise ValueError("That is for one tree. Of a forest, choose one with --tree N.")
-        return str(model.rules().to_frame().map(as_text).to_csv(index=False, lineterminator="\n"))
+        return _rules_as_csv(model)
     if form == "shap":
         if "data" not in given:
             raise ValueError("--format shap needs --data FILE, the rows to explain.")
