@@ -1,4 +1,4 @@
-"""Random forests trained on a Dask cluster. Needs `pip install "sapwood[dask]"`."""
+"""Random forests trained on a Dask cluster. Needs `pip install "dask[dataframe,distributed]"`."""
 
 from .._util import import_extra
 
