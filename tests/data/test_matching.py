@@ -200,6 +200,7 @@ def test_a_file_and_pandas_frame_of_it(sapwood, databases):
     model, expected = load("m"), y.str.strip().tolist()
     assert sapwood("predict", "m", "t.csv")[0].split()[1:] == expected
     assert model.predict(X).tolist() == expected
+    assert [model.explain(row).prediction for row in X.to_dict("records")] == expected
     check_everywhere(databases, model, X.set_axis(["size", "cité"], axis=1), expected)
 
 

@@ -1,6 +1,7 @@
 """Integers and times that float64 would merge are refused, and all others are told apart."""
 
 import datetime as dt
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -84,6 +85,15 @@ def test_a_learner_refuses_what_would_merge_with_a_row_that_it_holds(table):
 def test_a_learner_forgets_its_first_rows(table):
     learner = ID5RClassifier().fit(table(1, 5001), [0, 1])
     assert learner.forget(table(1), [0]).n_rows_ == 1
+
+
+@pytest.mark.parametrize("table", [integers, times])
+def test_a_learner_remembers_how_its_first_rows_were_rounded(table):
+    first = ID5RClassifier().fit(table(1, 5001), [0, 1])
+    for learner in (pickle.loads(pickle.dumps(first)), first):
+        with pytest.raises(ValueError, match="to tell apart"):
+            learner.partial_fit(table(0), [1])
+        assert learner.partial_fit(table(1, 5001), [0, 1]).n_rows_ == 4
 
 
 @pytest.mark.parametrize("table", [integers, times])

@@ -95,8 +95,8 @@ def test_printed_thresholds(learner, pair, text):
         pd.DataFrame({"x0": pd.array([2**53, 2**53 + 1], "Int64")}),
     ],
 )
-def test_integers_that_float64_merges_bring_a_warning(X):
-    with pytest.warns(UserWarning, match="'x0' are too large"):
+def test_integers_that_float64_merges_are_refused(X):
+    with pytest.raises(ValueError, match="'x0' are too large"):
         DecisionTreeClassifier().fit(X, [0, 1])
 
 

@@ -62,3 +62,7 @@ def test_a_feature_with_no_categories_may_be_absent_or_hold_anything(model):
 def test_a_feature_with_no_categories_refuses_none():
     tree = DecisionTreeClassifier(unknown="error").fit(X[["x", "nothing"]], Y)
     assert "nothing" not in export.to_sql(tree)
+
+
+def test_the_row_to_explain_may_lack_a_feature_with_no_categories(model):
+    assert model.explain(X.drop(columns="nothing").iloc[1]).prediction == "yes"

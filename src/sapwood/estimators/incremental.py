@@ -265,6 +265,8 @@ class ID5RClassifier(Classifier, OfTrees):
         stream = Stream(rows, forced, self._rules)
         stream.declare(classes)
         _note_identifiers(stream)
+        if not isinstance(X, Dataset):
+            stream.words.note_rounding(X)
         self._stream = stream
 
     def _started(self) -> Stream:

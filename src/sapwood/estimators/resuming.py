@@ -9,7 +9,7 @@ from ..data.dataset import Rows
 from ..data.inference import forced_columns
 from ..data.schema import Schema
 from ..models.compact import narrow
-from ..models.storage.archive import Contents, _distinct_values
+from ..models.storage.archive import Contents, are_distinct_values
 from .parameters import describe
 from .stream import Rules, Stream
 
@@ -27,6 +27,7 @@ def with_stream(contents: Contents, stream: Stream, parameters: dict[str, Any]) 
         "nominal": sorted(stream.words.forced),
         "classes": sorted(stream.words.fixed_classes),
         "identifiers": [[j, schema.categories[j]] for j in sorted(stream.identifiers())],
+        "remainders": stream.words.remainders(),
     }
     return Contents(
         contents.settings | {"learner": learner},
@@ -54,6 +55,7 @@ def read_stream(contents: Contents, rules: Rules) -> Stream:
     stream = Stream(Rows(matrix, labels, np.ones(len(labels)), schema), forced, rules)
     stream.declare(learner["classes"])
     stream.noted = stream.identifiers()
+    stream.words.restore_remainders(learner.get("remainders", []))
     return stream
 
 
@@ -61,7 +63,7 @@ def _with_values(schema: Schema, identifiers: list[Any]) -> Schema:
     """The tree's schema lacks the identifiers' values, which only the learner's rows need."""
     categories = list(schema.categories)
     for j, values in identifiers:
-        if j < 0 or categories[j] != () or not _distinct_values(values):
+        if j < 0 or categories[j] != () or not are_distinct_values(values):
             raise ValueError("an identifier does not fit its feature")
         categories[j] = tuple(values)
     return dataclasses.replace(schema, categories=tuple(categories))

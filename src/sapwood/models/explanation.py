@@ -124,9 +124,11 @@ def encode_row(schema: Schema, row: Any) -> Array:
         cells = {str(name): cell for name, cell in row.items()}
         if not schema.named and not cells.keys() >= set(schema.feature_names):
             return schema.encode([list(cells.values())])
-        if absent := [name for name in schema.feature_names if name not in cells]:
-            raise ValueError(f"The row lacks {absent[0]!r}. Give None for a missing value.")
-        row = [cells[name] for name in schema.feature_names]
+        places, lacking = schema._coder.find_names(list(cells))
+        if lacking:
+            raise ValueError(f"The row lacks {lacking[0]!r}. Give None for a missing value.")
+        values = list(cells.values())
+        row = [None if place is None else values[place] for place in places]
     if isinstance(row, np.ndarray):
         row = row[None] if row.ndim == 1 else row
     elif isinstance(row, list | tuple) and not (

@@ -138,9 +138,9 @@ def _read_output(saved: dict[str, Any]) -> tuple[Array, tuple[int, ...], str | N
     """The classes, their declared order, and the target."""
     classes, order, class_type = saved["classes"], saved["class_order"], saved["class_type"]
     if not (
-        _distinct_values(classes)
+        are_distinct_values(classes)
         and classes == sort_classes(classes)
-        and _distinct_values(order, (int,))
+        and are_distinct_values(order, (int,))
         and sorted(order) == list(range(len(classes)))
         and isinstance(saved["target"], str | None)
     ):
@@ -155,7 +155,7 @@ def _read_output(saved: dict[str, Any]) -> tuple[Array, tuple[int, ...], str | N
     return class_array, tuple(order), saved["target"]
 
 
-def _distinct_values(values: Any, allowed: tuple[type, ...] = (str, bool, int, float)) -> bool:
+def are_distinct_values(values: Any, allowed: tuple[type, ...] = (str, bool, int, float)) -> bool:
     is_plain = isinstance(values, list) and all(type(value) in allowed for value in values)
     return is_plain and len({value for value in values if value == value}) == len(values)
 
@@ -165,15 +165,15 @@ def _rebuild(saved: dict[str, Any]) -> Schema:
     names, kinds, categories = saved["feature_names"], saved["kinds"], saved["categories"]
     markers = saved["missing_values"]
     if not (
-        _distinct_values(names, (str,))
+        are_distinct_values(names, (str,))
         and 0 < len(names) == len(kinds) == len(categories)
         and all(
-            _distinct_values(known) if kind == "nominal" else kind in KINDS and known is None
+            are_distinct_values(known) if kind == "nominal" else kind in KINDS and known is None
             for kind, known in zip(kinds, categories, strict=True)
         )
         and isinstance(saved["named"], bool)
         and saved["unknown"] in ("missing", "error")
-        and (markers is None or _distinct_values(markers, (str,)))
+        and (markers is None or are_distinct_values(markers, (str,)))
         and saved["date_order"] in (None, *DATE_ORDERS)
         and saved["decimal"] in (None, ".", ",")
         and isinstance(saved["encoding"], str | None)
