@@ -14,7 +14,8 @@ def table(n_rows=150, seed=0):
             "colour": rng.choice(["red", "grün", "blue", "grey", "it's"], n_rows).astype(object),
             "grade": pd.Categorical(rng.integers(1, 4, n_rows), [3, 2, 1, 0]),
             "flag": rng.random(n_rows) < 0.5,
-            "day": np.datetime64("2024-01-01", "us") + rng.integers(99, size=n_rows) * 86_400**2,
+            "day": np.datetime64("2024-01-01", "us")
+            + (rng.integers(99, size=n_rows) * 86_400**2).astype("m8[us]"),
             "wait": rng.integers(600, size=n_rows).astype("m8[s]"),
         }
     )

@@ -93,7 +93,8 @@ def near(expected, digits=6):
 
 def root_scores(X, y, estimator=None):
     """By feature name: the gain, the split information and the number of admissible cuts."""
-    estimator, dataset = estimator or ID3Classifier(criterion="gain_ratio"), Dataset(X, y)
+    estimator = estimator or ID3Classifier(criterion="gain_ratio", nominal_splits="multiway")
+    dataset = Dataset(X, y)
     report = estimator.fit(dataset).split_report(dataset)
     offered = report[report.test.astype(bool) & ~report.reason.str.contains("penalty|too few")]
     return {

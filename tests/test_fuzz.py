@@ -83,7 +83,7 @@ def take_apart(content):
 def put_together(header, arrays):
     text = json.dumps(header).encode()
     blocks = b"".join(array.tobytes() for array in arrays.values())
-    return with_checksum(b"\x89sapwood" + struct.pack("<IQ", 1, len(text)) + text + blocks)
+    return with_checksum(b"\x89sapwood" + struct.pack("<IQ", 4, len(text)) + text + blocks)
 
 
 def places(value):

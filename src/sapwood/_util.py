@@ -41,8 +41,8 @@ class DataWarning(UserWarning):
     --------
     >>> import warnings, sapwood
     >>> with warnings.catch_warnings(action="ignore", category=sapwood.DataWarning):
-    ...     sapwood.Dataset([[f"id {k}"] for k in range(10)], [0, 1] * 5)  # an identifier
-    Dataset(10 rows, 1 feature)
+    ...     sapwood.ID3Classifier().fit([[f"id {k}"] for k in range(10)], [0, 1] * 5)
+    ID3Classifier()
     """
 
     __module__ = "sapwood"

@@ -22,7 +22,7 @@ EXAMPLE = Path(__file__).parents[2] / "examples" / "tennis.csv"
 def test_train_show_and_predict(sapwood, model):
     trained, _ = sapwood("train", EXAMPLE, "--model", model, "-o", "m", "--test", EXAMPLE)
     assert ("Out-of-bag error" if model == "forest" else "Training error: 0.00%") in trained
-    assert "Held-out error: 0.00% (0 errors in 14 rows" in trained
+    assert "Training error: 0.00% (0 errors in 14 rows" in trained
     assert trained.startswith(sapwood("show", "m")[0])
     assert "leaves" in sapwood("show", "m", "--tree", 0, "--max-depth", 1)[0]
     assert sapwood("predict", "m", EXAMPLE)[0].split() == ["prediction", *read_table(EXAMPLE)[1]]
@@ -41,7 +41,7 @@ def test_titanic(sapwood, data):
     out, err = sapwood(*command)
     assert re.search(r"Out-of-bag error: .* in 891 rows; accuracy \d", out)
     assert "left out 'PassengerId'" in err
-    assert "'Name', 'Ticket' look like identifiers" in err
+    assert "'Name' looks like an identifier" in err
     out, err = sapwood(*command, "--ignore", "PassengerId,Name,Ticket")
     assert "warning" not in err
     assert float(re.search(r"accuracy ([\d.]+)", out)[1]) > 78
@@ -118,7 +118,7 @@ def test_classes_that_look_like_formulas_stay_text(sapwood):
         (["train", "t.csv", "-o", "t.csv"], 1, "would replace the input"),
         (["train", "t.csv", "-o", "nowhere/m"], 1, "folder does not exist"),
         (["train", "t.csv", "--model", "oak"], 2, "invalid choice"),
-        (["train", "other.csv"], 1, "continuous"),
+        (["train", "other.csv", "--model", "c45"], 1, "continuous"),
         (["predict", "m", "other.csv", "-o", "out.csv"], 1, "no column 'outlook'"),
         (["predict", "t.csv", "m"], 1, "'t.csv' is not a sapwood model"),
         (["show", "m", "--tree", "1"], 1, "from 0 to 0"),
@@ -187,7 +187,7 @@ def test_train_with_validation_rows_and_importances(sapwood, data):
         == C45Classifier(pruner="rep").fit(*read_table(train), X_val=X_val, y_val=y_val).model_
     )
     out, _ = sapwood("train", train, "--model", "forest", "--oob-importance")
-    assert re.search(r"when shuffled\nA9 +\d+\.\d+%", out)
+    assert re.search(r"Brier score added when shuffled\nA9 +0\.\d+", out)
 
 
 @pytest.mark.parametrize(
@@ -305,8 +305,8 @@ def test_greedy_rep_has_a_name(sapwood, data):
 def test_split_missing(sapwood, model):
     Path("t.csv").write_text("x,y\n" + "7,a\n,b\n" * 3)
     command = ["train", "t.csv", "--model", *model.split()]
-    assert "Training error: 50.00%" in sapwood(*command)[0]
-    assert "Training error: 0.00%" in sapwood(*command, "--split-missing")[0]
+    assert "Training error: 0.00%" in sapwood(*command)[0]
+    assert "Training error: 50.00%" in sapwood(*command, "--no-split-missing")[0]
 
 
 def test_booleans_are_summarised_as_nominal(sapwood):

@@ -114,7 +114,7 @@ def test_a_row_has_one_decimal_mark(sapwood):
     Path("t.csv").write_text(
         "x;sum;rate;host;y\n-1,5;1.234,5;0.25;192.168.100.200;-0,5\n2,5;1.200;1.125;a, b;2,5\n"
     )
-    sapwood("train", "t.csv", "--task", "regression", "--ignore", "sum,rate,host", "-o", "m")
+    sapwood("train", "t.csv", "--pruner", "none", "--ignore", "sum,rate,host", "-o", "m")
     command = ("predict", "m", "t.csv", "--keep", "x,sum,rate,host")
     assert sapwood(*command)[0].splitlines()[1:] == [
         "-0.5,-1.5,1234.5,0.25,192.168.100.200",

@@ -139,8 +139,8 @@ def test_a_share_is_held_out_by_class_and_the_scored_model_is_saved(sapwood, as_
     assert (load("m").predict(X) != y).sum() == found["held_out"]["errors"] > 0
     scored = as_json("evaluate", "wine.csv", "--model", "id3", "--test", "0.3")
     assert scored["accuracy"] == found["held_out"]["accuracy"]
-    Path("0.3").write_bytes(Path("wine.csv").read_bytes())
-    assert as_json("train", "wine.csv", "--test", "0.3")["held_out"]["rows"] == 178
+    pd.read_csv("wine.csv")[:100].to_csv("0.3", index=False)
+    assert as_json("train", "wine.csv", "--test", "0.3")["held_out"]["rows"] == 100
     assert "between 0 and 1" in sapwood("train", "wine.csv", "--test", "30", status=1)[1]
     assert "none to test on" in sapwood("train", "wine.csv", "--test", "0.001", status=1)[1]
 
@@ -243,7 +243,7 @@ def test_other_rows_are_never_taken_for_the_held_out_ones(sapwood, as_json, wine
         assert "not the rows" in sapwood(*command, status=1)[1]
     expected = as_json("prune", "m", *pep, "wine.csv")
     assert as_json("prune", "m", *pep, "wine.csv", "--seed", "5") == expected
-    assert "flatters" in sapwood("evaluate", "m", "wine.csv")[1]
+    assert "held" not in sapwood("evaluate", "m", "wine.csv")[0].lower()
     sapwood(
         "prune", "m", "--pruner", "rep", "--data", "wine.csv", "--validation", "wine.csv", status=1
     )
@@ -258,5 +258,5 @@ def test_a_tree_that_rep_grew_on_some_rows_is_pruned_by_those(sapwood, wine):
 def test_the_curve_scores_as_train_does(as_json, wine, task, key):
     flags = "heavy.csv", "--weights", "n", "--model", "cart", "--task", task, "--test", "0,3"
     error = as_json("compare", *flags, "--curve")["pruners"]["none"]["held_out_error"]
-    expected = as_json("train", *flags)["held_out"][key]
+    expected = as_json("train", *flags, "--pruner", "none")["held_out"][key]
     assert error == pytest.approx(expected if key == "rmse" else 1 - expected)

@@ -117,7 +117,7 @@ def test_pruning_a_grown_tree_equals_pruning_in_fit(data, name):
 def test_id3_has_the_size_of_wekas(data, name):
     expected = summary(data, "id3_summary.csv")[name]
     X, y = training_set(data, name)
-    tree = ID3Classifier().fit(X, y).model_
+    tree = ID3Classifier(nominal_splits="multiway").fit(X, y).model_
     found = (tree.n_leaves, int((tree.nodes.weight == 0).sum()), tree.n_nodes, n_errors(tree, X, y))
     assert found == tuple(
         int(expected[key]) for key in ("leaves", "empty_leaves", "nodes", "train_errors")

@@ -6,7 +6,7 @@ from processes import measures_memory, run
 from tables import random_table
 
 from sapwood import RandomForestClassifier
-from sapwood.models import forest as forests
+from sapwood.models import tree as trees
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*identifier")
 
@@ -30,16 +30,16 @@ def test_a_forests_paths_are_its_trees(seed, missing, nominal_splits):
     assert paths.has_sorted_indices
 
 
-def test_trees_are_not_unpacked_at_each_call(monkeypatch):
+def test_only_explain_unpacks_trees_at_each_call(monkeypatch):
     X, y = random_table(0, 200)
-    forest, unpacked, expand = RandomForestClassifier(5).fit(X, y), [], forests.expand
-    monkeypatch.setattr(forests, "expand", lambda *given: unpacked.append(1) or expand(*given))
+    forest, unpacked, expand = RandomForestClassifier(5).fit(X, y), [], trees.expand
+    monkeypatch.setattr(trees, "expand", lambda *given: unpacked.append(1) or expand(*given))
     forest.apply(X[:1])
     assert not unpacked
     for _ in range(5):
         forest.decision_path(X[:1])
         forest.explain(X[:1])
-    assert len(unpacked) == 2 * len(forest)
+    assert len(unpacked) == (1 + 5) * len(forest)  # explain keeps nothing
 
 
 @measures_memory

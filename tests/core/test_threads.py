@@ -93,7 +93,10 @@ def test_a_forked_child_can_use_threads():
     [
         "RandomForestClassifier(10**5).fit(rng.random((60_000, 15)), rng.integers(2, size=60_000))",
         "DecisionTreeClassifier().fit(np.arange(10**6)[:, None], np.arange(10**6) % 2)",
-        "DecisionTreeClassifier().fit([[str(i // 2)] for i in range(8000)], range(8000))",
+        "DecisionTreeClassifier(nominal_splits='binary')"
+        ".fit([[str(i // 2)] for i in range(4400)], range(4400))",
+        "DecisionTreeClassifier(nominal_splits='binary')"
+        ".fit([[str(i // 2)] for i in range(6000)], np.arange(6000)[:, None] % [1500, 1499])",
     ],
 )
 def test_ctrl_c_stops_a_fit_that_would_take_hours(fit):

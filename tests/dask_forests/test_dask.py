@@ -212,3 +212,17 @@ def test_several_outputs_need_a_table_in_memory(client):
         forest.predict(lazy)
     with pytest.raises(ValueError, match="one column"):
         forest.fit(lazy, lazy)
+
+
+def test_identifiers_and_unused_classes_are_left_out_as_in_memory(client):
+    x = np.arange(200.0)
+    X = pd.DataFrame({"name": [f"n{k}" for k in range(200)], "x": x})
+    X["kind"] = pd.Categorical(["k0", "k1"] * 100, [f"k{k}" for k in range(300)])
+    y = pd.Series(pd.Categorical(np.where(x < 100, "a", "c"), ["c", "b", "a"]))
+    with pytest.warns(sapwood.DataWarning, match="^'name' looks like an identifier"):
+        forest = RandomForestClassifier(5, client=client, random_state=0).fit(
+            dd.from_pandas(X, npartitions=4), dd.from_pandas(y, npartitions=4)
+        )
+    assert [len(own or ()) for own in forest.model_.schema.categories] == [0, 0, 300]
+    assert forest.classes_.tolist() == ["a", "c"]
+    assert forest.predict(X.iloc[[0, -1]]).tolist() == ["a", "c"]

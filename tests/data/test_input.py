@@ -155,7 +155,7 @@ def test_declared_categories_keep_their_order(X):
     ],
 )
 def test_classes_are_sorted_and_keep_their_type(y, classes):
-    estimator = pickle.loads(pickle.dumps(DecisionTreeClassifier().fit([[0], [1]], y)))
+    estimator = pickle.loads(pickle.dumps(ID3Classifier().fit([[0], [1]], y)))
     assert repr(estimator.classes_.tolist()) == repr(classes)
     assert repr(estimator.predict([[0], [1]]).tolist()) == repr([classes[-1], classes[0]])
 

@@ -170,7 +170,7 @@ def test_merge():
         5 * both.predict_proba(X), 2 * one.predict_proba(X) + 3 * other.predict_proba(X)
     )
     for stranger, message in [
-        (RandomForestClassifier(2).fit(X, y + 1).model_, "classes"),
+        (RandomForestClassifier(2).fit(X, y.astype(str)).model_, "classes"),
         (RandomForestClassifier(2, voting="hard").fit(X, y).model_, "voting"),
         (one.trees[0], "list of forests"),
     ]:

@@ -75,5 +75,5 @@ def test_refusals(monkeypatch):
         with pytest.raises(ValueError, match=message):
             compare_pruners(learner, X, y, **options)
     monkeypatch.setitem(sys.modules, "matplotlib", None)
-    with pytest.raises(ImportError, match=r"sapwood\[plot\]"):
+    with pytest.raises(ImportError, match="pip install graphviz matplotlib"):
         compare_pruners(ID3Classifier(), X, y, chart="chart.png")

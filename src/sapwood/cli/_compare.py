@@ -5,9 +5,9 @@ from typing import Any
 
 from ._common import aligned, check_output
 from ._holding_out import add_test, read_for_training, test_file
-from ._learning import add_learning, classes_of, make_estimator, pruning_parameters
+from ._learning import add_learning, classes_of, pruning_parameters
 from ._output import add_json, as_json
-from ._reading import FILE_HELP, add_reading, code_training, read_held_out
+from ._reading import FILE_HELP, add_reading, code_training, read_held_out, schema_after_fit
 from ._terminal import shortened
 
 EXAMPLES = [
@@ -44,9 +44,10 @@ def run(arguments: argparse.Namespace) -> None:
     check_output(arguments.chart, arguments.file, test_file(arguments))
     if arguments.chart is not None:
         check_chart(arguments.chart)
-    estimator, pruners = make_estimator(arguments), name_pruners(None)
-    rows, test = read_for_training(arguments.file, estimator, arguments)
-    if arguments.task == "regression":
+    task = None if arguments.curve else "classification"
+    estimator, rows, test = read_for_training(arguments.file, arguments, task)
+    pruners, regression = name_pruners(None), estimator._task == "regression"
+    if regression:
         pruners = {name: own for name, own in pruners.items() if not own or own._regresses}
     for pruner in filter(None, pruners.values()):
         pruner.set_params(**pruning_parameters(arguments, pruner, classes_of(rows.y)))
@@ -58,10 +59,14 @@ def run(arguments: argparse.Namespace) -> None:
         )
         return
     if path := test_file(arguments):
-        test = read_held_out(path, dataset.schema, arguments, arguments.weights)
+        test = read_held_out(
+            path, schema_after_fit(dataset, estimator), arguments, arguments.weights
+        )
+        if test.has_rows_of(rows):
+            raise ValueError("--test must be other rows than those that train the tree.")
     if test is not None:
         options |= {"X_val": test.X, "y_val": test.y, "sample_weight_val": test.weights}
-    _print_curve(size_curve(estimator, dataset, cv=arguments.cv, **options), arguments)
+    _print_curve(size_curve(estimator, dataset, cv=arguments.cv, **options), arguments, regression)
 
 
 def _print_pruners(table: Any, arguments: argparse.Namespace) -> None:
@@ -73,12 +78,12 @@ def _print_pruners(table: Any, arguments: argparse.Namespace) -> None:
     print(aligned([("pruner", "leaves", "depth", "accuracy", "standard error", "seconds"), *rows]))
 
 
-def _print_curve(curve: Any, arguments: argparse.Namespace) -> None:
+def _print_curve(curve: Any, arguments: argparse.Namespace, regression: bool) -> None:
     choices = curve.attrs["pruners"]
     if arguments.json:
         print(as_json({"curve": curve.to_dict("records"), "pruners": choices}))
         return
-    form = ".6g" if arguments.task == "regression" else ".2%"
+    form = ".6g" if regression else ".2%"
     heads, formats = ("leaves", "training error", "held-out error"), (",", form, form)
     rows = [
         (*map(format, row, formats), f"{alpha:.4g}", names)

@@ -1,19 +1,19 @@
 """Score a saved model on a file, or a learner on a test file or by cross-validation."""
 
 import argparse
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from .._util import counted, each_warning_once
-from ..models.phrases import show
+from ..models.phrases import show, show_share
 from ._common import aligned, check_output, load_single
-from ._holding_out import add_test, read_for_training, test_file
-from ._learning import add_learning, given_options, make_estimator
+from ._holding_out import add_test, name_test_rows, read_for_training, test_file
+from ._learning import add_learning, given_options
 from ._measures import Outcome, class_figures, has_areas, regression_figures
-from ._origin import warn_if_seen
 from ._output import add_json, as_json
-from ._reading import Labelled, add_reading, code_training, read_held_out
+from ._reading import Labelled, add_reading, code_training, read_held_out, schema_after_fit
 from ._score import Score
 
 EXAMPLES = ["sapwood evaluate loans.sapwood new.csv", "sapwood evaluate loans.csv --cv 10"]
@@ -38,40 +38,46 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if len(arguments.files) > 2:
         raise ValueError("evaluate takes MODEL FILE, or just FILE.")
-    outcome = (_of_saved if len(arguments.files) == 2 else _of_learner)(arguments)
+    kind, outcome = (_of_saved if len(arguments.files) == 2 else _of_learner)(arguments)
     score = Score(outcome.schema).add(outcome.y, outcome.predicted, outcome.weights)
     measure = regression_figures if score.regression else class_figures
     figures = score.figures() | measure(outcome) | _fold_figures(outcome)
     if arguments.json:
         print(as_json(figures))
+    elif score.regression:
+        print(_regression_report(score, figures, kind))
     else:
-        print((_regression_report if score.regression else _class_report)(score, figures))
+        print(_class_report(score, figures))
 
 
-def _of_saved(arguments: argparse.Namespace) -> Outcome:
+def _of_saved(arguments: argparse.Namespace) -> tuple[str, Outcome]:
+    """Nothing says whether the model has seen this file, so its rows are not called held out."""
     others = ("cv", "test", "task", "target", "ignore", "nominal", "numeric")
     unused = [f"--{name}" for name in others if getattr(arguments, name) not in (None, [])]
     if unused := unused + list(given_options(arguments)):
         raise ValueError(f"{unused[0]} is for learning from a file, not for a saved model.")
     model = load_single(arguments.files[0])
-    rows = read_held_out(arguments.files[1], model.schema, arguments, arguments.weights)
+    rows = read_held_out(
+        arguments.files[1], model.schema, arguments, arguments.weights, model=model
+    )
     if arguments.weights is not None and rows.weights is None:
         raise ValueError(f"--weights names {arguments.weights!r}, which the file does not have.")
-    warn_if_seen(model, rows)
-    return _on_rows(model, rows)
+    return "This file's", _on_rows(model, rows)
 
 
-def _of_learner(arguments: argparse.Namespace) -> Outcome:
+def _of_learner(arguments: argparse.Namespace) -> tuple[str, Outcome]:
     from ..prune._folds import read_folds
 
-    estimator = make_estimator(arguments)
     check_output(None, arguments.files[0], test_file(arguments))
-    rows, test = read_for_training(arguments.files[0], estimator, arguments)
+    estimator, rows, test = read_for_training(arguments.files[0], arguments)
     dataset = code_training(rows, estimator)
     if path := test_file(arguments):
-        test = read_held_out(path, dataset.schema, arguments, arguments.weights)
+        test = read_held_out(
+            path, schema_after_fit(dataset, estimator), arguments, arguments.weights
+        )
+        return name_test_rows(test, rows), _on_rows(estimator.fit(dataset).model_, test)
     if test is not None:
-        return _on_rows(estimator.fit(dataset).model_, test)
+        return "Held-out", _on_rows(estimator.fit(dataset).model_, test)
     if dataset._rows is not None:  # a row of weight 0 is absent
         rows = rows.take(dataset._rows)
     schema, n_rows = dataset.schema, len(rows.y)
@@ -87,7 +93,8 @@ def _of_learner(arguments: argparse.Namespace) -> Outcome:
                 known = np.flatnonzero(np.isin(schema.classes, estimator.classes_))
                 probabilities[np.ix_(held, known)] = estimator.predict_proba(rows.X.iloc[held])
     weights = None if rows.weights is None else dataset._weights
-    return Outcome(schema, rows.y, predicted, probabilities, weights, [held for _, held in folds])
+    held_out = [held for _, held in folds]
+    return "Held-out", Outcome(schema, rows.y, predicted, probabilities, weights, held_out)
 
 
 def _on_rows(model: Any, rows: Labelled) -> Outcome:
@@ -109,20 +116,24 @@ def _fold_figures(outcome: Outcome) -> dict[str, Any]:
     return {"folds": scores, "fold_deviation": np.std(scores, ddof=1)} if folds else {}
 
 
-def _spread(figures: dict[str, Any], form: str) -> list[str]:
+def _percentage(share: float) -> str:
+    return show_share(share, 2)
+
+
+def _spread(figures: dict[str, Any], shown: Callable[[float], str]) -> list[str]:
     if "folds" not in figures:
         return []
     scores = figures["folds"]
     return [
-        f"Over the {len(scores):,} folds: from {min(scores):{form}} to {max(scores):{form}}, with "
-        f"a standard deviation of {figures['fold_deviation']:{form}}"
+        f"Over the {len(scores):,} folds: from {shown(min(scores))} to {shown(max(scores))}, with "
+        f"a standard deviation of {shown(figures['fold_deviation'])}"
     ]
 
 
-def _regression_report(score: Score, figures: dict[str, Any]) -> str:
+def _regression_report(score: Score, figures: dict[str, Any], kind: str) -> str:
     lines = [
-        score.line("Held-out"),
-        *_spread(figures, ".6g"),
+        score.line(kind),
+        *_spread(figures, "{:.6g}".format),
         f"Baseline: {figures['baseline']:.6g}, by always guessing the mean",
         f"Mean absolute error: {figures['mae']:.6g}",
     ]
@@ -130,18 +141,18 @@ def _regression_report(score: Score, figures: dict[str, Any]) -> str:
 
 
 def _class_report(score: Score, figures: dict[str, Any]) -> str:
-    def shown(value: float | None, form: str) -> str:
-        return "-" if value is None else format(value, form)
+    def shown(value: float | None, form: Callable[[float], str] = "{:.4f}".format) -> str:
+        return "-" if value is None else form(value)
 
     commonest = show(figures["baseline_class"])
     summary = [
-        f"Accuracy: {figures['accuracy']:.2%}, with a standard error of "
-        f"{figures['standard_error']:.2%} "
+        f"Accuracy: {_percentage(figures['accuracy'])}, with a standard error of "
+        f"{_percentage(figures['standard_error'])} "
         f"({counted(figures['errors'], 'error')} in {counted(figures['rows'], 'row')})",
-        *_spread(figures, ".2%"),
-        f"Baseline: {figures['baseline']:.2%}, by always guessing {commonest}",
-        f"Kappa: {shown(figures['kappa'], '.4f')} (0 is chance, and 1 is perfect)",
-        f"Area under the ROC curve (AUC): {shown(figures['auc'], '.4f')} (0.5 is chance)",
+        *_spread(figures, _percentage),
+        f"Baseline: {_percentage(figures['baseline'])}, by always guessing {commonest}",
+        f"Kappa: {shown(figures['kappa'])} (0 is chance, and 1 is perfect)",
+        f"Area under the ROC curve (AUC): {shown(figures['auc'])} (0.5 is chance)",
     ]
     if score.is_weighted:
         summary.append(
@@ -149,7 +160,7 @@ def _class_report(score: Score, figures: dict[str, Any]) -> str:
             "recall and F1, rows count alike."
         )
     rows = [
-        (show(label), *(shown(rate, ".2%") for rate in rates), f"{due:,}")
+        (show(label), *(shown(rate, _percentage) for rate in rates), f"{due:,}")
         for label, *rates, due, _ in map(dict.values, figures["classes"])
     ]
     by_class = aligned([("class", "precision", "recall", "F1", "rows"), *rows])

@@ -8,8 +8,9 @@ import numpy as np
 
 from .._util import counted
 from ._common import say
-from ._learning import classes_of, complete
+from ._learning import classes_of, complete, make_estimator, prune_regression_tree
 from ._reading import Labelled, read_training
+from ._task import guess_task, implied_task, note_if_an_amount
 
 
 def add_test(parser: "argparse._ActionsContainer", help: str) -> None:
@@ -35,18 +36,35 @@ def test_file(arguments: argparse.Namespace) -> str | None:
     return None if read_share(arguments.test) else arguments.test
 
 
+def name_test_rows(test: Labelled, training: Labelled, pruning: Labelled | None = None) -> str:
+    """What to call a score on the rows of `--test`, which may be ones that shaped the model."""
+    if test.has_rows_of(training):
+        return "Training"
+    return "Validation" if pruning is not None and test.has_rows_of(pruning) else "Held-out"
+
+
 def read_for_training(
-    path: str, estimator: Any, arguments: argparse.Namespace
-) -> tuple[Labelled, Labelled | None]:
-    """The rows to train on, and any share that is held out. It also completes the estimator."""
-    share, regression = read_share(arguments.test), estimator._task == "regression"
+    path: str, arguments: argparse.Namespace, task: str | None = None
+) -> tuple[Any, Labelled, Labelled | None]:
+    """The estimator, the rows to train on, and any share that is held out.
+
+    `task` is for a command that has only one.
+    """
+    share, task = read_share(arguments.test), task or implied_task(arguments)
+    make_estimator(arguments, task or "regression")  # wrong options are refused before a long read
     rows = read_training(path, arguments)
+    if task == "classification" and arguments.task is None:
+        note_if_an_amount(rows)
+    estimator = make_estimator(arguments, task or guess_task(rows))
+    regression = estimator._task == "regression"
+    if regression and "pruner" in arguments and "pruner" in estimator.get_params():
+        prune_regression_tree(estimator, arguments, len(rows.y))
     complete(estimator, arguments, [] if regression else classes_of(rows.y))
     if share is None:
-        return rows, None
+        return estimator, rows, None
     training, test = divide(rows, share, estimator.random_state, regression)
     say(f"training on {counted(len(training.y), 'row')}, and holding out {len(test.y):,}")
-    return training, test
+    return estimator, training, test
 
 
 def divide(rows: Labelled, share: float, seed: int, regression: bool) -> tuple[Labelled, Labelled]:

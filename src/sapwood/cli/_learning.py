@@ -24,6 +24,7 @@ _REGRESSORS = {
     "forest": "RandomForestRegressor",
     "extra-trees": "ExtraTreesRegressor",
 }
+_DEFAULT_FOLDS, _DEFAULT_LEAF_ROWS = 5, 5  # of a regression tree
 
 
 def _number_or_word(text: str) -> float | str:
@@ -194,7 +195,7 @@ def _add_options(group: Any, options: _Options, but: Collection[str] = ()) -> No
 
 
 def _add_model(group: Any, models: Iterable[str]) -> None:
-    help = "what to train (default: c45)"
+    help = "what to train (default: c45 for classes, and cart for an amount)"
     group.add_argument("--model", dest="learner", choices=list(models), help=help)
 
 
@@ -202,10 +203,10 @@ def add_learning(parser: argparse.ArgumentParser, *, comparing: bool = False) ->
     """When `comparing`, there are only batch trees, and all the pruners run."""
     growth, pruning = parser.add_argument_group("growth"), parser.add_argument_group("pruning")
     _add_model(growth, _TREES if comparing else MODELS)
-    help = "regression predicts a number, by cart unless a forest is chosen"
+    help = "whether the target is classes or an amount (default: as its values suggest)"
     growth.add_argument("--task", choices=["classification", "regression"], help=help)
     if not comparing:
-        help = f"{_PRUNER_HELP} (default: ebp for c45, else none)"
+        help = f"{_PRUNER_HELP} (default: ebp for c45, ccp in regression, else none)"
         pruning.add_argument("--pruner", choices=_PRUNER, help=help)
         _add_options(parser.add_argument_group("forest"), _FOREST)
         _add_options(parser.add_argument_group("rules"), _RULES)
@@ -259,16 +260,16 @@ def pruning_parameters(
     return found
 
 
-def make_estimator(arguments: argparse.Namespace) -> Any:
+def make_estimator(arguments: argparse.Namespace, task: str) -> Any:
     """What needs the classes is left to `complete`."""
     import sapwood
 
-    kinds = _REGRESSORS if vars(arguments).get("task") == "regression" else MODELS
+    kinds = _REGRESSORS if task == "regression" else MODELS
     given, learner = given_options(arguments), arguments.learner or next(iter(kinds))
     if learner not in kinds:
         raise ValueError("--task regression needs --model cart, forest or extra-trees.")
     estimator = getattr(sapwood, kinds[learner])(random_state=0, n_jobs=-1)
-    task = " in regression" * (kinds is _REGRESSORS)
+    where = " in regression" * (kinds is _REGRESSORS)
     own = _GROWTH | _FOREST | _RULES
     if learner == "rules":
         own["--confidence"] = _PRUNING["--confidence"]
@@ -278,7 +279,7 @@ def make_estimator(arguments: argparse.Namespace) -> Any:
     for option, value in given.items():
         name = own.get(option, ("pruner",))[0]
         if option != "--model" and name not in estimator.get_params():
-            raise ValueError(f"{option} does not apply to --model {learner}{task}.")
+            raise ValueError(f"{option} does not apply to --model {learner}{where}.")
         if option != "--model" and name != "pruner":
             estimator.set_params(**{name: value})
     needs_separate = given.get("--split-missing") and learner == "id3"
@@ -287,10 +288,28 @@ def make_estimator(arguments: argparse.Namespace) -> Any:
     return estimator
 
 
-def make_pruner(name: str, arguments: argparse.Namespace, classes: Iterable[Any]) -> Any:
+def prune_regression_tree(estimator: Any, arguments: argparse.Namespace, n_rows: int) -> None:
+    """The default, unless the options say how to prune.
+
+    With heavy tails, leaves of one row chase outliers, and the standard error of the squared error
+    is so large that the one-standard-error rule cuts nearly everything.
+    """
+    from ..prune import CCP
+
+    given = given_options(arguments)
+    if given.keys() & {"--pruner", "--ccp-alpha"}:
+        return
+    estimator.set_params(pruner=CCP(cv=_DEFAULT_FOLDS, one_se=False))
+    if "--min-samples-leaf" not in given:
+        estimator.set_params(min_samples_leaf=min(_DEFAULT_LEAF_ROWS, max(1, n_rows // 10)))
+
+
+def make_pruner(chosen: Any, arguments: argparse.Namespace, classes: Iterable[Any]) -> Any:
+    """From a pruner or its name, with the options' parameters."""
     from ..prune._names import find_pruner
 
-    pruner = find_pruner(None if name == "none" else name)
+    pruner = find_pruner(None if chosen == "none" else chosen)
+    name = chosen if isinstance(chosen, str) else type(pruner).__name__.lower()
     parameters = pruning_parameters(arguments, pruner, classes)
     for option in given_options(arguments).keys() & _PRUNING:
         if _PRUNING[option][0] not in parameters:
@@ -324,5 +343,5 @@ def complete(estimator: Any, arguments: argparse.Namespace, classes: list[Any]) 
     """Set the pruner and the class weights, whose options may name classes."""
     set_class_weight(estimator, arguments, classes)
     if "pruner" in estimator.get_params() and "pruner" in arguments:
-        name = arguments.pruner or estimator.pruner or "none"
-        estimator.set_params(pruner=make_pruner(name, arguments, classes))
+        chosen = arguments.pruner or estimator.pruner or "none"
+        estimator.set_params(pruner=make_pruner(chosen, arguments, classes))

@@ -3,33 +3,22 @@
 import argparse
 from typing import Any
 
-from .._util import check_choice, check_integer, check_number, warn
+from .._util import check_choice, check_integer, check_number
 from ..models.tree import Tree
 from ._holding_out import divide, read_share
 from ._learning import complete, make_estimator
 from ._reading import Labelled, read_labelled
 
 
-def with_origin(model: Any, arguments: argparse.Namespace, seed: int, n_rows: int) -> Any:
-    """A tree that also records what `train` did to the file's `n_rows`."""
+def with_origin(model: Any, arguments: argparse.Namespace, seed: int) -> Any:
+    """A tree that also records what `train` did to the file's rows."""
     share = read_share(arguments.test)
-    rows: dict[str, Any] = {"test": share, "seed": seed, "total": n_rows} if share else {}
+    rows: dict[str, Any] = {"test": share, "seed": seed} if share else {}
     if arguments.weights is not None:
         rows["weights"] = arguments.weights
     if not rows or not isinstance(model, Tree) or model._growth is None:
         return model
     return model._with_growth(model._growth | {"rows": rows})
-
-
-def warn_if_seen(model: Any, rows: Labelled) -> None:
-    """A tree knows how many rows its training file had."""
-    recorded = (getattr(model, "_growth", None) or {}).get("rows")
-    total = recorded.get("total") if isinstance(recorded, dict) else None
-    if len(rows.y) == (total or getattr(model, "_n_rows", 0)):
-        warn(
-            "This file has as many rows as the training file. If it is that file, the score "
-            "flatters the model; for a fair one, give evaluate the file alone."
-        )
 
 
 def recorded_learner(tree: Tree) -> Any:
@@ -56,9 +45,10 @@ def described_learner(tree: Tree, arguments: argparse.Namespace) -> Any:
     from ..estimators.parameters import EARLIER_DEFAULTS
 
     likeliest = "c45" if tree._c45 else "id3" if tree._impurity == "entropy" else "cart"
-    given = vars(arguments) | {"task": tree.schema.task}
+    given = vars(arguments)
     described = argparse.Namespace(**given | {"learner": arguments.learner or likeliest})
-    complete(learner := make_estimator(described), described, tree.schema.classes.tolist())
+    learner = make_estimator(described, tree.schema.task)
+    complete(learner, described, tree.schema.classes.tolist())
     for name, default in EARLIER_DEFAULTS[type(learner).__name__].items():
         if given.get("--" + name.replace("_", "-")) is None:
             learner.set_params(**{name: default})

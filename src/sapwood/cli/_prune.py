@@ -4,14 +4,9 @@ import argparse
 import os
 from typing import Any
 
-import numpy as np
-
-from .._core.prune.count_based import DECISIONS
-from .._core.tree.flat_tree import KIND_LEAF
 from ..data.dataset import Dataset
 from ..models.phrases import show_weight
 from ..models.tree import Tree
-from ..models.wording.paths import stored_paths
 from ._common import add_model, aligned, check_output, chosen_model
 from ._holding_out import add_test, test_file
 from ._learning import add_pruning, make_pruner, set_class_weight
@@ -72,9 +67,10 @@ def run(arguments: argparse.Namespace) -> None:
         read_origin(tree, arguments.data, arguments) if arguments.data else (None, None)
     )
     if path := test_file(arguments):
-        test = read_held_out(path, tree.schema, arguments, arguments.weights)
+        test = read_held_out(path, tree.schema, arguments, arguments.weights, model=tree)
     evidence = _evidence(pruner, tree, training, arguments)
-    report, pruned = _report(pruner, tree, evidence), pruner._prune(tree, evidence)
+    report = pruner._report(tree, evidence, empty_branches=not tree._folds_empty_branches)
+    pruned = pruner._prune(tree, evidence)
     if arguments.output is not None:
         pruned.save(arguments.output)
     sizes = {"before": tree, "after": pruned}
@@ -96,7 +92,7 @@ def run(arguments: argparse.Namespace) -> None:
     print(f"\n{shortened(_decisions(report))}\n\n{model_text(pruned)}")
     print(f"It had {tree._size_text()}")
     for when, score in scores.items():
-        print(f"{when.capitalize()} pruning:", score.line("held-out"))
+        print(f"{when.capitalize()} pruning:", score.line("this file's" if path else "held-out"))
 
 
 def _check_rows(pruner: Any, tree: Tree, arguments: argparse.Namespace) -> None:
@@ -163,22 +159,6 @@ def _plain_learner(tree: Tree) -> Any:
     kind = sapwood.C45Classifier if tree._c45 else sapwood.ID3Classifier
     fills_by_class = (tree._flat.nodes["saw_missing"] > 1).any()
     return kind(pruner=None, missing="most_common_in_class" if fills_by_class else "fractional")
-
-
-def _report(pruner: Any, tree: Tree, evidence: Any) -> Any:
-    """The pruner's report, but without the rows of empty branches if those are very many."""
-    import pandas as pd
-
-    if not tree._folds_empty_branches:
-        return pruner._report(tree, evidence)
-    assessment, numbers = pruner._assess(tree, evidence), tree._numbering[0]
-    decisions = np.array(list(DECISIONS.values()), object)[assessment.decisions]
-    if assessment.unvisited is not None:
-        decisions[assessment.unvisited] = "not visited"
-    decisions[tree._flat.nodes["kind"] == KIND_LEAF] = "leaf"
-    columns = {"parent": np.r_[-1, numbers[tree._parents[1:]]], "weight": tree._weights}
-    columns |= assessment.estimates | {"decision": decisions, "path": stored_paths(tree)}
-    return pd.DataFrame(columns, pd.Index(numbers, name="node"))
 
 
 def _decisions(report: Any) -> str:

@@ -33,6 +33,17 @@ class Labelled(NamedTuple):
         weights = None if self.weights is None else self.weights[rows]
         return self._replace(X=self.X.iloc[rows], y=self.y.iloc[rows], weights=weights)
 
+    def has_rows_of(self, other: "Labelled") -> bool:
+        """Whether these are the same rows, in any order, as in a copy of a file."""
+        if self.X.shape != other.X.shape:
+            return False
+        return np.array_equal(self._row_hashes(), other._row_hashes())
+
+    def _row_hashes(self) -> Array:
+        import pandas as pd
+
+        return np.sort(pd.util.hash_pandas_object(self.X, index=False).to_numpy())
+
 
 def add_dialect(parser: argparse.ArgumentParser, format_option: str = "--format") -> Any:
     group = parser.add_argument_group("reading the file (each is found out if not given)")
@@ -108,16 +119,17 @@ def read_training(path: str, arguments: argparse.Namespace) -> Labelled:
     )
     kinds = collections.defaultdict(list)
     for name, column in X.items():
-        kinds[_kind(column)].append(name)
+        kinds[kind_of(column)].append(name)
     say("; ".join(f"{len(names):,} {kind}: {name_some(names, 4)}" for kind, names in kinds.items()))
     # Parquet and Feather, whose places are rows, store labels as numbers too.
     is_declared = reader.layout.unit == "line" and reader.layout.declared.get(y.name) == "numeric"
     return rows._replace(
-        conventions=reader.conventions(), is_declared_numeric=is_declared and _kind(y) == "numeric"
+        conventions=reader.conventions(),
+        is_declared_numeric=is_declared and kind_of(y) == "numeric",
     )
 
 
-def _kind(column: Any) -> str:
+def kind_of(column: Any) -> str:
     dtype = column.dtype
     if isinstance(dtype, np.dtypes.ObjectDType):  # text, booleans, or integers past 64 bits
         first = next((cell for cell in column.to_numpy() if isinstance(cell, str | int)), None)
@@ -133,6 +145,11 @@ def code_training(rows: Labelled, estimator: Any) -> Dataset:
     )
     dataset.schema = dataclasses.replace(dataset.schema, **rows.conventions or {})
     return dataset
+
+
+def schema_after_fit(dataset: Dataset, estimator: Any) -> Schema:
+    """Without the identifiers' values, so that other files can be read before a long fit."""
+    return dataset._emptied(estimator._identifiers(dataset)).schema
 
 
 def open_for(

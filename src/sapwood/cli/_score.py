@@ -6,6 +6,7 @@ import numpy as np
 
 from .._util import Array, counted
 from ..data.schema import Schema
+from ..models.phrases import show_share
 
 
 class Score:
@@ -61,6 +62,7 @@ class Score:
             fit = "" if figures["r_squared"] is None else f"; R squared {figures['r_squared']:.4f}"
             return f"{kind}: {figures['rmse']:.6g} (root mean square over {rows}{fit})"
         return (
-            f"{kind}: {self.loss / self._weight:.2%} ({counted(figures['errors'], 'error')} "
-            f"in {rows}; accuracy {figures['accuracy']:.2%})"
+            f"{kind}: {show_share(self.loss / self._weight, 2)} "
+            f"({counted(figures['errors'], 'error')} in {rows}; "
+            f"accuracy {show_share(figures['accuracy'], 2)})"
         )

@@ -1,30 +1,36 @@
 """Train a tree, a forest or rules on a file, and print it with its error."""
 
 import argparse
-import os
 import sys
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from .._util import Array, counted, each_warning_once, warn
+from .._util import Array, counted, each_warning_once
 from ..data.schema import Schema
 from ..models.costs import read_costs
-from ..models.phrases import show
+from ..models.phrases import show, show_share
 from ._common import aligned, check_output, say
-from ._holding_out import add_test, read_for_training, test_file
-from ._learning import add_learning, given_options, make_estimator
+from ._holding_out import add_test, name_test_rows, read_for_training, test_file
+from ._learning import add_learning, given_options
 from ._origin import with_origin
 from ._output import add_json, as_json
-from ._reading import FILE_HELP, Labelled, add_reading, code_training, read_held_out
+from ._reading import (
+    FILE_HELP,
+    Labelled,
+    add_reading,
+    code_training,
+    read_held_out,
+    schema_after_fit,
+)
 from ._score import Score
 from ._suffixes import check_model_name
 from ._terminal import add_looks, importance_text, importances, model_text
 
 EXAMPLES = [
     "sapwood train loans.csv --target repaid --pruner pep --test 0.3 -o loans.sapwood",
-    "sapwood train houses.xlsx --target price --task regression --model forest --ignore id",
+    "sapwood train houses.xlsx --target price --model forest --ignore address",
 ]
 
 _INTERVAL = 0.05, 0.95  # the quantiles whose coverage is given
@@ -53,28 +59,34 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     check_output(arguments.output, arguments.file, test_file(arguments), arguments.validation)
     check_model_name(arguments.output)
-    estimator, is_forest = make_estimator(arguments), arguments.learner == "forest"
-    _check_combination(arguments, is_forest)
-    if is_forest:
+    _check_combination(arguments)
+    estimator, training, test = read_for_training(arguments.file, arguments)
+    if arguments.validation:
+        _check_validation(estimator, arguments)
+    if arguments.learner == "forest":
         estimator.set_params(oob_score=True, oob_importance=arguments.oob_importance)
     if "verbose" in estimator.get_params():
         estimator.set_params(verbose=sys.stderr.isatty())
-    training, test = read_for_training(arguments.file, estimator, arguments)
-    dataset, validation = code_training(training, estimator), {}
+    dataset, validation, pruning = code_training(training, estimator), {}, None
     if arguments.validation:
-        rows = read_held_out(arguments.validation, dataset.schema, arguments)
-        validation = {"X_val": rows.X, "y_val": rows.y}
+        pruning = read_held_out(
+            arguments.validation, schema_after_fit(dataset, estimator), arguments
+        )
+        validation = {"X_val": pruning.X, "y_val": pruning.y}
     if path := test_file(arguments):
-        test = read_held_out(path, dataset.schema, arguments, arguments.weights)
+        test = read_held_out(
+            path, schema_after_fit(dataset, estimator), arguments, arguments.weights
+        )
     with each_warning_once():
         model = estimator.fit(dataset, **validation).model_
         findings = _findings(estimator, training.X)
     if arguments.importance:
         findings["importances"] = importances(model)
-    scores = _scores(estimator, training, test, is_weighted=arguments.weights is not None)
+    kind = name_test_rows(test, training, pruning) if path and test else "Held-out"
+    scored = {} if test is None else {kind: test}
+    scores = _scores(estimator, training, scored, is_weighted=arguments.weights is not None)
     if arguments.output is not None:
-        n_rows = len(training.y) + (0 if test is None else len(test.y))
-        saved = with_origin(model, arguments, estimator.random_state, n_rows)
+        saved = with_origin(model, arguments, estimator.random_state)
         (estimator if arguments.learner == "id5r" else saved).save(arguments.output)
     if arguments.json:
         figures = {kind.lower().replace("-", "_"): s.figures() for kind, s in scores.items()}
@@ -91,43 +103,47 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _scores(
-    estimator: Any, training: Labelled, test: Labelled | None, *, is_weighted: bool
+    estimator: Any, training: Labelled, others: dict[str, Labelled], *, is_weighted: bool
 ) -> dict[str, Score]:
     def score(rows: Labelled, predicted: Array) -> Score:
         weights = rows.weights if is_weighted else None
         return Score(estimator.model_.schema).add(rows.y, predicted, weights)
 
-    if getattr(estimator, "oob_score", False):
+    if getattr(estimator, "oob_score", False) and not _is_withheld(estimator):
         votes = getattr(estimator, "oob_decision_function_", None)
         votes = estimator.oob_prediction_[:, None] if votes is None else votes
         scored = training._replace(y=training.y.where(~np.isnan(votes[:, 0])))
         scores = {"Out-of-bag": score(scored, estimator.model_._answers(votes))}
     else:
         scores = {"Training": score(training, estimator.predict(training.X))}
-    if test is not None:
-        scores["Held-out"] = score(test, estimator.predict(test.X))
-    return scores
+    return scores | {kind: score(rows, estimator.predict(rows.X)) for kind, rows in others.items()}
 
 
-def _check_combination(arguments: argparse.Namespace, is_forest: bool) -> None:
-    if arguments.oob_importance and not is_forest:
+def _is_withheld(forest: Any) -> bool:
+    """Whether too few rows of some kind were out of bag for a score. The fit has said why."""
+    return bool(np.isnan(forest.oob_score_))
+
+
+def _check_combination(arguments: argparse.Namespace) -> None:
+    if arguments.oob_importance and arguments.learner != "forest":
         raise ValueError("--oob-importance needs --model forest.")
     if arguments.importance and arguments.learner == "rules":
         raise ValueError("--importance is for a tree or a forest, not for a list of rules.")
     if arguments.weights is not None and arguments.learner == "id5r":
         raise ValueError("--weights does not apply to --model id5r.")
-    if not arguments.validation:
-        return
-    if arguments.learner == "id5r":
+    if arguments.validation and arguments.learner == "id5r":
         raise ValueError("--validation does not apply to --model id5r.")
-    takes_rows = arguments.pruner in ("rep", "rep_greedy", "ccp")
+
+
+def _check_validation(estimator: Any, arguments: argparse.Namespace) -> None:
+    from ..prune import CCP, REP
+
+    takes_rows = isinstance(estimator.get_params().get("pruner"), CCP | REP)
     if not takes_rows and vars(arguments)["--method"] != "simple":
         raise ValueError("--validation needs --pruner rep or ccp, or --method simple.")
     for option in ("--validation-fraction", "--alpha", "--alpha-folds"):
         if option in given_options(arguments):
             raise ValueError(f"{option} is for pruning without --validation.")
-    if test_file(arguments) and os.path.samefile(arguments.test, arguments.validation):
-        warn("The same rows prune and test the tree, so the held-out error is too low.")
 
 
 def _described(model: Any) -> dict[str, Any]:
@@ -150,7 +166,7 @@ def _findings(estimator: Any, X: Any) -> dict[str, Any]:
         low, high = _INTERVAL
         share = estimator.oob_coverage(low, high)
         found["oob_coverage"] = {"low": low, "high": high, "share": share}
-    if hasattr(estimator, "oob_importances_"):
+    if hasattr(estimator, "oob_importances_") and not _is_withheld(estimator):
         losses = zip(schema.feature_names, estimator.oob_importances_.tolist(), strict=True)
         found["oob_importances"] = dict(sorted(losses, key=lambda pair: -pair[1]))
     return found
@@ -167,12 +183,11 @@ def _in_words(found: dict[str, Any], schema: Schema) -> Iterator[str]:
         yield f"Expected cost of a row: {paid:,.6g}, against {total:,.6g} for every feature"
     if "oob_coverage" in found:
         low, high, share = found["oob_coverage"].values()
-        yield f"Out-of-bag coverage: {share:.1%} of rows lie from quantile {low} to {high}"
+        covered = show_share(share, 1)
+        yield f"Out-of-bag coverage: {covered} of rows lie from quantile {low} to {high}"
     if "importances" in found:
         yield f"\n{importance_text(found['importances'])}\n"
     if "oob_importances" in found:
-        lost, form = (
-            ("Squared error added", ".4g") if schema._regression else ("Accuracy lost", ".2%")
-        )
-        rows = [(show(name), format(loss, form)) for name, loss in found["oob_importances"].items()]
+        lost = "Squared error added" if schema._regression else "Half Brier score added"
+        rows = [(show(name), f"{loss:.4g}") for name, loss in found["oob_importances"].items()]
         yield f"\n{aligned([('Feature', lost + ' when shuffled'), *rows])}\n"

@@ -13,18 +13,19 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._util import check_choice, check_flag
 from ..data.dataset import Dataset
+from ..data.identifiers import note_identifiers
 from ..data.labels import are_light
 from ..data.schema import Schema
 from ..estimators import forests
 from ..estimators.bagging import BaseForest, Trees, progress
 from ..estimators.modes import check_counts
-from ..estimators.settings import class_factors, row_count
+from ..estimators.settings import class_factors, nominal_splits_of, row_count
 from ..models.compact import Compact
 from ..models.forest import pack_trees
 from ._connection import connected, scheduler_address
 from ._lazy import predict_lazily
 from ._samples import Sampling, grow_on_samples, partitions
-from ._survey import agree, survey
+from ._survey import agree, find_identifiers, survey
 
 _TASKS_PER_THREAD = 4
 _FEWEST_TASKS = 64  # an adaptive cluster grows only while tasks are waiting
@@ -95,7 +96,11 @@ class _OnCluster(BaseForest):
         )
         how = self.categorical_features, self._task == "regression"
         surveys = client.compute([dask.delayed(survey)(*part, *how) for part in parts], sync=True)
-        schema, weights, n_rows = agree(surveys)
+        schema, weights, n_rows = agree(surveys, self._earlier_schemas())
+        if (identifiers := self._earlier_identifiers(schema)) is None:
+            identifiers = find_identifiers(surveys, schema, nominal_splits_of(self))
+        note_identifiers([schema.feature_names[j] for j in identifiers])
+        schema = schema._emptied(identifiers)
         if self.criterion == "poisson" and schema._regression:
             check_counts(np.array([[end for own in surveys if own for end in own.extremes]]))
         self._check_warm([schema], indices)

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._util import Array, name_some
 from ..data.cells import EXACT_INTEGERS, Category, family
+from ..data.identifiers import is_identifier
 from ..data.inference import infer_schema
 from ..data.labels import check_total, class_array, read_weights
 from ..data.rounding import any_merged, merged_error, sample_pairs
@@ -17,7 +18,9 @@ from ..data.tables import open_table, split_columns
 
 class Survey(NamedTuple):
     schema: Schema
-    known: Array  # by feature, whether any row has a value
+    n_known: Array  # by feature, the rows that have a value
+    occurring: dict[int, Array]  # by nominal feature, the codes that some row has
+    labels: list[Category]  # that some row has
     weights: Array  # by class; in regression, in all
     n_rows: int  # that have weight
     extremes: list[float]  # of those rows' targets, in regression
@@ -49,12 +52,25 @@ def survey(X: Any, y: Any, sample_weight: Any, nominal: Any, regression: bool) -
         for j, kind in enumerate(schema.kinds)
         if kind in ("datetime", "duration") or is_huge[j]
     }
-    known = np.asarray(~np.isnan(matrix).all(0))
-    return Survey(schema, known, sums, len(present), extremes, samples)
+    is_known = ~np.isnan(matrix)
+    occurring = {
+        j: np.unique(matrix[is_known[:, j], j]).astype(np.int32)
+        for j, kind in enumerate(schema.kinds)
+        if kind == "nominal"
+    }
+    classes = [] if regression else schema.classes[np.unique(labels)].tolist()
+    return Survey(
+        schema, is_known.sum(0), occurring, classes, sums, len(present), extremes, samples
+    )
 
 
-def agree(surveys: Sequence[Survey | None]) -> tuple[Schema, Array, int]:
-    """The whole table's schema, each partition's weight by class, and the number of rows."""
+def agree(
+    surveys: Sequence[Survey | None], earlier: Sequence[Schema] = ()
+) -> tuple[Schema, Array, int]:
+    """The whole table's schema, each partition's weight by class, and the number of rows.
+
+    A declared class is left out unless a row has it, or the `earlier` trees know it.
+    """
     if not (filled := [part for part in surveys if part is not None]):
         raise ValueError("X has no rows.")
     first = filled[0].schema
@@ -62,7 +78,7 @@ def agree(surveys: Sequence[Survey | None]) -> tuple[Schema, Array, int]:
         raise ValueError("The partitions of X do not all have the same columns.")
     kinds, categories = [], []
     for j, name in enumerate(first.feature_names):
-        witnesses = [part.schema for part in filled if part.known[j]] or [first]
+        witnesses = [part.schema for part in filled if part.n_known[j]] or [first]
         if len(found := {schema.kinds[j] for schema in witnesses}) > 1:
             raise ValueError(
                 f"Column {name!r} is {' and '.join(sorted(found))} in different partitions."
@@ -74,15 +90,19 @@ def agree(surveys: Sequence[Survey | None]) -> tuple[Schema, Array, int]:
         lists = [schema.categories[j] or () for schema in witnesses]
         categories.append(_union(lists, repr(name)) if kinds[-1] == "nominal" else None)
     declared = [tuple(p.schema.classes[list(p.schema.class_order)].tolist()) for p in filled]
-    order = _union(declared, "y")
+    used = set().union(
+        *(part.labels for part in filled), *(own.classes.tolist() for own in earlier)
+    )
+    order = [label for label in _union(declared, "y") if label in used]
     place = {label: index for index, label in enumerate(sorted(order))}
     dtype = np.result_type(*{part.schema.classes.dtype for part in filled})
     weights = np.zeros((len(surveys), len(order) or 1))
     for row, part in zip(weights, surveys, strict=True):
         if part is not None:
-            row[[place[label] for label in part.schema.classes.tolist()] or 0] = (
-                part.weights.squeeze()
-            )
+            for label, weight in zip(
+                part.schema.classes.tolist() or [None], part.weights, strict=True
+            ):
+                row[place.get(label, 0)] += weight  # a class that no row has adds nothing
     check_total(weights)
     schema = dataclasses.replace(
         first,
@@ -92,6 +112,22 @@ def agree(surveys: Sequence[Survey | None]) -> tuple[Schema, Array, int]:
         class_order=tuple(map(place.__getitem__, order)),
     )
     return schema, weights, sum(part.n_rows for part in filled)
+
+
+def find_identifiers(
+    surveys: Sequence[Survey | None], schema: Schema, nominal_splits: str
+) -> list[int]:
+    """As `data.identifiers` finds them in a table in memory."""
+    found = []
+    for j, categories in enumerate(schema.categories):
+        parts = [part for part in surveys if part is not None and j in part.occurring]
+        n_known = sum(int(part.n_known[j]) for part in parts)
+        if categories and is_identifier(min(len(categories), n_known), n_known, nominal_splits):
+            own = ((part.schema.categories[j] or (), part.occurring[j]) for part in parts)
+            values = {listed[code] for listed, codes in own for code in codes.tolist()}
+            if is_identifier(len(values), n_known, nominal_splits):
+                found.append(j)
+    return found
 
 
 def _union(lists: list[tuple[Category, ...]], name: str) -> tuple[Category, ...]:

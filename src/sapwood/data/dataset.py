@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+from collections.abc import Sequence
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -200,21 +201,23 @@ class Dataset:
         """These nominal features keep their places, but have no categories and no values."""
         if not features:
             return self
-        other, categories = copy.copy(self), list(self.schema.categories)
-        for j in features:
-            categories[j] = ()
-        other.schema = dataclasses.replace(self.schema, categories=tuple(categories))
+        other = copy.copy(self)
+        other.schema = self.schema._emptied(features)
         other._columns = self._columns.emptied(features)
         return other
 
-    def _without_unused_classes(self) -> "Dataset":
-        """Those that are declared and that no row has. A row of weight 0 still has its class."""
-        if all(occurs.all() for occurs in self._occurring):
+    def _without_unused_classes(self, but: Sequence[Schema] = ()) -> "Dataset":
+        """Those that are declared and that no row has. A row of weight 0 still has its class.
+
+        `but` has, by output, a schema whose classes stay.
+        """
+        kept = list(self._occurring)
+        for k, (_, schema, known) in enumerate(zip(kept, self._schemas, but, strict=False)):
+            kept[k] = kept[k] | [label in known._class_numbers for label in schema.classes.tolist()]
+        if all(occurs.all() for occurs in kept):
             return self
         outputs = []
-        for labels, schema, occurs in zip(
-            self._all_labels, self._schemas, self._occurring, strict=True
-        ):
+        for labels, schema, occurs in zip(self._all_labels, self._schemas, kept, strict=True):
             numbers = (occurs.cumsum() - 1).astype(np.int32)
             order = tuple(int(numbers[k]) for k in schema.class_order if occurs[k])
             outputs.append(_Output(numbers[labels], schema.classes[occurs], order, schema.target))
@@ -228,7 +231,7 @@ class Dataset:
     def _as_known_to(self, schema: Schema) -> "Dataset":
         """Without the identifiers and unused classes that a model's fit has left out."""
         lacks_classes = len(schema.classes) < len(self.schema.classes)
-        other = self._without_unused_classes() if lacks_classes else self
+        other = self._without_unused_classes([schema]) if lacks_classes else self
         both = zip(self.schema.categories, schema.categories, strict=False)
         return other._emptied([j for j, (own, kept) in enumerate(both) if own and kept == ()])
 

@@ -1,14 +1,15 @@
 """The features and classes that a model knows."""
 
 import functools
-from dataclasses import dataclass, field, fields
+from collections.abc import Collection
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
 
 from .._util import Array, name_some
 from .aliases import BOOLEAN_WORDS
-from .cells import Category
+from .cells import Category, family
 from .coder import Coder
 from .labels import read_labels, read_targets
 from .matching import Markers, by_tidy_text, tidy
@@ -140,6 +141,35 @@ class Schema:
         A category is its index in `categories`, a time is in microseconds, and missing is NaN.
         """
         return np.asarray(self._coder.encode(X))
+
+    def _has_classes_of(self, other: "Schema") -> bool:
+        return self._regression == other._regression and all(
+            label in self._class_numbers for label in other.classes.tolist()
+        )
+
+    @functools.cached_property
+    def _class_numbers(self) -> dict[Category, int]:
+        return {label: k for k, label in enumerate(self.classes.tolist())}
+
+    def _with_classes_of(self, other: "Schema") -> "Schema":
+        """With the other's classes too, if they are of the same type. They come last in ties."""
+        own, theirs = (s.classes[list(s.class_order)].tolist() for s in (self, other))
+        families = {family(type(label)) for label in own + theirs}
+        if self._has_classes_of(other) or not own or len(families) > 1:
+            return self
+        if other._has_classes_of(self):
+            return replace(self, classes=other.classes, class_order=other.class_order)
+        classes = np.union1d(self.classes, other.classes)
+        numbers = {label: k for k, label in enumerate(classes.tolist())}
+        order = tuple(numbers[label] for label in dict.fromkeys(own + theirs))
+        return replace(self, classes=classes, class_order=order)
+
+    def _emptied(self, features: Collection[int]) -> "Schema":
+        """These nominal features keep their places, but have no categories."""
+        categories = list(self.categories)
+        for j in features:
+            categories[j] = ()
+        return replace(self, categories=tuple(categories))
 
     def _encode_labels(self, y: Any, n_rows: int, *, allow_unknown: bool = False) -> Array:
         """Indices into `classes`; -1 for another class, if allowed. In regression, the targets."""

@@ -110,9 +110,17 @@ class BaseForest(OfMembers):
 
     def _identifiers(self, dataset: Dataset) -> list[int]:
         """With a warm start, a column is whatever it was for the earlier trees."""
-        if not (self.warm_start and self.__sklearn_is_fitted__()):
-            return super()._identifiers(dataset)
-        both = zip(dataset.schema.categories, self.model_.schema.categories, strict=False)
+        earlier = self._earlier_identifiers(dataset.schema)
+        return super()._identifiers(dataset) if earlier is None else earlier
+
+    def _earlier_schemas(self) -> list[Schema]:
+        is_warm = self.warm_start and self.__sklearn_is_fitted__()
+        return [own.schema for own in each_output(self.model_)] if is_warm else []
+
+    def _earlier_identifiers(self, schema: Schema) -> list[int] | None:
+        if not (earlier := self._earlier_schemas()):
+            return None
+        both = zip(schema.categories, earlier[0].categories, strict=False)
         return [j for j, (now, before) in enumerate(both) if now and before == ()]
 
     def _earlier_draws(self, sampling: Sampling) -> list[Draw]:
@@ -127,7 +135,8 @@ class BaseForest(OfMembers):
         if len(old) != len(schemas):
             raise ValueError("With warm_start, the number of outputs must not change.")
         for before, now in zip(old, schemas, strict=True):
-            if changed := before._differences(dataclasses.replace(now, unknown=before.unknown)):
+            known = before._with_classes_of(now)  # the earlier rows may have lacked a class
+            if changed := known._differences(dataclasses.replace(now, unknown=before.unknown)):
                 raise ValueError(f"With warm_start, the {' and '.join(changed)} must not change.")
 
     def _assemble(self, schemas: list[Schema], indices: range, new: Trees) -> Any:
@@ -135,7 +144,7 @@ class BaseForest(OfMembers):
         outputs = []
         for k, (schema, (trees, packed)) in enumerate(zip(schemas, new, strict=True)):
             if indices.start:
-                old = each_output(self.model_)[k]
+                old = each_output(self.model_)[k]._with_classes_of(schema)
                 trees, packed = old._trees + trees, [*old._ensemble.packed, *packed]
             schema = dataclasses.replace(schema, unknown=self.unknown)
             outputs.append(Forest._of(schema, trees, packed, self.voting, self._impurity))

@@ -16,6 +16,7 @@ from .._restoring import Restorable
 from .._util import Array, check_choice, warn
 from ..data.dataset import Dataset, Rows
 from ..data.identifiers import find_identifiers, note_identifiers
+from ..data.schema import Schema
 from ..models.explanation import Explanation
 from ..models.multi_output import each_output
 from ..prune._rows import read_validation
@@ -112,7 +113,13 @@ class Estimator(Restorable):
         identifiers = self._identifiers(dataset)
         note_identifiers([dataset.schema.feature_names[j] for j in identifiers])
         dataset = dataset._emptied(identifiers)
-        return dataset if self._keeps_declared_classes else dataset._without_unused_classes()
+        if self._keeps_declared_classes:
+            return dataset
+        return dataset._without_unused_classes(but=self._earlier_schemas())
+
+    def _earlier_schemas(self) -> list[Schema]:
+        """Of each output of the model that a fit adds to."""
+        return []
 
     def _identifiers(self, dataset: Dataset) -> list[int]:
         return find_identifiers(dataset, nominal_splits_of(self))

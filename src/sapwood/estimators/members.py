@@ -16,7 +16,7 @@ from .._core.util.parallel import Stop
 from .._util import Array
 from ..data.dataset import Dataset
 from ..data.schema import Schema
-from ..models.compact import Compact, compact
+from ..models.compact import Compact, compact, expand, with_classes
 from ..models.forest import Forest
 from ..models.multi_output import each_output, join_outputs
 from ..models.tree import Tree
@@ -277,18 +277,23 @@ class OfMembers(OfTrees):
                 raise ValueError(
                     f"estimators_[{place}] differs from the forest in its "
                     f"{' and '.join(differences)}. Train it on the same columns, with categories "
-                    "and classes declared alike."
+                    "declared alike and no class that the forest lacks."
                 )
         how = (old[0].voting, old[0]._impurity) if old else (self.voting, self._impurity)
         outputs = []
         for k, schema in enumerate(schemas):
-            stored, packed = zip(*(_as_held(each_output(tree)[k]) for tree in trees), strict=True)
+            stored, packed = zip(
+                *(_as_held(each_output(tree)[k], schema) for tree in trees), strict=True
+            )
             outputs.append(Forest._of(schema, list(stored), list(packed), *how))
         return join_outputs(outputs)
 
 
-def _as_held(tree: Tree) -> tuple[Compact, Packed]:
+def _as_held(tree: Tree, schema: Schema) -> tuple[Compact, Packed]:
     """What a forest holds of a tree. One that came from a forest brings its kept targets."""
+    if len(tree.schema.classes) < len(schema.classes):
+        stored = with_classes(compact(tree._flat), tree.schema, schema)
+        return stored, Packed(expand(stored, schema), 0)
     return tree._in_forest or (compact(tree._flat), Packed(tree._flat, 0))
 
 
@@ -313,7 +318,9 @@ def _differences(forest: list[Schema], member: list[Schema]) -> list[str]:
     """Between their outputs' schemas: those that change what a tree's tests and leaves mean."""
     if len(forest) != len(member):
         return ["number of outputs"]
-    meaningful = ["kinds", "categories", "classes"]
+    meaningful = ["kinds", "categories"]
+    if not all(map(Schema._has_classes_of, forest, member)):
+        meaningful.append("classes")
     if forest[0].named and member[0].named:
         meaningful.append("feature_names")
     found = {name for own in map(Schema._differences, forest, member) for name in own}

@@ -19,7 +19,7 @@ EARLIER_DEFAULTS: dict[str, dict[str, Any]] = {
     "ID3Classifier": {"nominal_splits": "multiway", "split_missing": False},
 }
 # These do not change the tree, or are in its schema.
-_UNRECORDED = ("self", "n_jobs", "categorical_features", "unknown")
+_UNRECORDED = ("n_jobs", "categorical_features", "unknown")
 
 
 def growth_record(estimator: Any) -> dict[str, Any] | None:
@@ -46,14 +46,14 @@ def has_recorded_parameters(estimator: Any, growth: dict[str, Any]) -> bool:
     return bool(absent | growth["parameters"] == absent | own["parameters"])
 
 
-def _recorded_class(estimator: Any) -> type[Any] | None:
+def _recorded_class(estimator: Any) -> type | None:
     bases = type(estimator).__mro__
     return next((base for base in bases if base.__name__ in EARLIER_DEFAULTS), None)
 
 
 @functools.cache
-def _defaults(kind: type[Any]) -> dict[str, Any]:
-    parameters = inspect.signature(kind.__init__).parameters
+def _defaults(kind: type) -> dict[str, Any]:
+    parameters = inspect.signature(kind).parameters
     return {name: own.default for name, own in parameters.items() if name not in _UNRECORDED}
 
 

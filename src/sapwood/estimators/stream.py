@@ -112,9 +112,7 @@ class Stream:
 
     def model_schema(self, unknown: str) -> Schema:
         """The same, without the values of identifiers."""
-        schema, identifiers = self.schema(unknown), self.identifiers()
-        categories = [() if j in identifiers else own for j, own in enumerate(schema.categories)]
-        return dataclasses.replace(schema, categories=tuple(categories))
+        return self.schema(unknown)._emptied(self.identifiers())
 
     def reading_schema(self) -> Schema:
         """The schema, but a feature with no value held is nominal, which any kind matches."""

@@ -72,7 +72,7 @@ class Binary:
                 rest = self._add(index, rest, child, chosen[0] - 0.5, not clause.missing)
             else:
                 rest = self._add(index, child, rest, 0, clause.missing)
-                self.sets[rest] = chosen
+                self.sets[rest] = tuple(chosen)
         return rest
 
     def _runs(self, index: int, options: list[Branch]) -> list[_Run]:

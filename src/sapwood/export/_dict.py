@@ -1,4 +1,5 @@
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,7 @@ def _plain(value: Any) -> Any:
     return value
 
 
-def _listed(values: tuple[Any, ...] | None) -> list[Any] | None:
+def _listed(values: Sequence[Any] | None) -> list[Any] | None:
     return None if values is None else list(map(_plain, values))
 
 

@@ -52,6 +52,14 @@ def sharing_tests(tree: Compact, first: Compact) -> Compact:
     return tree._replace(**{name: getattr(first, name) for name in (*SHARED_FIELDS, "leaf_rows")})
 
 
+def with_classes(tree: Compact, before: Schema, after: Schema) -> Compact:
+    """The same tree for a schema with more classes."""
+    if len(tree.node_values):
+        raise ValueError("A tree with monotonic constraints cannot be given more classes.")
+    numbers = np.array([after._class_numbers[label] for label in before.classes.tolist()])
+    return tree._replace(count_classes=narrow(numbers[tree.count_classes]))
+
+
 def expand(tree: Compact, schema: Schema) -> FlatTree:
     """The form that kernels take. Raises ValueError unless the arrays make a valid tree."""
     nodes = np.zeros(len(tree.kind), NODE)

@@ -12,7 +12,7 @@ from .._core.predict.quantiles import KeptTargets
 from .._core.tree.flat_tree import KIND_LEAF, KIND_MULTIWAY
 from .._util import Array, counted
 from ..data.schema import Schema
-from .compact import Compact, expand, leaf_weights
+from .compact import Compact, expand, leaf_weights, with_classes
 from .foreign import read_sklearn
 from .quantiles import find_quantiles, has_targets, index_targets, read_levels, without_targets
 from .shapley import Game, baseline
@@ -109,22 +109,33 @@ class Forest(Walker):
 
     @classmethod
     def merge(cls, forests: Iterable["Forest"]) -> "Forest":
-        """One forest with all their trees, in order. They must share a schema and their voting."""
+        """One forest with all their trees, in order. They must share a schema and their voting,
+        but each may lack some of the classes."""
         parts = list(forests) if np.iterable(forests) else []
         if not parts or not all(isinstance(part, Forest) for part in parts):
             raise ValueError("merge takes a list of forests, such as estimators' model_.")
+        widest = functools.reduce(Schema._with_classes_of, (part.schema for part in parts))
+        parts = [part._with_classes_of(widest) for part in parts]
         first = parts[0]
         for part in parts:
             if differences := first.schema._differences(part.schema):
                 raise ValueError(
                     f"The forests differ in their {' and '.join(differences)}. Train them on "
-                    "the same columns, with categories and classes declared alike."
+                    "the same columns, with categories declared alike."
                 )
             if (part.voting, part._impurity) != (first.voting, first._impurity):
                 raise ValueError("The forests differ in their voting or their criterion.")
         trees = [tree for part in parts for tree in part._trees]
         packed = [tree for part in parts for tree in part._walker.packed]
         return cls._of(first.schema, trees, packed, first.voting, first._impurity)
+
+    def _with_classes_of(self, wider: Schema) -> "Forest":
+        """Itself, unless `wider` has all its classes and more."""
+        if len(wider.classes) == len(self.schema.classes) or not wider._has_classes_of(self.schema):
+            return self
+        schema = self.schema._with_classes_of(wider)
+        trees = [with_classes(tree, self.schema, schema) for tree in self._trees]
+        return Forest._of(schema, trees, pack_trees(trees, schema), self.voting, self._impurity)
 
     @property
     def trees(self) -> Sequence[Tree]:

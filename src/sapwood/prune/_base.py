@@ -13,7 +13,7 @@ from ..data.labels import are_light
 from ..data.schema import Schema
 from ..models.multi_output import MultiOutput
 from ..models.tree import Tree
-from ..models.wording.paths import all_paths
+from ..models.wording.paths import all_paths, stored_paths
 from ._rows import read_training, read_validation
 
 if TYPE_CHECKING:
@@ -134,14 +134,22 @@ class Pruner(Restorable):
         tree = self._read_tree(tree)
         return self._report(tree, self._prepare(tree, X, y, sample_weight, X_val, y_val))
 
-    def _report(self, tree: Tree, evidence: Evidence) -> "pd.DataFrame":
+    def _report(
+        self, tree: Tree, evidence: Evidence, empty_branches: bool = True
+    ) -> "pd.DataFrame":
         import pandas as pd
 
-        assessment, nodes = self._assess(tree, evidence), tree.nodes
+        assessment = self._assess(tree, evidence)
         decisions = np.array(list(count_based.DECISIONS.values()), object)[assessment.decisions]
         if assessment.unvisited is not None:
             decisions[assessment.unvisited] = "not visited"
         decisions[tree._flat.nodes["kind"] == KIND_LEAF] = "leaf"
+        if not empty_branches:
+            numbers = tree._numbering[0]
+            columns = {"parent": np.r_[-1, numbers[tree._parents[1:]]], "weight": tree._weights}
+            columns |= assessment.estimates | {"decision": decisions, "path": stored_paths(tree)}
+            return pd.DataFrame(columns, pd.Index(numbers, name="node"))
+        nodes = tree.nodes
         columns = {"parent": nodes.parent, "weight": nodes.weight}
         columns |= {name: nodes._spread(values, 0) for name, values in assessment.estimates.items()}
         columns["decision"] = nodes._spread(decisions, "leaf")

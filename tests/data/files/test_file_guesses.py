@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import io
+import itertools
 import lzma
 import re
 
@@ -108,9 +109,20 @@ def test_another_encoding_is_refused_until_it_is_named(read, word, encoding):
     assert cells(read(content, encoding=encoding)) == [[word, 1]] * 5
 
 
-def test_utf_8_with_a_stray_byte_is_refused(read):
+@pytest.mark.parametrize("n_plain", [0, 400])
+@pytest.mark.parametrize("word", ["Ágata", "café", "Málaga", "5 €"])
+def test_utf_8_with_a_stray_byte_is_refused(read, word, n_plain):
     with pytest.raises(ValueError, match="encoding="):
-        read("x,y\nÁgata,1\nZürich,1\n".encode() + b"\xe9,2\n")
+        read(f"x,y\n{word},1\n".encode() + b"Paris,1\n" * n_plain + b"\xe9,2\n")
+
+
+def test_utf_8_is_never_taken_for_another_encoding(read):
+    words = ["café", "São€", "a—b", "œuf", "“q”", "±5°", "é", "µg", "ß", "😀", "€€€", "да", "是"]
+    for pair in itertools.combinations(words, 2):
+        assert cells(read("x,y\n{},1\n{},2\n".format(*pair).encode())) == [
+            [pair[0], 1],
+            [pair[1], 2],
+        ]
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-be", "utf-32-le", "utf-32-be"])

@@ -13,9 +13,10 @@ import pandas as pd
 
 from ..._util import Array, DataWarning, PathLike, name_some, warn
 from ..cells import Category, family
+from ..matching import tidy
 from ..schema import Schema
 from ._column import FileColumn
-from ._part import Dialect, Part, composed, folded
+from ._part import Dialect, Part, folded
 from ._reader import Reader
 from ._totals import without_totals
 
@@ -25,11 +26,6 @@ class Batch(NamedTuple):
     y: "pd.Series[Any] | None"  # if the file has the target
     weights: Array | None
     kept: dict[str, list[str | None]]  # other columns, as written
-
-
-def _tidy(text: str) -> str:
-    """As a cell of a CSV file would be read."""
-    return composed(text).replace("\xa0", " ").strip()
 
 
 def _likeness(text: str) -> object:
@@ -180,14 +176,15 @@ class ModelReader(Reader):
         if (spellings := self._spellings.get(column.name)) is None:
             spellings = self._spellings[column.name] = {}
             for text in map(str, known or ()):
-                key = ("like", _likeness(_tidy(text)))
+                key = ("like", _likeness(tidy(text)))
                 spellings[key] = None if key in spellings else text
                 spellings[text] = text
-                spellings.setdefault(_tidy(text), text)
+                spellings.setdefault(tidy(text), text)
         texts = column.texts.to_pylist()
         new = [] if self._learning else [text for text in texts if text not in spellings]
-        alike = {text: spellings.get(("like", _likeness(_tidy(text)))) for text in new}
-        if unseen := [text for text in new if not alike[text]]:
+        alike = {text: spellings.get(("like", _likeness(tidy(text)))) for text in new}
+        # An identifier has no categories, and every value of it is new.
+        if known and (unseen := [text for text in new if not alike[text]]):
             never = f"has values that training never saw: {name_some(unseen)}"
             self._warn_once(column.name, f"Column {column.name!r} {never}.")
         if changed := next(filter(alike.get, new), None):

@@ -26,7 +26,7 @@ _HEAD_BYTES = 1 << 24
 _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh[1-9]1AY": bz2, b"\xfd7zXZ": lzma}
 # Among more than these, a short file's encoding is a guess that is often wrong. Big-endian
 # UTF-16 with no mark is left out, since short tables in plain ASCII are taken for it.
-_UNICODE, _OTHER_ENCODINGS = ["utf_8", "utf_16", "utf_32"], ["cp1252", "utf_16_le"]
+_UNICODE, _OTHERS = ["utf_8", "utf_16", "utf_32"], ["cp1252", "utf_16_le"]
 
 
 class _Text(io.TextIOWrapper):
@@ -57,10 +57,11 @@ class Source:
     def text(self, encoding: str | None, likely: str | None = None) -> IO[str]:
         """If no encoding is given, text that is not Unicode is in the `likely` one."""
         if encoding is None:
+            sample = self._first_lines()
+            # Text with any UTF-8 character in it would only be garbled by Windows-1252.
+            may_be_other = not likely and sample.decode(errors="ignore").isascii()
             found = charset_normalizer.from_bytes(
-                self._first_lines(),
-                cp_isolation=_UNICODE if likely else _UNICODE + _OTHER_ENCODINGS,
-                preemptive_behaviour=False,
+                sample, cp_isolation=_UNICODE + _OTHERS * may_be_other, preemptive_behaviour=False
             ).best()
             encoding = found.encoding.replace("_", "-") if found else likely
         if encoding is None:
