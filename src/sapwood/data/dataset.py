@@ -20,6 +20,9 @@ from .tables import open_table, split_columns
 _BRIEF_CELLS = 200_000
 
 
+_FIRST_LABELS = 4096
+
+
 class Rows(NamedTuple):
     """Labelled rows to score a model on. The matrix is coded, and may be `SparseRows`."""
 
@@ -110,7 +113,7 @@ class Dataset:
         )
         if task == "classification":
             self._occurring = tuple(
-                np.bincount(own, minlength=len(schema.classes)) > 0
+                _occurs(own, len(schema.classes))
                 for own, schema in zip([labels, *self._later_labels], self._schemas, strict=True)
             )
         self.n_rows, self._rows = table.n_rows, None
@@ -300,3 +303,11 @@ class Dataset:
     def _strata(self) -> Array:
         """What folds are to keep in proportion."""
         return np.zeros(len(self._labels), int) if self.schema._regression else self._labels
+
+
+def _occurs(labels: Array, n_classes: int) -> Array:
+    occurs = np.zeros(n_classes, bool)
+    occurs[labels[:_FIRST_LABELS]] = True  # which nearly always have them all
+    if not occurs.all():
+        occurs[labels] = True
+    return occurs

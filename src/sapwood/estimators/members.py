@@ -11,7 +11,6 @@ from sklearn.utils.validation import check_is_fitted
 from .._core.grow.sampler import Sampler
 from .._core.grow.scheduler import seed_of_tree
 from .._core.predict.packed_tree import Packed
-from .._core.table.columns import Columns
 from .._core.util.parallel import Stop
 from .._util import Array
 from ..data.dataset import Dataset
@@ -24,8 +23,6 @@ from .inspection import OfTrees
 from .settings import feature_count
 
 OTHER_ROWS = -1  # marks a tree that was grown on another table, before a warm start
-# A table's fingerprint reads about this many cells, but at least this many rows.
-_FINGERPRINT_CELLS, _FINGERPRINT_ROWS = 1 << 19, 64
 
 
 class Draw(NamedTuple):
@@ -50,7 +47,7 @@ class Sampling(NamedTuple):
         weights = dataset._weights
         uneven = weights if weights.min() < weights.max() else None
         checksum = zlib.crc32(np.ascontiguousarray(dataset._labels).data)
-        return cls(len(weights), uneven, dataset._rows, checksum, _fingerprint(dataset._columns))
+        return cls(len(weights), uneven, dataset._rows, checksum, dataset._columns.checksum())
 
     def is_like(self, other: "Sampling") -> bool:
         if self is other:
@@ -68,25 +65,6 @@ class Sampling(NamedTuple):
         for seed, n_draws, number in draws:
             sampler = samplers.get((seed, n_draws))
             yield np.ones(self.n_rows) if sampler is None else sampler.count_draws(number)
-
-
-def _fingerprint(columns: Columns) -> int:
-    """A checksum of the cells. Of a large dense table, it reads rows that are spread evenly."""
-    if columns.stored is None:
-        n_read = min(
-            max(_FINGERPRINT_CELLS // columns.n_columns, _FINGERPRINT_ROWS), columns.n_rows
-        )
-        rows = np.linspace(0, columns.n_rows - 1, n_read).round().astype(np.intp)
-        parts: list[Array] = [columns.decode(rows).T.astype(float, copy=False)]
-    else:
-        starts, stored_rows, _ = columns.stored
-        n_stored = starts[-1]
-        codes = columns.codes.view(np.uint32)
-        parts = [starts, stored_rows[:n_stored], codes[:n_stored], columns.values.astype(float)]
-    checksum = 0
-    for part in parts:
-        checksum = zlib.crc32(np.ascontiguousarray(part).data, checksum)
-    return checksum
 
 
 class _Origin(NamedTuple):

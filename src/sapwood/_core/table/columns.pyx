@@ -3,6 +3,8 @@
 cimport cython
 from libc.math cimport NAN
 
+import zlib
+
 import numpy as np
 
 from ..util.sorting cimport value_t
@@ -100,6 +102,23 @@ cdef class Columns:
         n_values = self.n_values[j]
         gather(&self.columns[j], &rows[0], self.n_rows, &codes[0])
         return np.bincount(codes, weights, n_values)[:n_values]
+
+    def checksum(self):
+        """Of every cell's code, so that it differs for other rows, or the same in another order."""
+        cdef Py_ssize_t j, start = 0
+        if self.stored is not None:
+            starts, rows, _ = self.stored
+            n_stored = starts[self.n_columns]
+            parts = [starts, rows[:n_stored], self.codes[:4 * n_stored]]
+        else:
+            parts = []
+            for j in range(self.n_columns):
+                parts.append(self.codes[start:start + self.n_rows * self.columns[j].width])
+                start += padded(self.n_rows * self.columns[j].width)
+        checksum = 0
+        for part in parts:
+            checksum = zlib.crc32(part, checksum)
+        return checksum
 
     def emptied(self, emptied):
         """A copy in which these nominal columns have no categories, and every cell missing."""
