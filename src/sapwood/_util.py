@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ._atomic_write import replace_file as replace_file
 from ._cgroups import memory_limit
-from ._replacing import replace_file as replace_file
 
 Array = NDArray[Any]
 PathLike = str | os.PathLike[str]

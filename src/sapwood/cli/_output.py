@@ -12,7 +12,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from .._replacing import replace_file
+from .._atomic_write import replace_file
 from ._suffixes import compression
 
 # A lone sign and a plain number are harmless.

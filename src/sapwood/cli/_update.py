@@ -4,7 +4,7 @@ import argparse
 import contextlib
 import os
 
-from .._replacing import is_replaceable
+from .._atomic_write import is_replaceable
 from .._util import counted
 from ..models.storage.archive import MAGIC
 from ._common import check_output, say

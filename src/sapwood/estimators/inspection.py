@@ -8,9 +8,9 @@ from scipy.sparse import csr_matrix
 from sklearn.utils.validation import check_is_fitted
 
 from .._util import Array
+from ..export._sklearn_tree import sklearn_tree
 from ..models.importances import model_importances
 from ..models.multi_output import each_output, join_outputs
-from ..models.sklearn_trees import sklearn_tree
 from ..models.tree import Tree
 from .base import Estimator
 

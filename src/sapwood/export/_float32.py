@@ -10,8 +10,8 @@ import numpy as np
 
 from .._core.tree.flat_tree import KIND_CUT
 from .._util import Array, name_some
-from ..models.sklearn_trees import float32_cuts
 from ..models.tree import Tree
+from ._sklearn_tree import float32_cuts
 
 _MOST_CHANGED = 0.01
 _WHOLE_END = 2**24  # up to here float32 holds every whole number

@@ -9,10 +9,10 @@ from .._core.tree.flat_tree import KIND_CUT
 from .._util import name_some
 from ..models.forest import Forest
 from ..models.multi_output import MultiOutput, each_output
-from ..models.sklearn_trees import sklearn_tree
 from ..models.tree import Tree
 from ._common import find_trees
 from ._float32 import check_float32
+from ._sklearn_tree import sklearn_tree
 
 # The parameters that mean the same there, and that no version of it consults to predict.
 _COPIED = (

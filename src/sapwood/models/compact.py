@@ -42,8 +42,8 @@ SHARED_FIELDS = ("kind", "feature", "missing", "saw_missing", "cut", "gap", "mem
 
 
 def compact(tree: FlatTree) -> Compact:
-    figures = {"node_values": tree.values, "node_costs": tree.costs}
-    given = {name: narrow(own + 0.0) for name, own in figures.items() if own is not None}
+    node_figures = {"node_values": tree.values, "node_costs": tree.costs}
+    given = {name: narrow(own + 0.0) for name, own in node_figures.items() if own is not None}
     return Compact(*compact_arrays(tree), **given)
 
 

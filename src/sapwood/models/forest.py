@@ -13,13 +13,13 @@ from .._core.tree.flat_tree import KIND_LEAF, KIND_MULTIWAY
 from .._util import Array, counted
 from ..data.schema import Schema
 from .compact import Compact, expand, leaf_weights, with_classes
-from .foreign import read_sklearn
+from .from_sklearn import read_sklearn
 from .quantiles import find_quantiles, has_targets, index_targets, read_levels, without_targets
-from .shapley import Game, baseline
+from .shapley import ShapleyInput, baseline
 from .storage.archive import Contents
 from .storage.tree_arrays import by_field
 from .tree import Tree
-from .walker import Walker
+from .tree_model import TreeModel
 from .wording.reasons import contributions
 
 
@@ -69,7 +69,7 @@ class _Trees(Sequence[Tree]):
         return f"<{counted(len(self), 'tree')}>"
 
 
-class Forest(Walker):
+class Forest(TreeModel):
     """An immutable forest. It comes from an estimator's `model_`, `load` or `from_sklearn`.
 
     Examples
@@ -187,16 +187,16 @@ class Forest(Walker):
         return index_targets(self._walker, self._trees)
 
     @functools.cached_property
-    def _game(self) -> Game:
-        return self._new_game()
+    def _shapley_input(self) -> ShapleyInput:
+        return self._new_shapley_input()
 
     @functools.cached_property
     def _expected(self) -> Array:
-        return baseline(self._new_game())  # which alone is no reason to keep the game
+        return baseline(self._new_shapley_input())  # which alone is no reason to keep it
 
-    def _new_game(self) -> Game:
+    def _new_shapley_input(self) -> ShapleyInput:
         weights = list(map(leaf_weights, self._trees))
-        return Game(self._schema, self._walker, weights, 0.0, self._hard)
+        return ShapleyInput(self._schema, self._walker, weights, 0.0, self._hard)
 
     def __str__(self) -> str:
         _, leaves, depth = self._sizes.T

@@ -72,7 +72,7 @@ def _build(contents: archive.Contents) -> Tree | Forest | RuleList | MultiOutput
         own = list(map(sharing_tests, trees[k * n_trees : (k + 1) * n_trees], trees))
         if not all(map(np.array_equal, map(member_counts, own), map(member_counts, trees))):
             raise ValueError("the outputs differ in their tests")
-        if list(map(_has_figures, own)) != list(map(_has_figures, trees[:n_trees])):
+        if list(map(_has_node_figures, own)) != list(map(_has_node_figures, trees[:n_trees])):
             raise ValueError("an output lacks the nodes' values or costs, which another has")
         outputs.append(_build_output(settings, schema, own))
     if any(map(has_targets, trees)):
@@ -80,7 +80,7 @@ def _build(contents: archive.Contents) -> Tree | Forest | RuleList | MultiOutput
     return MultiOutput._of(outputs)
 
 
-def _has_figures(tree: Compact) -> tuple[bool, bool]:
+def _has_node_figures(tree: Compact) -> tuple[bool, bool]:
     return len(tree.node_values) > 0, len(tree.node_costs) > 0
 
 

@@ -17,7 +17,7 @@ from ..data.schema import Schema
 _VECTOR_ROWS, _TASK_ROWS, _TASK_CELLS = 8, 512, 1 << 22
 
 
-class Game(NamedTuple):
+class ShapleyInput(NamedTuple):
     """The trees of a model, with what a branch weighs when its feature is not known."""
 
     schema: Schema
@@ -27,19 +27,20 @@ class Game(NamedTuple):
     hard: bool
 
 
-def baseline(game: Game) -> Array:
-    outline = Outline(len(game.schema.kinds), game.hard)
-    trees = zip(game.ensemble.packed, game.leaf_weights, strict=True)
-    return np.asarray(np.mean([outline.expectation(*tree, game.tolerance) for tree in trees], 0))
+def baseline(given: ShapleyInput) -> Array:
+    outline = Outline(len(given.schema.kinds), given.hard)
+    trees = zip(given.ensemble.packed, given.leaf_weights, strict=True)
+    return np.asarray(np.mean([outline.expectation(*tree, given.tolerance) for tree in trees], 0))
 
 
-def shapley_values(game: Game, matrix: Any, expected: Array, n_jobs: int | None) -> Array:
-    """By row, feature and class; a regression has one. `expected` is the game's baseline."""
-    n_rows, n_features, is_regression = len(matrix), len(game.schema.kinds), game.schema._regression
+def shapley_values(given: ShapleyInput, matrix: Any, expected: Array, n_jobs: int | None) -> Array:
+    """By row, feature and class; a regression has one. `expected` is the baseline."""
+    n_rows, n_features = len(matrix), len(given.schema.kinds)
+    is_regression = given.schema._regression
     values = new_result((n_rows, n_features, len(expected)), "The Shapley values")
     # Probabilities add up to 1, which gives the last class's values from the others'. But C4.5
     # drops the slivers of a shared row.
-    derives_last = not is_regression and not game.tolerance
+    derives_last = not is_regression and not given.tolerance
     centre = float(expected[0]) if is_regression else 0.0
     team = Team(count_threads(n_jobs))
     step = _VECTOR_ROWS * math.ceil(n_rows / team.n_threads / _VECTOR_ROWS)
@@ -51,12 +52,12 @@ def shapley_values(game: Game, matrix: Any, expected: Array, n_jobs: int | None)
         if refused and min(refused) < rows.start:
             return
         explainer = Explainer(
-            game.ensemble, game.leaf_weights, game.tolerance, game.hard, team.stop
+            given.ensemble, given.leaf_weights, given.tolerance, given.hard, team.stop
         )
         own = values[rows]
         if (row := explainer.add(matrix[rows], own, len(expected) - derives_last, centre)) >= 0:
             refused.append(rows.start + row)
-        own /= game.ensemble.n_trees
+        own /= given.ensemble.n_trees
         if derives_last:
             own[:, :, -1] -= own[:, :, :-1].sum(2)
 

@@ -14,14 +14,14 @@ from .._util import Array
 from .branches import EMPTY, Branch, branches, folded_branches
 from .conditions import Wording
 from .nodes import count_branches, find_parents, number_nodes
-from .shapley import Game
-from .walker import Walker
+from .shapley import ShapleyInput
+from .tree_model import TreeModel
 
 # With more empty branches than this, and than stored nodes, each test's are shown as one.
 _MOST_EMPTY_BRANCHES = 10_000
 
 
-class StoredTree(Walker):
+class StoredTree(TreeModel):
     """Arrays and indices here are of the stored nodes."""
 
     _flat: FlatTree
@@ -61,9 +61,9 @@ class StoredTree(Walker):
         return NodeStats(self._flat)
 
     @functools.cached_property
-    def _game(self) -> Game:
+    def _shapley_input(self) -> ShapleyInput:
         weights = self._weights[self._flat.nodes["kind"] == KIND_LEAF]
-        return Game(self._schema, self._ensemble, [weights], self._tolerance, False)
+        return ShapleyInput(self._schema, self._ensemble, [weights], self._tolerance, False)
 
     def _outputs(self, nodes: Array) -> Array:
         """The probabilities or values that these nodes predict, to the same bits as prediction."""

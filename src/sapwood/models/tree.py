@@ -12,8 +12,8 @@ from .._core.tree.flat_tree import KIND_LEAF, KIND_MULTIWAY, FlatTree
 from .._util import Array, check_flag, counted
 from ..data.schema import Schema
 from .compact import Compact, compact, expand, narrow
-from .counts import tree_from_counts
-from .foreign import read_sklearn
+from .from_counts import tree_from_counts
+from .from_sklearn import read_sklearn
 from .nodes import Nodes
 from .rules import TreeRules
 from .storage.archive import Contents

@@ -20,7 +20,7 @@ import pytest
 from test_files import cells, notes_allowed, read  # noqa: F401
 
 from sapwood import DataWarning, read_table
-from sapwood.data.files import _alike, _csv, _source
+from sapwood.data.files import _column_groups, _csv, _source
 
 # ruff: noqa: F811
 
@@ -218,7 +218,7 @@ def test_a_wide_table_reads_as_it_would_column_by_column(read, monkeypatch, seed
         return list(table), cells(table), list(table.dtypes), doubts
 
     together = outcome()
-    monkeypatch.setattr(_alike, "_MIN_COLUMNS", 10**6)
+    monkeypatch.setattr(_column_groups, "_MIN_COLUMNS", 10**6)
     assert together == outcome()
     assert together or seed > 2
 

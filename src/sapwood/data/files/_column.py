@@ -18,7 +18,7 @@ from ._numbers import (
     contain,
     matches,
     parse_plain,
-    undressed,
+    strip_units,
     units,
 )
 from ._part import Part, end_to_end
@@ -215,7 +215,7 @@ class FileColumn:
                 )
                 self.refuse(faulty, f"is not a number with the decimal mark {mark!r}", "decimal")
             self._check_units()
-            bare = pc.if_else(is_nan, None, undressed(texts, mark))
+            bare = pc.if_else(is_nan, None, strip_units(texts, mark))
             numbers = parse_plain(bare.take(pa.array(indices, mask=indices < 0)))
         if self._numbered and self.is_text and numbers.dtype.kind == "f":  # -999.0 for -999
             return np.where(np.isin(numbers, self._numbered), np.nan, numbers)

@@ -43,7 +43,7 @@ def units(texts: Any) -> list[str]:
     return list(pc.struct_field(found, "unit").fill_null("").to_pylist())
 
 
-def undressed(texts: Any, mark: str) -> Any:
+def strip_units(texts: Any, mark: str) -> Any:
     """Texts that match `PATTERNS[mark]`, as a program would have written them."""
     if contain(texts, rf"[^-+\deE{mark}]|-$").any():
         is_negative = pc.match_substring_regex(texts, "^[^\\d]*[-\u2212(]|-$")

@@ -14,8 +14,8 @@ import pyarrow as pa
 
 from ..._util import Array, DataWarning, PathLike, name_some, option, warn
 from ..cells import MISSING_VALUES
-from ._alike import group_columns
 from ._column import FileColumn
+from ._column_groups import group_columns
 from ._formats import read_parts
 from ._numbers import contain, matches
 from ._part import Dialect, Layout, Part, folded

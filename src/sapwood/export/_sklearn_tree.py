@@ -8,8 +8,8 @@ import numpy as np
 
 from .._core.tree.flat_tree import KIND_CUT, KIND_LEAF, KIND_SUBSET, MISSING_NO_BRANCH
 from .._util import Array, name_some
-from .nodes import count_branches
-from .stored_tree import StoredTree
+from ..models.nodes import count_branches
+from ..models.stored_tree import StoredTree
 
 _LEAF, _UNDEFINED = -1, -2  # what scikit-learn's leaves have for children, and for a test
 _SPLIT_LEAF, _SPLIT_NUMERIC = -1, 0

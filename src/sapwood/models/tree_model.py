@@ -16,7 +16,7 @@ from .._util import Array
 from .base import Model
 from .costs import read_costs, row_costs
 from .nodes import Ancestry, find_ancestry
-from .shapley import Game, baseline, shapley_values
+from .shapley import ShapleyInput, baseline, shapley_values
 
 # In rows times trees: work too short to be worth a thread.
 _BRIEF_WALKS = 20_000
@@ -32,7 +32,7 @@ class Member(Protocol):
     def _ensemble(self) -> Ensemble: ...
 
 
-class Walker(Model):
+class TreeModel(Model):
     _impurity: str  # what growth reduced: a criterion's `measure`
     _hard = False
 
@@ -60,12 +60,12 @@ class Walker(Model):
         return float(self._expected[0]) if self._schema._regression else self._expected.copy()
 
     def _shap_values(self, matrix: Array, n_jobs: int | None) -> Array:
-        values = shapley_values(self._game, matrix, self._expected, n_jobs)
+        values = shapley_values(self._shapley_input, matrix, self._expected, n_jobs)
         return values[:, :, 0] if self._schema._regression else values
 
     @functools.cached_property
     def _expected(self) -> Array:
-        return baseline(self._game)
+        return baseline(self._shapley_input)
 
     def _probabilities(
         self, matrix: Array, n_jobs: int | None, in_bag: Array | None = None
@@ -113,7 +113,7 @@ class Walker(Model):
 
     @property
     @abc.abstractmethod
-    def _game(self) -> Game: ...
+    def _shapley_input(self) -> ShapleyInput: ...
 
     @abc.abstractmethod
     def _leaf_rows(self) -> Array | None:

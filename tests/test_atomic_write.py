@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from sapwood import ID5RClassifier
-from sapwood._replacing import replace_file
+from sapwood._atomic_write import replace_file
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX modes and descriptors")
 
