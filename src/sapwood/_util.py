@@ -8,9 +8,9 @@ import numbers
 import os
 import sys
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,8 +23,6 @@ PathLike = str | os.PathLike[str]
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
 _WARNED: contextvars.ContextVar[set[str] | None] = contextvars.ContextVar("warned", default=None)
-# Set by the command, so that messages name its flags instead of Python's keywords.
-IN_COMMAND = contextvars.ContextVar("in_command", default=False)
 # What pip is to be given for each of pyproject.toml's extras.
 _EXTRAS = {
     "dask": '"dask[dataframe,distributed]"',
@@ -60,16 +58,29 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     warnings.warn(message, category, stacklevel=level)
 
 
+class Phrasebook(NamedTuple):
+    """How a caller's users give parameters. Messages name one, and leave its wording to this."""
+
+    option: Callable[[str, object], str]
+    phrases: Mapping[str, str]
+
+
+def _as_keyword(name: str, value: object) -> str:
+    return name if value is None else f"{name}={value!r}"
+
+
+_PYTHON = Phrasebook(_as_keyword, {})
+PHRASEBOOK = contextvars.ContextVar("phrasebook", default=_PYTHON)
+
+
 def option(name: str, value: object = None) -> str:
-    """An option for a message, as its reader would type it: `decimal=','` or `--decimal ','`."""
-    if not IN_COMMAND.get():
-        return name if value is None else f"{name}={value!r}"
-    flag = name.replace("_", "-")
-    if value is False:
-        return f"--no-{flag}"
-    if value is None or value is True:
-        return f"--{flag}"
-    return f"--{flag} {value}" if str(value).isalnum() else f"--{flag} {value!r}"
+    """A parameter for a message, as its reader would type it: `decimal=','` in Python."""
+    return PHRASEBOOK.get().option(name, value)
+
+
+def phrase(topic: str, in_python: str) -> str:
+    """Part of a message that only makes sense in Python, unless the caller has its own."""
+    return PHRASEBOOK.get().phrases.get(topic, in_python)
 
 
 @contextlib.contextmanager

@@ -3,6 +3,7 @@
 import argparse
 import io
 import os
+import shlex
 import sys
 import warnings
 from collections.abc import Sequence
@@ -10,7 +11,7 @@ from typing import NoReturn
 
 from .. import __version__
 from .._core.util.parallel import HAS_OPENMP
-from .._util import IN_COMMAND
+from .._util import PHRASEBOOK, Phrasebook
 from . import _compare, _evaluate, _export, _predict, _prune, _show, _train, _update
 from ._common import say
 
@@ -24,6 +25,28 @@ _COMMANDS = {
     "show": _show,
     "export": _export,
 }
+
+# What messages say here, by topic, in place of words that are for Python. See `_util.phrase`.
+_PHRASES = {
+    "regressors": "--task regression",
+    "one column": "--separator",
+    "unexplained row": "A row",  # a file is explained in slices, so an index would mislead
+    "pruning rows": "Give the training file, with any --weights, --class-weight or --test it had.",
+    "training rows": "Give the training file, with its rows in the same order.",
+    "no settings": " This model does not record its settings, so repeat the flags of train.",
+}
+
+
+def _as_flag(name: str, value: object) -> str:
+    flag = name.replace("_", "-")
+    if value is False:
+        return f"--no-{flag}"
+    if value is None or value is True:
+        return f"--{flag}"
+    if isinstance(value, list):
+        items = ['"' + t.replace('"', '""') + '"' if "," in t else t for t in map(str, value)]
+        return f"--{flag}={shlex.quote(','.join(items))}"  # "=", as one may start with a dash
+    return f"--{flag} {value}" if str(value).isalnum() else f"--{flag} {value!r}"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -60,7 +83,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    in_command = IN_COMMAND.set(True)
+    token = PHRASEBOOK.set(Phrasebook(_as_flag, _PHRASES))
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("always", UserWarning)
@@ -81,5 +104,5 @@ def main(argv: Sequence[str] | None = None) -> int:
         say(f"error: {str(error) or 'out of memory'}")
         return 1
     finally:
-        IN_COMMAND.reset(in_command)
+        PHRASEBOOK.reset(token)
     return 0

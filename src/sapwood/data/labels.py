@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._util import IN_COMMAND, Array, counted, option
+from .._util import Array, counted, phrase
 from .cells import Category, Cells, family
 from .tables import open_series
 
@@ -12,6 +12,7 @@ from .tables import open_series
 _LEAST_TOTAL, _MOST_TOTAL = 1e-100, 1e100
 # A total this close under the number of rows is rounding, or the slivers that C4.5 drops.
 _LIGHT_TOLERANCE = 1e-5
+_REGRESSORS = "DecisionTreeRegressor, RandomForestRegressor or a Dataset with task='regression'"
 
 
 def _read_column(y: Any, n_rows: int) -> tuple[Cells, str | None, np.dtype[Any] | None]:
@@ -53,13 +54,10 @@ def read_labels(y: Any, n_rows: int) -> tuple[Cells, str | None, np.dtype[Any] |
     if cells.kind == "numeric" and cells.values.dtype.kind == "f":
         fractional = np.isinf(cells.values) | (cells.values != np.rint(cells.values))
         if fractional.any():
-            remedy = option("task", "regression")
-            if not IN_COMMAND.get():
-                remedy = f"DecisionTreeRegressor, RandomForestRegressor or a Dataset with {remedy}"
             raise ValueError(
                 f"Unknown label type: y is continuous, with values such as "
                 f"{cells.values[fractional][0]}. A classifier needs classes; for numbers, use "
-                f"{remedy}."
+                f"{phrase('regressors', _REGRESSORS)}."
             )
         dtype = dtype if dtype is not None and dtype.kind == "f" else None
     return cells.as_nominal(), name, dtype

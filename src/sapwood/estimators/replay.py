@@ -8,7 +8,7 @@ import numpy as np
 from .._core.grow.node_scores import NodeScores
 from .._core.grow.scheduler import STRATEGIES
 from .._core.tree.flat_tree import KIND_CUT, KIND_LEAF, KIND_MULTIWAY
-from .._util import IN_COMMAND, Array, check_integer, counted
+from .._util import Array, check_integer, counted, phrase
 from ..data.dataset import Dataset
 from ..models.phrases import show, show_answer, show_weight
 from ..models.tree import Tree
@@ -94,11 +94,9 @@ def _find_rows(
         if (problem := next(found, None)) is None:
             return dataset, changes
         problems.append(problem)
-    advice = "Give the training rows, with any weights that they had."
-    if IN_COMMAND.get():
-        advice = "Give the training file, with its rows in the same order."
-        if tree._growth is None:
-            advice += " This model does not record its settings, so repeat the flags of train."
+    advice = phrase("training rows", "Give the training rows, with any weights that they had.")
+    if tree._growth is None:
+        advice += phrase("no settings", "")
     if isinstance(find_pruner(learner.pruner), REP) and learner.random_state is None:
         advice += " To find the rows that REP did not hold out, the fit needs a random_state."
     raise ValueError(f"These are not the rows that the tree was grown on: {problems[0]}. {advice}")

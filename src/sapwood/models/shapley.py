@@ -9,7 +9,7 @@ from .._core.predict.outline import Outline
 from .._core.predict.predictor import Ensemble
 from .._core.predict.shapley import Explainer
 from .._core.util.thread_team import Team, count_threads
-from .._util import IN_COMMAND, Array, new_result, option
+from .._util import Array, new_result, option, phrase
 from ..data.schema import Schema
 
 # A task takes its rows through every tree. It has whole vectors of them, and few enough that it
@@ -63,8 +63,7 @@ def shapley_values(given: ShapleyInput, matrix: Any, expected: Array, n_jobs: in
 
     team.run(explain, math.ceil(n_rows / step))
     if refused:
-        # The command explains a file in slices, so an index would mislead.
-        row = "A row" if IN_COMMAND.get() else f"The row at index {min(refused):,}"
+        row = phrase("unexplained row", f"The row at index {min(refused):,}")
         raise ValueError(
             f"{row} has a missing value that {option('missing', 'fractional')} shares between "
             "leaves. A hard vote on their mixture is not a sum over leaves, so it has no such "

@@ -11,7 +11,7 @@ from .._core.prune import reduced_error
 from .._core.prune.subtree_raising import Raising
 from .._core.tree.flat_tree import C45_TOLERANCE, FlatTree
 from .._core.util.thread_team import Team
-from .._util import IN_COMMAND, Array, DataWarning, counted, warn
+from .._util import Array, DataWarning, counted, phrase, warn
 from ..data.dataset import Dataset, Rows
 from ..data.schema import Schema
 from ..data.tables import open_table
@@ -36,11 +36,9 @@ def check_grown_on(tree: Tree, rows: Dataset) -> None:
     # C4.5 drops shares under a millionth, so its counts can fall a little short.
     if not np.allclose(given, grown_on, rtol=1e-4, atol=0):
         advice = "If training used sample_weight or class_weight, pass both as sample_weight."
-        if IN_COMMAND.get():
-            advice = "Give the training file, with any --weights, --class-weight or --test it had."
         raise ValueError(
             "These are not the rows that the tree was grown on: their class weights differ. "
-            + advice
+            + phrase("pruning rows", advice)
         )
 
 

@@ -1,14 +1,13 @@
 """Reads a whole file to learn from, finding out what each column holds."""
 
 import dataclasses
-import shlex
 from collections.abc import Collection
 from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
 import pandas as pd
 
-from ..._util import IN_COMMAND, Array, DataWarning, PathLike, name_some, option, warn
+from ..._util import Array, DataWarning, PathLike, name_some, option, phrase, warn
 from ._column import FileColumn
 from ._identifiers import find_identifiers
 from ._numbers import matches
@@ -163,7 +162,7 @@ def _forced_kinds(
 
 def _find_target(target: str | None, names: list[str], reader: Reader) -> str:
     if len(names) < 2:
-        advice = option("separator") + ("" if IN_COMMAND.get() else ", or target=False")
+        advice = phrase("one column", "separator, or target=False")
         raise ValueError(f"it needs a column of labels and at least one other; see {advice}")
     if target is None:
         elements = set().union(*reader.layout.vectors.values())
@@ -227,18 +226,11 @@ def _check_strays(columns: list[FileColumn], reader: Reader) -> None:
         gaps = option("missing_values")
         if len(words) <= _MOST_STRAYS:
             met = set().union(*(column.markers_met() for column in columns)) - {""}
-            gaps = _list_option("missing_values", [*words, *sorted(met)])
+            gaps = option("missing_values", [*words, *sorted(met)])
         raise ValueError(
             f"{'; '.join(faults)}, though most of the column is. Correct that; or give {gaps} if "
-            f"such cells are gaps, or {_list_option('nominal', names)} for categories"
+            f"such cells are gaps, or {option('nominal', names)} for categories"
         )
-
-
-def _list_option(name: str, items: list[str]) -> str:
-    if not IN_COMMAND.get():
-        return option(name, items)
-    quoted = ['"' + item.replace('"', '""') + '"' if "," in item else item for item in items]
-    return f"{option(name)}={shlex.quote(','.join(quoted))}"  # "=", as one may start with a dash
 
 
 def _drop_identifiers(features: dict[str, Any], numbers: set[str], reader: Reader) -> None:
