@@ -4,6 +4,7 @@ import os
 import stat
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -86,6 +87,24 @@ def test_overlapping_saves_each_leave_a_whole_file(tmp_path):
     with ThreadPoolExecutor(6) as pool:
         assert set(pool.map(save, range(60))) == {(40_000, 1)}
     assert os.listdir(tmp_path) == ["m"]
+
+
+def test_a_save_that_is_under_way_keeps_its_file_and_leaves_no_lock(tmp_path, monkeypatch):
+    (locks := tmp_path / "locks").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(locks))
+    with replace_file(tmp_path / "m") as first:
+        first.write(b"first")
+        with replace_file(tmp_path / "m") as second:
+            second.write(b"second")
+    assert ((tmp_path / "m").read_text(), os.listdir(locks)) == ("first", [])
+
+
+def test_a_save_needs_no_temporary_folder_and_follows_the_umask(tmp_path, monkeypatch):
+    (plain := tmp_path / "plain").touch()
+    monkeypatch.setattr(tempfile, "tempdir", str(plain / "no folder"))
+    with replace_file(tmp_path / "m") as file:
+        file.write(b"new")
+    assert ((tmp_path / "m").read_text(), mode(tmp_path / "m")) == ("new", mode(plain))
 
 
 def test_a_link_in_the_partial_files_place_is_not_followed(tmp_path):

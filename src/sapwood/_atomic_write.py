@@ -6,12 +6,10 @@ import os
 import secrets
 import stat
 import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
-
-if sys.platform != "win32":
-    import fcntl
 
 _DESCRIPTOR_FOLDERS = ("/dev/fd", "/proc/self/fd", "/proc/thread-self/fd")
 _MOST_LINKS = 40
@@ -63,24 +61,46 @@ def _named_descriptor(path: str) -> int | None:
 
 @contextlib.contextmanager
 def _partial_file(target: Path) -> Iterator[IO[bytes]]:
+    """Written beside the target, under a name that this user's next save will find."""
+    user = "" if sys.platform == "win32" else os.geteuid()
+    key = hashlib.sha256(os.fsencode(f"{user}/{target.name}")).hexdigest()[:16]
+    for other in target.parent.glob(f".sapwood-{key}-*.part"):
+        with contextlib.suppress(OSError), _lock(other):  # free only if its save was killed
+            other.unlink()
+    partial = target.with_name(f".sapwood-{key}-{secrets.token_hex(8)}.part")
     old = target.stat() if target.exists() else None
-    # Until it has the old file's group, it is closed to the one that it was born with.
-    partial, descriptor = _claim(target, 0o666 if old is None else old.st_mode & stat.S_IRWXU)
+    # Until it has the old file's group, it is closed to the one that it was born with. A new file
+    # follows the umask, which those of `tempfile` do not.
+    mode = 0o666 if old is None else old.st_mode & stat.S_IRWXU
     with contextlib.ExitStack() as held:
+        with contextlib.suppress(OSError):  # a save does not depend on a temporary folder
+            held.enter_context(_lock(partial))
+        with open(partial, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as file:
+            held.callback(_remove, partial)
+            if old is not None:
+                _keep_access(partial, file.fileno(), old)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(partial, target)
+
+
+@contextlib.contextmanager
+def _lock(partial: Path) -> Iterator[None]:
+    """Raises TimeoutError while a save holds it. It is kept out of the user's folder."""
+    from filelock import FileLock
+
+    path = Path(tempfile.gettempdir(), f"{partial.name}.lock")
+    with FileLock(path, timeout=0):
         try:
-            with open(descriptor, "wb") as file:
-                if sys.platform != "win32":  # which cannot rename an open file
-                    held.callback(os.close, os.dup(descriptor))  # keeps the lock
-                if old is not None:
-                    _keep_access(partial, descriptor, old)
-                yield file
-                file.flush()
-                os.fsync(descriptor)
-            os.replace(partial, target)
-        except BaseException:
-            with contextlib.suppress(OSError):
-                partial.unlink()
-            raise
+            yield
+        finally:
+            _remove(path)  # which is safe, as no later save has this name
+
+
+def _remove(path: Path) -> None:
+    with contextlib.suppress(OSError):
+        path.unlink()
 
 
 def _keep_access(partial: Path, descriptor: int, old: os.stat_result) -> None:
@@ -94,57 +114,3 @@ def _keep_access(partial: Path, descriptor: int, old: os.stat_result) -> None:
             # What one group was allowed must not pass to another, which gets what anyone has.
             mode = mode & ~stat.S_IRWXG | (mode & stat.S_IRWXO) << 3
     os.chmod(partial, mode)
-
-
-def _claim(target: Path, mode: int) -> tuple[Path, int]:
-    """Create and lock the partial file, under a name that this user's next save will find."""
-    user = "" if sys.platform == "win32" else os.geteuid()
-    key = hashlib.sha256(os.fsencode(f"{user}/{target.name}")).hexdigest()[:16]
-    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
-    while True:
-        partial = target.with_name(f".sapwood-{key}.part")
-        try:
-            descriptor = os.open(partial, flags, mode)
-        except FileExistsError:
-            if not _remove_when_dead(partial):
-                key = secrets.token_hex(8)
-            continue
-        with contextlib.suppress(OSError):  # some file systems have no locks
-            _lock(descriptor)
-        if _is_at(descriptor, partial):
-            return partial, descriptor
-        os.close(descriptor)  # before it was locked, another save took it for dead
-
-
-def _remove_when_dead(partial: Path) -> bool:
-    """Wait for any save that is writing it. False if it is not ours to remove."""
-    try:
-        if sys.platform == "win32":
-            partial.unlink()  # which fails while a save has it open
-            return True
-        found = partial.lstat()
-        if not stat.S_ISREG(found.st_mode) or found.st_uid != os.geteuid():
-            return False
-        # NFS locks only a file that is open for writing.
-        descriptor = os.open(partial, os.O_RDWR if found.st_mode & stat.S_IWUSR else os.O_RDONLY)
-        try:
-            _lock(descriptor)
-            if _is_at(descriptor, partial):
-                partial.unlink()
-        finally:
-            os.close(descriptor)
-    except OSError as error:
-        return isinstance(error, FileNotFoundError)
-    return True
-
-
-def _lock(descriptor: int) -> None:
-    if sys.platform != "win32":
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-
-
-def _is_at(descriptor: int, path: Path) -> bool:
-    try:
-        return os.path.samestat(os.fstat(descriptor), path.lstat())
-    except FileNotFoundError:
-        return False
