@@ -81,7 +81,9 @@ def test_row_counts(task, n_copies):
         passed = np.ravel(member.decision_path(rows[drawn]).sum(0))
         np.testing.assert_array_equal(member.tree_.n_node_samples, passed)
     loaded = to_sklearn(pickle.loads(pickle.dumps(tree.model_))).tree_
-    np.testing.assert_array_equal(loaded.n_node_samples, np.rint(tree.model_.nodes.weight))
+    np.testing.assert_array_equal(loaded.n_node_samples, tree.tree_.n_node_samples)
+    loaded = to_sklearn(pickle.loads(pickle.dumps(forest.model_)))[1].tree_
+    np.testing.assert_array_equal(loaded.n_node_samples, forest[1].tree_.n_node_samples)
 
 
 @pytest.mark.parametrize("kind", ["RandomForestClassifier", "ExtraTreesClassifier"])

@@ -17,6 +17,7 @@ from sapwood import (
     RandomForestRegressor,
     load,
 )
+from sapwood.export import to_sklearn
 from sapwood.models.loading import from_bytes
 from sapwood.models.storage import archive
 
@@ -133,3 +134,20 @@ def test_an_output_that_lacks_an_array_is_refused(field, output):
     contents.arrays[field][output] = contents.arrays[field][output][:0]
     with pytest.raises(ValueError, match="damaged: an output lacks"):
         from_bytes(archive.pack(contents))
+
+
+@pytest.mark.parametrize(("n_rows", "fault"), [([2], "wrong length"), ([2, -1], "out of range")])
+def test_faulty_counts_of_rows_are_refused(n_rows, fault):
+    contents = DecisionTreeClassifier().fit([[0], [1]], [0, 1]).model_._contents()
+    contents.arrays["leaf_rows"][0] = np.array(n_rows, np.int8)
+    with pytest.raises(ValueError, match=f"leaf_rows array .*{fault}"):
+        from_bytes(archive.pack(contents))
+
+
+def test_a_file_with_no_counts_of_rows_gives_its_weights():
+    model = DecisionTreeClassifier().fit([[0], [1]], [0, 1], sample_weight=[2.2, 3]).model_
+    contents = model._contents()
+    del contents.arrays["leaf_rows"]
+    loaded = from_bytes(archive.pack(contents))
+    assert loaded == model
+    assert to_sklearn(loaded).tree_.n_node_samples.tolist() == [5, 2, 3]

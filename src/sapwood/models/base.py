@@ -13,7 +13,7 @@ from .explanation import Explanation, by_class, encode_row
 from .storage import archive
 
 # These record how a model was made, and change nothing that it predicts or prints.
-_INCIDENTAL = ("n_values", "n_rows", "impurity", "growth")
+_INCIDENTAL = ("n_values", "leaf_rows", "n_rows", "impurity", "growth")
 # The most probabilities, rows times classes, to hold at once when only classes are asked for.
 _BATCH_CELLS = 1 << 22
 

@@ -29,7 +29,7 @@ class Compact(NamedTuple):
     n_values: Array  # for each test, or for none if they were not counted
     means: Array = np.zeros(0, np.int8)  # these two for each leaf of a regression tree
     squares: Array = np.zeros(0, np.int8)
-    leaf_rows: Array = np.zeros(0, np.int8)  # for each leaf, or for none; files do not hold them
+    leaf_rows: Array = np.zeros(0, np.int8)  # for each leaf, or for none
     kept_sizes: Array = np.zeros(0, np.int8)  # of each leaf, in a forest that keeps its targets
     kept_targets: Array = np.zeros(0, np.int8)  # these two for each distinct target in a leaf
     kept_weights: Array = np.zeros(0, np.int8)
@@ -38,7 +38,8 @@ class Compact(NamedTuple):
 
 
 # The fields that the outputs of one tree have in common.
-SHARED_FIELDS = ("kind", "feature", "missing", "saw_missing", "cut", "gap", "members", "n_values")
+SHARED_FIELDS = {"kind", "feature", "missing", "saw_missing", "cut", "gap", "members"}
+SHARED_FIELDS |= {"n_values", "leaf_rows"}
 
 
 def compact(tree: FlatTree) -> Compact:
@@ -49,7 +50,7 @@ def compact(tree: FlatTree) -> Compact:
 
 def sharing_tests(tree: Compact, first: Compact) -> Compact:
     """A later output's tree, with the first output's arrays in place of its own where it can."""
-    return tree._replace(**{name: getattr(first, name) for name in (*SHARED_FIELDS, "leaf_rows")})
+    return tree._replace(**{name: getattr(first, name) for name in SHARED_FIELDS})
 
 
 def with_classes(tree: Compact, before: Schema, after: Schema) -> Compact:
@@ -73,13 +74,12 @@ def expand(tree: Compact, schema: Schema) -> FlatTree:
         ("cut", is_cut),
         ("gap", is_cut),
         ("n_values", is_test & (len(tree.n_values) > 0)),
+        ("leaf_rows", ~is_test & (len(tree.leaf_rows) > 0)),
     ):
         values, places = getattr(tree, field), np.flatnonzero(holders)
         if len(values) != len(places):
             raise ValueError(f"the {field} array has the wrong length")
-        nodes[field][places] = values
-    if len(tree.leaf_rows):
-        nodes["n_values"][~is_test] = tree.leaf_rows
+        nodes["n_values" if field == "leaf_rows" else field][places] = values
     size, classes, weights = nodes["size"], tree.count_classes, tree.count_weights
     if schema._regression:
         size[~is_test] *= 3

@@ -11,14 +11,14 @@ _REAL = {"cut", "count_weights", "means", "squares"}
 _REAL |= {"kept_targets", "kept_weights", "node_values", "node_costs"}
 # A file has these only if its model needs them. Format 1 has none of them.
 _OPTIONAL = ("kept_sizes", "kept_targets", "kept_weights", "node_values", "node_costs")
-SAVED = tuple(field for field in Compact._fields if field != "leaf_rows")
 # Of the fields that are narrow in a node, where a wider number would wrap around.
 _RANGES = {"kind": (0, KIND_GROUPED), "saw_missing": (0, 2), "gap": (-9999, 9999)}
+_RANGES["leaf_rows"] = (0, 2**31 - 1)
 
 
 def by_field(trees: list[Compact]) -> dict[str, list[Array]]:
     """An optional field is left out if it is empty in every tree."""
-    arrays = {field: [getattr(tree, field) for tree in trees] for field in SAVED}
+    arrays = {field: [getattr(tree, field) for tree in trees] for field in Compact._fields}
     return {
         field: parts
         for field, parts in arrays.items()
@@ -27,8 +27,9 @@ def by_field(trees: list[Compact]) -> dict[str, list[Array]]:
 
 
 def by_tree(contents: Contents) -> list[Compact]:
-    """An optional field that the file lacks takes its default."""
-    fields = [f for f in SAVED if f in contents.arrays or f not in _OPTIONAL]
+    """An optional field that the file lacks takes its default, as `leaf_rows` before format 4."""
+    absent = {*_OPTIONAL, "leaf_rows"} - contents.arrays.keys()
+    fields = [field for field in Compact._fields if field not in absent]
     columns = (contents.parts(field, real=field in _REAL) for field in fields)
     trees = [
         Compact(**dict(zip(fields, parts, strict=True))) for parts in zip(*columns, strict=True)
