@@ -5,7 +5,29 @@ from pathlib import Path
 import pytest
 
 from sapwood.cli import main
-from sapwood.estimators import settings
+from sapwood.training import grower
+
+# The files that `pytest -m quick` runs.
+QUICK = (
+    "core/test_worked_growth.py",
+    "estimators/test_forest.py",
+    "estimators/test_members.py",
+    "estimators/test_settings.py",
+    "estimators/test_stand_in.py",
+    "models/test_saving.py",
+    "prune/test_pruners.py",
+    "test_old_pickles.py",
+    "test_public_api.py",
+    "test_release_7dc7d1f.py",
+)
+REFERENCES = {"data", "weka_jar"}  # the fixtures that need something from outside the repository
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.as_posix().endswith(QUICK) and not REFERENCES & set(item.fixturenames):
+            item.add_marker(pytest.mark.quick)
 
 
 def require(available, reason):
@@ -18,7 +40,10 @@ def require(available, reason):
 def data():
     default = Path(__file__).parents[2] / "shared" / "data"
     folder = Path(os.environ.get("SAPWOOD_DATA", default))
-    require((folder / "reference").is_dir(), "needs the reference data sets; set SAPWOOD_DATA")
+    is_there, reason = (folder / "reference").is_dir(), "needs the public sets; set SAPWOOD_DATA"
+    if not is_there and os.environ.get("SAPWOOD_DATA_OPTIONAL"):
+        pytest.skip(reason)
+    require(is_there, reason)
     return folder
 
 
@@ -32,7 +57,7 @@ def weka_jar():
 @pytest.fixture(params=["auto", "count", "sort", "bucket", "compare", "histogram"])
 def strategy(request, monkeypatch):
     """Forces each way of finding a split in turn."""
-    monkeypatch.setattr(settings, "STRATEGY", request.param)
+    monkeypatch.setattr(grower, "STRATEGY", request.param)
 
 
 @pytest.fixture

@@ -55,7 +55,7 @@ def numeric_table(seed=0):
 
 
 def newer_learners():
-    """Those of the kinds that the first release lacked."""
+    """Those of the kinds that format 1 lacked."""
     X, y, amount = numeric_table()
     few, signs = {"max_depth": 4, "random_state": 0}, {"monotonic_cst": {"a": 1, "flag": 1}}
     classes = pd.DataFrame({"level": y, "side": np.where(X.b > 0, "right", "left")})

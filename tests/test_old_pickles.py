@@ -8,7 +8,7 @@ from sklearn.base import clone
 
 import sapwood
 import sapwood.dask
-from sapwood._restoring import ADDED_PARAMETERS
+from sapwood._old_pickles import ADDED_PARAMETERS
 
 FOLDER = Path(__file__).with_name("pickles_0_1")
 # What they were fitted on.

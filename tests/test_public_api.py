@@ -1,60 +1,54 @@
-"""The public names, signatures and flags. A line of public_api.txt may gain, but never lose."""
+"""The names that the released manual shows stay. Any others may change."""
 
 import argparse
-import dataclasses
 import inspect
+import operator
 import re
 from pathlib import Path
+
+import pytest
 
 import sapwood
 import sapwood.dask
 from sapwood.cli._main import _parser
 from sapwood.models.conditions import Condition
 from sapwood.models.explanation import Explanation, Route, Step
-from sapwood.models.nodes import Nodes
 from sapwood.models.rules import Rule, Rules, TreeRules
 
-RETURNED = [Condition, Explanation, Nodes, Route, Rule, Rules, Step, TreeRules]
+ROOT = Path(__file__).parents[1]
+# What the public functions return, and the package does not name.
+RETURNED = {own.__name__: own for own in (Condition, Explanation, Route, Rule, Rules, Step)}
+RETURNED |= {"TreeRules": TreeRules, "Nodes": sapwood.Tree.from_counts([1]).nodes}
+(COMMANDS,) = (a.choices for a in _parser()._actions if isinstance(a, argparse._SubParsersAction))
 
 
-def signature(function):
-    whole = inspect.signature(function)
-    parameters = [p.replace(annotation=p.empty) for p in whole.parameters.values()]
-    text = str(inspect.Signature([p for p in parameters if p.name not in ("self", "cls")]))
-    return text.replace("'", '"')
+def paragraphs():
+    text = re.sub(r"#.*", "", Path(__file__).with_name("manual_names.txt").read_text("utf-8"))
+    return [[part.split() for part in own.split(":")] for own in text.strip().split("\n\n")]
 
 
-def members(name, kind):
-    """Methods, properties and fields, but not scikit-learn's own, which depend on its version."""
-    own = [base for base in kind.__mro__ if base.__module__.startswith("sapwood")]
-    names = {n for base in own for n, value in vars(base).items() if hasattr(value, "__get__")}
-    if dataclasses.is_dataclass(kind):
-        names |= {field.name for field in dataclasses.fields(kind)}
-    for member in sorted(names):
-        if member[0] != "_" and not re.fullmatch(r"set_\w+_request", member):
-            value = getattr(kind, member, None)
-            yield f"{name}.{member}{signature(value) if callable(value) else ''}"
+def flags_of(command):
+    return {flag for action in COMMANDS[command]._actions for flag in action.option_strings}
 
 
-def surface():
-    for module in (sapwood, sapwood.prune, sapwood.export, sapwood.dask):
-        for name in module.__all__:
-            value, name = getattr(module, name), f"{module.__name__}.{name}"
-            has_signature = callable(value) and value is not sapwood.DataWarning
-            yield name + (signature(value) if has_signature else "")
-            yield from members(name, value) if inspect.isclass(value) else ()
-    for kind in RETURNED:
-        yield from members(kind.__name__, kind)
-    yield from (
-        f"Nodes.{name}" for name in vars(sapwood.Tree.from_counts([1]).nodes) if name[0] != "_"
-    )
-    (commands,) = (a for a in _parser()._actions if isinstance(a, argparse._SubParsersAction))
-    for name, command in commands.choices.items():
-        for action in command._actions:
-            choices = f" {{{' '.join(action.choices)}}}" if action.choices else ""
-            yield f"sapwood {name} {' '.join(action.option_strings) or action.metavar}{choices}"
+def names_of(owner):
+    if owner in COMMANDS:
+        return flags_of(owner)
+    value = RETURNED.get(owner) or operator.attrgetter(owner)(sapwood)
+    names = {*dir(value), *getattr(value, "__dataclass_fields__", ())}
+    if callable(value) and value is not sapwood.DataWarning:
+        names |= {f"{name}=" for name in inspect.signature(value).parameters}
+    return names
 
 
-def test_the_public_surface_is_the_listed_one():
-    listed = Path(__file__).with_name("public_api.txt").read_text("utf-8").splitlines()
-    assert sorted(surface()) == listed
+@pytest.mark.parametrize("owner", sorted({owner for owners, _ in paragraphs() for owner in owners}))
+def test_what_the_released_manual_shows_is_still_there(owner):
+    shown = {name for owners, names in paragraphs() if owner in owners for name in names}
+    assert shown - names_of(owner) == set()
+
+
+def test_every_flag_in_the_manual_is_some_commands():
+    pages = "".join(page.read_text("utf-8") for page in ROOT.glob("docs/*.md"))
+    shown = set(re.findall(r"(?<![\w-])--[a-z][a-z\d-]*", pages))
+    assert len(shown) > 50
+    assert shown - {"--version"}.union(*map(flags_of, COMMANDS)) == set()

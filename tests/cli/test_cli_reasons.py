@@ -13,7 +13,15 @@ from sklearn import metrics
 from sklearn.datasets import load_wine
 from tables import near, play_tennis
 
-from sapwood import C45Classifier, DecisionTreeClassifier, ID3Classifier, Tree, load, prune
+from sapwood import (
+    C45Classifier,
+    DecisionTreeClassifier,
+    ID3Classifier,
+    Tree,
+    load,
+    prune,
+    read_table,
+)
 from sapwood.cli._main import _parser
 
 
@@ -72,10 +80,16 @@ def test_splits_repeat_what_train_did(sapwood, as_json, wine, flags):
     (chosen,) = (own for own in report["features"] if own["chosen"])
     assert chosen["feature"] == tree.schema.feature_names[tree.nodes.feature[0]]
     assert chosen["reason"].startswith(("the highest", "moved here"))
-    # A file of the first release records nothing, and takes the same flags.
-    tree._with_growth(None).save("old")
-    flags = flags.replace("--task regression", "").split()
-    assert as_json("show", "old", "--splits", file, *flags) == report
+
+
+def test_a_tree_that_records_no_settings_is_explained_in_python(sapwood, as_json, wine):
+    sapwood("train", "wine.csv", "--model", "cart", "--min-samples-leaf", "9", "-o", "m")
+    expected = [own["gain"] for own in as_json("show", "m", "--splits", "wine.csv")["features"]]
+    load("m")._with_growth(None).save("old")
+    assert "split_report" in sapwood("show", "old", "--splits", "wine.csv", status=1)[1]
+    learner = DecisionTreeClassifier(min_samples_leaf=9)
+    learner.model_ = load("old")
+    assert learner.split_report(*read_table("wine.csv")).gain.tolist() == expected
 
 
 @pytest.mark.parametrize(

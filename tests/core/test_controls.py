@@ -17,9 +17,9 @@ from sapwood import (
     read_table,
 )
 from sapwood._core.split.chi_square import chi2_tail
-from sapwood.estimators.training import TreeTraining
-from sapwood.estimators.windowing import first_window
 from sapwood.prune import EBP
+from sapwood.training.tree import TreeTraining
+from sapwood.training.windowing import first_window
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*identifier")
 

@@ -15,8 +15,8 @@ from sklearn.metrics import r2_score
 
 import sapwood
 from sapwood import DecisionTreeClassifier, DecisionTreeRegressor, export
-from sapwood.estimators import settings
 from sapwood.models.multi_output import each_output
+from sapwood.training import grower
 
 REGRESSION = ["squared_error", "absolute_error", "poisson"]
 POLICIES = ["best_side", "separate", "fractional", "most_common"]
@@ -164,7 +164,7 @@ MODES += [("absolute_error", 1), ("poisson", 1), ("gini", 3)]
 @pytest.mark.parametrize(("criterion", "n_outputs"), MODES)
 def test_criteria_and_outputs(criterion, n_outputs, missing, monkeypatch):
     for seed, strategy in enumerate(["auto", "count", "sort"]):
-        monkeypatch.setattr(settings, "STRATEGY", strategy)
+        monkeypatch.setattr(grower, "STRATEGY", strategy)
         rows = problem(seed + len(missing), criterion, n_outputs)
         options = {"missing": missing, "max_depth": 3, "min_samples_leaf": [1, 3, 1][seed]}
         check_tree(fit(learner_for(criterion, **options), *rows), *rows)
@@ -194,7 +194,7 @@ def test_random_cuts_are_the_same_by_every_kernel(criterion, n_outputs, missing,
         learner = learner_for(criterion, splitter="random", missing=missing, random_state=seed)
         quick = each_output(fit(learner, *rows).model_)[0].nodes
         with monkeypatch.context() as patch:
-            patch.setattr(settings, "STRATEGY", "sort")
+            patch.setattr(grower, "STRATEGY", "sort")
             for table in (X, csr_array(X)):
                 plain = each_output(fit(learner, table, Y, weights).model_)[0].nodes
                 np.testing.assert_array_equal(plain.feature, quick.feature)
@@ -355,7 +355,7 @@ def test_several_outputs_in_vector_lanes_give_the_same_forest(
     X, Y, _ = problem(n_outputs, "gini", n_outputs, n_classes, n_rows=900)
     forests = []
     for strategy in ("sort", "auto", "compare", "histogram"):
-        monkeypatch.setattr(settings, "STRATEGY", strategy)
+        monkeypatch.setattr(grower, "STRATEGY", strategy)
         forest = sapwood.RandomForestClassifier(3, max_features=2, missing=missing, random_state=0)
         forests.append(forest.fit(X, Y).model_)
     assert forests[1:] == forests[:1] * 3

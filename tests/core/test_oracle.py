@@ -21,7 +21,8 @@ from sapwood import (
     Tree,
 )
 from sapwood._core.util.fast_log2 import log2_of
-from sapwood.estimators import settings
+from sapwood.estimators.base import settings_of
+from sapwood.training import grower
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*identifier")
 
@@ -169,7 +170,7 @@ def test_strategies_agree_on_larger_tables(monkeypatch, criterion, missing, nomi
         )
         trees = []
         for name in ("sort", "auto", "count", "bucket", "compare", "histogram"):
-            monkeypatch.setattr(settings, "STRATEGY", name)
+            monkeypatch.setattr(grower, "STRATEGY", name)
             trees.append(estimator.fit(dataset).model_)
         assert trees[1:] == trees[:1] * 5
 
@@ -213,13 +214,16 @@ def test_blocks_flags_and_row_copies_change_nothing(monkeypatch, n_classes, miss
     forest = RandomForestClassifier(bootstrap=False, max_features=None, **options)
 
     def first_tree(n_trees):
-        growth, trees = forest._scheduler(dataset, n_trees, 0, seed=0), {}
+        growth, trees = (
+            grower.make_scheduler(dataset, settings_of(forest), n_trees=n_trees, seed=0),
+            {},
+        )
         growth.run(n_trees, trees.__setitem__)
         return growth.block_rows > 0, Tree._of(dataset.schema, trees[0][0], "gini")
 
     # Several trees load their blocks from a row-major copy, and one from the columns.
     from_rows, from_columns = first_tree(2), first_tree(1)
-    monkeypatch.setattr(settings, "STRATEGY", "sort")
+    monkeypatch.setattr(grower, "STRATEGY", "sort")
     used_blocks, plain = first_tree(1)
     assert not used_blocks
     assert from_rows == from_columns == (True, plain)

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 import sapwood
 from sapwood import Dataset
 from sapwood._core.table.merge_rows import merge_rows
-from sapwood.estimators import settings
+from sapwood.training import grower
 
 
 def few_valued(seed, n_classes, most_values, n_rows=6000, n_columns=5):
@@ -41,7 +41,7 @@ def test_kernels_give_the_plain_tree(monkeypatch, kind, most_values, n_classes):
     options = {"random_state": 0} | ({"n_estimators": 3} if kind == "RandomForest" else {})
     models = []
     for name in ("sort", "auto", "compare", "histogram"):
-        monkeypatch.setattr(settings, "STRATEGY", name)
+        monkeypatch.setattr(grower, "STRATEGY", name)
         models.append(estimator(**options).fit(X, y).model_)
     for model in models[1:]:
         assert_same_trees(model, models[0])
@@ -62,7 +62,7 @@ def test_merged_rows_are_still_counted_one_by_one(monkeypatch):
     X, y = few_valued(0, 3, 3)
     forest, votes = sapwood.RandomForestClassifier(30, oob_score=True, random_state=0), []
     for name in ("sort", "auto"):
-        monkeypatch.setattr(settings, "STRATEGY", name)
+        monkeypatch.setattr(grower, "STRATEGY", name)
         votes.append(forest.fit(X, y).oob_decision_function_)
     np.testing.assert_array_equal(*votes)
 
@@ -92,6 +92,6 @@ def test_blocks_of_many_narrow_columns_give_the_plain_forest(monkeypatch):
     X[:, 40] = 0
     y, models = (X[:, :9].sum(1) + rng.integers(200, size=5000)) // 300, []
     for name in ("sort", "auto"):
-        monkeypatch.setattr(settings, "STRATEGY", name)
+        monkeypatch.setattr(grower, "STRATEGY", name)
         models.append(sapwood.RandomForestClassifier(2, random_state=0).fit(X, y).model_)
     assert_same_trees(*models)

@@ -16,7 +16,7 @@ from sapwood import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
-from sapwood.estimators import settings
+from sapwood.training import grower
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*identifier")
 
@@ -212,6 +212,6 @@ def test_strategies_and_threads_change_nothing(monkeypatch, criterion, n_classes
         forest = learner(3, criterion=criterion, missing=missing, random_state=seed)
         models = []
         for name, n_jobs in [("auto", 1), ("auto", 3), ("sort", 1), ("count", 1), ("bucket", 1)]:
-            monkeypatch.setattr(settings, "STRATEGY", name)
+            monkeypatch.setattr(grower, "STRATEGY", name)
             models.append(forest.set_params(n_jobs=n_jobs).fit(X, y).model_)
         assert models[1:] == models[:1] * 4

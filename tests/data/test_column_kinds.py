@@ -129,7 +129,7 @@ def test_every_route_agrees_or_raises(sapwood, databases, tmp_path, suffix):
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
 @pytest.mark.parametrize("members", [["True", "False"], [True, False]], ids=["text", "booleans"])
 def test_booleans_predict_by_every_route(sapwood, databases, tmp_path, suffix, members):
-    """The first release read a Parquet file's booleans as the text True and False."""
+    """0.1.0 once read a Parquet file's booleans as the text True and False."""
     table = pd.DataFrame({"member": [True, False] * 3, "row": range(6), "buys": ["yes", "no"] * 3})
     getattr(table, f"to_{suffix}")(path := tmp_path / f"t.{suffix}", index=False)
     X = pd.DataFrame({"member": members * 3})

@@ -25,7 +25,9 @@ ESTIMATORS = [
 @pytest.mark.parametrize("cls", [type(estimator) for estimator in ESTIMATORS])
 def test_a_constructor_keeps_each_parameter_under_its_own_name(cls):
     parameters = {name: object() for name in inspect.signature(cls).parameters}
-    assert vars(cls(**parameters)) == parameters
+    stored = vars(cls(**parameters))
+    stored.pop("_lock", None)  # by which an incremental learner's threads take turns
+    assert stored == parameters
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)

@@ -172,9 +172,9 @@ def test_threads_that_first_read_the_members_get_one_list():
     both_have_begun = threading.Barrier(2, timeout=30)
 
     class Slow(RandomForestRegressor):
-        def _fitted_member(self, tree, draw):
+        def _make_member(self, origin):
             both_have_begun.wait()
-            return super()._fitted_member(tree, draw)
+            return super()._make_member(origin)
 
     forest = Slow(3, keep_targets=True, random_state=0).fit(X, y)
     model, samples = forest.model_, forest.estimators_samples_

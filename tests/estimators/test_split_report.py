@@ -232,6 +232,7 @@ def test_a_file_records_its_growth_and_equality_ignores_that(tmp_path):
     expected = learner.get_params() | {"class_weight": {"pairs": [["no", 1]]}}
     for name in ("n_jobs", "unknown", "categorical_features"):
         del expected[name]
+    expected |= {"splitter": "best", "min_branch_weight": 0, "min_gap": 0, "monotonic_cst": None}
     growth = archive.unpack((tmp_path / "tree").read_bytes()).settings["growth"]
     assert growth == {"estimator": "ID3Classifier", "parameters": expected}
     assert sapwood.load(tmp_path / "tree") == ID3Classifier().fit(X, y).model_

@@ -227,3 +227,8 @@ def test_a_tree_that_needs_the_numbers_of_categories(monkeypatch):
     converted = to_sklearn(learner)
     assert (given, converted.is_categorical_) == ([[-1, -1]], None)
     assert converted.predict([[1, 0], [2, 0]]).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("kind", ["RandomForestClassifier", "ExtraTreesClassifier"])
+def test_a_forest_becomes_the_class_of_its_name(kind):
+    assert type(to_sklearn(getattr(sapwood, kind)(2).fit(X, Y))).__name__ == kind

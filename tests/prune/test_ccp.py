@@ -9,8 +9,8 @@ from sklearn.tree import DecisionTreeClassifier as SklearnTree
 from tables import IRIS_NODES, iris_120, random_table
 
 from sapwood import DecisionTreeClassifier, ID3Classifier, RandomForestClassifier, Tree
-from sapwood.estimators.training import TreeTraining
 from sapwood.prune import CCP
+from sapwood.training.tree import TreeTraining
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*identifier")
 

@@ -8,8 +8,8 @@ from sklearn.model_selection import StratifiedKFold, cross_validate
 from tables import play_tennis, random_table
 
 from sapwood import C45Classifier, ID3Classifier, RandomForestClassifier, compare_pruners
-from sapwood.estimators.training import TreeTraining
 from sapwood.prune import MEP, REP
+from sapwood.training.tree import TreeTraining
 
 
 @pytest.mark.parametrize("options", [{}, {"window": "auto", "class_weight": "balanced"}])

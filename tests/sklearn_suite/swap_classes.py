@@ -12,6 +12,7 @@ import sklearn.ensemble
 import sklearn.tree
 
 import sapwood
+from sapwood.training import rows
 
 for module, kinds in {
     sklearn.tree: ["DecisionTree"],
@@ -47,13 +48,13 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(autouse=True)
 def note_fits(monkeypatch, record_property):
     """Notes whether a test fits one of sapwood's estimators, for the count."""
-    read, fitted = sapwood.estimators.base.Estimator._dataset, []
+    read, fitted = rows.read_dataset, []
 
-    def noting(self, *arguments):
-        fitted.append(type(self))
-        return read(self, *arguments)
+    def noting(settings, *arguments):
+        fitted.append(settings)
+        return read(settings, *arguments)
 
-    monkeypatch.setattr(sapwood.estimators.base.Estimator, "_dataset", noting)
+    monkeypatch.setattr(rows, "read_dataset", noting)
     yield
     record_property("fits", bool(fitted))
 

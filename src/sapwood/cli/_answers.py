@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from .._util import Array
+from ..models.base import Model
 from ..models.forest import Forest
 from ..models.rule_list import RuleList
+from ..models.tree_model import TreeModel
 from ._common import listed
 
 _FEWEST_EXPLAINED_ROWS = 256  # in a slice, or the threads would have too little to share
@@ -30,7 +32,9 @@ def levels(text: str) -> list[float]:
 class Answers:
     """`names` are those of the columns after the prediction."""
 
-    def __init__(self, model: Any, probabilities: bool, quantiles: list[float], shap: bool) -> None:
+    def __init__(
+        self, model: Model, probabilities: bool, quantiles: list[float], shap: bool
+    ) -> None:
         schema, classes = model.schema, model.schema.classes.tolist()
         if probabilities and schema._regression:
             raise ValueError("A regression model has no probabilities.")
@@ -68,9 +72,9 @@ class Answers:
             rows = matrix[start : start + step]
             outputs = model._probabilities(rows, -1)
             blocks = [outputs] if self._probabilities else []
-            if self._quantiles:
+            if self._quantiles and isinstance(model, Forest):
                 blocks.append(model._quantiles(rows, self._quantiles, -1))
-            if self._shap:
+            if self._shap and isinstance(model, TreeModel):
                 blocks.append(np.tile(model.shap_baseline, (len(rows), 1)))
                 blocks.append(model._shap_values(rows, -1).reshape(len(rows), -1))
             columns = (column for block in blocks for column in block.T)

@@ -33,9 +33,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from ..comparison.chart import check_chart
+    from ..comparison.pruners import name_pruners
+    from ..estimators.base import task_of
     from ..prune import compare_pruners, size_curve
-    from ..prune._chart import check_chart
-    from ..prune._compare import name_pruners
 
     if arguments.test is not None and not arguments.curve:
         raise ValueError("--test needs --curve.")
@@ -46,7 +47,7 @@ def run(arguments: argparse.Namespace) -> None:
         check_chart(arguments.chart)
     task = None if arguments.curve else "classification"
     estimator, rows, test = read_for_training(arguments.file, arguments, task)
-    pruners, regression = name_pruners(None), estimator._task == "regression"
+    pruners, regression = name_pruners(None), task_of(estimator) == "regression"
     if regression:
         pruners = {name: own for name, own in pruners.items() if not own or own._regresses}
     for pruner in filter(None, pruners.values()):

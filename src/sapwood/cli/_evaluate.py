@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from .._util import counted, each_warning_once
+from ..models.base import Model
 from ..models.phrases import show, show_share
 from ._common import aligned, check_output, load_single
 from ._holding_out import add_test, name_test_rows, read_for_training, test_file
 from ._learning import add_learning, given_options
-from ._measures import Outcome, class_figures, has_areas, regression_figures
+from ._metrics import Outcome, Score, class_figures, has_areas, regression_figures
 from ._output import add_json, as_json
 from ._reading import Labelled, add_reading, code_training, read_held_out, schema_after_fit
-from ._score import Score
 
 EXAMPLES = ["sapwood evaluate loans.sapwood new.csv", "sapwood evaluate loans.csv --cv 10"]
 
@@ -97,7 +97,7 @@ def _of_learner(arguments: argparse.Namespace) -> tuple[str, Outcome]:
     return "Held-out", Outcome(schema, rows.y, predicted, probabilities, weights, held_out)
 
 
-def _on_rows(model: Any, rows: Labelled) -> Outcome:
+def _on_rows(model: Model, rows: Labelled) -> Outcome:
     if rows.weights is not None and not len((rows := rows.take(np.flatnonzero(rows.weights))).y):
         raise ValueError("Every row to score has the weight 0.")
     probabilities = model.predict_proba(rows.X) if has_areas(model.schema, len(rows.y)) else None

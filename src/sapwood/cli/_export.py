@@ -8,6 +8,9 @@ from typing import Any
 
 from .. import export
 from ..export._dialects import DIALECTS
+from ..models.base import Model
+from ..models.rule_list import RuleList
+from ..models.tree import Tree
 from ..models.wording.picture import render
 from ._common import add_model, check_output, chosen_model, listed, load_single
 from ._output import open_output
@@ -95,15 +98,15 @@ def run(arguments: argparse.Namespace) -> None:
         file.write(contents.encode() if isinstance(contents, str) else contents)
 
 
-def _rules_as_csv(model: Any) -> bytes:
+def _rules_as_csv(model: Tree | RuleList) -> bytes:
     frame, file = model.rules().to_frame(), io.BytesIO()
     cells = frame.astype(object).where(frame.notna(), None)
-    TextWriter(file, ",", ".", raw=False).write(cells.to_dict("list"))
+    TextWriter(file, ",", ".", raw=False).write({name: list(cells[name]) for name in frame.columns})
     return file.getvalue()
 
 
 def _convert(
-    model: Any, form: str, given: dict[str, Any], arguments: argparse.Namespace
+    model: Model, form: str, given: dict[str, Any], arguments: argparse.Namespace
 ) -> str | bytes:
     if form == "sql":
         return export.to_sql(model, **given) + ";\n"
@@ -112,7 +115,7 @@ def _convert(
     if form == "json":
         return json.dumps(export.to_dict(model)) + "\n"
     if form == "csv":
-        if not hasattr(model, "rules"):
+        if not isinstance(model, Tree | RuleList):
             raise ValueError("That is for one tree. Of a forest, choose one with --tree N.")
         return _rules_as_csv(model)
     if form == "shap":

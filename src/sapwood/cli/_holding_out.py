@@ -2,7 +2,7 @@
 
 import argparse
 import os
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from ._common import say
 from ._learning import classes_of, complete, make_estimator, prune_regression_tree
 from ._reading import Labelled, read_training
 from ._task import guess_task, implied_task, note_if_an_amount
+
+if TYPE_CHECKING:
+    from ..estimators.base import Estimator
 
 
 def add_test(parser: "argparse._ActionsContainer", help: str) -> None:
@@ -45,7 +48,7 @@ def name_test_rows(test: Labelled, training: Labelled, pruning: Labelled | None 
 
 def read_for_training(
     path: str, arguments: argparse.Namespace, task: str | None = None
-) -> tuple[Any, Labelled, Labelled | None]:
+) -> tuple["Estimator", Labelled, Labelled | None]:
     """The estimator, the rows to train on, and any share that is held out.
 
     `task` is for a command that has only one.
@@ -55,8 +58,8 @@ def read_for_training(
     rows = read_training(path, arguments)
     if task == "classification" and arguments.task is None:
         note_if_an_amount(rows)
-    estimator = make_estimator(arguments, task or guess_task(rows))
-    regression = estimator._task == "regression"
+    task = task or guess_task(rows)
+    estimator, regression = make_estimator(arguments, task), task == "regression"
     if regression and "pruner" in arguments and "pruner" in estimator.get_params():
         prune_regression_tree(estimator, arguments, len(rows.y))
     complete(estimator, arguments, [] if regression else classes_of(rows.y))

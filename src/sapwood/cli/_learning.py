@@ -2,12 +2,15 @@
 
 import argparse
 from collections.abc import Collection, Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .._core.grow.scheduler import MISSING, NOMINAL_SPLITS
 from .._core.rules.drop_conditions import ESTIMATES
 from .._util import name_some
 from ._common import listed
+
+if TYPE_CHECKING:
+    from ..estimators.base import Estimator
 
 MODELS = {
     "c45": "C45Classifier",
@@ -194,15 +197,12 @@ def _add_options(group: Any, options: _Options, but: Collection[str] = ()) -> No
             group.add_argument(option, dest=option, **how)
 
 
-def _add_model(group: Any, models: Iterable[str]) -> None:
-    help = "what to train (default: c45 for classes, and cart for an amount)"
-    group.add_argument("--model", dest="learner", choices=list(models), help=help)
-
-
 def add_learning(parser: argparse.ArgumentParser, *, comparing: bool = False) -> None:
     """When `comparing`, there are only batch trees, and all the pruners run."""
     growth, pruning = parser.add_argument_group("growth"), parser.add_argument_group("pruning")
-    _add_model(growth, _TREES if comparing else MODELS)
+    help = "what to train (default: c45 for classes, and cart for an amount)"
+    models = list(_TREES if comparing else MODELS)
+    growth.add_argument("--model", dest="learner", choices=models, help=help)
     help = "whether the target is classes or an amount (default: as its values suggest)"
     growth.add_argument("--task", choices=["classification", "regression"], help=help)
     if not comparing:
@@ -212,13 +212,6 @@ def add_learning(parser: argparse.ArgumentParser, *, comparing: bool = False) ->
         _add_options(parser.add_argument_group("rules"), _RULES)
     _add_options(growth, _GROWTH)
     _add_options(pruning, _PRUNING, ["--greedy"] if comparing else [])
-
-
-def add_past_learning(group: Any) -> None:
-    """The options that a saved tree was trained with, but for --max-depth, which `show` has."""
-    _add_model(group, _TREES)
-    group.add_argument("--pruner", choices=_PRUNER, help="the one that it was trained with")
-    _add_options(group, _GROWTH | _PRUNING, ["--max-depth", "--jobs"])
 
 
 def add_pruning(parser: argparse.ArgumentParser) -> None:
@@ -260,7 +253,7 @@ def pruning_parameters(
     return found
 
 
-def make_estimator(arguments: argparse.Namespace, task: str) -> Any:
+def make_estimator(arguments: argparse.Namespace, task: str) -> "Estimator":
     """What needs the classes is left to `complete`."""
     import sapwood
 
@@ -268,7 +261,7 @@ def make_estimator(arguments: argparse.Namespace, task: str) -> Any:
     given, learner = given_options(arguments), arguments.learner or next(iter(kinds))
     if learner not in kinds:
         raise ValueError("--task regression needs --model cart, forest or extra-trees.")
-    estimator = getattr(sapwood, kinds[learner])(random_state=0, n_jobs=-1)
+    estimator: Estimator = getattr(sapwood, kinds[learner])(random_state=0, n_jobs=-1)
     where = " in regression" * (kinds is _REGRESSORS)
     own = _GROWTH | _FOREST | _RULES
     if learner == "rules":
@@ -288,7 +281,9 @@ def make_estimator(arguments: argparse.Namespace, task: str) -> Any:
     return estimator
 
 
-def prune_regression_tree(estimator: Any, arguments: argparse.Namespace, n_rows: int) -> None:
+def prune_regression_tree(
+    estimator: "Estimator", arguments: argparse.Namespace, n_rows: int
+) -> None:
     """The default, unless the options say how to prune.
 
     With heavy tails, leaves of one row chase outliers, and the standard error of the squared error
@@ -317,9 +312,9 @@ def make_pruner(chosen: Any, arguments: argparse.Namespace, classes: Iterable[An
     return pruner and pruner.set_params(**parameters)
 
 
-def set_class_weight(estimator: Any, arguments: argparse.Namespace, classes: list[Any]) -> None:
+def class_weight_option(arguments: argparse.Namespace, classes: list[Any]) -> Any:
     if (given := vars(arguments).get("--class-weight")) is None:
-        return
+        return None
     if not classes:
         raise ValueError("--class-weight needs classes, and this is a regression.")
     weights = _by_class(given, classes)
@@ -331,7 +326,7 @@ def set_class_weight(estimator: Any, arguments: argparse.Namespace, classes: lis
         raise ValueError(
             f"--class-weight has {name_some(strangers)}, but the classes are {name_some(classes)}."
         )
-    estimator.set_params(class_weight=weights)
+    return weights
 
 
 def classes_of(y: Any) -> list[Any]:
@@ -339,9 +334,10 @@ def classes_of(y: Any) -> list[Any]:
     return list((y.cat.categories if y.dtype == "category" else y.unique()).tolist())
 
 
-def complete(estimator: Any, arguments: argparse.Namespace, classes: list[Any]) -> None:
+def complete(estimator: "Estimator", arguments: argparse.Namespace, classes: list[Any]) -> None:
     """Set the pruner and the class weights, whose options may name classes."""
-    set_class_weight(estimator, arguments, classes)
+    if (weights := class_weight_option(arguments, classes)) is not None:
+        estimator.set_params(class_weight=weights)
     if "pruner" in estimator.get_params() and "pruner" in arguments:
         chosen = arguments.pruner or estimator.pruner or "none"
         estimator.set_params(pruner=make_pruner(chosen, arguments, classes))

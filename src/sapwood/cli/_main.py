@@ -33,7 +33,6 @@ _PHRASES = {
     "unexplained row": "A row",  # a file is explained in slices, so an index would mislead
     "pruning rows": "Give the training file, with any --weights, --class-weight or --test it had.",
     "training rows": "Give the training file, with its rows in the same order.",
-    "no settings": " This model does not record its settings, so repeat the flags of train.",
 }
 
 

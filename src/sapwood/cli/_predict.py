@@ -8,9 +8,9 @@ from typing import IO, TYPE_CHECKING
 
 from ._answers import Answers, levels
 from ._common import check_output, listed, load_single, say
+from ._metrics import Score
 from ._output import add_json, open_output
 from ._reading import FILE_HELP, add_dialect, has_known_label, open_for, say_notes
-from ._score import Score
 from ._suffixes import OBJECTS, promised_format, suffix
 from ._tables import ArrowWriter, JsonLinesWriter, JsonWriter, TableWriter, TextWriter
 
@@ -67,7 +67,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from tqdm import tqdm
 
-    from ._marks import Remarker
+    from ._decimal_marks import Remarker
 
     check_output(arguments.output, arguments.file, arguments.model)
     form = _output_format(arguments)
@@ -120,7 +120,7 @@ def _output_format(arguments: argparse.Namespace) -> str:
 
 def _input_mark(reader: "ModelReader", batch: "Batch") -> str:
     """As the features show it, or else the kept columns, or else the separator."""
-    from ._marks import shown_marks
+    from ._decimal_marks import shown_marks
 
     if mark := reader.conventions()["decimal"]:
         return str(mark)

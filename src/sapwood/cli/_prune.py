@@ -1,21 +1,25 @@
 """Prune a saved tree, and print each decision with its figures."""
 
 import argparse
+import dataclasses
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..data.dataset import Dataset
 from ..models.phrases import show_weight
 from ..models.tree import Tree
 from ._common import add_model, aligned, check_output, chosen_model
 from ._holding_out import add_test, test_file
-from ._learning import add_pruning, make_pruner, set_class_weight
-from ._origin import read_origin, recorded_learner
+from ._learning import add_pruning, class_weight_option, make_pruner
+from ._metrics import Score
 from ._output import add_json, as_json
 from ._reading import Labelled, add_dialect, add_weights, read_held_out
-from ._score import Score
 from ._suffixes import check_model_name
 from ._terminal import model_text, shortened
+from ._training_record import read_origin
+
+if TYPE_CHECKING:
+    from ..training.settings import GrowthSettings
 
 EXAMPLES = [
     "sapwood prune grown.sapwood --pruner pep -o pruned.sapwood",
@@ -125,40 +129,49 @@ def _evidence(
     pruner: Any, tree: Tree, training: Labelled | None, arguments: argparse.Namespace
 ) -> Any:
     """The rows for the pruner, weighted as in training. It also settles a cross-validated alpha."""
-    from ..estimators.replay import replay
+    from ..split_report.node_rows import rows_at_node
+    from ..training.class_weights import validation_rows
+    from ..training.tree import TreeTraining
 
-    learner = recorded_learner(tree) or _plain_learner(tree)
-    set_class_weight(learner, arguments, tree.schema.classes.tolist())
-    dataset = None
+    settings, dataset = _settings(tree, arguments), None
     if training is not None:  # which refuses any other rows than those that grew the tree
-        dataset = replay(learner, tree, training.X, training.y, training.weights, 0).dataset
+        dataset = rows_at_node(settings, tree, training.X, training.y, training.weights, 0).dataset
     if not arguments.validation:
-        if pruner._validates():
-            seed, alphas = vars(arguments)["--seed"], pruner._links(tree).alphas
-            learner.random_state = (learner.random_state or 0) if seed is None else seed
-            pruner.alpha = pruner._cross_validate(alphas, learner._training(dataset))
+        if dataset is not None and pruner._validates():
+            seed = vars(arguments)["--seed"]
+            seed = (settings.random_state or 0) if seed is None else seed
+            folds = TreeTraining(dataset, dataclasses.replace(settings, random_state=seed))
+            pruner.alpha = pruner._cross_validate(pruner._links(tree).alphas, folds)
         return pruner._prepare(tree, dataset, None, None, None, None)
     X, y, *_ = read_held_out(arguments.validation, tree.schema, arguments)
     evidence = pruner._prepare(tree, None, None, None, X, y)
-    if learner.class_weight is None:
+    if settings.class_weight is None:
         return evidence
-    if training is None and isinstance(learner.class_weight, str):
+    if training is None and isinstance(settings.class_weight, str):
         raise ValueError("Balanced class weights come from the training rows: give --data FILE.")
     # A weight that is set for each class depends on no rows, so any will do.
     rows = training or Labelled(X, y, None)
     given = Dataset._by_schema(tree.schema, rows.X, rows.y, rows.weights)
-    return evidence._replace(validation=learner._validation(given, X, y))
+    return evidence._replace(validation=validation_rows(given, settings, X, y))
 
 
-def _plain_learner(tree: Tree) -> Any:
-    """For a tree that records no settings: an estimator that takes rows down it as growth did."""
+def _settings(tree: Tree, arguments: argparse.Namespace) -> "GrowthSettings":
+    """Those that the tree records; or else some that take rows down it as growth did."""
     import sapwood
 
-    if tree.schema._regression:
-        return sapwood.DecisionTreeRegressor()
-    kind = sapwood.C45Classifier if tree._c45 else sapwood.ID3Classifier
-    fills_by_class = (tree._flat.nodes["saw_missing"] > 1).any()
-    return kind(pruner=None, missing="most_common_in_class" if fills_by_class else "fractional")
+    from ..estimators.base import settings_of
+    from ..training.saved_parameters import recorded_settings
+
+    settings = recorded_settings(tree)
+    if settings is None and tree.schema._regression:
+        settings = settings_of(sapwood.DecisionTreeRegressor())
+    elif settings is None:
+        kind = sapwood.C45Classifier if tree._c45 else sapwood.ID3Classifier
+        fills_by_class = (tree._flat.nodes["saw_missing"] > 1).any()
+        missing = "most_common_in_class" if fills_by_class else "fractional"
+        settings = settings_of(kind(pruner=None, missing=missing))
+    weights = class_weight_option(arguments, tree.schema.classes.tolist())
+    return settings if weights is None else dataclasses.replace(settings, class_weight=weights)
 
 
 def _decisions(report: Any) -> str:

@@ -9,12 +9,15 @@ import numpy as np
 
 from .._util import Array, DataWarning, counted, name_some, warn
 from ..data.dataset import Dataset
+from ..data.identifiers import find_identifiers
 from ..data.schema import DATE_ORDERS, Schema
+from ..models.base import Model
 from ._common import listed, say
 
 if TYPE_CHECKING:
     from ..data.files._for_model import ModelReader
     from ..data.files._part import Dialect
+    from ..estimators.base import Estimator
 
 FILE_HELP = (
     "CSV, Excel, Parquet or a folder of it, Feather, ARFF or C4.5; "
@@ -139,17 +142,21 @@ def kind_of(column: Any) -> str:
     return {"M": "date", "m": "duration"}.get(dtype.kind, "nominal")
 
 
-def code_training(rows: Labelled, estimator: Any) -> Dataset:
+def code_training(rows: Labelled, estimator: "Estimator") -> Dataset:
+    from ..estimators.base import task_of
+
     dataset = Dataset(
-        rows.X, rows.y, sample_weight=rows.weights, task=estimator._task, n_jobs=estimator.n_jobs
+        rows.X, rows.y, sample_weight=rows.weights, task=task_of(estimator), n_jobs=estimator.n_jobs
     )
     dataset.schema = dataclasses.replace(dataset.schema, **rows.conventions or {})
     return dataset
 
 
-def schema_after_fit(dataset: Dataset, estimator: Any) -> Schema:
+def schema_after_fit(dataset: Dataset, estimator: "Estimator") -> Schema:
     """Without the identifiers' values, so that other files can be read before a long fit."""
-    return dataset._emptied(estimator._identifiers(dataset)).schema
+    from ..estimators.base import settings_of
+
+    return dataset.schema._emptied(find_identifiers(dataset, settings_of(estimator).nominal_rule))
 
 
 def open_for(
@@ -158,7 +165,7 @@ def open_for(
     arguments: argparse.Namespace,
     *,
     learning: bool = False,
-    model: Any = None,
+    model: Model | None = None,
     every_row: bool = False,
 ) -> "ModelReader":
     """If only the answers of a `model` are needed, the file may lack what it never tests."""
@@ -187,7 +194,7 @@ def read_labelled(
     weights: str | None = None,
     *,
     learning: bool = False,
-    model: Any = None,
+    model: Model | None = None,
 ) -> tuple[Labelled, "ModelReader"]:
     """The labelled rows of another file, with each column read as in training."""
     reader = open_for(schema, path, arguments, learning=learning, model=model)
@@ -213,7 +220,7 @@ def read_held_out(
     weights: str | None = None,
     *,
     learning: bool = False,
-    model: Any = None,
+    model: Model | None = None,
 ) -> Labelled:
     """The same, where rows count alike unless the file has the column of `weights`."""
     rows, reader = read_labelled(path, schema, arguments, weights, learning=learning, model=model)

@@ -4,8 +4,10 @@ import argparse
 from typing import Any
 
 from ..export import to_dict
+from ..models.base import Model
 from ..models.explanation import Explanation
 from ..models.phrases import show
+from ..models.rule_list import RuleList
 from ..models.tree import Tree
 from ._common import add_model, chosen_model
 from ._output import add_json, as_json
@@ -61,7 +63,7 @@ def run(arguments: argparse.Namespace) -> None:
 def _check_combination(arguments: argparse.Namespace) -> None:
     names = ("rules", "dnf", "explain", "splits", "importance")
     chosen = [f"--{name}" for name in names if getattr(arguments, name)]
-    if arguments.max_depth is not None and arguments.splits is None:
+    if arguments.max_depth is not None:
         chosen.append("--max-depth")
     if len(chosen) > 1:
         arguments.refuse(f"argument {chosen[1]}: not allowed with argument {chosen[0]}")
@@ -73,7 +75,7 @@ def _check_combination(arguments: argparse.Namespace) -> None:
         raise ValueError("--json gives the whole model, so --max-depth does not apply.")
 
 
-def _print_explanations(model: Any, arguments: argparse.Namespace) -> None:
+def _print_explanations(model: Model, arguments: argparse.Namespace) -> None:
     reader = open_for(model.schema, arguments.explain, arguments, model=model, every_row=True)
     X = reader.whole().X
     say_notes(reader.notes)
@@ -86,14 +88,14 @@ def _print_explanations(model: Any, arguments: argparse.Namespace) -> None:
         )
 
 
-def _print_rules(model: Any, arguments: argparse.Namespace) -> None:
+def _print_rules(model: Model, arguments: argparse.Namespace) -> None:
     if arguments.dnf and isinstance(model, Tree):
         forms = model.rules().dnf()
         lines = (f"{show(label)}: {form}" for label, form in forms.items())
         print(as_json(forms) if arguments.json else "\n".join(lines))
-    elif arguments.rules and hasattr(model, "rules") and arguments.json:
+    elif arguments.rules and isinstance(model, Tree | RuleList) and arguments.json:
         print(as_json(model.rules().to_frame().to_dict("records")))
-    elif arguments.rules and hasattr(model, "rules"):
+    elif arguments.rules and isinstance(model, Tree | RuleList):
         print(shortened(str(model.rules())))
     else:
         raise ValueError("That is for one tree. Of a forest, choose one with --tree N.")

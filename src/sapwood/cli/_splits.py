@@ -3,15 +3,14 @@
 import argparse
 from typing import Any
 
+from ..models.base import Model
 from ..models.phrases import show, show_weight
 from ..models.tree import Tree
-from ._common import aligned, say
-from ._holding_out import add_test, test_file
-from ._learning import add_past_learning, given_options
-from ._origin import described_learner, read_origin, recorded_learner
+from ._common import aligned
 from ._output import as_json
 from ._reading import add_weights
 from ._terminal import shortened
+from ._training_record import read_origin
 
 
 def add_splits(parser: argparse.ArgumentParser) -> None:
@@ -19,45 +18,39 @@ def add_splits(parser: argparse.ArgumentParser) -> None:
         "--node", type=int, metavar="N", help="--splits: at this node, not the root; see --node-ids"
     )
     parser.add_argument("--feature", metavar="COL", help="--splits: list this feature's every cut")
-    group = parser.add_argument_group(
-        "for --splits, where the model does not record them: the flags that train was given"
-    )
-    add_weights(group)
-    add_test(group, "the share of the rows that was held out")
-    add_past_learning(group)
+    add_weights(parser)
 
 
 def stray_options(arguments: argparse.Namespace) -> list[str]:
     """Those that were given, and mean nothing without --splits."""
-    own = ("node", "feature", "weights", "test")
-    given = [f"--{name}" for name in own if getattr(arguments, name) is not None]
-    return given + list(given_options(arguments))
+    own = ("node", "feature", "weights")
+    return [f"--{name}" for name in own if getattr(arguments, name) is not None]
 
 
-def print_splits(model: Any, arguments: argparse.Namespace) -> None:
-    from ..estimators.split_report import split_report
+def print_splits(model: Model, arguments: argparse.Namespace) -> None:
+    from ..split_report.table import split_report
+    from ..training.saved_parameters import recorded_settings
 
     if not isinstance(model, Tree) or arguments.tree is not None:
         raise ValueError(
             "--splits is for a single tree. A forest's trees grew on samples that its file does "
             "not hold, and a list of rules has no splits."
         )
-    if test_file(arguments):
-        raise ValueError("With --splits, --test takes the share that was held out, such as 0.3.")
-    described = argparse.Namespace(**vars(arguments), **{"--max-depth": arguments.max_depth})
-    if model._growth is not None and given_options(described).keys() - {"--seed"}:
-        say("this model records how it was grown, so train's flags are not used")
-    learner = recorded_learner(model) or described_learner(model, described)
+    if (settings := recorded_settings(model)) is None:
+        raise ValueError(
+            "This tree does not record how it was grown. Train it again or, in Python, make it the "
+            "model_ of an estimator with its settings, and call that estimator's split_report."
+        )
     rows, _ = read_origin(model, arguments.splits, arguments)
     node, feature = arguments.node or 0, arguments.feature
-    report = split_report(learner, model, rows.X, rows.y, rows.weights, node, feature)
+    report = split_report(settings, model, rows.X, rows.y, rows.weights, node, feature)
     if arguments.json:
         records = report.reset_index(drop=feature is not None).to_dict("records")
         facts = {str(name): value for name, value in report.attrs.items()}
         print(as_json(facts | {"features" if feature is None else "cuts": records}))
     else:
-        is_weighted = rows.weights is not None or learner.class_weight is not None
-        print(_in_words(report, learner.criterion, feature, is_weighted))
+        is_weighted = rows.weights is not None or settings.class_weight is not None
+        print(_in_words(report, settings.criterion, feature, is_weighted))
 
 
 def _in_words(report: Any, criterion: str, feature: str | None, is_weighted: bool) -> str:

@@ -2,12 +2,12 @@
 
 import argparse
 import sys
-from typing import Any
 
 import numpy as np
 
 from .._util import counted
 from ..export import to_text
+from ..models.base import Model
 from ..models.importances import model_importances
 from ..models.nodes import count_branches
 from ..models.phrases import show, show_share
@@ -33,7 +33,7 @@ def shortened(text: str) -> str:
     return "\n".join([*lines[:_SHOWN_LINES], rest])
 
 
-def model_text(model: Any, max_depth: int | None = None, node_ids: bool = False) -> str:
+def model_text(model: Model, max_depth: int | None = None, node_ids: bool = False) -> str:
     """Of a long tree, as many whole levels as fit. A `max_depth` is always followed."""
     if max_depth is not None:
         return to_text(model, max_depth=max_depth, node_ids=node_ids)
@@ -63,7 +63,7 @@ def _levels_that_fit(tree: Tree) -> int:
     return tree.depth
 
 
-def importances(model: Any) -> dict[str, float]:
+def importances(model: Model) -> dict[str, float]:
     """By feature, the greatest first."""
     if not hasattr(getattr(model, "outputs", [model])[0], "_members"):
         raise ValueError("--importance is for a tree or a forest, not for a list of rules.")

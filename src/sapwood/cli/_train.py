@@ -3,18 +3,19 @@
 import argparse
 import sys
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._util import Array, counted, each_warning_once
 from ..data.schema import Schema
+from ..models.base import Model
 from ..models.costs import read_costs
 from ..models.phrases import show, show_share
 from ._common import aligned, check_output, say
 from ._holding_out import add_test, name_test_rows, read_for_training, test_file
 from ._learning import add_learning, given_options
-from ._origin import with_origin
+from ._metrics import Score
 from ._output import add_json, as_json
 from ._reading import (
     FILE_HELP,
@@ -24,9 +25,12 @@ from ._reading import (
     read_held_out,
     schema_after_fit,
 )
-from ._score import Score
 from ._suffixes import check_model_name
 from ._terminal import add_looks, importance_text, importances, model_text
+from ._training_record import with_origin
+
+if TYPE_CHECKING:
+    from ..estimators.base import Estimator
 
 EXAMPLES = [
     "sapwood train loans.csv --target repaid --pruner pep --test 0.3 -o loans.sapwood",
@@ -103,7 +107,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _scores(
-    estimator: Any, training: Labelled, others: dict[str, Labelled], *, is_weighted: bool
+    estimator: "Estimator", training: Labelled, others: dict[str, Labelled], *, is_weighted: bool
 ) -> dict[str, Score]:
     def score(rows: Labelled, predicted: Array) -> Score:
         weights = rows.weights if is_weighted else None
@@ -119,7 +123,7 @@ def _scores(
     return scores | {kind: score(rows, estimator.predict(rows.X)) for kind, rows in others.items()}
 
 
-def _is_withheld(forest: Any) -> bool:
+def _is_withheld(forest: "Estimator") -> bool:
     """Whether too few rows of some kind were out of bag for a score. The fit has said why."""
     return bool(np.isnan(forest.oob_score_))
 
@@ -135,7 +139,7 @@ def _check_combination(arguments: argparse.Namespace) -> None:
         raise ValueError("--validation does not apply to --model id5r.")
 
 
-def _check_validation(estimator: Any, arguments: argparse.Namespace) -> None:
+def _check_validation(estimator: "Estimator", arguments: argparse.Namespace) -> None:
     from ..prune import CCP, REP
 
     takes_rows = isinstance(estimator.get_params().get("pruner"), CCP | REP)
@@ -146,7 +150,7 @@ def _check_validation(estimator: Any, arguments: argparse.Namespace) -> None:
             raise ValueError(f"{option} is for pruning without --validation.")
 
 
-def _described(model: Any) -> dict[str, Any]:
+def _described(model: Model) -> dict[str, Any]:
     schema, sizes = model.schema, ("n_nodes", "n_leaves", "depth", "n_rules")
     return {
         "type": type(model).__name__,
@@ -156,13 +160,13 @@ def _described(model: Any) -> dict[str, Any]:
     } | {name: getattr(model, name) for name in sizes if hasattr(model, name)}
 
 
-def _findings(estimator: Any, X: Any) -> dict[str, Any]:
+def _findings(estimator: "Estimator", X: Any) -> dict[str, Any]:
     schema, names = estimator.model_.schema, ("window_size_", "window_rounds_", "pruner_alpha_")
     found = {name[:-1]: getattr(estimator, name) for name in names if hasattr(estimator, name)}
     if getattr(estimator, "feature_costs", None) and hasattr(estimator, "expected_cost"):
         found["expected_cost"] = estimator.expected_cost(X).mean()
         found["full_cost"] = read_costs(estimator.feature_costs, schema).sum()
-    if estimator.keep_targets and estimator.bootstrap:
+    if getattr(estimator, "keep_targets", False) and estimator.bootstrap:
         low, high = _INTERVAL
         share = estimator.oob_coverage(low, high)
         found["oob_coverage"] = {"low": low, "high": high, "share": share}

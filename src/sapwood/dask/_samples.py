@@ -1,5 +1,6 @@
 """Grows each tree on its own sample of a table in partitions, a few trees to a pass over it."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -11,6 +12,8 @@ from ..data.dataset import Dataset, Rows
 from ..data.labels import read_weights
 from ..data.schema import Schema
 from ..models.compact import Compact
+from ..training.forest import Batch, grow_trees, weigh_for_forest
+from ..training.settings import Bagging, GrowthSettings
 
 # The samples of one pass may fill this share of the workers' memory, or this much if unlimited.
 _MEMORY_SHARE, _DEFAULT_BYTES = 0.15, 2**30
@@ -76,7 +79,9 @@ def _draw(
     return samples
 
 
-def _grow(estimator: Any, how: Sampling, tree: int, *pieces: Piece) -> Compact:
+def _grow(
+    settings: GrowthSettings, bagging: Bagging, how: Sampling, tree: int, *pieces: Piece
+) -> Compact:
     matrices, labels, weights = zip(*pieces, strict=True)
     shape = sum(map(len, labels)), len(how.schema.kinds)
     matrix = np.concatenate(
@@ -85,31 +90,32 @@ def _grow(estimator: Any, how: Sampling, tree: int, *pieces: Piece) -> Compact:
     dataset = Dataset._of(Rows(matrix, np.concatenate(labels), np.concatenate(weights), how.schema))
     # Under "poisson" a table must have counts, but one of its samples may have none. That is one
     # leaf, as for any constant target.
-    lacks_counts = estimator.criterion == "poisson" and not dataset._labels.any()
+    lacks_counts = settings.criterion == "poisson" and not dataset._labels.any()
     if lacks_counts:
         dataset._labels = np.ones(len(matrix))
-    (((grown,), _),) = estimator._grow(
-        estimator._weigh_classes(dataset), range(tree, tree + 1), how.seed, 0
-    )
-    return Compact(*grown)._replace(means=np.zeros(1, np.int8)) if lacks_counts else Compact(*grown)
+    dataset = weigh_for_forest(dataset, settings, bagging)
+    stored, _ = grow_trees(dataset, settings, bagging, Batch(range(tree, tree + 1), how.seed, 0))[0]
+    return stored[0]._replace(means=np.zeros(1, np.int8)) if lacks_counts else stored[0]
 
 
 def grow_on_samples(
     client: Any,
-    estimator: Any,
+    settings: GrowthSettings,
+    bagging: Bagging,
     parts: Sequence[Partition],
     weights: Array,
     how: Sampling,
     trees: range,
     n_draws: int,
 ) -> Iterator[Compact]:
-    """`weights` has each partition's. The `estimator` must take all the rows that it is given."""
+    """`weights` has each partition's. `bagging` must take all the rows that it is given."""
     limits = [
         worker["memory_limit"] for worker in client.scheduler_info(n_workers=-1)["workers"].values()
     ]
     room = _MEMORY_SHARE * sum(limits) if limits and all(limits) else _DEFAULT_BYTES
     step = max(int(room // (8 * n_draws * (len(how.schema.kinds) + 2))), 1)
-    shared, estimator = (dask.delayed(value, traverse=False) for value in (how, estimator))
+    shared = dask.delayed(how, traverse=False)
+    grow = dask.delayed(functools.partial(_grow, settings, bagging))
     for start in range(0, len(trees), step):
         draws = {
             tree: np.random.default_rng([how.seed, tree, 0]).multinomial(
@@ -123,5 +129,5 @@ def grow_on_samples(
             samples = dask.delayed(_draw)(*part, shared, number, counts)
             for tree in counts:
                 pieces[tree].append(samples[tree])
-        tasks = [dask.delayed(_grow)(estimator, shared, tree, *own) for tree, own in pieces.items()]
+        tasks = [grow(shared, tree, *own) for tree, own in pieces.items()]
         yield from client.compute(tasks, sync=True)

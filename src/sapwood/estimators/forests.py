@@ -2,18 +2,16 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import RegressorMixin
 
 from .._util import Array
-from ..models.forest import Forest
-from ..models.multi_output import each_output
-from .bagging import BaseForest
-from .base import Classifier, Regressor
-from .modes import warn_if_friedman
-from .out_of_bag import TrainingRows, among_given
+from ..training.constraints import warn_if_friedman
+from ..training.out_of_bag import TrainingRows, among_given
+from .base import Classifier
+from .base_forest import BaseForest, current_forest
 from .trees import DecisionTreeClassifier, DecisionTreeRegressor
 
 
@@ -75,7 +73,7 @@ class RandomForestClassifier(Classifier, BaseForest):
     ['no']
     """
 
-    _member = DecisionTreeClassifier
+    _member_class = DecisionTreeClassifier
 
     oob_decision_function_: Array
 
@@ -147,7 +145,45 @@ class RandomForestClassifier(Classifier, BaseForest):
         self.min_row_share = min_row_share
 
 
-class RandomForestRegressor(Regressor, BaseForest):
+class _RegressionForest(RegressorMixin, BaseForest):
+    _member_class = DecisionTreeRegressor
+
+    oob_prediction_: Array
+
+    def predict_quantiles(self, X: Any, quantiles: Any) -> Array:
+        """For each row, these quantiles of its target, such as `[0.05, 0.5, 0.95]`."""
+        forest = current_forest(self).outputs[0]  # one of several has kept no targets
+        return forest.predict_quantiles(X, quantiles, n_jobs=self.n_jobs)
+
+    def oob_quantiles(self, quantiles: Any) -> Array:
+        """The same for each training row, from the trees that did not draw it.
+
+        A row that every tree drew, or that has weight 0, gets NaN.
+        """
+        found, rows = self._oob_quantiles(quantiles)
+        return among_given(found, rows.places, rows.n_given)
+
+    def oob_coverage(self, low: float, high: float) -> float:
+        """The share of training rows whose target lies from one out-of-bag quantile to another."""
+        bounds, rows = self._oob_quantiles([low, high])
+        if low > high:
+            raise ValueError(f"low must not be above high, and {low} is above {high}.")
+        scored = ~np.isnan(bounds[:, 0])
+        targets, (least, most) = rows.targets[scored], bounds[scored].T
+        return float(np.mean((least <= targets) & (targets <= most))) if scored.any() else np.nan
+
+    def _oob_quantiles(self, quantiles: Any) -> tuple[Array, TrainingRows]:
+        fitted = current_forest(self)
+        rows = fitted.training_rows
+        if rows is None or not set(rows.draws) >= set(fitted.draws):
+            raise ValueError(
+                "Out-of-bag quantiles need trees that were grown with keep_targets=True and "
+                "bootstrap=True, on a table in memory."
+            )
+        return rows.quantiles(fitted.outputs[0], fitted.draws, quantiles, self.n_jobs), rows
+
+
+class RandomForestRegressor(_RegressionForest):
     """A random forest of regression trees, with scikit-learn's defaults but on all cores.
 
     The parameters and attributes are `RandomForestClassifier`'s, less those that need classes.
@@ -168,11 +204,6 @@ class RandomForestRegressor(Regressor, BaseForest):
     >>> forest.predict_quantiles([[1]], [0.5]).tolist()
     [[5.0]]
     """
-
-    _member = DecisionTreeRegressor
-
-    oob_prediction_: Array
-    _training_rows: TrainingRows
 
     def __init__(
         self,
@@ -229,41 +260,8 @@ class RandomForestRegressor(Regressor, BaseForest):
         self.min_row_share = min_row_share
         self.keep_targets = keep_targets
 
-    def predict_quantiles(self, X: Any, quantiles: Any) -> Array:
-        """For each row, these quantiles of its target, such as `[0.05, 0.5, 0.95]`."""
-        check_is_fitted(self)
-        forest: Forest = each_output(self.model_)[0]  # one of several has kept no targets
-        return forest.predict_quantiles(X, quantiles, n_jobs=self.n_jobs)
 
-    def oob_quantiles(self, quantiles: Any) -> Array:
-        """The same for each training row, from the trees that did not draw it.
-
-        A row that every tree drew, or that has weight 0, gets NaN.
-        """
-        found, rows = self._oob_quantiles(quantiles), self._training_rows
-        return among_given(found, rows.places, rows.n_given)
-
-    def oob_coverage(self, low: float, high: float) -> float:
-        """The share of training rows whose target lies from one out-of-bag quantile to another."""
-        bounds = self._oob_quantiles([low, high])
-        if low > high:
-            raise ValueError(f"low must not be above high, and {low} is above {high}.")
-        scored = ~np.isnan(bounds[:, 0])
-        targets, (least, most) = self._training_rows.targets[scored], bounds[scored].T
-        return float(np.mean((least <= targets) & (targets <= most))) if scored.any() else np.nan
-
-    def _oob_quantiles(self, quantiles: Any) -> Array:
-        check_is_fitted(self)
-        forest, rows = self.model_, getattr(self, "_training_rows", None)
-        if rows is None or not set(rows.draws) >= set(self._draws):
-            raise ValueError(
-                "Out-of-bag quantiles need trees that were grown with keep_targets=True and "
-                "bootstrap=True, on a table in memory."
-            )
-        return np.asarray(rows.quantiles(forest, self._draws, quantiles, self.n_jobs))
-
-
-class ExtraTreesClassifier(RandomForestClassifier):
+class ExtraTreesClassifier(Classifier, BaseForest):
     """Extremely randomized trees (Geurts, Ernst and Wehenkel 2006), with scikit-learn's defaults.
 
     Each feature that a node draws offers one cut, drawn at random, and the best of them is taken.
@@ -277,11 +275,12 @@ class ExtraTreesClassifier(RandomForestClassifier):
     ['no']
     """
 
-    splitter = "random"
+    _fixed_settings: ClassVar = {"algorithm": "forest", "splitter": "random"}
+    _member_class = DecisionTreeClassifier
     __init__ = functools.partialmethod(RandomForestClassifier.__init__, bootstrap=False)
 
 
-class ExtraTreesRegressor(RandomForestRegressor):
+class ExtraTreesRegressor(_RegressionForest):
     """Extremely randomized regression trees. See `ExtraTreesClassifier`.
 
     The parameters and attributes are `RandomForestRegressor`'s, with `bootstrap=False`.
@@ -294,5 +293,5 @@ class ExtraTreesRegressor(RandomForestRegressor):
     [7.0]
     """
 
-    splitter = "random"
+    _fixed_settings: ClassVar = {"algorithm": "forest", "splitter": "random"}
     __init__ = functools.partialmethod(RandomForestRegressor.__init__, bootstrap=False)

@@ -1,17 +1,16 @@
 """ID5R: the tree that learns and forgets row by row."""
 
-import functools
 import os
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
+from .._old_pickles import upgraded
 from .._util import Array, PathLike, check_choice, replace_file, warn
 from ..data.dataset import Dataset, Rows
-from ..data.identifiers import note_identifiers
 from ..data.inference import forced_columns
 from ..models.base import classify_in_batches
 from ..models.loading import opened
@@ -19,14 +18,14 @@ from ..models.storage import archive
 from ..models.tree import Tree
 from ..prune._base import Grown, Pruner
 from ..prune._names import find_pruner
-from . import resuming
-from .base import Classifier
-from .inspection import OfTrees
-from .parameters import EARLIER_DEFAULTS, growth_record, rebuild
-from .settings import allows_missing_tests
-from .split_report import split_report
-from .stream import Rules, Stream
-from .trees import ID3Classifier
+from ..split_report.table import split_report
+from ..training.incremental import Stream, StreamRules, StreamTraining
+from ..training.incremental_file import read_stream, with_stream
+from ..training.rows import check_dense, read_dataset
+from ..training.saved_parameters import rebuild
+from ..training.settings import allows_missing_tests
+from .base import Classifier, settings_of
+from .base_tree import BaseTree
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,7 +34,7 @@ if TYPE_CHECKING:
 _WORTH_A_COPY = 4
 
 
-class ID5RClassifier(Classifier, OfTrees):
+class ID5RClassifier(Classifier, BaseTree):
     """An incremental tree (Utgoff 1989) that can also forget.
 
     After any calls of `partial_fit` and `forget`, its tree is that of
@@ -79,6 +78,8 @@ class ID5RClassifier(Classifier, OfTrees):
     ['no']
     """
 
+    _fixed_settings: ClassVar = {"algorithm": "id3", "criterion": "entropy", "missing": "separate"}
+
     def __init__(
         self,
         *,
@@ -97,6 +98,7 @@ class ID5RClassifier(Classifier, OfTrees):
         self.n_jobs = n_jobs
         self.split_missing = split_missing
         self.nominal_splits = nominal_splits
+        self._lock = threading.RLock()
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Start again from a table and its labels, or from a `Dataset`."""
@@ -142,7 +144,7 @@ class ID5RClassifier(Classifier, OfTrees):
         self, X: Any, y: Any = None, node: int = 0, feature: str | int | None = None
     ) -> "pd.DataFrame":
         """Why a node has its test. `X` and `y` are the rows held; see `ID3Classifier`'s."""
-        return split_report(self._batch_learner(), self.model_, X, y, None, node, feature)
+        return split_report(settings_of(self), self.model_, X, y, None, node, feature)
 
     def save(self, path: PathLike) -> None:
         """Write the rows held, the parameters and the tree. See `load`, and `sapwood.load`."""
@@ -152,7 +154,7 @@ class ID5RClassifier(Classifier, OfTrees):
             contents = (
                 self._tree_to_save()._contents() if stream.core.store.total else self._no_tree()
             )
-            data = archive.pack(resuming.with_stream(contents, stream, parameters))
+            data = archive.pack(with_stream(contents, stream, parameters))
         with replace_file(path) as file:
             file.write(data)
 
@@ -163,9 +165,9 @@ class ID5RClassifier(Classifier, OfTrees):
         with opened(archive.read(path), source) as contents:
             if "learner" in contents.settings:
                 saved = rebuild(contents.settings["learner"]["parameters"])
-                self = cls(**EARLIER_DEFAULTS["ID3Classifier"] | saved)
+                self = cls(**upgraded(cls, saved))
                 self._check_parameters()
-                self._stream = resuming.read_stream(contents, self._rules)
+                self._stream = read_stream(contents, self._rules)
                 return self
         raise ValueError(
             f"{source} holds a model without its rows, so it cannot learn or forget. Save an "
@@ -217,54 +219,38 @@ class ID5RClassifier(Classifier, OfTrees):
 
     def __getstate__(self) -> dict[str, Any]:
         with self._lock:
-            state = dict(super().__getstate__())
-            del state["_turns"]
+            state = super().__getstate__()
+            del state["_lock"]
             if "_stream" in state:
-                state["_stream"] = archive.pack(
-                    resuming.with_stream(self._no_tree(), self._stream, {})
-                )
+                state["_stream"] = archive.pack(with_stream(self._no_tree(), self._stream, {}))
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
+        self._lock = threading.RLock()
         if "_stream" in state:
             with opened(state["_stream"], "The pickle") as contents:
-                self._stream = resuming.read_stream(contents, self._rules)
+                self._stream = read_stream(contents, self._rules)
 
     @property
-    def _lock(self) -> Any:
-        return vars(self).get("_turns") or self.__dict__.setdefault("_turns", threading.RLock())
-
-    @property
-    def _rules(self) -> Rules:
+    def _rules(self) -> StreamRules:
         check_choice("nominal_splits", self.nominal_splits, ("auto", "multiway"))
-        return Rules(allows_missing_tests(self.split_missing), self.nominal_splits)
-
-    def _batch_learner(self) -> ID3Classifier:
-        """The one that grows the same tree from the rows held."""
-        return ID3Classifier(
-            missing="separate",
-            split_missing=self.split_missing,
-            nominal_splits=self.nominal_splits,
-            pruner=self.pruner,
-            unknown=self.unknown,
-            random_state=self.random_state,
-        )
+        return StreamRules(allows_missing_tests(self.split_missing), self.nominal_splits)
 
     def _check_parameters(self) -> Pruner | None:
         check_choice("unknown", self.unknown, ("missing", "error"))
         return find_pruner(self.pruner)
 
     def _start(self, X: Any, y: Any, classes: Any) -> None:
-        self._check_parameters()
-        dataset = self._given_dataset(X, y, None)
+        dataset = read_dataset(settings_of(self), X, y, None)
+        check_dense(dataset, type(self).__name__)
         if (dataset._weights != 1).any():
             raise ValueError("ID5R takes no weights. Repeat a row to make it count for more.")
         rows = Rows(dataset._matrix(), dataset._labels, dataset._weights, dataset.schema)
         forced = forced_columns(self.categorical_features, list(rows.schema.feature_names))
         stream = Stream(rows, forced, self._rules)
         stream.declare(classes)
-        _note_identifiers(stream)
+        stream.note_identifiers()
         if not isinstance(X, Dataset):
             stream.words.note_rounding(X)
         self._stream = stream
@@ -283,11 +269,11 @@ class ID5RClassifier(Classifier, OfTrees):
     def _grown(self) -> Grown:
         with self._lock:
             stream, pruner = self._holding(), self._check_parameters()
-            _note_identifiers(stream)
+            stream.note_identifiers()
             # A pruner's parameters can change in place, and its repr may leave some out.
             key = repr((self.unknown, self.random_state, type(pruner), pruner and vars(pruner)))
             if key not in stream.kept:
-                training = _Training(stream, self)
+                training = StreamTraining(stream, settings_of(self))
                 stream.kept[key] = training.grow() if pruner is None else pruner._fit(training)
             grown: Grown = stream.kept[key]
             return grown
@@ -307,39 +293,8 @@ class ID5RClassifier(Classifier, OfTrees):
     def _prepare_to_predict(self, X: Any) -> tuple[Array, Callable[[Array], Array]]:
         """The encoded rows, and a function that gives the probabilities of any of them."""
         stream, pruner = self._holding(), self._check_parameters()
-        _note_identifiers(stream)
+        stream.note_identifiers()
         matrix = stream.encode(X, self.unknown)
         copies = pruner or len(matrix) >= _WORTH_A_COPY * stream.core.store.total
         model = self.model_ if copies else None
         return matrix, lambda rows: stream.probabilities(rows, model, self.n_jobs)
-
-
-def _note_identifiers(stream: Stream) -> None:
-    """Once for each, when it first shows."""
-    if new := stream.identifiers() - stream.noted:
-        note_identifiers([stream.words.names[j] for j in sorted(new)])
-        stream.noted |= new
-
-
-class _Training:
-    """A pruner's view of the learner. Trees on part of the rows come from the batch grower."""
-
-    validation: Rows | None = None
-
-    def __init__(self, stream: Stream, learner: ID5RClassifier) -> None:
-        self._stream, self._unknown = stream, learner.unknown
-        self._batch = learner._batch_learner()
-
-    @functools.cached_property
-    def dataset(self) -> Dataset:
-        rows = Dataset._of(self._stream.rows(self._unknown))
-        return rows._emptied(sorted(self._stream.identifiers()))
-
-    def grow(self, rows: Array | None = None) -> Grown:
-        if rows is None:
-            tree = self._stream.tree(self._unknown)
-            return Grown(tree._with_growth(growth_record(self._batch)), {})
-        return self._batch._training(self.dataset).grow(rows)
-
-    def random(self) -> np.random.RandomState:
-        return self._batch._training(self.dataset).random()

@@ -1,22 +1,19 @@
 """The estimator that prunes a tree's paths into a list of rules."""
 
-from typing import Any, Self
-
-import numpy as np
+from typing import Any, ClassVar, Self
 
 from .._core.rules.drop_conditions import ESTIMATES
 from .._util import check_choice
 from ..models.rule_list import RuleList
-from ..prune._c45_rules import c45_rules
 from ..prune._ebp import EBP
-from ..prune._rule_pruning import Judge, simple_rules
-from .base import Classifier
-from .trees import C45Classifier
+from ..prune._rule_pruning import Judge
+from ..training.class_weights import validation_rows
+from ..training.rows import check_dense, training_rows
+from ..training.rules import fit_rules
+from .base import Classifier, Estimator, set_fitted, settings_of
 
-_OWN = ("method", "estimate", "confidence")
 
-
-class RuleClassifier(Classifier):
+class RuleClassifier(Classifier, Estimator):
     """Rule post-pruning: the paths of an unpruned C4.5 tree, each shortened, as an ordered list.
 
     Parameters
@@ -47,6 +44,8 @@ class RuleClassifier(Classifier):
     >>> RuleClassifier().fit(X * 5, y * 5).predict([["rain"]]).tolist()
     ['no']
     """
+
+    _fixed_settings: ClassVar = {"algorithm": "c45"}
 
     model_: RuleList
     n_outputs_: int
@@ -121,18 +120,17 @@ class RuleClassifier(Classifier):
 
         The simple method estimates error rates on `X_val` and `y_val`, if they are given.
         """
-        judge, given = self._judge(), self._dataset(X, y, sample_weight)._as_counts()
-        dataset, validation = self._weigh_classes(given), self._validation(given, X_val, y_val)
-        if validation is not None and self.method == "c45":
-            raise ValueError("Validation rows are for method='simple'; 'c45' would not use them.")
-        growth = {name: value for name, value in self.get_params().items() if name not in _OWN}
-        training = C45Classifier(**growth)._training(dataset)
-        tree, facts = training.fit(None)
-        rows = dataset._take(np.arange(len(dataset._labels)))
-        if self.method == "simple":
-            return self._finish(facts | {"model_": simple_rules(tree, rows, validation, judge)})
-        model = c45_rules(tree, dataset, rows, judge, int(training.random().randint(2**31)))
-        return self._finish(facts | {"model_": model})
+        settings, judge = settings_of(self), self._judge()
+        dataset = training_rows(settings, X, y, sample_weight)
+        check_dense(dataset, type(self).__name__)
+        validation = validation_rows(dataset, settings, X_val, y_val)
+        rules, facts = fit_rules(dataset, settings, self.method, judge, validation)
+        return set_fitted(self, rules, facts | {"model_": rules})
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = False
+        return tags
 
     def _judge(self) -> Judge:
         check_choice("method", self.method, ("c45", "simple"))

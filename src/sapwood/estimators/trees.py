@@ -1,145 +1,16 @@
 """The single-tree estimators: settings of one grower."""
 
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar
 
-from sklearn.base import clone
-from sklearn.utils import Bunch
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import RegressorMixin
 
-from .._util import check_number
-from ..data.dataset import Dataset, Rows
-from ..models.multi_output import each_output, join_outputs
 from ..prune._base import Pruner
-from ..prune._links import Links
-from ..prune._names import find_pruner
-from .base import Classifier, Regressor
-from .inspection import OfTrees
-from .modes import warn_if_friedman
-from .parameters import has_recorded_parameters
-from .settings import feature_count
-from .split_report import split_report
-from .tiny_targets import reduced
-from .training import TreeTraining
-
-if TYPE_CHECKING:
-    import pandas as pd
+from ..training.constraints import warn_if_friedman
+from .base import Classifier
+from .base_tree import BatchTree
 
 
-class _SingleTree(OfTrees):
-    _c45: ClassVar[bool] = False
-
-    model_: Any  # a Tree, or a MultiOutput of them
-    n_outputs_: int
-    max_features_: int
-    pruner_alpha_: float
-    window_rounds_: int
-    window_size_: int
-
-    def fit(
-        self,
-        X: Any,
-        y: Any = None,
-        sample_weight: Any = None,
-        *,
-        X_val: Any = None,
-        y_val: Any = None,
-    ) -> Self:
-        """Train on a table and its labels, or on a `Dataset`. A failed fit changes nothing.
-
-        `X_val` and `y_val` are other rows, for REP to prune by or for CCP to choose its alpha by.
-        """
-        pruner, given = find_pruner(self.pruner), self._dataset(X, y, sample_weight)
-        validation = self._validation(given, X_val, y_val)
-        if validation is not None and (pruner is None or not pruner._validates()):
-            raise ValueError(
-                f"Validation rows are for REP, or CCP without an alpha; pruner={self.pruner!r} "
-                "would not use them."
-            )
-        given = self._scaled(given, pruner, validation)
-        factor = 1.0 if getattr(pruner, "alpha", None) else self._magnification(given)
-        if validation is not None and factor != 1:
-            validation = validation._replace(labels=validation.labels * factor)
-        dataset = self._weigh_classes(given)._targets_times(factor)
-        tree, facts = self._training(dataset, validation).fit(pruner)
-        if factor != 1:
-            outputs = [own._with_nodes(reduced(own._flat, factor)) for own in each_output(tree)]
-            tree = join_outputs(outputs)
-            if "pruner_alpha_" in facts:
-                facts["pruner_alpha_"] /= factor * factor
-        facts["max_features_"] = feature_count(self.max_features, len(tree.schema.kinds))
-        return self._finish(facts | {"model_": tree})
-
-    def split_report(
-        self,
-        X: Any,
-        y: Any = None,
-        node: int = 0,
-        feature: str | int | None = None,
-        *,
-        sample_weight: Any = None,
-    ) -> "pd.DataFrame":
-        """Why a node has its test: what each feature offered there, and why the others lost.
-
-        Parameters
-        ----------
-        X, y, sample_weight
-            As they were given to `fit`. Rows whose counts are not the node's are refused.
-        node : int, default=0
-            An index into `model_.nodes`. The root is 0.
-        feature : str or int, optional
-            List every cut of this numeric feature instead.
-
-        Returns
-        -------
-        DataFrame
-            A row for each feature, by name, or for each cut. `gain` is in the criterion's own
-            unit, such as bits, and C4.5's `penalty` for a threshold is already taken off it. Then
-            come `split_info`, `gain_ratio`, the `threshold`, whether the test was `chosen`,
-            whether subtree raising `raised` it here, the `test` in words, and the `reason`.
-        """
-        check_is_fitted(self)
-        growth = getattr(self.model_, "_growth", None)
-        if growth and not has_recorded_parameters(self, growth):
-            raise ValueError(
-                "The parameters have changed since the fit. Set them back, or fit again."
-            )
-        return split_report(self, self.model_, X, y, sample_weight, node, feature)
-
-    def get_depth(self) -> int:
-        """The number of tests on the longest path."""
-        check_is_fitted(self)
-        return int(each_output(self.model_)[0].depth)
-
-    def get_n_leaves(self) -> int:
-        """The number of leaves, empty branches included."""
-        check_is_fitted(self)
-        return int(each_output(self.model_)[0].n_leaves)
-
-    def decision_path(self, X: Any) -> Any:
-        """A CSR matrix with a 1 for each of `model_.nodes` on each row's way to its `apply`."""
-        return self._paths(X)[0]
-
-    def cost_complexity_pruning_path(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
-        """Each distinct pruning that `ccp_alpha` can give: its `ccp_alphas` and `impurities`."""
-        unpruned = clone(self).set_params(ccp_alpha=0.0, pruner=None)
-        stats = [own._stats for own in each_output(unpruned.fit(X, y, sample_weight).model_)]
-        links = Links(stats[0], self._impurity, stats[1:])
-        return Bunch(ccp_alphas=links.alphas, impurities=links.sums(links.alphas, links.costs))
-
-    def _scaled(self, given: Dataset, pruner: Pruner | None, validation: Rows | None) -> Dataset:
-        """Light weights as counts, if their scale matters. Windows are judged as EBP would."""
-        grows_by_counts = self._c45 or self.chi2_alpha is not None or self.window_trials != 1
-        if grows_by_counts or (pruner and pruner._fits_by_counts(given.schema, validation)):
-            return given._as_counts()
-        return given
-
-    def _training(
-        self, dataset: Dataset, validation: Rows | None = None, *, shared: bool = False
-    ) -> TreeTraining:
-        return TreeTraining(self, dataset, validation, shared)
-
-
-class DecisionTreeClassifier(Classifier, _SingleTree):
+class DecisionTreeClassifier(Classifier, BatchTree):
     """A binary tree with scikit-learn's defaults, that also takes text and missing values.
 
     Parameters
@@ -220,7 +91,7 @@ class DecisionTreeClassifier(Classifier, _SingleTree):
     ['no']
     """
 
-    _takes_outputs, _keeps_declared_classes, _usual_splits = True, False, "binary"
+    _fixed_settings: ClassVar = {"algorithm": "cart"}
 
     def __init__(
         self,
@@ -282,7 +153,7 @@ class DecisionTreeClassifier(Classifier, _SingleTree):
         self.min_row_share = min_row_share
 
 
-class DecisionTreeRegressor(Regressor, _SingleTree):
+class DecisionTreeRegressor(RegressorMixin, BatchTree):
     """A regression tree, that also takes text and missing values.
 
     The parameters and attributes are `DecisionTreeClassifier`'s, less those that need classes. Its
@@ -301,7 +172,7 @@ class DecisionTreeRegressor(Regressor, _SingleTree):
     [6.0, 21.0]
     """
 
-    _takes_outputs, _keeps_declared_classes, _usual_splits = True, False, "binary"
+    _fixed_settings: ClassVar = {"algorithm": "cart"}
 
     def __init__(
         self,
@@ -347,7 +218,7 @@ class DecisionTreeRegressor(Regressor, _SingleTree):
         self.min_row_share = min_row_share
 
 
-class ID3Classifier(Classifier, _SingleTree):
+class ID3Classifier(Classifier, BatchTree):
     """ID3 (Quinlan 1986) with numeric thresholds. It splits even at zero gain, so it learns XOR.
 
     The parameters and attributes are `DecisionTreeClassifier`'s, but by default it uses entropy,
@@ -367,7 +238,7 @@ class ID3Classifier(Classifier, _SingleTree):
     {'x0': 1.0}
     """
 
-    _shrinks_rare_values = False
+    _fixed_settings: ClassVar = {"algorithm": "id3"}
 
     def __init__(
         self,
@@ -427,7 +298,7 @@ class ID3Classifier(Classifier, _SingleTree):
         self.min_row_share = min_row_share
 
 
-class C45Classifier(Classifier, _SingleTree):
+class C45Classifier(Classifier, BatchTree):
     """C4.5 (Quinlan 1993), with error-based pruning.
 
     With `min_gap=1e-5` and `nominal_splits="multiway"`, the tree is Weka's J48's node for node.
@@ -456,8 +327,7 @@ class C45Classifier(Classifier, _SingleTree):
     2 leaves, 3 nodes, depth 1
     """
 
-    _c45 = True
-    _criteria = ("gain_ratio", "entropy", "log_loss")
+    _fixed_settings: ClassVar = {"algorithm": "c45"}
 
     def __init__(
         self,
@@ -515,10 +385,3 @@ class C45Classifier(Classifier, _SingleTree):
         self.categorical_features = categorical_features
         self.random_state = random_state
         self.n_jobs = n_jobs
-
-    def _growth_params(self, dataset: Dataset) -> dict[str, Any]:
-        return super()._growth_params(dataset) | {
-            "c45": True,
-            "min_branch_weight": check_number("min_branch_weight", self.min_branch_weight, 0),
-            "min_gap": check_number("min_gap", self.min_gap, 0),
-        }

@@ -1,15 +1,26 @@
 """The checks that exports share."""
 
-from typing import Any
+from typing import Protocol
 
 from .._util import check_choice
+from ..models.base import Model
 from ..models.forest import Forest
 from ..models.multi_output import MultiOutput
 from ..models.rule_list import RuleList
 from ..models.tree import Tree
 
 
-def find_model(given: Any, function: str) -> Tree | Forest | RuleList:
+class Fitted(Protocol):
+    """An estimator, which is exported as its model."""
+
+    @property
+    def model_(self) -> Model: ...
+
+
+Exportable = Model | Fitted
+
+
+def find_model(given: Exportable, function: str) -> Tree | Forest | RuleList:
     model = getattr(given, "model_", given)
     if isinstance(model, MultiOutput):
         raise ValueError(model._refusal(function))
@@ -18,13 +29,13 @@ def find_model(given: Any, function: str) -> Tree | Forest | RuleList:
     return model
 
 
-def find_trees(given: Any, function: str) -> Tree | Forest:
+def find_trees(given: Exportable, function: str) -> Tree | Forest:
     if isinstance(model := find_model(given, function), RuleList):
         raise ValueError(f"{function} takes a tree or a forest. For rules, use to_sql or to_dict.")
     return model
 
 
-def find_tree(given: Any, what: str) -> Tree:
+def find_tree(given: Exportable, what: str) -> Tree:
     if not isinstance(model := find_model(given, what), Tree):
         raise ValueError(f"{what} is of one tree. Of a forest, choose one of its trees.")
     return model

@@ -10,10 +10,10 @@ from ..models.conditions import Condition
 from ..models.forest import Forest
 from ..models.rule_list import RuleList
 from ..models.tree import Tree
-from ._common import find_model
+from ._common import Exportable, find_model
 
 
-def to_dict(model: Any) -> dict[str, Any]:
+def to_dict(model: Exportable) -> dict[str, Any]:
     """The model as plain values that are valid JSON. docs/exports.md describes them."""
     found = find_model(model, "to_dict")
     schema = found.schema

@@ -23,7 +23,7 @@ from ..models.phrases import show, show_answer
 from ..models.tree import Tree
 from ..models.wording.colours import OTHER, SCALE, class_colours
 from ..models.wording.cuts import survivors
-from ._common import find_tree
+from ._common import Exportable, find_tree
 
 _MOST_VALUES = 30  # of a set of categories, in words
 _BATCH_CELLS = 1 << 22  # nodes times classes
@@ -32,7 +32,7 @@ _BATCH_CELLS = 1 << 22  # nodes times classes
 _BY_NODE = ("cut", "subset", "groups", "listed", "unlisted", "nMore")
 
 
-def to_html(model: Any, *, pruned: Any = None) -> str:
+def to_html(model: Exportable, *, pruned: Any = None) -> str:
     """A tree as one HTML page that works offline. Save it as UTF-8.
 
     Its branches fold, a node shows its counts and its rule, and values that are typed in light up

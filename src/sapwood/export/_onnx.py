@@ -14,7 +14,7 @@ from ..data.aliases import float_aliases
 from ..data.cells import EXACT_INTEGERS
 from ..data.matching import tidy
 from ..data.schema import Schema
-from ._common import check_unknown, find_model, find_trees, wants_heaviest
+from ._common import Exportable, check_unknown, find_model, find_trees, wants_heaviest
 from ._onnx_descent import descend
 from ._onnx_graph import ML, Graph
 from ._onnx_text import with_tidy_matches
@@ -50,7 +50,7 @@ def _keys(schema: Schema, feature: int) -> Array:
     return np.array(list(texts), object)
 
 
-def onnx_inputs(model: Any, X: Any) -> dict[str, Array]:
+def onnx_inputs(model: Exportable, X: Any) -> dict[str, Array]:
     """The rows of a table as the inputs of the model's `to_onnx` graph."""
     schema = find_model(model, "onnx_inputs").schema
     matrix = schema.encode(X).astype(float)
@@ -114,7 +114,7 @@ def _looked_up(graph: Graph, column: str, codes: dict[Any, Any], dtype: np.dtype
     return graph.apply("LabelEncoder", column, domain=ML, **table)
 
 
-def to_onnx(model: Any, *, missing: str = "exact") -> "onnx.ModelProto":
+def to_onnx(model: Exportable, *, missing: str = "exact") -> "onnx.ModelProto":
     """A tree or forest as an ONNX model with the outputs "prediction" and any "probabilities".
 
     It has an input for each feature, by name: strings for text, and otherwise doubles. A model

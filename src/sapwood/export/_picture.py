@@ -5,7 +5,7 @@ from typing import Any, overload
 
 from .._util import PathLike, check_choice, check_flag, check_integer, check_writable, replace_file
 from ..models.wording.picture import Drawing, render
-from ._common import find_tree
+from ._common import Exportable, find_tree
 
 _FORMATS = ("svg", "png", "pdf")
 
@@ -27,7 +27,11 @@ class _Picture:
 
 
 def to_dot(
-    model: Any, *, max_depth: int | str | None = "auto", pruned: Any = None, node_ids: bool = False
+    model: Exportable,
+    *,
+    max_depth: int | str | None = "auto",
+    pruned: Any = None,
+    node_ids: bool = False,
 ) -> str:
     """A tree in Graphviz's language.
 
@@ -48,11 +52,11 @@ def to_dot(
 
 
 @overload
-def plot(model: Any, path: PathLike, **options: Any) -> None: ...
+def plot(model: Exportable, path: PathLike, **options: Any) -> None: ...
 @overload
-def plot(model: Any, path: None = None, **options: Any) -> _Picture: ...
+def plot(model: Exportable, path: None = None, **options: Any) -> _Picture: ...
 def plot(  # type: ignore[misc]
-    model: Any,
+    model: Exportable,
     path: PathLike | None = None,
     *,
     max_depth: int | str | None = "auto",

@@ -10,7 +10,7 @@ from ..data.schema import Schema
 from ..models.branches import Clause
 from ..models.conditions import Wording
 from ._binary import Binary, leaf_outputs
-from ._common import find_trees, wants_heaviest
+from ._common import Exportable, find_trees, wants_heaviest
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,7 +30,7 @@ class _Time(float):
     __repr__ = __str__
 
 
-def shap_explanation(model: Any, X: Any, *, n_jobs: int | None = -1) -> Any:
+def shap_explanation(model: Exportable, X: Any, *, n_jobs: int | None = -1) -> Any:
     """A tree's or forest's `shap_values` as a `shap.Explanation`, for shap's plots.
 
     Its `data` is numbers: a category's index, a date in years, a duration in seconds. Its
@@ -88,7 +88,9 @@ def _times(microseconds: Array, kind: str) -> tuple[Array, list[str]]:
     return numbers, np.datetime_as_string(moments, "auto").tolist()
 
 
-def to_shap(model: Any, X: Any, *, missing: str = "exact") -> tuple[dict[str, Any], "pd.DataFrame"]:
+def to_shap(
+    model: Exportable, X: Any, *, missing: str = "exact"
+) -> tuple[dict[str, Any], "pd.DataFrame"]:
     """A tree or forest for `shap.TreeExplainer`, and the rows `X` coded to go with it.
 
     `shap_values` and `shap_explanation` are quicker, and take every model.

@@ -1,7 +1,7 @@
 """A model as one of scikit-learn's own fitted estimators."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,9 +10,12 @@ from .._util import name_some
 from ..models.forest import Forest
 from ..models.multi_output import MultiOutput, each_output
 from ..models.tree import Tree
-from ._common import find_trees
+from ._common import Exportable, find_trees
 from ._float32 import check_float32
 from ._sklearn_tree import sklearn_tree
+
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
 
 # The parameters that mean the same there, and that no version of it consults to predict.
 _COPIED = (
@@ -22,7 +25,7 @@ _COPIED = (
 )
 
 
-def to_sklearn(model: Any) -> Any:
+def to_sklearn(model: Exportable) -> Any:
     """A fitted scikit-learn tree or forest that predicts as `model` does on float32 input.
 
     It is for tools that check an estimator's class, such as `plot_tree`, dtreeviz, treelite and
@@ -61,10 +64,10 @@ def _check_markers(tree: Tree) -> None:
             )
 
 
-def _fitted_forest(model: Any, outputs: Sequence[Forest], task: str) -> Any:
+def _fitted_forest(model: Exportable, outputs: Sequence[Forest], task: str) -> Any:
     from sklearn import ensemble, tree
 
-    is_extra = getattr(model, "splitter", "best") == "random"
+    is_extra = getattr(getattr(model, "estimator", None), "splitter", "best") == "random"
     kind = getattr(ensemble, ("ExtraTrees" if is_extra else "RandomForest") + task)
     member_kind = getattr(tree, ("ExtraTree" if is_extra else "DecisionTree") + task)
     forest = _describe(kind(len(outputs[0].trees)), model, outputs)
@@ -98,7 +101,9 @@ def _criterion(impurity: str) -> str:
     return impurity if takes_nan else "squared_error"
 
 
-def _describe(estimator: Any, source: Any, outputs: Sequence[Tree | Forest]) -> Any:
+def _describe(
+    estimator: "BaseEstimator", source: Exportable, outputs: Sequence[Tree | Forest]
+) -> Any:
     """Give it the parameters of the `source`, if that is an estimator, and what a fit sets."""
     schema, names = outputs[0].schema, estimator.get_params(deep=False).keys() & _COPIED
     copied = {name: getattr(source, name) for name in names if hasattr(source, name)}

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from ..models.rule_list import RuleList
 from ..models.tree import Tree
 from ._binary import leaf_outputs
 from ._cases import MOST_OPERANDS, TreeCases, too_large
-from ._common import check_unknown, find_model, refuse_sharing, wants_heaviest
+from ._common import Exportable, check_unknown, find_model, refuse_sharing, wants_heaviest
 from ._dialects import Dialect
 from ._sql_columns import coded
 from ._sql_size import Size
@@ -30,7 +29,7 @@ _UNKNOWN_LIMIT = " LIMIT (SELECT NULL::bigint)) AS t"
 
 
 def to_sql(
-    model: Any,
+    model: Exportable,
     *,
     table: str | Sequence[str] = "data",
     dialect: str = "sqlite",

@@ -1,12 +1,10 @@
-from typing import Any
-
 from .._util import check_flag, check_integer
 from ..models.multi_output import MultiOutput
 from ..models.tree import Tree
-from ._common import find_model
+from ._common import Exportable, find_model
 
 
-def to_text(model: Any, *, max_depth: int | None = None, node_ids: bool = False) -> str:
+def to_text(model: Exportable, *, max_depth: int | None = None, node_ids: bool = False) -> str:
     """A tree as indented text, a forest's summary, or a rule list's rules.
 
     Subtrees below `max_depth` tests are shown as their majority class, followed by `...`.

@@ -1,15 +1,15 @@
 """Each feature's share of the impurity that a tree's or a forest's tests remove."""
 
 import itertools
-from typing import Any
 
 import numpy as np
 
 from .._util import Array
+from .base import Model
 from .multi_output import each_output
 
 
-def model_importances(model: Any, most_trees: int | None = None) -> Array:
+def model_importances(model: Model, most_trees: int | None = None) -> Array:
     """A tree's outputs count by their impurity, and a forest's trees, or its first few, alike."""
     total = np.zeros(len(model.schema.kinds))
     by_tree = zip(*(output._members() for output in each_output(model)), strict=True)

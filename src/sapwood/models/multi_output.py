@@ -1,7 +1,7 @@
 """A tree or forest that predicts several columns at once."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn, Self, TypeVar
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from .forest import Forest
 from .phrases import show
 from .storage.archive import Contents, describe_output
 from .tree import Tree
+
+Output = TypeVar("Output", bound=Tree | Forest)
 
 
 class MultiOutput(Model):
@@ -119,12 +121,12 @@ class MultiOutput(Model):
         return Contents(settings | {"outputs": later}, schema, arrays)
 
 
-def each_output(model: Any) -> tuple[Any, ...]:
+def each_output(model: Model | None) -> tuple[Any, ...]:
     """The outputs of any model, even if it has but one."""
     return model.outputs if isinstance(model, MultiOutput) else (model,)
 
 
-def join_outputs(outputs: Sequence[Any]) -> Any:
+def join_outputs(outputs: Sequence[Output]) -> Output | MultiOutput:
     return outputs[0] if len(outputs) == 1 else MultiOutput._of(outputs)
 
 

@@ -3,10 +3,11 @@
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from .._core.prune import count_based
 from .._core.tree.flat_tree import KIND_LEAF, FlatTree
-from .._restoring import Restorable
+from .._old_pickles import stamped, upgraded
 from .._util import Array, DataWarning, warn
 from ..data.dataset import Dataset, Rows
 from ..data.labels import are_light
@@ -40,7 +41,7 @@ class Evidence(NamedTuple):
 
 
 class Grown(NamedTuple):
-    tree: Tree
+    tree: Tree  # or a `MultiOutput` of them, which no pruner takes
     facts: dict[str, Any]  # attributes for the fitted estimator
 
 
@@ -91,7 +92,7 @@ def _as_counts(tree: Tree) -> Tree:
     )
 
 
-class Pruner(Restorable):
+class Pruner(BaseEstimator):
     """Its parameters are a scikit-learn estimator's, so `pruner__m` works in a grid search."""
 
     _counts_weight: ClassVar[bool] = True  # whether the scale of the weights matters
@@ -133,6 +134,12 @@ class Pruner(Restorable):
         """
         tree = self._read_tree(tree)
         return self._report(tree, self._prepare(tree, X, y, sample_weight, X_val, y_val))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return stamped(super().__getstate__())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(upgraded(type(self), state))
 
     def _report(
         self, tree: Tree, evidence: Evidence, empty_branches: bool = True

@@ -1,12 +1,13 @@
-"""Checks what only some settings go with: constraints, the other criteria and several outputs."""
+"""Checks the settings against the rows, and those that only some criteria or outputs go with."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from .._util import Array, name_some, option, warn
 from ..data.dataset import Dataset
+from .rows import check_dense
+from .settings import Bagging, GrowthSettings
 
 _MANY_WAYS = ("multiway", "grouped")
 _BY_GAIN = "splits are then chosen by their plain gain"
@@ -22,7 +23,7 @@ _REASONS = {
 }
 
 
-def warn_if_friedman(criterion: Any) -> Any:
+def warn_if_friedman(criterion: str) -> str:
     """Return the criterion that it stands for."""
     if not (isinstance(criterion, str) and criterion == "friedman_mse"):
         return criterion
@@ -34,9 +35,9 @@ def warn_if_friedman(criterion: Any) -> Any:
     return "squared_error"
 
 
-def read_directions(constraints: Any, dataset: Dataset) -> Array | None:
+def read_directions(settings: GrowthSettings, dataset: Dataset) -> Array | None:
     """`monotonic_cst` as 1, -1 or 0 for each feature; None if nothing is constrained."""
-    if constraints is None:
+    if (constraints := settings.monotonic_cst) is None:
         return None
     schema, names = dataset.schema, dataset.schema.feature_names
     if dataset._later:
@@ -68,30 +69,47 @@ def read_directions(constraints: Any, dataset: Dataset) -> Array | None:
     return given.astype(np.int8) if given.any() and len(schema.classes) != 1 else None
 
 
-def check_modes(estimator: Any, dataset: Dataset, is_monotonic: bool) -> None:
+def check_combination(settings: GrowthSettings, dataset: Dataset, is_monotonic: bool) -> None:
     """Refuse the settings that do not go together, and the targets that a criterion cannot take."""
-    if estimator.criterion == "poisson":
+    if settings.criterion == "poisson":
         check_counts(dataset._all_labels)
-    mode = "several outputs" if dataset._later else None
-    if mode is None and estimator.criterion in ("absolute_error", "poisson"):
-        mode = option("criterion", estimator.criterion)
-    unfit = {}
-    if mode is not None:
-        has_categories = "nominal" in dataset.schema.kinds
-        unfit["nominal_splits"] = has_categories and estimator.nominal_splits in _MANY_WAYS
-        unfit["missing"] = estimator.missing == "most_common_in_class"
+    is_by_rows = bool(dataset._later) or settings.criterion in ("absolute_error", "poisson")
+    if dataset._later:
+        mode = "several outputs"
+    elif is_by_rows:
+        mode = option("criterion", settings.criterion)
     elif is_monotonic:
         mode = "monotonic_cst"
     else:
         return
-    unfit["criterion"] = estimator.criterion == "gain_ratio"
+    has_categories = "nominal" in dataset.schema.kinds
+    if is_by_rows and has_categories and settings.nominal_splits in _MANY_WAYS:
+        raise _refusal("nominal_splits", settings.nominal_splits, mode)
+    if is_by_rows and settings.missing == "most_common_in_class":
+        raise _refusal("missing", settings.missing, mode)
+    if settings.criterion == "gain_ratio":
+        raise _refusal("criterion", settings.criterion, mode)
     for name in ("feature_costs", "chi2_alpha", "window"):
-        unfit[name] = getattr(estimator, name, None) is not None
-    for name in ("oob_importance", "keep_targets") if dataset._later else ():
-        unfit[name] = bool(getattr(estimator, name, None))
-    for name in filter(unfit.get, unfit):
-        setting = option(name, getattr(estimator, name))
-        raise ValueError(f"{setting} does not go with {mode}: {_REASONS[name]}.")
+        if getattr(settings, name) is not None:
+            raise _refusal(name, getattr(settings, name), mode)
+
+
+def check_bagging(bagging: Bagging, dataset: Dataset) -> None:
+    if bagging.oob_importance:
+        check_dense(dataset, "oob_importance")
+    if dataset._later and bagging.oob_importance:
+        raise _refusal("oob_importance", True, "several outputs")
+    if dataset._later and bagging.keep_targets:
+        raise _refusal("keep_targets", True, "several outputs")
+    if bagging.oob_score and len({len(schema.classes) for schema in dataset._schemas}) > 1:
+        raise ValueError(
+            "The type of target cannot be used to compute OOB estimates: its outputs differ "
+            "in their number of classes."
+        )
+
+
+def _refusal(name: str, value: object, mode: str) -> ValueError:
+    return ValueError(f"{option(name, value)} does not go with {mode}: {_REASONS[name]}.")
 
 
 def check_counts(targets: Array) -> None:
@@ -100,7 +118,4 @@ def check_counts(targets: Array) -> None:
             "Some value(s) of y are negative which is not allowed for Poisson regression."
         )
     if not targets.any(1).all():
-        raise ValueError(
-            "Sum of y is not strictly positive which is necessary for Poisson regression: y is not "
-            "positive in any row, and a Poisson mean must be."
-        )
+        raise ValueError("y is not positive in any row, and a Poisson mean must be.")

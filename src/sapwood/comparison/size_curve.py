@@ -10,19 +10,22 @@ from sklearn.utils import check_random_state
 from .._util import Array, PathLike, each_warning_once
 from ..data.dataset import Dataset, Rows
 from ..data.labels import check_total, read_weights
+from ..estimators.base import settings_of
+from ..estimators.base_tree import BatchTree
 from ..models.tree import Tree
-from ._chart import check_chart, draw_curve
-from ._compare import name_pruners
-from ._folds import read_folds
-from ._links import Links, typical_alphas
-from ._rows import read_validation, validation_errors
+from ..prune._folds import read_folds
+from ..prune._links import Links, typical_alphas
+from ..prune._rows import read_validation, validation_errors
+from ..training.rows import training_rows
+from .chart import check_chart, draw_curve
+from .pruners import name_pruners, seeded, shared_training
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 def size_curve(
-    estimator: Any,
+    estimator: BatchTree,
     X: Any,
     y: Any = None,
     *,
@@ -58,12 +61,12 @@ def size_curve(
     """
     import pandas as pd
 
-    if isinstance(estimator, type) or not hasattr(estimator, "_training"):
+    if not isinstance(estimator, BatchTree):
         raise ValueError(f"size_curve takes an estimator of one tree, not {estimator!r}.")
     if chart is not None:
         check_chart(chart)
-    random, estimator = check_random_state(random_state), clone(estimator)
-    dataset = estimator._dataset(X, y, sample_weight)
+    random, settings = check_random_state(random_state), settings_of(clone(estimator))
+    dataset = training_rows(settings, X, y, sample_weight)
     if dataset._later:
         raise ValueError("size_curve takes one output, and y has several.")
     schema, contestants = dataset.schema, name_pruners(pruners)
@@ -74,18 +77,17 @@ def size_curve(
         given = given._replace(weights=read_weights(sample_weight_val, len(given.labels)))
         check_total(given.weights)
     folds = [] if given else read_folds(cv, dataset, random)
-    if estimator.random_state is None:
-        estimator.random_state = random.randint(2**31)
+    settings = seeded(settings, random)
 
     def grow(rows: Dataset) -> dict[str, Tree]:
-        training = estimator._training(estimator._weigh_classes(rows._as_counts()), shared=True)
+        training = shared_training(rows, settings)
         return {name: training.fit(pruner).tree for name, pruner in contestants.items()}
 
     def trials() -> Iterator[tuple[dict[str, Tree], Array, Rows]]:
         if given:
             yield trees, links.alphas, given
         for train, test in folds:
-            seen, unseen = dataset._split(train, test, estimator.n_jobs)
+            seen, unseen = dataset._split(train, test, settings.n_jobs)
             yield grow(seen), typical_alphas(links.alphas), unseen
 
     with each_warning_once():

@@ -1,5 +1,6 @@
 """Cross-validates the pruners side by side."""
 
+import dataclasses
 import time
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -9,18 +10,25 @@ from sklearn.base import clone, is_classifier
 from sklearn.utils import check_random_state
 
 from .._util import PathLike, each_warning_once
-from ._base import Pruner
-from ._chart import check_chart, draw_chart
-from ._folds import read_folds
-from ._names import PRUNERS, find_pruner
-from ._rep import REP
+from ..data.dataset import Dataset
+from ..estimators.base import settings_of
+from ..estimators.base_tree import BatchTree
+from ..prune._base import Pruner
+from ..prune._folds import read_folds
+from ..prune._names import PRUNERS, find_pruner
+from ..prune._rep import REP
+from ..training.class_weights import weigh_classes
+from ..training.rows import training_rows
+from ..training.settings import GrowthSettings
+from ..training.tree import TreeTraining
+from .chart import check_chart, draw_chart
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 def compare_pruners(
-    estimator: Any,
+    estimator: BatchTree,
     X: Any,
     y: Any = None,
     cv: Any = 10,
@@ -59,9 +67,7 @@ def compare_pruners(
     """
     import pandas as pd
 
-    if isinstance(estimator, type) or not (
-        hasattr(estimator, "_training") and is_classifier(estimator)
-    ):
+    if not isinstance(estimator, BatchTree) or not is_classifier(estimator):
         raise ValueError(
             f"compare_pruners takes a C45Classifier, ID3Classifier or DecisionTreeClassifier, "
             f"not {estimator!r}."
@@ -69,23 +75,22 @@ def compare_pruners(
     contestants = name_pruners(pruners)
     if chart is not None:
         check_chart(chart)
-    random, estimator = check_random_state(random_state), clone(estimator)
-    dataset = estimator._dataset(X, y, sample_weight)
+    random, settings = check_random_state(random_state), settings_of(clone(estimator))
+    dataset = training_rows(settings, X, y, sample_weight)
     if dataset._later:
         raise ValueError("compare_pruners takes one output, and y has several.")
     folds = read_folds(cv, dataset, random)
-    if estimator.random_state is None:
-        estimator.random_state = random.randint(2**31)
+    settings = seeded(settings, random)
     scores = np.empty((len(folds), len(contestants), 4))
     with each_warning_once():
         for fold, (train, test) in enumerate(folds):
-            seen, unseen = dataset._split(train, test, estimator.n_jobs)
-            training = estimator._training(estimator._weigh_classes(seen._as_counts()), shared=True)
+            seen, unseen = dataset._split(train, test, settings.n_jobs)
+            training = shared_training(seen, settings)
             for place, pruner in enumerate(contestants.values()):
                 start = time.perf_counter() + training.seconds_saved
                 tree = training.fit(pruner).tree
                 seconds = time.perf_counter() + training.seconds_saved - start
-                predicted = tree._classify(unseen.coded_by(tree.schema).matrix, estimator.n_jobs)
+                predicted = tree._classify(unseen.coded_by(tree.schema).matrix, settings.n_jobs)
                 right = unseen.weights[predicted == unseen.labels].sum()
                 scores[fold, place] = tree.n_leaves, tree.depth, right, seconds
     leaves, depth, _, seconds = scores.mean(0).T
@@ -101,6 +106,17 @@ def compare_pruners(
     if chart is not None:
         draw_chart(table, chart)
     return table
+
+
+def seeded(settings: GrowthSettings, random: np.random.RandomState) -> GrowthSettings:
+    if settings.random_state is not None:
+        return settings
+    return dataclasses.replace(settings, random_state=random.randint(2**31))
+
+
+def shared_training(dataset: Dataset, settings: GrowthSettings) -> TreeTraining:
+    """Some of the pruners read weights as counts, and all must prune the same trees."""
+    return TreeTraining(weigh_classes(dataset._as_counts(), settings), settings, shared=True)
 
 
 def name_pruners(given: Any) -> dict[str, Pruner | None]:

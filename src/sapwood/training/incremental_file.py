@@ -10,8 +10,8 @@ from ..data.inference import forced_columns
 from ..data.schema import Schema
 from ..models.compact import narrow
 from ..models.storage.archive import Contents, are_distinct_values
-from .parameters import describe
-from .stream import Rules, Stream
+from .incremental import Stream, StreamRules
+from .saved_parameters import describe
 
 
 def with_stream(contents: Contents, stream: Stream, parameters: dict[str, Any]) -> Contents:
@@ -36,7 +36,7 @@ def with_stream(contents: Contents, stream: Stream, parameters: dict[str, Any]) 
     )
 
 
-def read_stream(contents: Contents, rules: Rules) -> Stream:
+def read_stream(contents: Contents, rules: StreamRules) -> Stream:
     learner = contents.settings["learner"]
     schema = _with_values(contents.schema, dict(learner).get("identifiers", []))
     (labels,), (categories,) = contents.parts("row_labels"), contents.parts("row_categories")

@@ -16,13 +16,17 @@ from ..prune._ebp import EBP
 from ..prune._names import find_pruner
 from ..prune._rep import REP
 from ..prune._rows import read_training
+from ..training.class_weights import weigh_classes
+from ..training.grower import make_scheduler
+from ..training.settings import GrowthSettings
+from ..training.tree import TreeTraining, weigh_for_tree
 
 # C4.5 drops shares under a millionth, so its counts can fall a little short.
 _COUNT_TOLERANCE = 1e-4
 _CHECKED_LEVELS = 20
 
 
-class Arrival(NamedTuple):
+class ArrivingRows(NamedTuple):
     dataset: Dataset  # that the tree was grown on, weighted as it was then
     scores: NodeScores  # at the node
     stored: int  # the node's index among the stored ones
@@ -30,15 +34,17 @@ class Arrival(NamedTuple):
     is_raised: bool  # whether subtree raising moved its test
 
 
-def draws_at_random(learner: Any) -> bool:
+def draws_at_random(settings: GrowthSettings) -> bool:
     """Whether growth saw only some of a node's features, cuts or rows."""
     return not (
-        learner.max_features is None and learner.window is None and learner.splitter == "best"
+        settings.max_features is None and settings.window is None and settings.splitter == "best"
     )
 
 
-def replay(learner: Any, tree: Tree, X: Any, y: Any, sample_weight: Any, node: int) -> Arrival:
-    """`learner` has the settings that grew `tree`, and `node` is an index into its `nodes`."""
+def rows_at_node(
+    settings: GrowthSettings, tree: Tree, X: Any, y: Any, sample_weight: Any, node: int
+) -> ArrivingRows:
+    """`settings` are those that grew `tree`, and `node` is an index into its `nodes`."""
     numbers = tree._numbering[0]
     if check_integer("node", node, 0) >= tree.n_nodes:
         raise ValueError(f"There is no node {node}: the last is {tree.n_nodes - 1}.")
@@ -47,15 +53,15 @@ def replay(learner: Any, tree: Tree, X: Any, y: Any, sample_weight: Any, node: i
         raise ValueError(f"Node {node} is an empty branch: no training row reaches it.")
     steps = _steps_to(tree, index)
     dataset, changes = _find_rows(
-        learner, tree, read_training(tree.schema, X, y, sample_weight), index
+        settings, tree, read_training(tree.schema, X, y, sample_weight), index
     )
-    looks_for_raising = _may_be_raised(learner, tree) and not draws_at_random(learner)
-    scores, is_raised = _root_scores(learner, dataset, changes), False
+    looks_for_raising = _may_be_raised(settings, tree) and not draws_at_random(settings)
+    scores, is_raised = _root_scores(settings, dataset, changes), False
     for test in _descend(tree, scores, steps):
         if looks_for_raising and not is_raised and not _mismatch(tree, test, scores, dataset):
             is_raised = not is_choice(tree, test, scores)
     is_test = tree._flat.nodes["kind"][index] != KIND_LEAF
-    return Arrival(dataset, scores, index, steps, bool(is_raised and is_test))
+    return ArrivingRows(dataset, scores, index, steps, bool(is_raised and is_test))
 
 
 def _steps_to(tree: Tree, index: int) -> list[tuple[int, int]]:
@@ -75,7 +81,7 @@ def _descend(tree: Tree, scores: NodeScores, steps: list[tuple[int, int]]) -> It
 
 
 def _find_rows(
-    learner: Any, tree: Tree, given: Dataset, index: int
+    settings: GrowthSettings, tree: Tree, given: Dataset, index: int
 ) -> tuple[Dataset, dict[str, Any]]:
     """The one of `_ways_grown` that has the counts of a stored node, and of its heaviest way down.
 
@@ -87,17 +93,15 @@ def _find_rows(
             first = int(nodes["child"][end])
             end = first + int(tree._weights[first : first + nodes["n_children"][end]].argmax())
     problems = []
-    for dataset, changes in _ways_grown(learner, given):
-        scores = _root_scores(learner, dataset, changes)
+    for dataset, changes in _ways_grown(settings, given):
+        scores = _root_scores(settings, dataset, changes)
         below = (own for own in _descend(tree, scores, _steps_to(tree, end)) if own >= index)
         found = filter(None, (_mismatch(tree, own, scores, dataset) for own in below))
         if (problem := next(found, None)) is None:
             return dataset, changes
         problems.append(problem)
     advice = phrase("training rows", "Give the training rows, with any weights that they had.")
-    if tree._growth is None:
-        advice += phrase("no settings", "")
-    if isinstance(find_pruner(learner.pruner), REP) and learner.random_state is None:
+    if isinstance(find_pruner(settings.pruner), REP) and settings.random_state is None:
         advice += " To find the rows that REP did not hold out, the fit needs a random_state."
     raise ValueError(f"These are not the rows that the tree was grown on: {problems[0]}. {advice}")
 
@@ -118,38 +122,39 @@ def is_choice(tree: Tree, index: int, scores: NodeScores) -> bool:
     return bool(test["kind"] == KIND_MULTIWAY or test["members"] == members.tolist())
 
 
-def _may_be_raised(learner: Any, tree: Tree) -> bool:
+def _may_be_raised(settings: GrowthSettings, tree: Tree) -> bool:
     if tree._growth is not None:
         return bool(tree._growth.get("raised"))
-    pruner = find_pruner(learner.pruner)
+    pruner = find_pruner(settings.pruner)
     return isinstance(pruner, EBP) and pruner.subtree_raising
 
 
-def _ways_grown(learner: Any, given: Dataset) -> Iterator[tuple[Dataset, dict[str, Any]]]:
+def _ways_grown(
+    settings: GrowthSettings, given: Dataset
+) -> Iterator[tuple[Dataset, dict[str, Any]]]:
     """The rows that the tree's counts may come from, each with any change to the settings."""
-    pruner = find_pruner(learner.pruner)
-    dataset = learner._weigh_classes(learner._scaled(given, pruner, None))
+    pruner = find_pruner(settings.pruner)
+    dataset = weigh_for_tree(given, settings)
     yield dataset, {}
     # 0.1.0 scaled only weights that add up to 1, and a later pruning scales any light ones.
-    unscaled = learner._weigh_classes(given)
+    unscaled = weigh_classes(given, settings)
     for other in (unscaled, unscaled._as_counts()):
         if not np.array_equal(other._weights, dataset._weights):
             yield other, {}
-    if learner.min_row_share:  # a tree that was counted anew shares every missing value
+    if settings.min_row_share:  # a tree that was counted anew shares every missing value
         yield dataset, {"min_row_share": 0.0}
-    kept = None if pruner is None else pruner._rows_grown_on(learner._training(dataset))
+    kept = None if pruner is None else pruner._rows_grown_on(TreeTraining(dataset, settings))
     if kept is not None and len(kept):
         yield dataset._subset(kept, None), {}
 
 
-def _root_scores(learner: Any, dataset: Dataset, changes: dict[str, Any]) -> NodeScores:
-    every_test = {
+def _root_scores(settings: GrowthSettings, dataset: Dataset, changes: dict[str, Any]) -> NodeScores:
+    every_test: dict[str, Any] = {
         "strategy": STRATEGIES["sort"],
         "max_features": len(dataset.schema.kinds),
         **dict.fromkeys(("shuffle", "random", "explores"), False),
     }
-    scores: NodeScores = learner._scheduler(dataset, 1, 0, 0, **every_test, **changes).scores()
-    return scores
+    return make_scheduler(dataset, settings, seed=0, **every_test, **changes).scores()
 
 
 def _mismatch(tree: Tree, index: int, scores: NodeScores, dataset: Dataset) -> str | None:

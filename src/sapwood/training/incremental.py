@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import functools
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
@@ -10,15 +11,19 @@ import numpy as np
 from .._core.id5r.snapshot import snapshot
 from .._core.id5r.update import Incremental, NotHeld
 from .._util import Array
-from ..data.dataset import Rows
-from ..data.identifiers import FEWEST_VALUES, is_identifier
+from ..data.dataset import Dataset, Rows
+from ..data.identifiers import FEWEST_VALUES, is_identifier, note_identifiers
 from ..data.labels import read_labels
 from ..data.schema import Schema
 from ..data.vocabulary import Batch, Vocabulary
 from ..models.tree import Tree
+from ..prune._base import Grown
+from .saved_parameters import growth_record
+from .settings import GrowthSettings
+from .tree import TreeTraining
 
 
-class Rules(NamedTuple):
+class StreamRules(NamedTuple):
     """The learner's parameters that shape its tree."""
 
     split_missing: bool
@@ -28,7 +33,7 @@ class Rules(NamedTuple):
 class Stream:
     """For one thread at a time."""
 
-    def __init__(self, rows: Rows, forced: Collection[int], rules: Rules) -> None:
+    def __init__(self, rows: Rows, forced: Collection[int], rules: StreamRules) -> None:
         schema = rows.schema
         self.core, self._words = Incremental(len(schema.kinds)), Vocabulary(schema, forced)
         self.kept: dict[object, Any] = {}  # what was worked out from the rows as they are now
@@ -73,7 +78,7 @@ class Stream:
             raise
         self._unswept = lost_value
 
-    def follow(self, rules: Rules) -> None:
+    def follow(self, rules: StreamRules) -> None:
         if rules != self._rules:
             self._rules, self.core.split_missing, self.kept = rules, rules.split_missing, {}
 
@@ -86,6 +91,12 @@ class Stream:
             self.kept["identifiers"] = found
         identifiers: frozenset[int] = self.kept["identifiers"]
         return identifiers
+
+    def note_identifiers(self) -> None:
+        """Once for each, when it first shows."""
+        if new := self.identifiers() - self.noted:
+            note_identifiers([self.words.names[j] for j in sorted(new)])
+            self.noted |= new
 
     def declare(self, classes: Any) -> None:
         self._unswept = True
@@ -175,6 +186,29 @@ class Stream:
                 known = ~np.isnan(column)
                 column[known] = ranks[column[known].astype(np.intp)]
         return rows
+
+
+class StreamTraining:
+    """A pruner's view of a stream. Trees on part of the rows come from the batch grower."""
+
+    validation: Rows | None = None
+
+    def __init__(self, stream: Stream, settings: GrowthSettings) -> None:
+        self._stream, self._settings = stream, settings
+
+    @functools.cached_property
+    def dataset(self) -> Dataset:
+        rows = Dataset._of(self._stream.rows(self._settings.unknown))
+        return rows._emptied(sorted(self._stream.identifiers()))
+
+    def grow(self, rows: Array | None = None) -> Grown:
+        if rows is not None:
+            return TreeTraining(self.dataset, self._settings).grow(rows)
+        tree = self._stream.tree(self._settings.unknown)
+        return Grown(tree._with_growth(growth_record(self._settings)), {})
+
+    def random(self) -> np.random.RandomState:
+        return TreeTraining(self.dataset, self._settings).random()
 
 
 def _not_held(batch: Batch, index: int) -> str:

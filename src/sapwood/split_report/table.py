@@ -15,8 +15,9 @@ from ..models.multi_output import MultiOutput
 from ..models.phrases import show, show_threshold
 from ..models.tree import Tree
 from ..models.wording.paths import path_through
-from .replay import Arrival, draws_at_random, is_choice, replay
-from .settings import row_count
+from ..training.grower import row_count
+from ..training.settings import GrowthSettings
+from .node_rows import ArrivingRows, draws_at_random, is_choice, rows_at_node
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,7 +40,7 @@ _MOST_VALUES = 8
 
 
 def split_report(
-    learner: Any,
+    settings: GrowthSettings,
     tree: Tree | MultiOutput,
     X: Any,
     y: Any,
@@ -53,20 +54,22 @@ def split_report(
     if isinstance(tree, MultiOutput):
         raise ValueError("split_report explains the splits of one output, and this tree has more.")
     j = None if feature is None else _find_numeric(tree, feature)
-    contest = _Contest(learner, tree, replay(learner, tree, X, y, sample_weight, node))
+    candidates = NodeCandidates(
+        settings, tree, rows_at_node(settings, tree, X, y, sample_weight, node)
+    )
     if j is None:
         index = pd.Index(tree.schema.feature_names, name="feature")
-        report = pd.DataFrame(list(map(contest.feature_row, range(len(index)))), index, _COLUMNS)
+        report = pd.DataFrame(list(map(candidates.feature_row, range(len(index)))), index, _COLUMNS)
     else:
-        report = pd.DataFrame(contest.cut_rows(j), columns=_COLUMNS).rename_axis("cut")
+        report = pd.DataFrame(candidates.cut_rows(j), columns=_COLUMNS).rename_axis("cut")
     types = dict.fromkeys([*_COLUMNS[:4], "penalty"], float) | {"chosen": bool, "raised": bool}
     report = report.astype(types)
     report.attrs = {
         "node": int(node),
-        "path": path_through(tree, contest.arrival.steps),
-        "weight": contest.weight,
-        "ranked_by": contest.measure,
-        "average_gain": contest.average if contest.needs_average else None,
+        "path": path_through(tree, candidates.arriving.steps),
+        "weight": candidates.weight,
+        "ranked_by": candidates.measure,
+        "average_gain": candidates.average if candidates.needs_average else None,
     }
     return report
 
@@ -82,20 +85,21 @@ def _find_numeric(tree: Tree, feature: str | int) -> int:
     return names.index(feature)
 
 
-class _Contest:
+class NodeCandidates:
     """The features at one node. The `winner` is the one that growth would choose there, or -1."""
 
-    def __init__(self, learner: Any, tree: Tree, arrival: Arrival) -> None:
-        self.learner, self.tree, self.arrival, self.scores = learner, tree, arrival, arrival.scores
-        self.node = tree._flat.nodes[arrival.stored]
+    def __init__(self, settings: GrowthSettings, tree: Tree, arriving: ArrivingRows) -> None:
+        self.settings, self.tree = settings, tree
+        self.arriving, self.scores = arriving, arriving.scores
+        self.node = tree._flat.nodes[arriving.stored]
         self.tested = -1 if self.node["kind"] == KIND_LEAF else int(self.node["feature"])
         self.weight = float(self.scores.rows()[1].sum())
         self.winner, self.average, self.margin = self.scores.choose()
         self.best = self.scores.best_test(self.winner) if self.winner >= 0 else None
-        self.is_usual = is_choice(tree, arrival.stored, self.scores)
-        self.has_costs = learner.feature_costs is not None
-        self.measure = "gain ratio" if learner.criterion == "gain_ratio" else "gain"
-        self.needs_average = not self.has_costs and (learner._c45 or self.measure != "gain")
+        self.is_usual = is_choice(tree, arriving.stored, self.scores)
+        self.has_costs = settings.feature_costs is not None
+        self.measure = "gain ratio" if settings.criterion == "gain_ratio" else "gain"
+        self.needs_average = not self.has_costs and (settings.is_c45 or self.measure != "gain")
         if self.has_costs:
             self.measure = "gain for its cost"
         self.wording = dataclasses.replace(tree._wording, most=_MOST_VALUES)
@@ -122,7 +126,7 @@ class _Contest:
         for cut, test in sorted(cuts.items()):
             chosen, reason = cut == own, ""
             if cut not in allowed:
-                held_by = "c45" if self.learner._c45 else "minimum"
+                held_by = "c45" if self.settings.is_c45 else "minimum"
                 reason = self._why_barred("monotonic" if cut in monotonic else held_by)
             elif best is not None and cut == best["cut"]:
                 reason = "the best cut of this feature"
@@ -148,7 +152,7 @@ class _Contest:
 
     def _charged(self, test: Test, n_cuts: int) -> Test:
         """One of `all_cuts`, less C4.5's penalty for the choice among `n_cuts`."""
-        if not self.learner._c45 or "n_cuts" in test:
+        if not self.settings.is_c45 or "n_cuts" in test:
             return test
         charged = test | {"n_cuts": n_cuts}
         return charged | {"gain": test["gain"] - self._penalty(charged)}
@@ -164,7 +168,7 @@ class _Contest:
         return float(-(shares * np.log2(shares)).sum()) + 0.0
 
     def _row(self, j: int, test: Test | None, reason: str, chosen: bool = False) -> dict[str, Any]:
-        row = {"chosen": chosen, "raised": chosen and self.arrival.is_raised, "reason": reason}
+        row = {"chosen": chosen, "raised": chosen and self.arriving.is_raised, "reason": reason}
         if test is None:
             return row | {"gain": 0.0, "split_info": 0.0, "penalty": 0.0, "test": ""}
         split_info = self._split_info(test)
@@ -195,7 +199,7 @@ class _Contest:
             return None, "is an identifier, or has no values"
         for n_lifted, limit in enumerate(LIMITS, 1):
             is_numeric = self.tree.schema.kinds[j] != "nominal"
-            is_charged = self.learner._c45 and is_numeric and limit == "minimum"
+            is_charged = self.settings.is_c45 and is_numeric and limit == "minimum"
             if is_charged and (cuts := self.scores.all_cuts(j)):
                 n_cuts = self._count_cuts(j)
                 best = self._charged(max(cuts, key=lambda test: test["gain"]), n_cuts)
@@ -205,12 +209,12 @@ class _Contest:
         return None, "the node is pure" if self._is_pure() else "does not divide these rows"
 
     def _why_barred(self, limit: str) -> str:
-        if limit == "c45" and self.learner.min_gap:
-            return f"{_TOO_SMALL}, or part values within {self.learner.min_gap:g}"
+        if limit == "c45" and self.settings.min_gap:
+            return f"{_TOO_SMALL}, or part values within {self.settings.min_gap:g}"
         return _HELD_BACK[limit]
 
     def _is_pure(self) -> bool:
-        counts = self.tree._stats.counts(np.array([self.arrival.stored]))[0]
+        counts = self.tree._stats.counts(np.array([self.arriving.stored]))[0]
         return bool(counts[2] == 0 if self.tree.schema._regression else (counts > 0).sum() == 1)
 
     def _own_test(self) -> Test | None:
@@ -233,29 +237,29 @@ class _Contest:
         return f"the highest {self.measure}{among}"
 
     def _why_unusual(self) -> str:
-        if self.arrival.is_raised:
+        if self.arriving.is_raised:
             return _RAISED
-        if draws_at_random(self.learner):
+        if draws_at_random(self.settings):
             return "the best of the features, cuts or rows that were drawn at random"
         return "the tree's test, though these rows and settings would give another"
 
     def _why_not_taken(self) -> str:
-        learner, rows = self.learner, self.scores.rows()[0]
+        settings, rows = self.settings, self.scores.rows()[0]
         if self.tested >= 0:
-            if self.arrival.is_raised:
+            if self.arriving.is_raised:
                 return "subtree raising moved another test here"
-            return "it was not drawn" if draws_at_random(learner) else "the tree has another test"
-        if len(self.arrival.steps) == learner.max_depth:
-            return f"growth stops at {option('max_depth', learner.max_depth)}"
-        least = row_count("min_samples_split", learner.min_samples_split, 2, self.tree._n_rows)
+            return "it was not drawn" if draws_at_random(settings) else "the tree has another test"
+        if len(self.arriving.steps) == settings.max_depth:
+            return f"growth stops at {option('max_depth', settings.max_depth)}"
+        least = row_count(settings.min_samples_split, 2, self.tree._n_rows)
         if len(rows) < least:
             return "the node has fewer rows than min_samples_split"
         share = self.weight / self.tree._weights[0]
-        if self.best is not None and self.best["gain"] * share < learner.min_impurity_decrease:
+        if self.best is not None and self.best["gain"] * share < settings.min_impurity_decrease:
             return "it gains less than min_impurity_decrease"
-        if learner.max_leaf_nodes is not None:
+        if settings.max_leaf_nodes is not None:
             return f"the node was pruned, or growth had reached {option('max_leaf_nodes')}"
-        return "the node was pruned" + (", or its split saved no errors" if learner._c45 else "")
+        return "the node was pruned" + (", or its split saved no errors" if settings.is_c45 else "")
 
     def _why_lost(self, j: int, test: Test) -> str:
         if self.needs_average and test["gain"] < self.average - self.margin:

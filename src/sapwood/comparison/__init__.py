@@ -1,0 +1,1 @@
+"""Cross-validates the prunings of an estimator. `sapwood.prune` has the public names."""

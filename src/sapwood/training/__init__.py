@@ -1,0 +1,1 @@
+"""Plain functions that grow trees, forests and rules from a `Dataset` and its settings."""

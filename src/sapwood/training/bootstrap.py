@@ -1,0 +1,89 @@
+"""The rows that a forest's trees draw: how many, and what is needed to draw them again."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from .._core.grow.sampler import Sampler
+from .._core.util.parallel import Stop
+from .._util import Array
+from ..data.dataset import Dataset
+from ..data.inference import MOST_ROWS
+from .settings import Bagging, is_fraction
+
+OTHER_ROWS = -1  # marks a tree that was grown on another table, before a warm start
+
+
+class Draw(NamedTuple):
+    """What repeats a tree's bootstrap sample. With no draws, it had none or it is not known."""
+
+    seed: int = 0
+    n_draws: int = 0  # or OTHER_ROWS
+    number: int = 0
+
+
+class Sampling(NamedTuple):
+    """What a forest's trees drew their rows from."""
+
+    n_rows: int  # that have weight
+    weights: Array | None  # theirs, unless all are alike
+    places: Array | None  # theirs among the given rows, unless all have weight
+    checksum: int  # of their labels
+    fingerprint: int | None = None  # of their features; 0.1.0 took none
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> Self:
+        weights = dataset._weights
+        uneven = weights if weights.min() < weights.max() else None
+        checksum = zlib.crc32(np.ascontiguousarray(dataset._labels).data)
+        return cls(len(weights), uneven, dataset._rows, checksum, dataset._columns.checksum())
+
+    def is_like(self, other: "Sampling") -> bool:
+        if self is other:
+            return True
+        if self.fingerprint is None or other.fingerprint is None:
+            other = other._replace(fingerprint=self.fingerprint)
+        pairs: Iterator[tuple[Any, Any]] = zip(self, other, strict=True)
+        return all(np.array_equal(mine, theirs) for mine, theirs in pairs)
+
+    def count_draws(self, draws: Sequence[Draw]) -> Iterator[Array]:
+        """For each tree, how often it drew each row. One that drew no sample has them all."""
+        weights = np.ones(self.n_rows) if self.weights is None else self.weights
+        ways = {(draw.seed, draw.n_draws) for draw in draws if draw.n_draws > 0}
+        samplers = {(seed, n): Sampler(weights, seed, n, Stop()) for seed, n in ways}
+        for seed, n_draws, number in draws:
+            sampler = samplers.get((seed, n_draws))
+            yield np.ones(self.n_rows) if sampler is None else sampler.count_draws(number)
+
+    def samples(self, draws: Sequence[Draw]) -> list[Array]:
+        """For each tree, the rows that it drew, sorted, and numbered among the given ones."""
+        rows = np.arange(self.n_rows) if self.places is None else self.places
+        counts = self.count_draws(draws)
+        return [np.repeat(rows.astype(np.int32), drawn.astype(np.intp)) for drawn in counts]
+
+    def in_bag(self, draws: Sequence[Draw]) -> Array:
+        """A row of bits for each tree, set for the rows that it drew."""
+        if not all(draw.n_draws for draw in draws):
+            raise ValueError(
+                "Some of the trees drew no sample, or were put in estimators_ from elsewhere, so "
+                "they have no out-of-bag rows."
+            )
+        counts = self.count_draws(draws)
+        return np.array([np.packbits(drawn > 0, bitorder="little") for drawn in counts])
+
+
+def sample_size(bagging: Bagging, n_rows: int, weight: float) -> int:
+    """How many rows each tree draws; 0 if it takes them all as they are."""
+    if not bagging.bootstrap:
+        return 0
+    if bagging.max_samples is None:
+        return n_rows
+    if is_fraction(bagging.max_samples):
+        n_draws = max(int(min(float(bagging.max_samples) * weight, 1e18)), 1)
+    else:
+        n_draws = int(bagging.max_samples)
+    if n_draws > MOST_ROWS:
+        raise ValueError(f"max_samples asks for {n_draws:,} rows; the most is {MOST_ROWS:,}.")
+    return n_draws
