@@ -404,3 +404,17 @@ def test_a_sound_file_that_is_too_large(tmp_path, form):
             print(error)
     """
     assert run(script, ARROW_DEFAULT_MEMORY_POOL="system").endswith("too large for memory.")
+
+
+@pytest.mark.parametrize("other", ["RENT", "rent.", "\uff52\uff45\uff4e\uff54"])
+def test_a_value_that_is_written_in_two_ways(read, other):
+    with pytest.warns(DataWarning, match=f"'home' has both 'rent' and '{other}'"):
+        table = read(f"home,y\nrent,1\nown,2\n{other},3\n".encode())
+    assert table.home.tolist() == ["rent", "own", other]
+
+
+@pytest.mark.parametrize("markers", [[-999], "-999", ["-999"]])
+def test_markers_mean_the_same_to_the_search_for_a_header(read, markers):
+    with pytest.warns(DataWarning, match="found no header"):
+        table = read("-999,1.5\na,2.5\nb,3.5\n", missing_values=markers)
+    assert table["column 1"].isna().tolist() == [True, False, False]

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ._part import PART_CELLS, Layout, Part
+from ._part import Layout, Part, rows_in_part
 
 # Commas and spaces both separate tokens. The last choice catches a quote that is left open.
 _TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|%.*|[{}]|[^\s,{}%'"]+|['"]""")
@@ -40,9 +40,9 @@ def _cell(token: str) -> str | None:
 
 
 def _declaration(tokens: list[str]) -> str | list[str]:
-    if tokens[:1] == ["{"] and tokens[-1] == "}":
+    if tokens[0] == "{" and tokens[-1] == "}":
         return [_text(token) for token in tokens[1:-1]]
-    kind = "".join(tokens[:1]).lower()
+    kind = tokens[0].lower()
     if kind not in _KINDS:
         raise ValueError(
             f"declares the type {kind!r}; supported are numeric, string, date and {{a, b}}"
@@ -84,7 +84,8 @@ def _weight(tokens: list[str]) -> float:
     """Takes it off the end of a row."""
     if len(tokens) < 4 or (tokens[-3], tokens[-1]) != ("{", "}"):
         return 1.0
-    text, tokens[-3:] = tokens[-2], []
+    text = tokens[-2]
+    del tokens[-3:]
     if not re.fullmatch(r"\+?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", text) or math.isinf(float(text)):
         raise ValueError(f"has {text!r} for its weight")
     return float(text)
@@ -108,7 +109,9 @@ def _iso(cell: str | None, form: str) -> str | None:
 def _statements(lines: Iterator[str]) -> Iterator[tuple[int, list[str]]]:
     for number, line in enumerate(lines, 1):
         tokens = _TOKEN.findall(line)
-        if tokens := tokens[:-1] if tokens and tokens[-1][0] == "%" else tokens:
+        if tokens and tokens[-1].startswith("%"):
+            tokens.pop()  # a comment
+        if tokens:
             yield number, tokens
 
 
@@ -129,14 +132,16 @@ def read_arff(lines: Iterator[str]) -> Iterator[Part]:
         except ValueError as error:
             raise ValueError(f"line {number} {error}") from None
     layout = Layout(names, dict(zip(names, kinds, strict=True)))
-    while some := list(itertools.islice(statements, PART_CELLS // (len(names) or 1) + 1)):
+    while some := list(itertools.islice(statements, rows_in_part(len(names)))):
         rows, weights = [], []
         for number, tokens in some:
             try:
                 weights.append(_weight(tokens))
-                rows.append((number, row := _row(tokens, kinds)))
-                for j, form in date_formats.items() if len(row) == len(kinds) else ():
-                    row[j] = _iso(row[j], form)
+                row = _row(tokens, kinds)
+                if len(row) == len(kinds):  # else `of_records` refuses it
+                    for j, form in date_formats.items():
+                        row[j] = _iso(row[j], form)
+                rows.append((number, row))
             except ValueError as error:
                 raise ValueError(f"line {number} {error}") from None
         part = Part.of_records(layout, rows)

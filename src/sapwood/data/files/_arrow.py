@@ -15,7 +15,7 @@ import pyarrow.dataset
 import pyarrow.feather
 import pyarrow.parquet
 
-from ._part import PART_CELLS, Layout, Part
+from ._part import Layout, Part, rows_in_part
 from ._vectors import spread, vector_size
 
 _FEWEST_ROWS = 256  # in a part
@@ -88,13 +88,12 @@ def _open(file: Any, form: str) -> tuple[Any, Iterator[Any], list[str]]:
     if form == "parquet":
         source = pyarrow.parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False, **unit)
         schema = source.schema_arrow
-        return schema, source.iter_batches(PART_CELLS // max(len(schema), 1) + 1), []
+        return schema, source.iter_batches(rows_in_part(len(schema))), []
     if form == "feather":
         source, keys = pyarrow.dataset.dataset(pyarrow.feather.read_table(file)), list[str]()
     else:
         source, keys = _open_folder(Path(file), pyarrow.dataset.ParquetFileFormat(**unit))
-    size = PART_CELLS // max(len(source.schema), 1) + 1
-    return source.schema, source.to_batches(batch_size=size), keys
+    return source.schema, source.to_batches(batch_size=rows_in_part(len(source.schema))), keys
 
 
 def _lay_out(schema: Any, first: Any, keys: list[str]) -> Layout:
@@ -107,13 +106,14 @@ def _lay_out(schema: Any, first: Any, keys: list[str]) -> Layout:
     place = {name: j for j, name in enumerate(dict.fromkeys(order))}
     names = sorted(schema.names, key=lambda name: place.get(name, len(place)))
     names = [name for name in names if not name.startswith("__index_level_")]
-    layout = Layout(names, {f.name: _kind(f.type) for f in schema if f.name not in keys})
+    declared: dict[str, Any] = {f.name: _kind(f.type) for f in schema if f.name not in keys}
+    vectors = {}
     for name in names:
         if size := vector_size(first[name]):
-            layout.vectors[name] = [f"{name}[{k}]" for k in range(size)]
-            layout.declared |= dict.fromkeys(layout.vectors[name], "numeric")
-    names = [own for name in names for own in (name, *layout.vectors.get(name, ()))]
-    return Layout(names, layout.declared, unit="row", vectors=layout.vectors)
+            vectors[name] = [f"{name}[{k}]" for k in range(size)]
+            declared |= dict.fromkeys(vectors[name], "numeric")
+    names = [own for name in names for own in (name, *vectors.get(name, ()))]
+    return Layout(names, declared, unit="row", vectors=vectors)
 
 
 def _part(batch: Any, layout: Layout, n_done: int) -> Part:
@@ -139,7 +139,7 @@ def read_arrow(file: Any, form: str) -> Iterator[Part]:
         if (first := next(filter(len, batches), None)) is None:
             return
         layout, n_done = _lay_out(schema, first, keys), 0
-        step = max(PART_CELLS // max(len(layout.names), 1) + 1, _FEWEST_ROWS)  # vectors widen it
+        step = max(rows_in_part(len(layout.names)), _FEWEST_ROWS)  # vectors widen it
         for batch in itertools.chain([first], batches):
             for start in range(0, len(batch), step):
                 yield _part(batch.slice(start, step), layout, n_done + start)

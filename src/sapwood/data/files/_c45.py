@@ -9,7 +9,7 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from ._part import LONGEST_ROW, PART_CELLS, TOO_LONG, Layout, Part
+from ._part import LONGEST_ROW, TOO_LONG, Layout, Part, rows_in_part
 
 _BEFORE_COMMENT = re.compile(r"(?:[^|\\]|\\.?)*+")
 _ESCAPE = re.compile(r"\\(.)")
@@ -91,6 +91,6 @@ def read_c45(names_lines: Iterator[str], data_lines: Iterator[str]) -> Iterator[
         (line, [None if v == "?" else v for v in _values(entry)])
         for line, entry in _entries(data_lines)
     )
-    while some := list(itertools.islice(rows, PART_CELLS // len(whole.names) + 1)):
+    while some := list(itertools.islice(rows, rows_in_part(len(whole.names)))):
         part = Part.of_records(whole, some)
         yield Part(layout, [part.columns[whole.places[name]] for name in declared], part.places)

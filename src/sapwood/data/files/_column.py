@@ -10,17 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..._util import Array, option
-from . import _times
-from ._numbers import (
-    ANY_NUMBER,
-    PATTERNS,
-    as_column,
-    contain,
-    matches,
-    parse_plain,
-    strip_units,
-    units,
-)
+from . import _numbers, _times
+from ._numbers import ANY_NUMBER, PATTERNS, as_column, contain, matches, parse_plain
 from ._part import Part, end_to_end
 
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
@@ -45,14 +36,14 @@ class FileColumn:
         self.name, self.names, self._part, self._markers = names[0], names, part, markers
         self.declared = part.layout.declared.get(self.name)
         cells = end_to_end([part.columns[part.layout.places[name]] for name in names])
-        self.raw = cells = cells.combine_chunks() if names[1:] else cells
+        self.raw = cells.combine_chunks() if len(names) > 1 else cells
         if isinstance(self.declared, str) and self.declared.startswith("of type"):
             raise ValueError(f"column {self.name!r} is {self.declared}; see {option('ignore')}")
         self.is_text = pa.types.is_string(cells.type)
         self._numbered = [float(m) for m in markers if _is_number(m)]
         if not self.is_text and self._numbered and self.declared == "numeric":
-            absent = pc.is_in(cells.cast(pa.float64(), safe=False), pa.array(self._numbered))
-            self.raw = pc.if_else(absent, None, cells)
+            absent = pc.is_in(self.raw.cast(pa.float64(), safe=False), pa.array(self._numbered))
+            self.raw = pc.if_else(absent, None, self.raw)
         self._plain = self._parse_plain()
         self._numbers: dict[str, Any] = {}  # by decimal mark
 
@@ -123,11 +114,8 @@ class FileColumn:
     @functools.cached_property
     def date_order(self) -> str | None:
         """If some date shows it."""
-        if (
-            not self.is_text
-            or self._plain is not None
-            or not matches(self._sample, _times.DATE).all()
-        ):
+        may_be_dates = self.is_text and self._plain is None
+        if not may_be_dates or not matches(self._sample, _times.DATE).all():
             return None
         for order, pattern in (("dmy", _times.DAY_FIRST), ("mdy", _times.MONTH_FIRST)):
             if contain(self.texts, pattern).any():
@@ -150,7 +138,7 @@ class FileColumn:
             return "datetime" if is_date.all() else "duration", None
         for fits, kind in ((is_date, "datetime"), (is_number, "numeric")):
             share, n_strays = counts[fits].sum() / counts.sum(), (~fits).sum()
-            if share >= 0.9 or (share > 0.5 and n_strays <= 2 < fits.sum()):
+            if share >= 0.9 or (share > 0.5 and n_strays <= 2 and fits.sum() > 2):
                 return "nominal" if self._are_codes(~fits, counts) else kind, ~fits
         return "nominal", None
 
@@ -210,12 +198,11 @@ class FileColumn:
             texts = pc.if_else(matches(texts, "(?i:[-+]?nan)"), "nan", texts)
             is_nan = matches(texts, "nan")
             if (faulty := ~(matches(texts, PATTERNS[mark]) | is_nan)).any():
-                self.refuse(
-                    faulty & ~matches(texts, ANY_NUMBER), "is not a number", "missing_values"
-                )
+                is_word = faulty & ~matches(texts, ANY_NUMBER)
+                self.refuse(is_word, "is not a number", "missing_values")
                 self.refuse(faulty, f"is not a number with the decimal mark {mark!r}", "decimal")
             self._check_units()
-            bare = pc.if_else(is_nan, None, strip_units(texts, mark))
+            bare = pc.if_else(is_nan, None, _numbers.strip_units(texts, mark))
             numbers = parse_plain(bare.take(pa.array(indices, mask=indices < 0)))
         if self._numbered and self.is_text and numbers.dtype.kind == "f":  # -999.0 for -999
             return np.where(np.isin(numbers, self._numbered), np.nan, numbers)
@@ -224,7 +211,7 @@ class FileColumn:
     def _check_units(self) -> None:
         if not contain(self.texts, r"[^-+\d.,eE ]").any():
             return
-        found = np.array(units(self.texts))
+        found = np.array(_numbers.units(self.texts))
         first = next((unit for unit in found if unit), "")
         is_bare = (found == "") & ((first != "%") | matches(self.texts, "(?i:[0.,]+|nan)"))
         self.refuse((found != first) & ~is_bare, f"is not in {first}, as others are", "nominal")
@@ -236,14 +223,9 @@ class FileColumn:
         self.refuse(~matches(self.texts, _times.DATE), "is not a date such as 2024-01-31")
         if not matches(self.texts, _times.ISO_DATE).all():
             if not given and _times.may_start_with_year(texts):
-                advice = f"Give {option('date_order', 'dmy')} or {option('date_order', 'ymd')}"
-                self.refuse(
-                    np.ones(len(texts), bool), f"could have its day or its year first. {advice}"
-                )
+                self._ask_order(np.ones(len(texts), bool), "year", "ymd")
             if not given and not found:
-                advice = f"Give {option('date_order', 'dmy')} or {option('date_order', 'mdy')}"
-                is_ambiguous = np.array(list(map(_times.is_ambiguous, texts)), bool)
-                self.refuse(is_ambiguous, f"could have its day or its month first. {advice}")
+                self._ask_order(_times.are_ambiguous(texts), "month", "mdy")
             written, texts = texts, [_times.iso(text, given, found) for text in texts]
             if _times.straddles_centuries(written, texts):
                 is_early = np.array(texts) == min(texts)
@@ -252,6 +234,10 @@ class FileColumn:
         order = f" in the order {given or found}" if given or found else ""
         self.refuse(moments.isna(), f"is not a date{order}", "date_order", "nominal")
         return moments.array.take(self._distinct[0], allow_fill=True)
+
+    def _ask_order(self, is_unclear: Array, rival: str, order: str) -> None:
+        advice = f"Give {option('date_order', 'dmy')} or {option('date_order', order)}"
+        self.refuse(is_unclear, f"could have its day or its {rival} first. {advice}")
 
     def durations(self) -> Any:
         if self.declared == "duration":
@@ -302,11 +288,10 @@ class FileColumn:
 
     def place_of(self, faulty: Array) -> str:
         """The first cell that has one of these distinct texts, for a message."""
-        (indices, texts), part = self._distinct, self._part
-        cell = int(self.rows_with(faulty).argmax())
+        part, cell = self._part, int(self.rows_with(faulty).argmax())
         column, row = divmod(cell, len(part.places))
         place = f"{part.layout.unit} {part.places[row]}, column {self.names[column]!r}"
-        return f"{place}: {texts[indices[cell]].as_py()!r}"
+        return f"{place}: {self.cells[cell].as_py()!r}"
 
     def refuse(self, faulty: Array, problem: str, *options: str) -> None:
         """If any of the distinct texts is faulty, name its first row and the options that help."""

@@ -33,11 +33,12 @@ def group_columns(
     for form, pattern in enumerate(_FORMS):
         left = np.flatnonzero(forms < 0)
         forms[left[matches(texts.take(left), pattern)]] = form
-    bits = (1 << forms).reshape(len(keys), -1)
+    has_form = np.zeros((len(keys), _MARKER + 1), bool)
+    np.put_along_axis(has_form, forms.reshape(len(keys), -1), True, axis=1)
+    has_numbers, has_words = has_form[:, : len(_NUMBERS)].any(1), has_form[:, _WORD]
+    stands_alone = has_form[:, _IRREGULAR] | (has_numbers & has_words)
     groups: dict[Hashable, list[str]] = {}
-    for (name, key), own in zip(keys.items(), np.bitwise_or.reduce(bits, 1).tolist(), strict=True):
-        is_mixed = own >> _WORD & 1 and own % (1 << _IRREGULAR)
-        groups.setdefault(name if is_mixed or own >> _IRREGULAR & 1 else (key, own), []).append(
-            name
-        )
+    for j, (name, key) in enumerate(keys.items()):
+        likeness = name if stands_alone[j] else (key, has_form[j].tobytes())
+        groups.setdefault(likeness, []).append(name)
     return list(groups.values())

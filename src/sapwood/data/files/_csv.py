@@ -96,8 +96,9 @@ def _records(
         while True:
             if len(fed) == len(lines):
                 lines.extend(_lines(more()))
-            if (line := lines[len(fed)] if len(fed) < len(lines) else None) is None:
+            if len(fed) == len(lines):
                 return
+            line = lines[len(fed)]
             if '\\"' in line and not _is_well_quoted([line], separator):  # as Spark writes them
                 doubled = re.sub(r'\\(["\\])', lambda m: '""' if m[1] == '"' else m[1], line)
                 line = doubled if _is_well_quoted([doubled], separator) else line
@@ -160,16 +161,18 @@ def _regular(text: str, grid: Grid) -> list[Any] | None:
         return None  # some quote is open at the end of a line
     if any(pc.any(pc.not_equal(column, "")).as_py() for column in columns[grid.width :]):
         return None
-    for texts in ([""] * grid.width, grid.header):
-        alike = True
-        for column, expected in zip(columns, texts, strict=False):
-            alike = pc.and_(alike, pc.equal(pc.utf8_trim(column, " \t\xa0\ufeff"), expected))
-            if not pc.any(alike).as_py():
-                break
-        else:
-            if texts:
-                return None
+    if _has_row(columns, [""] * grid.width) or (grid.header and _has_row(columns, grid.header)):
+        return None
     return list(columns[: grid.width])
+
+
+def _has_row(columns: list[Any], texts: list[str]) -> bool:
+    alike = True
+    for column, expected in zip(columns, texts, strict=False):
+        alike = pc.and_(alike, pc.equal(pc.utf8_trim(column, " \t\xa0\ufeff"), expected))
+        if not pc.any(alike).as_py():
+            return False
+    return True
 
 
 def _stretches(file: IO[str], grid: Grid) -> Iterator[tuple[str, int, Future[list[Any] | None]]]:

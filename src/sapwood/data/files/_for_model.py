@@ -5,7 +5,7 @@ import decimal
 import functools
 import re
 import statistics
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,10 +13,10 @@ import pandas as pd
 
 from ..._util import Array, DataWarning, PathLike, name_some, warn
 from ..cells import Category, family
-from ..matching import tidy
+from ..matching import by_tidy_text, tidy
 from ..schema import Schema
 from ._column import FileColumn
-from ._part import Dialect, Part, folded
+from ._part import Dialect, Part, by_likeness, folded
 from ._reader import Reader
 from ._totals import without_totals
 
@@ -28,8 +28,9 @@ class Batch(NamedTuple):
     kept: dict[str, list[str | None]]  # other columns, as written
 
 
-def _likeness(text: str) -> object:
+def _likeness(text: str) -> Hashable:
     """What a spreadsheet leaves of a value that it saves again: TRUE for true, and 7 for 007."""
+    text = tidy(text)
     text = text.removesuffix(".") or text  # which ends each row of C4.5's files
     try:
         return decimal.Decimal(text.replace(",", ".")) if text[-1:].isdigit() else text.casefold()
@@ -73,7 +74,8 @@ class ModelReader(Reader):
         self._expected_mark = schema.decimal
         self._tested = tested
         self.schema, self._learning, self._warned = schema, learning, set[object]()
-        self._spellings: dict[str, dict[object, str | None]] = {}
+        # By column: its categories by how a cell may write them, and by their `_likeness`.
+        self._spellings: dict[str, tuple[dict[str, str], dict[Hashable, str | None]]] = {}
 
     def batches(self, keep: Sequence[str] = ()) -> Iterator[Batch]:
         with self.blamed():
@@ -101,14 +103,14 @@ class ModelReader(Reader):
         n_features = len(schema.kinds)
         # That a header is lacking is too weak a guess to hang the model's names on the columns.
         may_count = not self.dialect.header or (not has_header and self.dialect.likely_headerless)
-        if schema.named and not may_count:
-            return self._find_by_name(), schema.target and self.match(schema.target)
-        if schema.named and len(names) != n_features and all(map(self.match, schema.feature_names)):
+        has_more = len(names) != n_features and all(map(self.match, schema.feature_names))
+        if schema.named and (has_more or not may_count):
             return self._find_by_name(), schema.target and self.match(schema.target)
         if has_header and names[0] == "column 1" and len(names) > n_features:
             names = names[1:]  # with no name: a margin, or the index that pandas writes
         if len(names) == n_features or (len(names) == n_features + 1 and not schema.named):
-            return dict(enumerate(names[:n_features])), "".join(names[n_features:])
+            target = names[-1] if len(names) > n_features else None
+            return dict(enumerate(names[:n_features])), target
         raise ValueError(
             f"it has {len(names)} columns, and the model needs its {n_features} features, in order"
         )
@@ -146,12 +148,11 @@ class ModelReader(Reader):
         return Batch(X, self._labels(part, target) if target else None, part.weights, kept)
 
     def _labels(self, part: Part, target: str) -> "pd.Series[Any] | None":
-        classes = self.schema.classes.tolist()
+        classes = tuple(self.schema.classes.tolist())
+        trained = "nominal" if classes or self._learning else "numeric"
         try:
-            (column,) = self.columns(part, {target: tuple(classes)})
-            kind = self._kind(
-                column, "nominal" if classes or self._learning else "numeric", classes
-            )
+            (column,) = self.columns(part, {target: classes})
+            kind = self._kind(column, trained, classes)
             self.learn({column: kind})
             return pd.Series(self._convert_like(column, kind, classes))
         except ValueError as error:
@@ -160,34 +161,32 @@ class ModelReader(Reader):
             self._warn_once("labels", f"The labels are not used: {error}.")
             return None
 
-    def _kind(self, column: FileColumn, kind: str, known: Collection[Category] | None) -> str:
+    def _kind(self, column: FileColumn, kind: str, known: Collection[Category]) -> str:
         if kind != "nominal":
             return kind
         if self._learning and not known:
             return column.kind
-        families = {family(type(value)) for value in known or ()}
-        return {"numbers": "numeric", "booleans": "boolean"}.get("".join(families), "nominal")
+        families = {family(type(value)) for value in known}
+        if families == {"numbers"}:
+            return "numeric"
+        return "boolean" if families == {"booleans"} else "nominal"
 
-    def _convert_like(
-        self, column: FileColumn, kind: str, known: Collection[Category] | None
-    ) -> Any:
+    def _convert_like(self, column: FileColumn, kind: str, known: Collection[Category]) -> Any:
         if kind != "nominal":
             return self.convert(column, kind)
-        if (spellings := self._spellings.get(column.name)) is None:
-            spellings = self._spellings[column.name] = {}
-            for text in map(str, known or ()):
-                key = ("like", _likeness(tidy(text)))
-                spellings[key] = None if key in spellings else text
-                spellings[text] = text
-                spellings.setdefault(tidy(text), text)
+        if column.name not in self._spellings:
+            own = list(map(str, known))
+            written = by_tidy_text(own) | {text: text for text in own}
+            self._spellings[column.name] = written, by_likeness(own, _likeness)
+        spellings, likenesses = self._spellings[column.name]
         texts = column.texts.to_pylist()
         new = [] if self._learning else [text for text in texts if text not in spellings]
-        alike = {text: spellings.get(("like", _likeness(tidy(text)))) for text in new}
+        alike = {text: likenesses.get(_likeness(text)) for text in new}
         # An identifier has no categories, and every value of it is new.
         if known and (unseen := [text for text in new if not alike[text]]):
             never = f"has values that training never saw: {name_some(unseen)}"
             self._warn_once(column.name, f"Column {column.name!r} {never}.")
-        if changed := next(filter(alike.get, new), None):
+        if changed := next((text for text in new if alike[text]), None):
             respelled = f"{changed!r} is read as {alike[changed]!r}"
             self._warn_once((column.name,), f"In column {column.name!r}, {respelled}.")
         return column.spread([spellings.get(text) or alike.get(text) or text for text in texts])

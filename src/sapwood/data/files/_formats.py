@@ -115,7 +115,7 @@ def read_parts(path: PathLike, dialect: Dialect, notes: list[str]) -> Iterator[P
                 notes.append(f"took the text for {source.encoding}; see {option('encoding')}")
             if form == "C4.5":
                 yield from _read_pair(Path(path), text, dialect)
+            elif form == "arff":
+                yield from read_arff(_lines(text))
             else:
-                yield from (
-                    read_csv(text, dialect, notes) if form == "csv" else read_arff(_lines(text))
-                )
+                yield from read_csv(text, dialect, notes)

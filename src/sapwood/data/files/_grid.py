@@ -55,11 +55,9 @@ def find_top(head: Sequence[Record], has_header: bool) -> int:
         is_short = filled_width(row) < width
         full = next((cells for _, cells in filled[place:] if filled_width(cells) >= width), [])
         names_follow = is_short and not any(map(_starts_as_number, full))
-        is_title = (
-            (is_short and len(row) < length)
-            or (has_header and counts[index] == 1 < usual and (is_short or usual > 2))
-            or (has_header and is_short and (2 * counts[index] <= usual or names_follow))
-        )
+        is_lone_cell = counts[index] == 1 and usual > 1 and (is_short or usual > 2)
+        is_sparse = is_short and (2 * counts[index] <= usual or names_follow)
+        is_title = (is_short and len(row) < length) or (has_header and (is_lone_cell or is_sparse))
         if not is_title or place + 1 == len(filled):
             return index
     return 0
@@ -95,16 +93,16 @@ class Grid:
                 title = next(cell.strip() for cell in titles[0] if cell.strip())
                 above = f"all above {unit} {head[top][0]}"
                 notes.append(f"skipped {title!r} and {above}; see {option('header_line')}")
-        self.body, self.header = top + has_header, [cell.strip() for cell in head[top][1]]
+        self.body = top + 1 if has_header else top
+        self.header = [cell.strip() for cell in head[top][1]]
         if not has_header and not any(_n_filled(row) for _, row in head[:top]):
             self.body = 0  # the first rows may have every value missing
         # A row with a separator too many must not make a column of the trailing ones.
         widths = [filled_width(row) for _, row in head[top:] if len(row) <= len(self.header)]
         self.width = min(max(*widths, 0 if has_header else dialect.least_width), len(self.header))
         self.header = self.header[: self.width] if has_header else []
-        names = [
-            name or f"column {j + 1}" for j, name in enumerate(self.header or [""] * self.width)
-        ]
+        written = self.header or [""] * self.width
+        names = [name or f"column {j + 1}" for j, name in enumerate(written)]
         self.layout = Layout(names, {}, separator, unit, has_header, has_row_names)
 
     def rows(self, records: Sequence[Record], *, is_last: bool) -> list[Record]:
@@ -132,7 +130,7 @@ class Grid:
         self.empty += empty
         self.has_rows |= bool(kept)
         if is_last and (lines := self.repeats):
-            more = f", and {counted(len(lines) - 1, 'more time')}" if lines[1:] else ""
+            more = f", and {counted(len(lines) - 1, 'more time')}" if len(lines) > 1 else ""
             self.notes.append(f"skipped the header again on {unit} {lines[0]}{more}")
         if is_last and (lines := self.empty):
             skipped = f"{counted(len(lines), 'empty row')}, from {unit} {lines[0]}"
@@ -147,7 +145,7 @@ class Grid:
     def _is_footnote(self, kept: list[Record], records: Sequence[Record]) -> bool:
         """Rows of a single cell at the very end, with an empty row above them."""
         start = len(kept)
-        while start and filled_width(kept[start - 1][1]) == 1 < self.width:
+        while start and self.width > 1 and filled_width(kept[start - 1][1]) == 1:
             start -= 1
         if start == len(kept) or not (start or self.has_rows):
             return False

@@ -16,7 +16,8 @@ _SIGN = "[-+\u2212]"
 def _pattern(mark: str) -> str:
     other, mark = ("," if mark == "." else r"\."), f"[{mark}]"
     groups = [rf"(?:{between}\d{{3}})+" for between in (other, _SPACE, "['\u2019]")]
-    groups += [r"(?:,\d\d)+,\d{3}"] * (other == ",")  # lakhs and crores
+    if other == ",":
+        groups.append(r"(?:,\d\d)+,\d{3}")  # lakhs and crores
     digits = rf"(?:(?:[1-9]\d{{0,2}}(?:{'|'.join(groups)})|\d+)(?:{mark}\d*)?|{mark}\d+)"
     dressed = rf"(?:{_CURRENCY}{_SPACE}*)?{digits}(?:{_SPACE}*(?:{_CURRENCY}|%))?"
     return (
@@ -47,10 +48,8 @@ def strip_units(texts: Any, mark: str) -> Any:
     """Texts that match `PATTERNS[mark]`, as a program would have written them."""
     if contain(texts, rf"[^-+\deE{mark}]|-$").any():
         is_negative = pc.match_substring_regex(texts, "^[^\\d]*[-\u2212(]|-$")
-        is_percent, is_word = (
-            pc.match_substring(texts, "%"),
-            pc.match_substring_regex(texts, "(?i)inf"),
-        )
+        is_percent = pc.match_substring(texts, "%")
+        is_word = pc.match_substring_regex(texts, "(?i)inf")
         bare = pc.replace_substring_regex(texts, _CURRENCY, "")
         bare = pc.replace_substring_regex(bare, rf"^[^\d{mark}]+|[^-+\deE{mark}]|-$", "")
         parts = pc.if_else(is_negative, "-", ""), pc.if_else(is_word, "inf", bare)

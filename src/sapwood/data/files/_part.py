@@ -3,7 +3,7 @@
 import functools
 import itertools
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,7 +15,7 @@ from ..schema import DATE_ORDERS
 
 FORMATS = ("csv", "excel", "parquet", "feather", "arff")
 # About this much of a file is held at a time when predicting.
-PART_CHARACTERS, PART_CELLS = 1 << 22, 1 << 19
+PART_CHARACTERS, _PART_CELLS = 1 << 22, 1 << 19
 LONGEST_ROW = 1 << 24  # in characters. A few compressed kilobytes can hold an endless one.
 TOO_LONG = f"has a row of more than {LONGEST_ROW:,} characters"
 
@@ -49,6 +49,8 @@ class Dialect:
         check_flag("header", self.header)
         check_flag("keep_empty_rows", self.keep_empty_rows)
         check_flag("keep_totals", self.keep_totals)
+        if self.missing_values is not None:
+            object.__setattr__(self, "missing_values", tuple(listed(self.missing_values)))
         if self.header_line is not None:
             check_integer("header_line", self.header_line, 1)
         if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
@@ -79,13 +81,8 @@ class Layout:
             )
 
     @functools.cached_property
-    def spellings(self) -> dict[str, str | None]:
-        """The column that each `folded` name stands for; None if several share it."""
-        found: dict[str, str | None] = {}
-        for name in self.names:
-            key = folded(name)
-            found[key] = None if key in found else name
-        return found
+    def spellings(self) -> dict[Hashable, str | None]:
+        return by_likeness(self.names, folded)
 
 
 @dataclass
@@ -100,17 +97,14 @@ class Part:
     @classmethod
     def of_records(cls, layout: Layout, records: Sequence[tuple[int, Sequence[Any]]]) -> "Part":
         """From rows of text, each with its place."""
+        width, separator = len(layout.names), layout.separator
         for place, row in records:
-            if len(row) != len(layout.names):
-                between = (
-                    f" (with {option('separator', layout.separator)})" if layout.separator else ""
-                )
-                raise ValueError(
-                    f"line {place} has {len(row)} values, not {len(layout.names)}{between}"
-                )
+            if len(row) != width:
+                between = f" (with {option('separator', separator)})" if separator else ""
+                raise ValueError(f"line {place} has {len(row)} values, not {width}{between}")
         by_column = itertools.chain.from_iterable(zip(*(row for _, row in records), strict=True))
         cells, n_rows = pa.array(list(by_column), pa.string()), len(records)
-        columns = [cells.slice(j * n_rows, n_rows) for j in range(len(layout.names))]
+        columns = [cells.slice(j * n_rows, n_rows) for j in range(width)]
         return cls(layout, columns, np.array([place for place, _ in records], int))
 
     @classmethod
@@ -123,6 +117,24 @@ class Part:
             each = (np.ones(len(p.places)) if p.weights is None else p.weights for p in parts)
             whole.weights = np.concatenate(list(each))
         return whole
+
+
+def rows_in_part(n_columns: int) -> int:
+    return _PART_CELLS // max(n_columns, 1) + 1
+
+
+def listed(given: Collection[str]) -> list[str]:
+    """The distinct items, as text. A lone text is one item."""
+    return [given] if isinstance(given, str) else list(dict.fromkeys(map(str, given)))
+
+
+def by_likeness(texts: Iterable[str], key: Callable[[str], Hashable]) -> dict[Hashable, str | None]:
+    """The text that has each key; None if several share it."""
+    found: dict[Hashable, str | None] = {}
+    for text in texts:
+        own = key(text)
+        found[own] = None if own in found else text
+    return found
 
 
 def end_to_end(columns: Sequence[Any]) -> Any:

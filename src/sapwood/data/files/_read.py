@@ -1,8 +1,9 @@
 """Reads a whole file to learn from, finding out what each column holds."""
 
 import dataclasses
+import unicodedata
 from collections.abc import Collection
-from typing import Any, Literal, NamedTuple, overload
+from typing import Any, Literal, overload
 
 import numpy as np
 import pandas as pd
@@ -11,18 +12,11 @@ from ..._util import Array, DataWarning, PathLike, name_some, option, phrase, wa
 from ._column import FileColumn
 from ._identifiers import find_identifiers
 from ._numbers import matches
-from ._part import Dialect, Part, folded
-from ._reader import Reader, listed, on_threads
+from ._part import Dialect, Part, folded, listed
+from ._reader import Reader, on_threads
 from ._totals import without_totals
 
 _MOST_STRAYS = 20  # that an error lists
-
-
-class Contents(NamedTuple):
-    X: pd.DataFrame
-    y: Any  # a Series, or None
-    weights: Array | None
-    notes: list[str]
 
 
 @overload
@@ -118,8 +112,8 @@ def read_whole(
     nominal: Collection[str],
     numeric: Collection[str],
     weights: str | None = None,
-) -> Contents:
-    """`weights` names a column that has the rows' weights, and so is no feature."""
+) -> tuple[pd.DataFrame, Any, Array | None, list[str]]:
+    """X, y, the rows' weights and the notes. `weights` names their column, which is no feature."""
     if isinstance(target, str) and not target.removeprefix("column ").isdecimal():
         reader.dialect = dataclasses.replace(reader.dialect, wanted=frozenset([folded(target)]))
     with reader.blamed():
@@ -127,7 +121,9 @@ def read_whole(
         forced = _forced_kinds(reader, nominal, numeric)
         dropped = {reader.find(name) for name in listed(ignore)}
         for vector, elements in part.layout.vectors.items():
-            dropped.update(elements if vector in dropped else [], [vector])
+            if vector in dropped:
+                dropped.update(elements)
+            dropped.add(vector)  # its elements stand for it
         names = [name for name in part.layout.names if name not in dropped]
         names = [name for name in names if name in forced or not _is_margin(name, part, reader)]
         if weights is not None:
@@ -148,16 +144,17 @@ def read_whole(
     if target is not False:  # else the rows may be for a model that has such a column
         numbers = {name for c in kinds if kinds[c] == "numeric" for name in c.names} - set(forced)
         _drop_identifiers(features, numbers, reader)
-    return Contents(pd.DataFrame(features, copy=False), y, found, reader.notes)
+    return pd.DataFrame(features, copy=False), y, found, reader.notes
 
 
 def _forced_kinds(
     reader: Reader, nominal: Collection[str], numeric: Collection[str]
 ) -> dict[str, str]:
     forced = {reader.find(name): "nominal" for name in listed(nominal)}
-    if both := [name for name in map(reader.find, listed(numeric)) if name in forced]:
-        raise ValueError(f"{both[0]!r} cannot be both nominal and numeric")
-    return forced | {reader.find(name): "numeric" for name in listed(numeric)}
+    for name in map(reader.find, listed(numeric)):
+        if forced.setdefault(name, "numeric") != "numeric":
+            raise ValueError(f"{name!r} cannot be both nominal and numeric")
+    return forced
 
 
 def _find_target(target: str | None, names: list[str], reader: Reader) -> str:
@@ -254,7 +251,7 @@ def _is_margin(name: str, part: Part, reader: Reader) -> bool:
 
 
 def _plainly(text: str) -> str:
-    return text.casefold().removesuffix(".")
+    return unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
 
 
 def _warn_of_doubts(columns: list[FileColumn], reader: Reader) -> None:
@@ -272,8 +269,6 @@ def _warn_of_doubts(columns: list[FileColumn], reader: Reader) -> None:
             seen: dict[str, str] = {}
             for text in filter(None, dict.fromkeys(cells)):
                 if (other := seen.setdefault(_plainly(text), text)) != text and len(text) > 1:
-                    warn(
-                        f"Column {name!r} has both {other!r} and {text!r}, as two values.",
-                        DataWarning,
-                    )
+                    both = f"has both {other!r} and {text!r}"
+                    warn(f"Column {name!r} {both}, as two values.", DataWarning)
                     break

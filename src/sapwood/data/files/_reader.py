@@ -24,10 +24,6 @@ from ._source import STANDARD_INPUT
 _T = TypeVar("_T")
 
 
-def listed(given: Collection[str]) -> list[str]:
-    return [given] if isinstance(given, str) else list(map(str, given))
-
-
 def on_threads(work: Callable[[Any], _T], items: Iterable[Any]) -> list[_T]:
     """As many as Arrow uses."""
     context = contextvars.copy_context()
@@ -43,9 +39,8 @@ class Reader:
 
     def __init__(self, path: PathLike, dialect: Dialect) -> None:
         self.path, self.dialect, self.notes = path, dialect, list[str]()
-        self.source = (
-            "standard input" if os.fspath(path) == STANDARD_INPUT else repr(os.fspath(path))
-        )
+        name = os.fspath(path)
+        self.source = "standard input" if name == STANDARD_INPUT else repr(name)
         self._marks: dict[str, str] = {}
         self._shown_marks: set[str] = set()
         self._orders: dict[str, str] = {}
@@ -71,19 +66,18 @@ class Reader:
 
     def conventions(self) -> dict[str, Any]:
         """The fields of a `Schema` that say how this file was written."""
-        given, shown = self.dialect, self._shown_marks
-        markers = given.missing_values
+        given = self.dialect
         return {
-            "missing_values": None if markers is None else tuple(dict.fromkeys(markers)),
+            "missing_values": given.missing_values,
             "date_order": given.date_order,
             "encoding": given.encoding,
-            "decimal": given.decimal or ("," if "," in shown else None),
+            "decimal": given.decimal or ("," if "," in self._shown_marks else None),
         }
 
     def markers(self) -> set[str]:
         if self.dialect.missing_values is None:
             return set() if self.layout.declared else {"", *MISSING_VALUES}
-        return {*listed(self.dialect.missing_values), *([] if self.layout.declared else [""])}
+        return {*self.dialect.missing_values, *([] if self.layout.declared else [""])}
 
     def columns(
         self, part: Part, wanted: Mapping[str, tuple[Any, ...]], alone: Collection[str] = ()
@@ -161,12 +155,13 @@ class Reader:
         separator, shown = self.layout.separator, self._shown_marks
         if self.dialect.decimal:
             return self.dialect.decimal
-        if self._marks.get(column.name) == "," == separator and "." in shown:
+        if separator == "," and self._marks.get(column.name) == "," and "." in shown:
             problem = "has a decimal comma, and other columns a point"
             column.refuse(contain(column.texts, ","), problem, "nominal")
         if column.name in self._marks or not column.marks:
             return self._marks.get(column.name) or ("," if shown == {","} else ".")
-        grouped, (point, comma) = contain(column.texts, ","), (option("decimal", m) for m in ".,")
+        grouped = contain(column.texts, ",")
+        point, comma = option("decimal", "."), option("decimal", ",")
         ambiguous = f"could have a thousands mark or a decimal one. Give {point} or {comma}"
         if self._expected_mark == "," and not shown:
             column.refuse(contain(column.texts, "[.,]"), ambiguous)

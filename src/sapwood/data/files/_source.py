@@ -13,7 +13,7 @@ import zlib
 from collections.abc import Iterator
 from typing import IO, Any
 
-import charset_normalizer
+from charset_normalizer import from_bytes
 
 from ..._util import PathLike, name_some, option
 from ._part import LONGEST_ROW, TOO_LONG
@@ -60,9 +60,8 @@ class Source:
             sample = self._first_lines()
             # Text with any UTF-8 character in it would only be garbled by Windows-1252.
             may_be_other = not likely and sample.decode(errors="ignore").isascii()
-            found = charset_normalizer.from_bytes(
-                sample, cp_isolation=_UNICODE + _OTHERS * may_be_other, preemptive_behaviour=False
-            ).best()
+            tried = _UNICODE + _OTHERS if may_be_other else _UNICODE
+            found = from_bytes(sample, cp_isolation=tried, preemptive_behaviour=False).best()
             encoding = found.encoding.replace("_", "-") if found else likely
         if encoding is None:
             raise UnicodeError

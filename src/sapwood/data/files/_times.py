@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..._util import Array
 from ._numbers import ANY_NUMBER
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
@@ -42,9 +43,9 @@ MEASURED = f"{ANY_NUMBER}|{DATE}|{DURATION}"  # any cell that is no word
 DAY_FIRST, MONTH_FIRST = r"^(?:1[3-9]|[23]\d)[-/]\d\d?[-/]\d", r"^\d\d?[-/](?:1[3-9]|[23]\d)[-/]\d"
 
 
-def is_ambiguous(text: str) -> bool:
-    found = re.match(r"(\d\d?)[-/](\d\d?)[-/]\d", text)
-    return found is not None and int(found[1]) != int(found[2])
+def are_ambiguous(texts: list[str]) -> Array:
+    found = (re.match(r"(\d\d?)[-/](\d\d?)[-/]\d", text) for text in texts)
+    return np.array([match is not None and int(match[1]) != int(match[2]) for match in found], bool)
 
 
 def may_start_with_year(texts: list[str]) -> bool:
@@ -59,8 +60,9 @@ def clock(text: str) -> str:
     found = re.fullmatch(rf"(.*?)(\d+):(\d\d)(:[\d.,]+)?{_SPACE}?(?:([ap])\.?m\.?)?", text, re.I)
     if found is None or (found[5] and int(found[2]) > 12):
         return text
-    hour = int(found[2]) % 12 + 12 * (found[5] in "pP") if found[5] else int(found[2])
-    return f"{found[1]}{hour:02}:{found[3]}{(found[4] or ':00').replace(',', '.')}"
+    days, hour, minutes, seconds, half = found.groups()
+    hour = int(hour) % 12 + {"a": 0, "p": 12}[half.lower()] if half else int(hour)
+    return f"{days}{hour:02}:{minutes}{(seconds or ':00').replace(',', '.')}"
 
 
 def iso(text: str, given: str | None, found: str | None) -> str:

@@ -38,13 +38,12 @@ def _labelled(amounts: Array, rows: Array, is_named: Array) -> Array:
     claimed, addends = amounts[:, rows], amounts.copy()
     addends[:, rows] = 0
     sums, counts = _running(addends, rows), _running(addends != 0, rows)
-    n_addends = counts * np.isclose(sums, claimed, _ROUNDING, 0)  # 0 where it is no sum
+    n_addends = np.where(np.isclose(sums, claimed, _ROUNDING, 0), counts, 0)
     level = np.arange(len(rows))
     for _ in range(_MOST_LEVELS):
         fits = np.isclose(np.diff(sums[:, level], prepend=0), claimed[:, level], _ROUNDING, 0)
-        n_addends[:, level] = np.maximum(
-            n_addends[:, level], fits * np.diff(counts[:, level], prepend=0)
-        )
+        n_in_block = np.where(fits, np.diff(counts[:, level], prepend=0), 0)
+        n_addends[:, level] = np.maximum(n_addends[:, level], n_in_block)
         level = level[1:][np.diff(rows[level]) == 1]  # a total of subtotals follows the last one
     n_addends[claimed == 0] = 0
     n_sums, n_filled = np.count_nonzero(n_addends, 0), np.count_nonzero(claimed, 0)

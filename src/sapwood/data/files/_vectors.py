@@ -32,11 +32,8 @@ def spread(cells: Any, name: str, size: int) -> list[Any]:
     is_sparse = np.asarray(pc.equal(form, 0).fill_null(False))
     listed = np.asarray(indices.filter(is_sparse).flatten())
     is_even = pc.all(pc.equal(_sizes(cells), size), min_count=0).as_py()
-    if (
-        not is_even
-        or len(listed) != counts[is_sparse].sum()
-        or not np.isin(listed, range(size)).all()
-    ):
+    has_places = len(listed) == counts[is_sparse].sum() and np.isin(listed, range(size)).all()
+    if not (is_even and has_places):
         raise ValueError(f"the vectors in column {name!r} do not all have {size} elements")
     places[is_sparse[rows]] = listed
     matrix = np.zeros((size, len(cells)))

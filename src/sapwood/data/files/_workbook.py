@@ -23,7 +23,7 @@ def _text(cell: Any, decimal: str | None) -> str:
         return text + "0" if re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", text) else text
     if isinstance(cell, dt.timedelta):
         minutes, seconds = divmod(abs(cell), dt.timedelta(minutes=1))
-        sign = "-" * (cell < dt.timedelta())
+        sign = "-" if cell < dt.timedelta() else ""
         return f"{sign}{minutes // 60}:{minutes % 60:02}:{seconds.total_seconds():09.6f}"
     return composed(str(cell))
 
