@@ -118,10 +118,10 @@ def test_a_row_that_happens_to_be_a_sum_stays(read):
 def test_held_out_totals_are_not_scored(sapwood):
     rows = "x,y\n" + "".join(f"{k},{2 * k}\n" for k in range(10))
     Path("t.csv").write_text(rows)
-    Path("u.csv").write_text(rows + "45,90\n")
+    Path("u.csv").write_text(rows + "1,2\n46,92\n")
     out, err = sapwood("train", "t.csv", "--task=regression", "--test=u.csv")
-    assert "Held-out error: 0 (root mean square over 10 rows" in out
-    assert "skipped line 12, which has the totals" in err
+    assert "Held-out error: 0 (root mean square over 11 rows" in out
+    assert "skipped line 13, which has the totals" in err
 
 
 def test_merged_cells_share_their_value(read):
