@@ -418,3 +418,33 @@ def test_markers_mean_the_same_to_the_search_for_a_header(read, markers):
     with pytest.warns(DataWarning, match="found no header"):
         table = read("-999,1.5\na,2.5\nb,3.5\n", missing_values=markers)
     assert table["column 1"].isna().tolist() == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("written", "marker", "decimal", "expected"),
+    [
+        (["1,000", "-9,999", "5"], "-9999", ".", [1000, None, 5]),
+        (["1", "-09", ""], "-9", ".", [1, None, None]),
+        (["1,5", "-99,90", "2"], "-99,9", ",", [1.5, None, 2]),
+    ],
+)
+def test_a_marker_stands_for_its_number_however_written(read, written, marker, decimal, expected):
+    content = "x;y\n" + "".join(f"{cell};a\n" for cell in written)
+    table = read(content, missing_values=[marker], decimal=decimal)
+    assert [row[0] for row in cells(table)] == expected
+
+
+@pytest.mark.filterwarnings("ignore::sapwood.DataWarning")
+@pytest.mark.parametrize("n_more", [1, 60])
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        ("EU NA AS EU", "red null blue pink", ["EU", "NA", "AS", "EU"]),
+        ("EU NA AS Other", "red null blue EU", ["EU", "NA", "AS", "Other"]),
+        ("Null Null Null Null", "red grey blue pink", [None] * 4),
+    ],
+)
+def test_a_columns_gaps_do_not_depend_on_the_tables_width(read, n_more, first, second, expected):
+    rows = [[a, b, *[1.5] * n_more] for a, b in zip(first.split(), second.split(), strict=True)]
+    table = read(lines([f"c{j}" for j in range(2 + n_more)], *rows))
+    assert [row[0] for row in cells(table)] == expected

@@ -106,14 +106,13 @@ def _lay_out(schema: Any, first: Any, keys: list[str]) -> Layout:
     place = {name: j for j, name in enumerate(dict.fromkeys(order))}
     names = sorted(schema.names, key=lambda name: place.get(name, len(place)))
     names = [name for name in names if not name.startswith("__index_level_")]
-    declared: dict[str, Any] = {f.name: _kind(f.type) for f in schema if f.name not in keys}
-    vectors = {}
+    layout = Layout(names, {f.name: _kind(f.type) for f in schema if f.name not in keys})
     for name in names:
         if size := vector_size(first[name]):
-            vectors[name] = [f"{name}[{k}]" for k in range(size)]
-            declared |= dict.fromkeys(vectors[name], "numeric")
-    names = [own for name in names for own in (name, *vectors.get(name, ()))]
-    return Layout(names, declared, unit="row", vectors=vectors)
+            layout.vectors[name] = [f"{name}[{k}]" for k in range(size)]
+            layout.declared |= dict.fromkeys(layout.vectors[name], "numeric")
+    names = [own for name in names for own in (name, *layout.vectors.get(name, ()))]
+    return Layout(names, layout.declared, unit="row", vectors=layout.vectors)
 
 
 def _part(batch: Any, layout: Layout, n_done: int) -> Part:

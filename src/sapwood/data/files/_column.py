@@ -25,22 +25,23 @@ _BOUND = (
 
 
 @functools.lru_cache
-def _is_number(text: str) -> bool:
-    return parse_plain(pa.array([text])) is not None
+def _marker_numbers(markers: tuple[str, ...], mark: str) -> list[float]:
+    texts = [marker.replace(mark, ".") for marker in markers]
+    return [float(text) for text in texts if parse_plain(pa.array([text])) is not None]
 
 
 class FileColumn:
     """A column or, end to end, several that are alike. See `group_columns`."""
 
     def __init__(self, part: Part, names: list[str], markers: Collection[str]) -> None:
-        self.name, self.names, self._part, self._markers = names[0], names, part, markers
+        self.name, self.names, self._part, self._markers = names[0], names, part, tuple(markers)
         self.declared = part.layout.declared.get(self.name)
         cells = end_to_end([part.columns[part.layout.places[name]] for name in names])
         self.raw = cells.combine_chunks() if len(names) > 1 else cells
         if isinstance(self.declared, str) and self.declared.startswith("of type"):
             raise ValueError(f"column {self.name!r} is {self.declared}; see {option('ignore')}")
         self.is_text = pa.types.is_string(cells.type)
-        self._numbered = [float(m) for m in markers if _is_number(m)]
+        self._numbered = _marker_numbers(self._markers, ".")
         if not self.is_text and self._numbered and self.declared == "numeric":
             absent = pc.is_in(self.raw.cast(pa.float64(), safe=False), pa.array(self._numbered))
             self.raw = pc.if_else(absent, None, self.raw)
@@ -204,8 +205,11 @@ class FileColumn:
             self._check_units()
             bare = pc.if_else(is_nan, None, _numbers.strip_units(texts, mark))
             numbers = parse_plain(bare.take(pa.array(indices, mask=indices < 0)))
-        if self._numbered and self.is_text and numbers.dtype.kind == "f":  # -999.0 for -999
-            return np.where(np.isin(numbers, self._numbered), np.nan, numbers)
+        if self.is_text and (marked := _marker_numbers(self._markers, mark)):  # -999.0 for -999
+            is_missing = pd.Series(numbers, copy=False).isin(marked).to_numpy(bool)
+            if is_missing.any():
+                numbers = pd.array(numbers) if numbers.dtype.kind == "i" else numbers.copy()
+                numbers[is_missing] = None
         return numbers
 
     def _check_units(self) -> None:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from ..._util import Array, DataWarning, PathLike, name_some, option, phrase, warn
 from ._column import FileColumn
+from ._column_groups import CODE
 from ._identifiers import find_identifiers
 from ._numbers import matches
 from ._part import Dialect, Part, folded, listed
@@ -190,7 +191,7 @@ def _with_the_code_na(kinds: dict[FileColumn, str], reader: Reader) -> set[str]:
         return set()
     coded = []
     for column in (column for column, kind in kinds.items() if kind == "nominal"):
-        is_code = matches(column.texts[:100], "[A-Z]{2,5}")
+        is_code = matches(column.texts[:100], CODE)
         if is_code.sum() > len(is_code) / 2 and "NA" in column.markers_met():
             coded.append(column)
     if coded and any("NA" in column.markers_met() for column in kinds if column not in coded):

@@ -93,7 +93,7 @@ class Reader:
 
         markers = self.markers()
         keys = {name: name if name in alone else self._marks.get(name, 0) for name in wanted}
-        return on_threads(read, group_columns(part, keys, sorted(markers)))
+        return on_threads(read, group_columns(part, keys, markers))
 
     def weigh(self, part: Part, cells: Any, y: Any, name: str) -> Array:
         """The weights of the rows, from a column's numbers. A row with no label needs none."""
