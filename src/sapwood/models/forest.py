@@ -82,7 +82,6 @@ class Forest(TreeModel):
     """
 
     _trees: list[Compact]
-    _walker: Ensemble
 
     def __init__(self) -> None:
         raise TypeError("A Forest comes from an estimator's model_, load or from_sklearn.")
@@ -94,7 +93,7 @@ class Forest(TreeModel):
         self = cls.__new__(cls)
         if 0 < sum(map(has_targets, trees)) < len(trees):  # only all of them are of any use
             trees = list(map(without_targets, trees))
-        self._schema, self._trees, self._walker = schema, trees, Ensemble(packed)
+        self._schema, self._trees, self._ensemble = schema, trees, Ensemble(packed)
         self._hard, self._impurity = voting == "hard", impurity
         return self
 
@@ -126,7 +125,7 @@ class Forest(TreeModel):
             if (part.voting, part._impurity) != (first.voting, first._impurity):
                 raise ValueError("The forests differ in their voting or their criterion.")
         trees = [tree for part in parts for tree in part._trees]
-        packed = [tree for part in parts for tree in part._walker.packed]
+        packed = [tree for part in parts for tree in part._ensemble.packed]
         return cls._of(first.schema, trees, packed, first.voting, first._impurity)
 
     def _with_classes_of(self, wider: Schema) -> "Forest":
@@ -140,7 +139,7 @@ class Forest(TreeModel):
     @property
     def trees(self) -> Sequence[Tree]:
         """The trees, in the order they vote."""
-        return _Trees(self._schema, self._trees, self._impurity, self._walker.packed)
+        return _Trees(self._schema, self._trees, self._impurity, self._ensemble.packed)
 
     @property
     def voting(self) -> str:
@@ -184,7 +183,7 @@ class Forest(TreeModel):
                 "Quantiles need a regression forest whose trees all kept their training targets. "
                 "Train one with RandomForestRegressor(keep_targets=True)."
             )
-        return index_targets(self._walker, self._trees)
+        return index_targets(self._ensemble, self._trees)
 
     @functools.cached_property
     def _shapley_input(self) -> ShapleyInput:
@@ -196,7 +195,7 @@ class Forest(TreeModel):
 
     def _new_shapley_input(self) -> ShapleyInput:
         weights = list(map(leaf_weights, self._trees))
-        return ShapleyInput(self._schema, self._walker, weights, 0.0, self._hard)
+        return ShapleyInput(self._schema, self._ensemble, weights, 0.0, self._hard)
 
     def __str__(self) -> str:
         _, leaves, depth = self._sizes.T
@@ -220,10 +219,6 @@ class Forest(TreeModel):
     def _sizes(self) -> Array:
         return np.array([(tree.n_nodes, tree.n_leaves, tree.depth) for tree in self.trees])
 
-    @property
-    def _ensemble(self) -> Ensemble:
-        return self._walker
-
     def _members(self) -> Sequence[Tree]:
         return self.trees
 
@@ -235,7 +230,9 @@ class Forest(TreeModel):
         ends = np.cumsum([np.count_nonzero(tree.kind == KIND_LEAF) for tree in self._trees])
         both = zip(self._trees, np.split(np.array(n_rows), ends[:-1]), strict=True)
         trees = [tree._replace(leaf_rows=own) for tree, own in both]
-        return self._of(self._schema, trees, list(self._walker.packed), self.voting, self._impurity)
+        return self._of(
+            self._schema, trees, list(self._ensemble.packed), self.voting, self._impurity
+        )
 
     @functools.cached_property
     def _has_multiway_tests(self) -> bool:

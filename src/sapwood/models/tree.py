@@ -76,7 +76,7 @@ class Tree(StoredTree):
         return expand(self._in_forest[0], self._schema)
 
     @functools.cached_property
-    def _ensemble(self) -> Ensemble:
+    def _ensemble(self) -> Ensemble:  # type: ignore[override]
         if self._in_forest is None:
             return Ensemble([Packed(self._flat, self._tolerance)])
         return Ensemble([self._in_forest[1]])

@@ -34,6 +34,7 @@ class Member(Protocol):
 
 class TreeModel(Model):
     _impurity: str  # what growth reduced: a criterion's `measure`
+    _ensemble: Ensemble
     _hard = False
 
     def expected_cost(self, X: Any, feature_costs: Any) -> Array:
@@ -106,10 +107,6 @@ class TreeModel(Model):
 
         team.run(fill, n_blocks)
         return out
-
-    @property
-    @abc.abstractmethod
-    def _ensemble(self) -> Ensemble: ...
 
     @property
     @abc.abstractmethod
