@@ -222,10 +222,6 @@ class Forest(TreeModel):
     def _members(self) -> Sequence[Tree]:
         return self.trees
 
-    def _leaf_rows(self) -> Array | None:
-        parts = [tree.leaf_rows for tree in self._trees]
-        return np.concatenate(parts) if all(map(len, parts)) else None
-
     def _with_leaf_rows(self, n_rows: Array) -> Self:
         ends = np.cumsum([np.count_nonzero(tree.kind == KIND_LEAF) for tree in self._trees])
         both = zip(self._trees, np.split(np.array(n_rows), ends[:-1]), strict=True)

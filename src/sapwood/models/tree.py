@@ -8,10 +8,10 @@ import numpy as np
 
 from .._core.predict.packed_tree import Packed
 from .._core.predict.predictor import Ensemble
-from .._core.tree.flat_tree import KIND_LEAF, KIND_MULTIWAY, FlatTree
+from .._core.tree.flat_tree import KIND_MULTIWAY, FlatTree
 from .._util import Array, check_flag, counted
 from ..data.schema import Schema
-from .compact import Compact, compact, expand, narrow
+from .compact import Compact, compact, expand
 from .from_counts import tree_from_counts
 from .from_sklearn import read_sklearn
 from .nodes import Nodes
@@ -188,12 +188,6 @@ class Tree(StoredTree):
         other = self._with_nodes(self._flat)
         other._growth = growth
         return other
-
-    def _leaf_rows(self) -> Array | None:
-        is_leaf = self._flat.nodes["kind"] == KIND_LEAF
-        n_rows = self._flat.nodes["n_values"][is_leaf]
-        is_known = n_rows.any() and (n_rows != self._weights[is_leaf]).any()
-        return narrow(n_rows) if is_known else None
 
     def _with_leaf_rows(self, n_rows: Array) -> Self:
         flat = expand(compact(self._flat)._replace(leaf_rows=n_rows), self._schema)

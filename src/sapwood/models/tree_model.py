@@ -113,11 +113,8 @@ class TreeModel(Model):
     def _shapley_input(self) -> ShapleyInput: ...
 
     @abc.abstractmethod
-    def _leaf_rows(self) -> Array | None:
-        """The training rows in each stored leaf of each tree, unless the weights say as much."""
-
-    @abc.abstractmethod
-    def _with_leaf_rows(self, n_rows: Array) -> Self: ...
+    def _with_leaf_rows(self, n_rows: Array) -> Self:
+        """Before format 4, a pickle held the training rows of each leaf beside the model."""
 
     @abc.abstractmethod
     def _ends(self, matrix: Array, n_jobs: int | None) -> Array:
