@@ -25,6 +25,7 @@ cdef enum Task:
 
 cdef enum ImpurityKind:
     GINI
+    SQUARED_ERROR  # scored by the `Gini` struct, on the two sums of regression_stats.pxd
     ENTROPY
     # These two are no functions of a node's sums. outputs.pxd and search/row_cuts.pyx have them.
     POISSON
@@ -34,6 +35,11 @@ cdef enum ImpurityKind:
 ctypedef fused criterion_t:
     Gini
     Entropy
+
+
+cdef inline bint is_quadratic(int kind) noexcept nogil:
+    """Whether an `ImpurityKind`'s gain is made of squared sums. Those share their kernels."""
+    return kind in (GINI, SQUARED_ERROR)
 
 
 cdef inline double term(criterion_t criterion, Py_ssize_t slot, weight_t weight) noexcept nogil:

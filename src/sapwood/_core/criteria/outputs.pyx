@@ -11,7 +11,9 @@ from ..util.bits cimport count_bits
 from ..util.fast_log2 cimport Anchor, anchors
 from ..util.sorting cimport key_index, sort_values
 from .class_counts cimport make_summary, set_totals, summarize_classes
-from .criterion cimport ABSOLUTE, CLASSIFICATION, ENTROPY, POISSON, REGRESSION, impurity_of
+from .criterion cimport (
+    ABSOLUTE, CLASSIFICATION, ENTROPY, GINI, POISSON, REGRESSION, SQUARED_ERROR, impurity_of,
+)
 from .entropy cimport Entropy
 from .gini cimport Gini
 from .poisson cimport NEAR, poisson_bits
@@ -149,7 +151,7 @@ cdef void add_to_joint(Outputs* outputs, const Output* output, NodeSummary* join
     cdef double cost, slack = summary.slack, scale
     if outputs.impurity == ENTROPY:
         cost = impurity_of(Entropy(NULL, 0, anchors()), sums, summary.n_classes)
-    elif outputs.task == CLASSIFICATION:
+    elif outputs.impurity == GINI:
         cost = impurity_of(Gini(0), sums, summary.n_classes)
     elif outputs.impurity == ABSOLUTE:
         cost, slack = output.cost, 4 * TIE * output.cost
@@ -168,9 +170,8 @@ cdef void add_to_joint(Outputs* outputs, const Output* output, NodeSummary* join
 
 cdef void summarize_outputs(Outputs* outputs, NodeSummary* joint, const int32_t* rows,
                             const double* weights, Py_ssize_t n) noexcept nogil:
-    """A joint gain is summed over the outputs: in bits, in absolute error, or as Gini's.
-
-    In regression, Gini's is twice the squared error of targets over the widest output's span.
+    """A joint gain is summed over the outputs: in bits, as Gini's, in absolute error, or as twice
+    the squared error of the targets over the widest output's span.
     """
     cdef Output* output
     cdef Targets targets = Targets(NULL, NULL, NULL)
@@ -195,5 +196,5 @@ cdef void summarize_outputs(Outputs* outputs, NodeSummary* joint, const int32_t*
     joint.total, joint.gain_unit = outputs.of[0].summary.total, 1.0 / outputs.n
     if outputs.impurity == POISSON:
         joint.gain_unit *= M_LN2
-    elif outputs.task == REGRESSION and outputs.impurity != ABSOLUTE:
+    elif outputs.impurity == SQUARED_ERROR:
         joint.gain_unit *= outputs.max_span * outputs.max_span / 2

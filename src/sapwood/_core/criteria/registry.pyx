@@ -2,7 +2,7 @@
 
 from collections import namedtuple
 
-from .criterion cimport ABSOLUTE, CLASSIFICATION, ENTROPY, GINI, POISSON, REGRESSION
+from .criterion cimport ABSOLUTE, CLASSIFICATION, ENTROPY, GINI, POISSON, REGRESSION, SQUARED_ERROR
 
 # `task` and `impurity` are for the grower, and `by_ratio` ranks features by gain ratio. A model
 # keeps `measure`, the name by which `NodeStats.costs` scores its nodes.
@@ -14,8 +14,8 @@ CRITERIA = {
     "entropy": Criterion(CLASSIFICATION, ENTROPY, False, "entropy"),
     "log_loss": Criterion(CLASSIFICATION, ENTROPY, False, "entropy"),
     "gain_ratio": Criterion(CLASSIFICATION, ENTROPY, True, "entropy"),
-    "squared_error": Criterion(REGRESSION, GINI, False, "squared_error"),
-    "friedman_mse": Criterion(REGRESSION, GINI, False, "squared_error"),
+    "squared_error": Criterion(REGRESSION, SQUARED_ERROR, False, "squared_error"),
+    "friedman_mse": Criterion(REGRESSION, SQUARED_ERROR, False, "squared_error"),
     "absolute_error": Criterion(REGRESSION, ABSOLUTE, False, "absolute_error"),
     "poisson": Criterion(REGRESSION, POISSON, False, "poisson"),
 }

@@ -4,7 +4,7 @@ from libc.math cimport log2
 
 import numpy as np
 
-from ..criteria.criterion cimport ABSOLUTE, ENTROPY, POISSON
+from ..criteria.criterion cimport ABSOLUTE, ENTROPY, GINI, POISSON
 from ..read.reader cimport FRACTIONAL, MOST_COMMON_IN_CLASS
 from ..search.scan cimport SORT
 from ..split.params cimport is_plain_gini, ranks_all, takes_any_cut
@@ -80,6 +80,8 @@ cdef int check_fit(FitContext context) except -1:
         raise ValueError("there must be a weight for each row, and a label for each output")
     if not ((n_classes == 0) == (params.task == REGRESSION)).all():
         raise ValueError("the task does not fit the number of classes")
+    if (params.impurity in (GINI, ENTROPY)) == (params.task == REGRESSION):
+        raise ValueError("the task does not fit the criterion")
     if not np.min(context.weights) > 0 or (
             n_classes[0] and (outputs.min() < 0 or (outputs.max(1) >= n_classes).any())):
         raise ValueError("a label or weight is out of range")

@@ -20,7 +20,9 @@ from libc.math cimport INFINITY, M_LN2, M_SQRT2
 from libc.string cimport memcpy, memset
 
 from ..criteria.class_counts cimport NodeSummary
-from ..criteria.criterion cimport ABSOLUTE, CLASSIFICATION, ENTROPY, GINI, POISSON, REGRESSION
+from ..criteria.criterion cimport (
+    ABSOLUTE, CLASSIFICATION, ENTROPY, GINI, POISSON, REGRESSION, SQUARED_ERROR, is_quadratic,
+)
 from ..criteria.outputs cimport Output
 from ..criteria.poisson cimport poisson_bits
 from ..criteria.tolerances cimport TIE
@@ -149,7 +151,7 @@ cdef inline void score_dense(RowSearch* search, int impurity, Py_ssize_t n_sums,
         weight += unit[0]
         for k in range(n_sums):
             sums[k] += unit[k + 1]
-        if impurity == GINI:
+        if is_quadratic(impurity):
             for k in range(n_sums):
                 score += sums[k] * (sums[k] / weight)
         elif impurity == ENTROPY:
@@ -215,10 +217,10 @@ cdef void score_prefixes(RowSearch* search, bint in_bins, const uint64_t* keys, 
         score_classes(search, GINI, keys, n, step, sides)
     elif units == NULL:
         score_classes(search, ENTROPY, keys, n, step, sides)
-    elif impurity == GINI and search.n_sums == 1:
-        score_dense(search, GINI, 1, units, keys, n, step, sides)
-    elif impurity == GINI and search.n_sums == 2:
-        score_dense(search, GINI, 2, units, keys, n, step, sides)
+    elif impurity == SQUARED_ERROR and search.n_sums == 1:
+        score_dense(search, SQUARED_ERROR, 1, units, keys, n, step, sides)
+    elif is_quadratic(impurity) and search.n_sums == 2:
+        score_dense(search, SQUARED_ERROR, 2, units, keys, n, step, sides)
     elif impurity == POISSON and search.n_sums == 1:
         score_dense(search, POISSON, 1, units, keys, n, step, sides)
     else:

@@ -3,7 +3,7 @@
 
 from libc.stdint cimport int32_t
 
-from ..criteria.criterion cimport GINI
+from ..criteria.criterion cimport is_quadratic
 from ..search.scan cimport BUCKET, COUNT, SORT
 
 
@@ -57,6 +57,6 @@ cdef inline bint takes_any_cut(const GrowthParams* params) noexcept nogil:
 
 cdef inline bint is_plain_gini(const GrowthParams* params) noexcept nogil:
     """The same, for any number of outputs."""
-    return (params.impurity == GINI and not ranks_all(params) and not params.chi2_alpha
+    return (is_quadratic(params.impurity) and not ranks_all(params) and not params.chi2_alpha
             and params.min_samples_leaf == 1 and not params.min_weight_fraction_leaf
             and params.strategy not in (COUNT, SORT, BUCKET))

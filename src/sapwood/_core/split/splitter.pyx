@@ -5,7 +5,7 @@ As in scikit-learn, drawing goes on past `max_features` until some feature offer
 
 from libc.math cimport INFINITY
 
-from ..criteria.criterion cimport ENTROPY, GINI, REGRESSION, criterion_t, impurity_of
+from ..criteria.criterion cimport ENTROPY, REGRESSION, criterion_t, impurity_of, is_quadratic
 from ..criteria.entropy cimport Entropy
 from ..criteria.gini cimport Gini
 from ..criteria.outputs cimport make_outputs
@@ -241,7 +241,7 @@ cdef bint find_split(Splitter splitter, NodeRows* node, const weight_t* weights,
     """
     start_node(&splitter.space.reader)
     splitter.space.seed, splitter.space.has_rows = seed, False
-    if splitter.space.params.impurity == GINI or splitter.space.params.by_rows:
+    if is_quadratic(splitter.space.params.impurity) or splitter.space.params.by_rows:
         return search_features(Gini(0), splitter, node, weights, seed, best)
     if splitter.space.params.impurity == ENTROPY:
         return search_features(splitter.space.entropy, splitter, node, weights, seed, best)
