@@ -154,10 +154,11 @@ cdef class Scheduler:
             trees = split_outputs(builder.finish_arrays(), self.n_categories,
                                   self.context.class_counts)
         if builder.n_figures:
-            figures = builder.finish_figures()
-            has_medians = self.context.params.impurity == ABSOLUTE
-            trees = [own.with_values(figures[:, 2 * k] if has_medians else None,
-                                     figures[:, 2 * k + 1]) for k, own in enumerate(trees)]
+            node_figures = builder.finish_figures()
+            medians, costs = node_figures[:, 0::2].T, node_figures[:, 1::2].T
+            if self.context.params.impurity != ABSOLUTE:
+                medians = [None] * len(trees)
+            trees = [own.with_values(medians[k], costs[k]) for k, own in enumerate(trees)]
         if self.context.directions is not None:
             trees = [make_monotonic(trees[0], self.context.directions)]
         self.deliver(tree, trees)

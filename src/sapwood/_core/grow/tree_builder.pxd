@@ -13,7 +13,7 @@ cdef class TreeBuilder:
     cdef int32_t* members
     cdef int32_t* count_classes
     cdef double* count_weights
-    cdef double* figures  # `n_figures` for each node that has been given them; the grower's to fill
+    cdef double* node_figures  # `n_figures` for each node, as `note_figures` fills them
     cdef Py_ssize_t n_figures, figure_capacity
     cdef Py_ssize_t n_nodes, n_members, n_counts
     cdef Py_ssize_t node_capacity, member_capacity, class_capacity, weight_capacity

@@ -33,7 +33,7 @@ cdef class TreeBuilder:
         free(self.members)
         free(self.count_classes)
         free(self.count_weights)
-        free(self.figures)
+        free(self.node_figures)
 
     cdef Py_ssize_t add_nodes(self, Py_ssize_t n) except -1 nogil:
         """The new nodes are empty leaves."""
@@ -111,15 +111,15 @@ cdef class TreeBuilder:
         self.nodes[index] = self.nodes[first]
         if self.n_figures:
             subtree.figures_of(0)  # so that its deferred nodes have space too
-            memcpy(self.figures_of(first), subtree.figures,
+            memcpy(self.figures_of(first), subtree.node_figures,
                    subtree.n_nodes * self.n_figures * sizeof(double))
-            memcpy(self.figures_of(index), subtree.figures, self.n_figures * sizeof(double))
+            memcpy(self.figures_of(index), subtree.node_figures, self.n_figures * sizeof(double))
         return first
 
     cdef double* figures_of(self, Py_ssize_t index) except NULL nogil:
-        reserve(<void**>&self.figures, &self.figure_capacity, self.n_nodes * self.n_figures,
+        reserve(<void**>&self.node_figures, &self.figure_capacity, self.n_nodes * self.n_figures,
                 sizeof(double))
-        return self.figures + index * self.n_figures
+        return self.node_figures + index * self.n_figures
 
     cdef object finish_figures(self):
         """A row of figures for each of the nodes that `finish` gives."""

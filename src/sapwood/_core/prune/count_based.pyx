@@ -207,6 +207,7 @@ def cut_back(NodeStats stats not None, const uint8_t[::1] decisions not None):
                 memcpy(counts, stats.weights + stat.start, stat.size * sizeof(double))
                 builder.nodes[i].n_values = min(n_rows[i], INT32_MAX)
     kept = ~np.asarray(below).view(bool)
-    figures = [own if own is None else own[kept] for own in (stats.tree.values, stats.tree.costs)]
+    values = None if stats.tree.values is None else stats.tree.values[kept]
+    costs = None if stats.tree.costs is None else stats.tree.costs[kept]
     return FlatTree(*builder.finish_arrays(), stats.tree.n_categories, stats.tree.n_classes,
-                    *figures)
+                    values, costs)
