@@ -19,9 +19,8 @@ from ..criteria.regression_stats cimport (
 from ..criteria.tolerances cimport J48_EPSILON
 from ..read.reader cimport MOST_COMMON_IN_CLASS
 from ..search.sorted_lists cimport divide_lists, make_sorted_lists, sort_lists
-from ..split.feature_search cimport NodeRows, SearchSpace
+from ..split.feature_search cimport NodeRows, SearchSpace, is_constrained
 from ..split.params cimport GrowthParams
-from ..split.score_rows cimport is_constrained
 from ..split.split_rule cimport Split, SplitRule
 from ..split.splitter cimport find_split, forget_constants
 from ..table.columns cimport Column, Columns

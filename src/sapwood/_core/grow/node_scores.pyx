@@ -17,10 +17,9 @@ from ..criteria.regression_stats cimport summarize_targets
 from ..read.reader cimport BEST_SIDE, SEPARATE
 from ..search.row_cuts cimport Bounds
 from ..search.scan cimport SORT, CutLog, LoggedCut
-from ..split.feature_search cimport NodeRows, SearchSpace
+from ..split.feature_search cimport NodeRows, SearchSpace, is_constrained
 from ..split.gain_ratio cimport average_gain, gain_margin
 from ..split.params cimport GrowthParams
-from ..split.score_rows cimport is_constrained
 from ..split.split_rule cimport Split, SplitRule
 from ..split.splitter cimport Splitter, find_split, forget_constants
 from ..table.columns cimport Column, gather, value_of

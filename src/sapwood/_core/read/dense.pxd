@@ -6,8 +6,8 @@ from libc.string cimport memset
 
 from ..criteria.class_counts cimport add_by_class
 from ..criteria.criterion cimport REGRESSION
-from ..table.columns cimport Column, code_t, gather
-from ..util.lanes cimport PADDING, Range
+from ..table.columns cimport Column, code_t
+from ..util.lanes cimport PADDING, Range, gather_lanes
 from ..util.memory cimport Scratch, weight_t
 from ..util.simd cimport code_range
 from .feature_slice cimport FeatureSlice, add_row
@@ -28,7 +28,7 @@ cdef struct DenseReader:
 
 cdef inline int make_dense_reader(DenseReader* reader, Py_ssize_t n_rows, Py_ssize_t n_classes,
                                   Scratch scratch) except -1:
-    reader.codes = <uint32_t*>scratch.take_unset(n_rows + 1, sizeof(uint32_t))
+    reader.codes = <uint32_t*>scratch.take_unset(n_rows + PADDING, sizeof(uint32_t))
     reader.known_codes = <uint32_t*>scratch.take(n_rows + PADDING, sizeof(uint32_t))
     reader.known_labels = <int32_t*>scratch.take_unset(n_rows, sizeof(int32_t))
     reader.known_weights = scratch.take_unset(n_rows, sizeof(double))
@@ -40,8 +40,8 @@ cdef inline int make_dense_reader(DenseReader* reader, Py_ssize_t n_rows, Py_ssi
 
 cdef inline void read_codes(DenseReader* reader, FeatureSlice* feature,
                             const uint32_t* rows) noexcept nogil:
-    gather(feature.column, rows, feature.n, reader.codes)
-    cdef Range found = code_range(reader.codes, feature.n)
+    cdef const Column* column = feature.column
+    cdef Range found = gather_lanes(column.codes, column.width, rows, feature.n, reader.codes)
     feature.codes, feature.table = reader.codes, NULL
     feature.low, feature.high = found.low, found.high
 

@@ -5,6 +5,7 @@
 
 from libc.stdint cimport int32_t, uint32_t
 
+from ..criteria.class_counts cimport NodeSummary
 from ..criteria.criterion cimport REGRESSION, Task
 from ..table.columns cimport Column
 from ..util.memory cimport weight_t
@@ -25,6 +26,13 @@ cdef struct FeatureSlice:
     const void* missing             # the sums of the rows that it must place besides the slice's
     Py_ssize_t n_missing            # their number: 0 if they are shared, imputed or a category
     int32_t fill                    # the code that was imputed, whatever the class; or -1
+
+
+cdef inline void set_targets(FeatureSlice* feature, const NodeSummary* summary,
+                             const int32_t* slots) noexcept nogil:
+    """Give a slice of all a node's rows what they are to predict."""
+    feature.task, feature.n_classes, feature.total = summary.task, summary.n_classes, summary.counts
+    feature.labels, feature.weighted_targets = slots, summary.weighted_targets
 
 
 cdef inline void add_row(weight_t* sums, const FeatureSlice* feature, const weight_t* weights,

@@ -3,12 +3,13 @@
 from libc.stdint cimport uint32_t
 
 from ..table.columns cimport Columns
+from ..util.lanes cimport Range
 from ..util.memory cimport Scratch, weight_t
 from ..util.simd cimport code_range
 from .dense cimport DenseReader, drop_missing, make_dense_reader, read_codes, read_table
 from .feature_slice cimport FeatureSlice
 from .impute cimport Imputer, impute_missing, make_imputer
-from .sparse cimport SparseReader, make_sparse_reader, read_sparse
+from .sparse cimport SparseReader, all_codes, enter_node, make_sparse_reader, read_sparse
 
 
 cdef enum Missing:
@@ -55,6 +56,19 @@ cdef inline bint suits_table(const Reader* reader, const FeatureSlice* feature) 
             and not (imputes(reader.missing) and feature.column.has_missing))
 
 
+cdef inline bint is_partly_missing(const FeatureSlice* feature) noexcept nogil:
+    return feature.low < feature.high == feature.column.n_values
+
+
+cdef inline void impute(Reader* reader, FeatureSlice* feature,
+                        const weight_t* weights) noexcept nogil:
+    feature.fill = impute_missing(
+        &reader.imputer, feature.column, reader.dense.codes, feature.labels, weights, feature.n,
+        feature.n_classes, reader.missing == MOST_COMMON_IN_CLASS,
+    )
+    feature.high = code_range(reader.dense.codes, feature.n).high
+
+
 cdef inline const weight_t* read_feature(Reader* reader, FeatureSlice* feature,
                                          const uint32_t* rows, const weight_t* weights,
                                          bint is_shrunk) noexcept nogil:
@@ -77,14 +91,28 @@ cdef inline const weight_t* read_feature(Reader* reader, FeatureSlice* feature,
         weights = read_sparse(&reader.sparse, feature, rows, weights, dense.codes)
     else:
         read_codes(dense, feature, rows)
-    if as_category or not feature.low < feature.high == feature.column.n_values:
+    if as_category or not is_partly_missing(feature):
         return weights
     if imputes(reader.missing):
-        feature.fill = impute_missing(
-            &reader.imputer, feature.column, dense.codes, feature.labels, weights, feature.n,
-            feature.n_classes, reader.missing == MOST_COMMON_IN_CLASS,
-        )
-        feature.high = code_range(dense.codes, feature.n).high
+        impute(reader, feature, weights)
         return weights
     drop_missing(dense, feature, weights, reader.missing != FRACTIONAL)
     return <const weight_t*>dense.known_weights
+
+
+cdef inline void read_every_row(Reader* reader, FeatureSlice* feature, const uint32_t* rows,
+                                const double* weights) noexcept nogil:
+    """The same, but each of the node's rows keeps its place, with a code in `dense.codes`."""
+    cdef DenseReader* dense = &reader.dense
+    cdef Range found
+    if feature.column.stored_rows != NULL:
+        if not reader.sparse.is_ready:
+            enter_node(&reader.sparse, feature, rows)
+        feature.codes = all_codes(&reader.sparse, feature.column, rows, feature.n, dense.codes,
+                                  dense.known_codes)
+        found = code_range(dense.codes, feature.n)
+        feature.table, feature.low, feature.high = NULL, found.low, found.high
+    else:
+        read_codes(dense, feature, rows)
+    if imputes(reader.missing) and is_partly_missing(feature):
+        impute(reader, feature, weights)

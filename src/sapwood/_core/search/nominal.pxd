@@ -24,7 +24,6 @@ cdef struct Groups:
     double* sort_ratios   # what the groups are ordered by
     int32_t* members      # one side of the best two-way split, ascending
     Py_ssize_t n_members
-    bint listed_left      # whether that was the left side of the scan
     int32_t only_place    # the one cut of an order that is tried, if it was drawn; or -1
 
 
@@ -65,8 +64,6 @@ cdef void make_groups(const Scan* scan, const FeatureSlice* feature, const weigh
                       Buffers* buffers, Groups* groups, int strategy) noexcept nogil
 cdef void score_multiway(criterion_t criterion, Scan* scan, const FeatureSlice* feature,
                          Groups* groups, weight_t* counts) noexcept nogil
-cdef void find_subset(criterion_t criterion, Scan* scan, const FeatureSlice* feature,
-                      Groups* groups, Buffers* buffers, weight_t* left) noexcept nogil
 cdef void sweep_groups(criterion_t criterion, Scan* scan, const FeatureSlice* feature,
                        const Groups* groups, const uint64_t* keys, int64_t first_place,
                        weight_t* left) noexcept nogil

@@ -163,7 +163,6 @@ cdef void list_members(Groups* groups, Py_ssize_t n_left, bint lists_left,
     for g in range(groups.n):
         groups.members[groups.n_members] = groups.group[g].category
         groups.n_members += listed[g]
-    groups.listed_left = lists_left
 
 
 cdef void sweep_groups(criterion_t criterion, Scan* scan, const FeatureSlice* feature,
@@ -191,22 +190,3 @@ cdef void sweep_groups(criterion_t criterion, Scan* scan, const FeatureSlice* fe
             cost = sides_cost(criterion, &sides, total[0])
             if cost < scan.limit and is_tried(groups, i):
                 offer(scan, cost, first_place + i, sides.left)
-
-
-cdef void find_subset(criterion_t criterion, Scan* scan, const FeatureSlice* feature,
-                      Groups* groups, Buffers* buffers, weight_t* left) noexcept nogil:
-    """Order the groups by a class's share, cut that order, and list the lighter side.
-
-    One order is exact for two classes (Breiman and others, 1984). With more, each class's order
-    is tried, which is a heuristic.
-    """
-    cdef int32_t label
-    cdef int64_t first_place
-    for label in range(1 if feature.n_classes == 2 else feature.n_classes):
-        if scan.stop[0]:
-            return
-        first_place = <int64_t>label * groups.n
-        order_groups(groups, <const weight_t*>groups.cell_weight, label, buffers)
-        sweep_groups(criterion, scan, feature, groups, buffers.keys, first_place, left)
-        if scan.place >= first_place:
-            list_members(groups, scan.place - first_place + 1, left_is_lighter(scan), buffers)

@@ -71,3 +71,7 @@ cdef struct FeatureSearch:
 
 cdef inline bint is_shrunk(const SearchSpace* space, int32_t feature) noexcept nogil:
     return space.params.shrinks and space.shrunk[feature]
+
+
+cdef inline bint is_constrained(const SearchSpace* space, int32_t feature) noexcept nogil:
+    return space.directions != NULL and space.directions[feature] != 0

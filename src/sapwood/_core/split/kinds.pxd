@@ -5,14 +5,14 @@
 # `info` the sum of w log w over the branches.
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from ..criteria.criterion cimport criterion_t, impurity_of
 from ..criteria.entropy cimport entropy_term
 from ..read.feature_slice cimport FeatureSlice
 from ..read.reader cimport SEPARATE, imputes
 from ..search.nominal cimport (
-    Groups, find_subset, heaviest_group, left_is_lighter, list_members, make_groups,
+    Groups, heaviest_group, left_is_lighter, list_members, make_groups, order_groups,
     score_multiway, sweep_groups,
 )
 from ..search.numeric cimport find_cut
@@ -80,70 +80,89 @@ cdef inline void best_threshold(criterion_t criterion, SearchSpace* space, Featu
     split.info = two_way_terms(space, scan.left_weight, scan.weight)
 
 
-cdef inline void find_shrunk_subset(criterion_t criterion, SearchSpace* space,
-                                    FeatureSearch* search, const weight_t* weights,
-                                    int32_t index) noexcept nogil:
-    """As `find_subset`, but by the shrunk effects; the side that 0 is not on is listed."""
-    cdef const GrowthParams* params = &space.params
-    cdef const FeatureSlice* feature = &search.feature
-    cdef Scan* scan = &search.scan
+cdef inline int32_t count_orders(const SearchSpace* space, const FeatureSlice* feature,
+                                 int32_t index) noexcept nogil:
+    """How many orders of the categories are cut. One is exact for two classes (Breiman and others,
+    1984). With more, each class's order is tried, which is a heuristic."""
+    if feature.n_classes == 2 or space.params.random or is_shrunk(space, index):
+        return 1
+    return feature.n_classes
+
+
+cdef inline void order_categories(SearchSpace* space, const FeatureSlice* feature, int32_t index,
+                                  int32_t order, weight_t unit) noexcept nogil:
+    """Leave the groups in the keys in one of those orders, and draw its cut if cuts are random."""
     cdef Groups* groups = &space.groups
     cdef const weight_t* cell_weight = <const weight_t*>groups.cell_weight
-    cdef const uint64_t* keys = space.buffers.keys
-    cdef bint has_effects
-    if space.is_retry:
-        keep_effects(&space.shrinkage, feature, groups, weights[0])
+    if is_shrunk(space, index):
+        order_by_effect(&space.shrinkage, groups, cell_weight, feature.n_classes, &space.buffers)
+    elif space.params.random:
+        shuffle_groups(groups, space.seed, index, &space.buffers)
     else:
-        has_effects = estimate_factors(&space.shrinkage, feature, weights, groups, search.summary)
-        space.merits_retry = merits_retry(space, feature)
-        if not has_effects:
-            return
-    order_by_effect(&space.shrinkage, groups, cell_weight, feature.n_classes, &space.buffers)
-    if params.random:
-        groups.only_place = draw_place(groups, keys, draw_fraction(space.seed, index))
-    # These options set a gain against something that the shrunk sums say nothing of.
-    if (ranks_all(params) or params.chi2_alpha) and not params.tests_effects:
-        sweep_groups(criterion, scan, feature, groups, keys, 0, <weight_t*>space.buffers.left)
-    else:
-        sweep_shrunk(criterion, scan, &space.shrinkage, groups, cell_weight, feature.n_classes,
-                     keys, search.base)
-    if scan.place >= 0:
-        list_members(groups, scan.place + 1, not zero_goes_left(scan, groups, keys), &space.buffers)
+        order_groups(groups, cell_weight, order, &space.buffers)
+    if space.params.random:
+        groups.only_place = draw_place(groups, space.buffers.keys, draw_fraction(space.seed, index))
 
 
-cdef inline void find_random_subset(criterion_t criterion, SearchSpace* space,
-                                    FeatureSearch* search, weight_t* left,
-                                    int32_t index) noexcept nogil:
-    cdef Scan* scan = &search.scan
+cdef inline void write_subset(SearchSpace* space, const FeatureSearch* search, Py_ssize_t n_left,
+                              Split* split) noexcept nogil:
+    """Write the scan's cut of the order in the keys. The test lists the lighter side or, if the
+    effects are shrunk, the side that an effect of 0 is not on."""
+    cdef const Scan* scan = &search.scan
     cdef Groups* groups = &space.groups
-    shuffle_groups(groups, space.seed, index, &space.buffers)
-    groups.only_place = draw_place(groups, space.buffers.keys, draw_fraction(space.seed, index))
-    sweep_groups(criterion, scan, &search.feature, groups, space.buffers.keys, 0, left)
-    if scan.place >= 0:
-        list_members(groups, scan.place + 1, left_is_lighter(scan), &space.buffers)
+    cdef bint lists_left
+    if is_shrunk(space, split.rule.feature):
+        lists_left = not zero_goes_left(scan, groups, space.buffers.keys)
+    else:
+        lists_left = left_is_lighter(scan)
+    list_members(groups, n_left, lists_left, &space.buffers)
+    space.listed_feature = split.rule.feature
+    split.rule.kind, split.gain = SUBSET, search.base - scan.cost
+    split.rule.members, split.rule.n_members = groups.members, groups.n_members
+    split.rule.missing = not search.feature.n_missing or scan.best_missing_left != lists_left
+    split.info = two_way_terms(space, scan.left_weight, scan.weight)
+
+
+cdef inline bint weigh_effects(SearchSpace* space, const FeatureSearch* search,
+                               const weight_t* weights) noexcept nogil:
+    """Set how much of each group's effect is kept. Return False if they all seem to be noise."""
+    if space.is_retry:
+        keep_effects(&space.shrinkage, &search.feature, &space.groups, weights[0])
+        return True
+    cdef bint has_effects = estimate_factors(&space.shrinkage, &search.feature, weights,
+                                             &space.groups, search.summary)
+    space.merits_retry = merits_retry(space, &search.feature)
+    return has_effects
 
 
 cdef inline void best_subset(criterion_t criterion, SearchSpace* space, FeatureSearch* search,
                              const weight_t* weights, Split* split) noexcept nogil:
     """Needs the feature's groups."""
+    cdef const GrowthParams* params = &space.params
+    cdef const FeatureSlice* feature = &search.feature
     cdef Scan* scan = &search.scan
     cdef Groups* groups = &space.groups
-    if is_shrunk(space, split.rule.feature):
-        find_shrunk_subset(criterion, space, search, weights, split.rule.feature)
-    elif space.params.random:
-        find_random_subset(criterion, space, search, <weight_t*>space.buffers.left,
-                           split.rule.feature)
-    else:
-        find_subset(criterion, scan, &search.feature, groups, &space.buffers,
-                    <weight_t*>space.buffers.left)
-    if scan.place < 0:
+    cdef int32_t order, index = split.rule.feature
+    cdef int64_t first_place
+    cdef bint shrinks = is_shrunk(space, index)
+    if shrinks and not weigh_effects(space, search, weights):
         return
-    space.listed_feature = split.rule.feature
-    split.rule.kind, split.gain = SUBSET, search.base - scan.cost
-    split.rule.members, split.rule.n_members = groups.members, groups.n_members
-    split.rule.missing = (not search.feature.n_missing
-                          or scan.best_missing_left != groups.listed_left)
-    split.info = two_way_terms(space, scan.left_weight, scan.weight)
+    # These options set a gain against something that the shrunk sums say nothing of.
+    cdef bint needs_full_gain = ranks_all(params) or params.chi2_alpha != 0
+    for order in range(count_orders(space, feature, index)):
+        if scan.stop[0]:
+            return
+        order_categories(space, feature, index, order, <weight_t>0)
+        first_place = <int64_t>order * groups.n
+        if shrinks and (params.tests_effects or not needs_full_gain):
+            sweep_shrunk(criterion, scan, &space.shrinkage, groups,
+                         <const weight_t*>groups.cell_weight, feature.n_classes, space.buffers.keys,
+                         search.base)
+        else:
+            sweep_groups(criterion, scan, feature, groups, space.buffers.keys, first_place,
+                         <weight_t*>space.buffers.left)
+        if scan.place >= first_place:
+            write_subset(space, search, scan.place - first_place + 1, split)
 
 
 cdef inline void best_multiway(criterion_t criterion, SearchSpace* space, FeatureSearch* search,
@@ -170,14 +189,19 @@ cdef inline void best_multiway(criterion_t criterion, SearchSpace* space, Featur
             split.info += entropy_term(space.entropy, groups.group[g].weight)
 
 
+cdef inline void choose_fill(const SearchSpace* space, FeatureSearch* search) noexcept nogil:
+    """If values are imputed but none is missing here, later ones get the heaviest category."""
+    cdef const Groups* groups = &space.groups
+    if imputes(space.params.missing) and search.feature.fill < 0:
+        search.feature.fill = groups.group[heaviest_group(&search.scan, groups)].category
+
+
 cdef inline void best_nominal(criterion_t criterion, SearchSpace* space, FeatureSearch* search,
                               const weight_t* weights, Split* split) noexcept nogil:
     """The kind of nominal test that the settings ask for."""
-    cdef FeatureSlice* feature = &search.feature
-    cdef Groups* groups = &space.groups
-    make_groups(&search.scan, feature, weights, &space.buffers, groups, space.params.strategy)
-    if imputes(space.params.missing) and feature.fill < 0:
-        feature.fill = groups.group[heaviest_group(&search.scan, groups)].category
+    make_groups(&search.scan, &search.feature, weights, &space.buffers, &space.groups,
+                space.params.strategy)
+    choose_fill(space, search)
     if space.params.nominal_kind == SUBSET or is_shrunk(space, split.rule.feature):
         best_subset(criterion, space, search, weights, split)
     else:

@@ -15,10 +15,9 @@ from ..search.sorted_lists cimport ListCut, gain_of_top, locate_cut, sweep_node
 from ..table.columns cimport gather
 from ..tree.constants cimport CUT
 from ..util.memory cimport weight_t
-from .feature_search cimport NodeRows, SearchSpace
+from .feature_search cimport NodeRows, SearchSpace, is_constrained
 from .random_leader cimport DrawnCut, score_random, start_random_targets, write_random
 from .score_feature cimport route_missing
-from .score_rows cimport is_constrained
 from .split_rule cimport Split, SplitRule, heavier_branch
 
 

@@ -3,11 +3,10 @@
 
 from libc.stdint cimport int32_t
 
-from ..criteria.class_counts cimport NodeSummary
 from ..criteria.criterion cimport criterion_t, impurity_of
 from ..criteria.entropy cimport entropy_term
 from ..criteria.tolerances cimport J48_EPSILON, TIE
-from ..read.feature_slice cimport FeatureSlice
+from ..read.feature_slice cimport FeatureSlice, set_targets
 from ..read.reader cimport BEST_SIDE, FRACTIONAL, MOST_COMMON_IN_CLASS, SEPARATE, read_feature
 from ..search.scan cimport Scan
 from ..tree.constants cimport CUT, LEAF, SHARED, SUBSET
@@ -19,22 +18,28 @@ from .params cimport GrowthParams
 from .split_rule cimport Split, SplitRule, branch_for
 
 
+cdef inline void start_feature(const NodeRows* node, int32_t index, double base,
+                               FeatureSearch* search, Split* split) noexcept nogil:
+    """Begin with no test, and with a slice that describes the whole node."""
+    cdef FeatureSlice* feature = &search.feature
+    split.rule.kind, split.rule.feature, split.info, split.n_cuts = LEAF, index, 0, 0
+    split.codes, split.left_sums = NULL, NULL
+    feature.column, feature.n = &node.columns[index], node.n
+    feature.n_folded, feature.n_missing, feature.fill = 0, 0, -1
+    set_targets(feature, node.summary, node.labels)
+    search.summary, search.base = node.summary, base
+    search.known_weight = search.scan.weight = node.summary.total
+
+
 cdef inline const weight_t* open_feature(criterion_t criterion, SearchSpace* space,
                                          const NodeRows* node, const weight_t* weights,
                                          int32_t index, FeatureSearch* search) noexcept nogil:
-    """Read a feature into `search`, whose `base` is the node's impurity. Return its weights."""
-    cdef const NodeSummary* summary = node.summary
+    """Read a feature into `search`, and allow for the rows left out. Return its weights."""
     cdef const weight_t* known = <const weight_t*>space.reader.dense.known_counts
     cdef FeatureSlice* feature = &search.feature
     cdef weight_t known_weight = 0
     cdef Py_ssize_t slot
-    feature.column, feature.task, feature.n = &node.columns[index], summary.task, node.n
-    feature.labels, feature.weighted_targets = node.labels, summary.weighted_targets
-    feature.n_classes, feature.total = summary.n_classes, summary.counts
-    feature.n_folded, feature.n_missing, feature.fill = 0, 0, -1
     weights = read_feature(&space.reader, feature, node.rows, weights, is_shrunk(space, index))
-    search.summary = summary
-    search.known_weight = search.scan.weight = summary.total
     if feature.n + feature.n_folded == node.n:
         return weights
     for slot in range(feature.n_classes):
@@ -123,8 +128,7 @@ cdef inline bint score_feature(criterion_t criterion, SearchSpace* space, const 
     """
     cdef FeatureSearch search
     cdef const FeatureSlice* feature = &search.feature
-    split.rule.kind, split.rule.feature, split.info, split.n_cuts = LEAF, index, 0, 0
-    split.codes, split.left_sums, search.base = NULL, NULL, node_impurity
+    start_feature(node, index, node_impurity, &search, split)
     weights = open_feature(criterion, space, node, weights, index, &search)
     cdef bint varies = feature.low < feature.high
     cdef bint may_split_missing = space.params.split_missing and feature.n_missing > 0

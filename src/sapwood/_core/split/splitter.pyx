@@ -22,11 +22,12 @@ from ..table.columns cimport Column
 from ..tree.constants cimport GROUPED, LEAF, SUBSET
 from ..util.fast_log2 cimport anchors
 from ..util.random cimport next_below
+from .feature_search cimport is_constrained
 from .gain_ratio cimport choose, make_ranking
 from .leader cimport Leader, challenge, start_leader, write_leader
 from .params cimport ranks_all, takes_any_cut
 from .score_feature cimport score_feature
-from .score_rows cimport is_constrained, score_rows
+from .score_rows cimport score_rows
 
 cdef enum:
     # The best threshold on noise seldom gains more than the mean impurity of this many rows.
