@@ -7,7 +7,7 @@ weight, whether it is pure, and the unit and the slack of its gains. A row's lab
 
 from libc.math cimport M_LN2
 
-from ..util.bits cimport count_bits
+from ..util.bits cimport lowest_bit
 from ..util.fast_log2 cimport Anchor, anchors
 from ..util.sorting cimport key_index, sort_values
 from .class_counts cimport make_summary, set_totals, summarize_classes
@@ -118,7 +118,7 @@ cdef inline void summarize_few_labels(Output* output, const int32_t* rows, const
         copies[COPIES * label + (i & (COPIES - 1))] += weights[i]
         present |= <uint64_t>1 << label
     while present:
-        label = count_bits(~present & (present - 1))
+        label = lowest_bit(present)
         count = 0
         for i in range(COPIES * label, COPIES * (label + 1)):
             count, copies[i] = count + copies[i], 0

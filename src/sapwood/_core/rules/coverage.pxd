@@ -1,5 +1,6 @@
 from libc.stdint cimport int32_t, uint64_t
 
+from ..util.bits cimport count_bits, lowest_bit
 from ..util.memory cimport Scratch
 from ..util.parallel cimport Stop
 from .matching cimport Matcher
@@ -26,18 +27,6 @@ cdef class Coverage:
 
     cdef void choose_class(self, int32_t label) noexcept nogil
     cdef void fetch(self, Py_ssize_t rule) noexcept nogil
-
-
-cdef inline int count_bits(uint64_t word) noexcept nogil:
-    """The number of set bits, summed in pairs, then in fours, then in bytes."""
-    word -= (word >> 1) & 0x5555555555555555ULL
-    word = (word & 0x3333333333333333ULL) + ((word >> 2) & 0x3333333333333333ULL)
-    return (((word + (word >> 4)) & 0x0F0F0F0F0F0F0F0FULL) * 0x0101010101010101ULL) >> 56
-
-
-cdef inline int lowest_bit(uint64_t word) noexcept nogil:
-    """The place of the lowest set bit."""
-    return count_bits(~word & (word - 1))
 
 
 cdef inline double weigh(const double* weights, Py_ssize_t at, uint64_t word) noexcept nogil:

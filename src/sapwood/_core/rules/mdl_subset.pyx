@@ -13,9 +13,10 @@ from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 
 import numpy as np
 
+from ..util.bits cimport lowest_bit
 from ..util.memory cimport Scratch
 from ..util.random cimport next_fraction
-from .coverage cimport Coverage, RowWeights, add_weights, lowest_bit
+from .coverage cimport Coverage, RowWeights, add_weights
 
 cdef enum:
     C45_MAX_EXHAUSTIVE = 10  # of up to this many rules, every subset is tried

@@ -17,3 +17,8 @@ cdef inline int count_bits(uint64_t word) noexcept nogil:
     word -= (word >> 1) & 0x5555555555555555ULL
     word = (word & 0x3333333333333333ULL) + ((word >> 2) & 0x3333333333333333ULL)
     return (((word + (word >> 4)) & 0x0F0F0F0F0F0F0F0FULL) * 0x0101010101010101ULL) >> 56
+
+
+cdef inline int lowest_bit(uint64_t word) noexcept nogil:
+    """The place of the lowest set bit."""
+    return count_bits(~word & (word - 1))
