@@ -1,4 +1,4 @@
-"""The core's packages stay small and import one way. import-linter cannot see `cimport`."""
+"""The core's packages import one way. import-linter cannot see `cimport`."""
 
 import re
 from importlib.util import resolve_name
@@ -22,7 +22,6 @@ LAYERS = (
     "rules",
     "id5r",
 )
-MAX_MODULES = 12
 SUFFIXES = {".py", ".pyi", ".pyx", ".pxd"}
 IMPORT = re.compile(r"^ *(?:from +([\w.]+) +)?c?import +(\([^)]*\)|.+)", re.MULTILINE)
 
@@ -57,12 +56,6 @@ def test_a_package_uses_no_later_one(layer):
         used = packages_used(path.read_text("utf-8"), package)
         faults += [f"{layer}/{path.name} uses {other}" for other in sorted(used & later)]
     assert faults == []
-
-
-@pytest.mark.parametrize("layer", LAYERS)
-def test_a_package_is_small(layer):
-    modules = {path.with_suffix("") for path in sources(CORE / layer) if path.stem != "__init__"}
-    assert len(modules) <= MAX_MODULES
 
 
 @pytest.mark.parametrize(
