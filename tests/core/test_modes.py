@@ -8,6 +8,7 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
+from kernels import watched
 from scipy.sparse import csr_array
 from sklearn import tree as theirs
 from sklearn.base import clone
@@ -15,7 +16,6 @@ from sklearn.metrics import r2_score
 
 import sapwood
 from sapwood import DecisionTreeClassifier, DecisionTreeRegressor, export
-from sapwood.estimators import settings
 from sapwood.models.multi_output import each_output
 
 REGRESSION = ["squared_error", "absolute_error", "poisson"]
@@ -162,12 +162,18 @@ MODES += [("absolute_error", 1), ("poisson", 1), ("gini", 3)]
 
 @pytest.mark.parametrize("missing", POLICIES)
 @pytest.mark.parametrize(("criterion", "n_outputs"), MODES)
-def test_criteria_and_outputs(criterion, n_outputs, missing, monkeypatch):
+def test_criteria_and_outputs(criterion, n_outputs, missing):
     for seed, strategy in enumerate(["auto", "count", "sort"]):
-        monkeypatch.setattr(settings, "STRATEGY", strategy)
         rows = problem(seed + len(missing), criterion, n_outputs)
         options = {"missing": missing, "max_depth": 3, "min_samples_leaf": [1, 3, 1][seed]}
-        check_tree(fit(learner_for(criterion, **options), *rows), *rows)
+        with watched(strategy) as fits:
+            learner = fit(learner_for(criterion, **options), *rows)
+        check_tree(learner, *rows)
+        assert fits.plan.by_rows
+        if strategy == "sort" or criterion == "absolute_error":
+            assert fits.runs["row_sorts"] > fits.runs["row_bins"] == 0
+        elif strategy == "count":
+            assert fits.runs["row_bins"]
 
 
 @pytest.mark.parametrize("missing", POLICIES)
@@ -188,17 +194,21 @@ def test_monotonic_trees(criterion, missing):
 @pytest.mark.parametrize(
     ("criterion", "n_outputs"), [("gini", 1), ("entropy", 1), ("squared_error", 1), ("gini", 2)]
 )
-def test_random_cuts_are_the_same_by_every_kernel(criterion, n_outputs, missing, monkeypatch):
+def test_random_cuts_are_the_same_by_every_kernel(criterion, n_outputs, missing):
     for seed in range(3):
         X, Y, weights = rows = problem(seed, criterion, n_outputs, n_classes=12, n_rows=300)
         learner = learner_for(criterion, splitter="random", missing=missing, random_state=seed)
-        quick = each_output(fit(learner, *rows).model_)[0].nodes
-        with monkeypatch.context() as patch:
-            patch.setattr(settings, "STRATEGY", "sort")
+        with watched() as fits:
+            quick = each_output(fit(learner, *rows).model_)[0].nodes
+        is_whole_gini = criterion == "gini" and (weights == weights.round()).all()
+        suits = criterion == "squared_error" or (is_whole_gini and n_outputs == 1)
+        assert fits.ran("random_cuts") == (suits and missing != "fractional")
+        with watched("sort") as fits:
             for table in (X, csr_array(X)):
                 plain = each_output(fit(learner, table, Y, weights).model_)[0].nodes
                 np.testing.assert_array_equal(plain.feature, quick.feature)
                 np.testing.assert_array_equal(plain.cut, quick.cut)
+        assert not fits.runs["vector_tests"]
         check_tree(
             fit(learner.set_params(max_depth=2), X[:60], Y[:60] % 2, weights[:60]),
             X[:60],
@@ -349,13 +359,12 @@ def test_infinite_values_are_cut_off_at_random():
 
 @pytest.mark.parametrize("missing", ["best_side", "most_common"])
 @pytest.mark.parametrize(("n_outputs", "n_classes"), [(2, 2), (3, 5), (9, 2)])
-def test_several_outputs_in_vector_lanes_give_the_same_forest(
-    n_outputs, n_classes, missing, monkeypatch
-):
+def test_several_outputs_in_vector_lanes_give_the_same_forest(n_outputs, n_classes, missing):
     X, Y, _ = problem(n_outputs, "gini", n_outputs, n_classes, n_rows=900)
     forests = []
     for strategy in ("sort", "auto", "compare", "histogram"):
-        monkeypatch.setattr(settings, "STRATEGY", strategy)
         forest = sapwood.RandomForestClassifier(3, max_features=2, missing=missing, random_state=0)
-        forests.append(forest.fit(X, Y).model_)
+        with watched(strategy) as fits:
+            forests.append(forest.fit(X, Y).model_)
+        assert fits.ran("joint_lanes") == (strategy != "sort")
     assert forests[1:] == forests[:1] * 3

@@ -9,6 +9,7 @@ import numpy as np
 import oracle
 import pandas as pd
 import pytest
+from kernels import Fits, watched
 from sklearn.tree import DecisionTreeClassifier as SklearnTree
 from tables import lines, random_table
 
@@ -18,10 +19,9 @@ from sapwood import (
     DecisionTreeClassifier,
     ID3Classifier,
     RandomForestClassifier,
-    Tree,
 )
+from sapwood._core.grow.scheduler import STRATEGIES
 from sapwood._core.util.fast_log2 import log2_of
-from sapwood.estimators import settings
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*identifier")
 
@@ -115,12 +115,26 @@ def assert_same(nodes, node, expected, missing):
         assert_same(nodes, first + branch, child, missing)
 
 
+def assert_strategy_ran(fits, strategy, has_lanes):
+    if strategy in ("count", "sort", "bucket"):
+        assert fits.runs[strategy]
+        assert not fits.runs["vector_tests"]
+    elif has_lanes:
+        assert fits.ran("lane_cuts")
+        assert strategy == "auto" or fits.runs[strategy]
+    if strategy == "auto":
+        assert fits.runs["tables"]
+
+
 @pytest.mark.parametrize(("criterion", "missing", "nominal_splits"), SETTINGS)
+@pytest.mark.parametrize("strategy", STRATEGIES)
 def test_whole_trees_equal_the_oracles(strategy, criterion, missing, nominal_splits):
-    for seed in range(36):
-        X, y, weights, parameters, expected = case(seed, criterion, missing, nominal_splits)
-        tree = DecisionTreeClassifier(**parameters).fit(X, y, weights).model_
-        assert_same(tree.nodes, 0, expected, missing)
+    with watched(strategy) as fits:
+        for seed in range(36):
+            X, y, weights, parameters, expected = case(seed, criterion, missing, nominal_splits)
+            tree = DecisionTreeClassifier(**parameters).fit(X, y, weights).model_
+            assert_same(tree.nodes, 0, expected, missing)
+    assert_strategy_ran(fits, strategy, has_lanes=criterion == "gini")
 
 
 @pytest.mark.parametrize("extra", ["tan", "nunez", "chi2", "corrected"])
@@ -157,7 +171,8 @@ def test_splitting_off_missing_values_equals_the_oracles(strategy, nominal_split
 
 
 @pytest.mark.parametrize(("criterion", "missing", "nominal_splits"), SETTINGS)
-def test_strategies_agree_on_larger_tables(monkeypatch, criterion, missing, nominal_splits):
+def test_strategies_agree_on_larger_tables(criterion, missing, nominal_splits):
+    by_strategy = {name: Fits() for name in STRATEGIES}
     for seed in range(6):
         X, y = random_table(seed, 3000, most_classes=2 + 3 * (seed % 2))
         dataset = Dataset(X, y, sample_weight=weights_for(seed, 3000) * [1, 1, 0.7][seed % 3])
@@ -168,10 +183,14 @@ def test_strategies_agree_on_larger_tables(monkeypatch, criterion, missing, nomi
             min_samples_leaf=[1, 7][seed // 4],
         )
         trees = []
-        for name in ("sort", "auto", "count", "bucket", "compare", "histogram"):
-            monkeypatch.setattr(settings, "STRATEGY", name)
-            trees.append(estimator.fit(dataset).model_)
+        for name in STRATEGIES:
+            with watched(name) as fits:
+                trees.append(estimator.fit(dataset).model_)
+            by_strategy[name] += fits
         assert trees[1:] == trees[:1] * 5
+    for name, fits in by_strategy.items():
+        # Shared rows have real weights, which the lanes do not take.
+        assert_strategy_ran(fits, name, has_lanes=criterion == "gini" and missing != "fractional")
 
 
 @pytest.mark.parametrize("scale", [2.0**-300, 2.0**-10, 2.0**300])
@@ -180,7 +199,9 @@ def test_screening_real_weights_misses_no_cut(strategy, scale):
     for seed in range(4):
         X, y = random_table(seed, 2000, missing=False, most_classes=2)
         estimator, weights = DecisionTreeClassifier(criterion="entropy"), weights_for(1, 2000)
-        whole, real = (estimator.fit(X, y, w).model_.nodes for w in (weights, weights * scale))
+        with watched() as fits:
+            whole, real = (estimator.fit(X, y, w).model_.nodes for w in (weights, weights * scale))
+        assert [fit.plan.integer_weights for fit in fits] == [True, False]
         np.testing.assert_array_equal(real.weight, whole.weight * scale)
 
 
@@ -200,7 +221,7 @@ def test_large_nodes_split_as_in_scikit_learn(criterion, n_classes, dtype):
 
 @pytest.mark.parametrize("n_classes", [2, 7, 12])
 @pytest.mark.parametrize("missing", ["best_side", "fractional"])
-def test_blocks_flags_and_row_copies_change_nothing(monkeypatch, n_classes, missing):
+def test_blocks_flags_and_row_copies_change_nothing(n_classes, missing):
     """A table large enough for blocks, with codes of each width and columns of two values."""
     rng = np.random.default_rng(n_classes)
     n = 70_000
@@ -210,19 +231,25 @@ def test_blocks_flags_and_row_copies_change_nothing(monkeypatch, n_classes, miss
         X[::50, 4] = np.nan
     options = {"missing": missing, "min_samples_split": 30}
     dataset = Dataset(X, y, sample_weight=rng.integers(1, 4, n))
-    forest = RandomForestClassifier(bootstrap=False, max_features=None, **options)
+    forest = RandomForestClassifier(bootstrap=False, max_features=None, random_state=0, **options)
 
-    def first_tree(n_trees):
-        growth, trees = forest._scheduler(dataset, n_trees, 0, seed=0), {}
-        growth.run(n_trees, trees.__setitem__)
-        return growth.block_rows > 0, Tree._of(dataset.schema, trees[0][0], "gini")
+    def first_tree(n_trees, strategy="auto", criterion="gini"):
+        with watched(strategy) as fits:
+            forest.set_params(n_estimators=n_trees, criterion=criterion).fit(dataset)
+        return forest.model_.trees[0], fits.runs
 
     # Several trees load their blocks from a row-major copy, and one from the columns.
-    from_rows, from_columns = first_tree(2), first_tree(1)
-    monkeypatch.setattr(settings, "STRATEGY", "sort")
-    used_blocks, plain = first_tree(1)
-    assert not used_blocks
-    assert from_rows == from_columns == (True, plain)
+    plain, runs = first_tree(1, "sort")
+    assert not runs["blocks"]
+    from_rows, runs = first_tree(2)
+    assert runs["blocks_by_row"] == runs["blocks"] > 0
+    from_columns, runs = first_tree(1)
+    assert runs["blocks"] > runs["blocks_by_row"] == 0
+    assert from_rows == from_columns == plain
+    if missing == "best_side":  # flags need whole weights, and by Gini the lanes get there first
+        from_flags, runs = first_tree(1, criterion="entropy")
+        assert runs["flags"]
+        assert from_flags == first_tree(1, "sort", "entropy")[0]
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -5,12 +5,12 @@ That path, "sort", is the one that test_oracle.py and test_regression.py hold ag
 
 import numpy as np
 import pytest
+from kernels import watched
 from scipy.sparse import csr_array
 
 import sapwood
 from sapwood import Dataset
 from sapwood._core.table.merge_rows import merge_rows
-from sapwood.estimators import settings
 
 
 def few_valued(seed, n_classes, most_values, n_rows=6000, n_columns=5):
@@ -34,17 +34,27 @@ def assert_same_trees(found, expected):
 @pytest.mark.parametrize("kind", ["DecisionTree", "RandomForest"])
 @pytest.mark.parametrize("most_values", [2, 4, 9, 40, 3000])
 @pytest.mark.parametrize("n_classes", [0, 2, 7, 40])
-def test_kernels_give_the_plain_tree(monkeypatch, kind, most_values, n_classes):
+def test_kernels_give_the_plain_tree(kind, most_values, n_classes):
     X, y = few_valued(most_values, n_classes, most_values)
     X[::17, 1] = np.nan
     estimator = getattr(sapwood, kind + ("Classifier" if n_classes else "Regressor"))
     options = {"random_state": 0} | ({"n_estimators": 3} if kind == "RandomForest" else {})
-    models = []
-    for name in ("sort", "auto", "compare", "histogram"):
-        monkeypatch.setattr(settings, "STRATEGY", name)
-        models.append(estimator(**options).fit(X, y).model_)
-    for model in models[1:]:
-        assert_same_trees(model, models[0])
+    learner = estimator(**options)
+    with watched("sort") as fits:
+        plain = learner.fit(X, y).model_
+    assert set(fits.runs) == {"sort"}
+    for name in ("auto", "compare", "histogram"):
+        with watched(name) as fits:
+            assert_same_trees(learner.fit(X, y).model_, plain)
+        if n_classes:
+            assert fits.ran("lane_cuts")
+            assert name == "auto" or fits.runs[name]
+        elif kind == "DecisionTree":
+            assert fits.ran("sorted_lists")
+        if most_values == 2:
+            assert fits.runs["merged_rows"]
+        if name == "auto" and n_classes == 2 and most_values <= 9:
+            assert fits.runs["passes"]
 
 
 @pytest.mark.parametrize("n_columns", [4, 90])
@@ -58,12 +68,13 @@ def test_merging_finds_exactly_the_equal_rows(n_columns):
     np.testing.assert_array_equal(rows[firsts][numbers], rows)
 
 
-def test_merged_rows_are_still_counted_one_by_one(monkeypatch):
+def test_merged_rows_are_still_counted_one_by_one():
     X, y = few_valued(0, 3, 3)
     forest, votes = sapwood.RandomForestClassifier(30, oob_score=True, random_state=0), []
     for name in ("sort", "auto"):
-        monkeypatch.setattr(settings, "STRATEGY", name)
-        votes.append(forest.fit(X, y).oob_decision_function_)
+        with watched(name) as fits:
+            votes.append(forest.fit(X, y).oob_decision_function_)
+        assert bool(fits.runs["merged_rows"]) == (name == "auto")
     np.testing.assert_array_equal(*votes)
 
 
@@ -73,7 +84,11 @@ def test_sparse_forests_equal_dense_ones_at_every_size_of_node(task):
     X = rng.integers(-2, 4, (3000, 200)) * (rng.random((3000, 200)) < np.geomspace(0.002, 0.4, 200))
     y = (X[:, -20:].sum(1) + rng.integers(3, size=3000)) % 5
     forest = getattr(sapwood, f"RandomForest{task}")(3, max_features=12, random_state=0)
-    assert_same_trees(forest.fit(csr_array(X), y).model_, forest.fit(X, y).model_)
+    with watched() as fits:
+        sparse = forest.fit(csr_array(X), y).model_
+    n_tests = sum(tree.n_nodes - tree.n_leaves for tree in sparse.trees)
+    assert 0 < fits.runs["links"] < n_tests
+    assert_same_trees(sparse, forest.fit(X, y).model_)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -86,12 +101,14 @@ def test_coding_small_integers(dtype, last, step):
     np.testing.assert_array_equal(columns.values, np.unique(X[~np.isnan(X)]))
 
 
-def test_blocks_of_many_narrow_columns_give_the_plain_forest(monkeypatch):
+def test_blocks_of_many_narrow_columns_give_the_plain_forest():
     rng = np.random.default_rng(0)
     X = rng.integers(0, np.where(np.arange(300) % 21, 200, 1000), (5000, 300))
     X[:, 40] = 0
     y, models = (X[:, :9].sum(1) + rng.integers(200, size=5000)) // 300, []
     for name in ("sort", "auto"):
-        monkeypatch.setattr(settings, "STRATEGY", name)
-        models.append(sapwood.RandomForestClassifier(2, random_state=0).fit(X, y).model_)
+        forest = sapwood.RandomForestClassifier(2, random_state=0)
+        with watched(name) as fits:
+            models.append(forest.fit(X, y).model_)
+        assert bool(fits.runs["blocks_by_row"]) == (name == "auto")
     assert_same_trees(*models)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import shrunk_oracle as oracle
+from kernels import watched
 
 from sapwood import (
     C45Classifier,
@@ -16,7 +17,6 @@ from sapwood import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
-from sapwood.estimators import settings
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*identifier")
 
@@ -205,13 +205,14 @@ def test_c45_cuts_the_shrunk_order(seed):
 
 
 @pytest.mark.parametrize(("criterion", "n_classes", "missing"), SETTINGS)
-def test_strategies_and_threads_change_nothing(monkeypatch, criterion, n_classes, missing):
+def test_strategies_and_threads_change_nothing(criterion, n_classes, missing):
     learner = RandomForestClassifier if n_classes else RandomForestRegressor
     for seed, n_rows in enumerate([60, 1500]):
         X, y = table(seed, n_classes, n_rows)
         forest = learner(3, criterion=criterion, missing=missing, random_state=seed)
         models = []
         for name, n_jobs in [("auto", 1), ("auto", 3), ("sort", 1), ("count", 1), ("bucket", 1)]:
-            monkeypatch.setattr(settings, "STRATEGY", name)
-            models.append(forest.set_params(n_jobs=n_jobs).fit(X, y).model_)
+            with watched(name) as fits:
+                models.append(forest.set_params(n_jobs=n_jobs).fit(X, y).model_)
+            assert name == "auto" or fits.runs[name]
         assert models[1:] == models[:1] * 4

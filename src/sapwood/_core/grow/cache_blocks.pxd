@@ -19,6 +19,7 @@ cdef class Block:
     cdef uint8_t* fetched
     cdef uint32_t* origin       # each of its rows' number in the table
     cdef uint32_t* spare
+    cdef Py_ssize_t n_loads, n_loads_by_row  # for `Grower.runs`
     cdef Scratch scratch
 
     cdef void load(self, uint32_t* rows, Py_ssize_t n, const uint8_t* unneeded) noexcept nogil

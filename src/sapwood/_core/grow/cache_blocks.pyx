@@ -8,6 +8,7 @@ from libc.stdint cimport uint16_t, uint64_t
 from libc.string cimport memcpy
 
 from ..search.sorted_lists cimport MAX_LIST_ROWS
+from ..split.params cimport SORTED_LISTS, SearchPlan
 from ..table.columns cimport code_t, gather, padded, store_codes
 from ..util.memory cimport prefetch
 
@@ -23,10 +24,10 @@ cdef enum:
 
 
 cdef class BlockLayout:
-    """How the threads of one fit make their blocks. With `has_lists`, each gets sorted."""
+    """How the threads of one fit make their blocks."""
 
-    def __cinit__(self, Columns table not None, Py_ssize_t max_features, Py_ssize_t n_trees, team,
-                  bint has_lists=False):
+    def __cinit__(self, Columns table not None, SearchPlan plan, Py_ssize_t max_features,
+                  Py_ssize_t n_trees, team):
         cdef Py_ssize_t j
         self.table, self.scratch = table, Scratch()
         for j in range(table.n_columns):
@@ -34,13 +35,13 @@ cdef class BlockLayout:
         # In a large table, a block too big for the cache still beats rows that lie far apart.
         self.block_rows = max(BLOCK_BYTES // self.row_bytes, 64, table.n_rows // 48)
         # Copying every column does not pay if nodes look at few of them, or all fit in cache.
-        if (table.n_columns > MAX_COLUMNS_PER_READ * max_features
-                or 2 * self.block_rows > table.n_rows or table.stored is not None):
+        if (not plan.uses_blocks or table.n_columns > MAX_COLUMNS_PER_READ * max_features
+                or 2 * self.block_rows > table.n_rows):
             self.block_rows = 0
         elif n_trees > 1 or table.n_rows * self.row_bytes > CACHED_BYTES:
             self.by_row = <uint8_t*>self.scratch.take(table.n_rows, self.row_bytes)
             team.run(self.copy_rows, 1 + table.n_rows // (BATCH * BATCHES_PER_TASK))
-        if has_lists:
+        if plan.kernel == SORTED_LISTS:
             self.block_rows = min(max(LIST_ENTRIES // table.n_columns, 64), table.n_rows,
                                   <Py_ssize_t>MAX_LIST_ROWS)
 
@@ -144,7 +145,9 @@ cdef class Block:
                 gather(&columns[j], rows, n, self.spare)
                 store_codes(codes, columns[j].width, self.spare, n)
             codes += padded(n * columns[j].width)
+        self.n_loads += 1
         if self.layout.by_row != NULL:
+            self.n_loads_by_row += 1
             load_by_row(self, rows, n, unneeded)
         for i in range(n):
             self.origin[i], rows[i] = rows[i], i

@@ -1,7 +1,7 @@
 from libc.stdint cimport int8_t, int32_t, uint8_t, uint32_t
 
 from ..criteria.criterion cimport REGRESSION
-from ..split.params cimport GrowthParams
+from ..split.params cimport GrowthParams, SearchPlan
 from ..table.columns cimport Columns
 from ..util.memory cimport Scratch
 from ..util.parallel cimport Stop
@@ -11,6 +11,7 @@ from .cache_blocks cimport BlockLayout
 cdef class FitContext:
     cdef Columns table              # of the rows that trees grow on, which may be merged ones
     cdef GrowthParams params
+    cdef SearchPlan plan
     cdef const int32_t[::1] labels  # by row of `table`: its class; or its number, if `numbers_rows`
     cdef object outputs             # by output and given row: its class or its target
     cdef const Py_ssize_t[::1] class_counts   # for each output; 0 in regression
@@ -27,16 +28,12 @@ cdef class FitContext:
     cdef Py_ssize_t n_figures       # that the grower notes for each node: see `note_figures`
     cdef BlockLayout layout
     cdef double total_weight, row_weight  # of a tree, and of a usual row in it
-    cdef bint integer_weights       # which `weight_t` the kernels get
     cdef bint fractional_missing    # whether any row can be shared between branches
-    cdef bint sums_targets          # whether a regression's vector kernels suit the fit
-    cdef bint stacks_outputs        # whether joint_lanes.pxd does
-    cdef bint has_lists             # whether blocks are searched by sorted_lists.pxd
     cdef Stop stop
     cdef uint32_t** first_rows      # for each column, as `j48_cut` needs them
     cdef Scratch scratch
 
 
-cdef inline bint numbers_rows(const GrowthParams* params) noexcept nogil:
+cdef inline bint numbers_rows(FitContext context) noexcept nogil:
     """Whether a row's label is its number, by which its targets or classes are looked up."""
-    return params.task == REGRESSION or params.by_rows
+    return context.params.task == REGRESSION or context.plan.by_rows

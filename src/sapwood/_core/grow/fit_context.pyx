@@ -4,10 +4,10 @@ from libc.math cimport log2
 
 import numpy as np
 
-from ..criteria.criterion cimport ABSOLUTE, ENTROPY, GINI, POISSON
+from ..criteria.criterion cimport ABSOLUTE, ENTROPY, GINI, POISSON, is_quadratic
 from ..read.reader cimport FRACTIONAL, MOST_COMMON_IN_CLASS
-from ..search.scan cimport SORT
-from ..split.params cimport is_plain_gini, ranks_all, takes_any_cut
+from ..search.scan cimport AUTO, BUCKET, COUNT, SORT
+from ..split.params cimport JOINT_LANES, LANE_CUTS, NO_KERNEL, RANDOM_CUTS, SORTED_LISTS, ranks_all
 from ..tree.constants cimport SUBSET
 from .thresholds cimport find_first_rows, has_close_values, has_j48_tolerance
 
@@ -22,42 +22,32 @@ cdef class FitContext:
 
     def __cinit__(self, Columns table not None, outputs, tuple n_classes not None, weights,
                   Py_ssize_t n_draws, dict settings not None, Stop stop not None):
-        cdef GrowthParams params = settings | {"by_rows": False, "shrinks": False}
+        cdef GrowthParams params = settings | {"shrinks": False}
         self.shrunk, params.shrinks = settings["shrunk"].view(np.uint8), settings["shrunk"].any()
-        params.by_rows = len(outputs) > 1 or params.impurity in (POISSON, ABSOLUTE)
         self.table, self.outputs, self.weights = table, outputs, weights
         self.class_counts, self.n_classes = np.array(n_classes, np.intp), sum(n_classes)
         self.params, self.stop = params, stop
         self.charges, self.directions = settings["charges"], settings["directions"]
+        self.total_weight = n_draws or weights.sum()
+        self.row_weight = 1 if n_draws or params.c45 else self.total_weight / table.n_rows
+        self.fractional_missing = params.missing == FRACTIONAL and table.n_missing.any()
+        self.plan = plan_search(self, weights, n_draws > 0)
         check_fit(self)
         if params.task == REGRESSION:
             self.targets = outputs[0]
         else:
             self.output_labels = outputs
-        labels = np.arange(table.n_rows, dtype=np.int32) if numbers_rows(&params) else outputs[0]
+        labels = np.arange(table.n_rows, dtype=np.int32) if numbers_rows(self) else outputs[0]
         self.labels = labels
         self.n_figures = 2 * len(outputs) if params.impurity in (POISSON, ABSOLUTE) else 0
-        self.total_weight = n_draws or weights.sum()
-        self.row_weight = 1 if n_draws or params.c45 else self.total_weight / table.n_rows
-        self.fractional_missing = params.missing == FRACTIONAL and table.n_missing.any()
-        cdef bint are_whole = (
-            params.task != REGRESSION and not self.fractional_missing and not params.balances
-            and self.total_weight <= min(4 * table.n_rows + (1 << 16), (1 << 31) - 2)
-            and (n_draws > 0 or (weights == np.rint(weights)).all())
-        )
-        self.integer_weights = are_whole and not params.by_rows
-        self.stacks_outputs = (are_whole and params.by_rows and is_plain_gini(&params)
-                               and not params.random and table.stored is None)
-        self.sums_targets = suits_sums(self, n_draws or weights.min() > 1e-9 * self.total_weight)
-        self.has_lists = self.sums_targets and suits_lists(self)
-        self.merged = None
-        merging = may_merge(self) and merge_rows(table, labels if self.n_classes else None,
-                                                 self.n_classes)
+        self.merged, merging = None, None
+        if self.plan.merges_rows:
+            merging = merge_rows(table, labels if self.n_classes else None, self.n_classes)
         if merging:
             table, self.merged, firsts = merging
             self.table = table
             self.labels = labels[firsts] if self.n_classes else labels[:table.n_rows]
-        cdef bint needs_table = self.integer_weights and params.impurity == ENTROPY
+        cdef bint needs_table = self.plan.integer_weights and params.impurity == ENTROPY
         cdef double[::1] xlogx = np.empty(<Py_ssize_t>self.total_weight + 1 if needs_table else 1)
         cdef Py_ssize_t j
         with nogil:
@@ -89,33 +79,67 @@ cdef int check_fit(FitContext context) except -1:
             context.directions is not None and len(context.directions) != table.n_columns):
         raise ValueError("there must be a charge, a kind of split and a direction for each column")
     if (params.task == REGRESSION and params.balances) or (
-            numbers_rows(params) and params.missing == MOST_COMMON_IN_CLASS):
+            numbers_rows(context) and params.missing == MOST_COMMON_IN_CLASS):
         raise ValueError("these settings need one output of classes")
-    if (params.by_rows or context.directions is not None) and (
+    if (context.plan.by_rows or context.directions is not None) and (
             ranks_all(params) or params.chi2_alpha):
         raise ValueError("a search by rows goes by plain gain")
     return 0
 
 
-cdef bint suits_sums(FitContext context, bint has_even_weights):
-    """Those kernels find a side's weight by subtraction, and square sums, so weights must not be
-    extreme."""
-    return (context.params.task == REGRESSION and takes_any_cut(&context.params)
-            and context.table.stored is None and not context.fractional_missing
-            and has_even_weights and 1e-50 < context.total_weight < 1e50)
-
-
-cdef bint suits_lists(FitContext context):
-    """Sorted lists pay if nodes try most features, and need every split to be a two-way one."""
+cdef SearchPlan plan_search(FitContext context, weights, bint bootstraps) except *:
+    """Choose the fit's kernels. Each may still decline a node or a feature that does not suit."""
     cdef const GrowthParams* params = &context.params
-    return (not params.max_leaves and not params.random and not context.table.nominal.all()
-            and 3 * <Py_ssize_t>params.max_features >= context.table.n_columns
-            and (params.nominal_kind == SUBSET or not context.table.max_categories))
+    cdef Columns table = context.table
+    cdef double total = context.total_weight
+    cdef bint is_dense = table.stored is None, shares_rows = context.fractional_missing
+    cdef bint counts_rows = params.min_samples_leaf > 1
+    cdef bint takes_shortcuts = params.strategy != SORT  # tests hold the others against SORT
+    cdef SearchPlan plan
+    plan.by_rows = len(context.outputs) > 1 or params.impurity in (POISSON, ABSOLUTE)
+    # A table of sums does not say how many rows they came from, or which.
+    plan.reads_tables = params.strategy == AUTO and not (
+        counts_rows or params.chi2_alpha or params.random
+    )
+    # The tree must depend only on the weight of identical rows, and not on their number.
+    plan.merges_rows = takes_shortcuts and params.min_samples_split == 2 and not (
+        counts_rows or shares_rows or params.c45 or params.shrinks or plan.by_rows
+    )
+    plan.uses_blocks = takes_shortcuts and is_dense and not params.max_leaves
 
-
-cdef bint may_merge(FitContext context):
-    """Whether the tree depends only on the weight of identical rows, and not on their number."""
-    cdef const GrowthParams* params = &context.params
-    return (params.min_samples_split == 2 and params.min_samples_leaf == 1 and not params.c45
-            and not context.fractional_missing and params.strategy != SORT and not params.by_rows
-            and not params.shrinks)
+    cdef bint has_whole_weights = (
+        params.task != REGRESSION and not shares_rows and not params.balances
+        and total <= min(4 * table.n_rows + (1 << 16), (1 << 31) - 2)
+        and (bootstraps or (weights == np.rint(weights)).all())
+    )
+    plan.integer_weights = has_whole_weights and not plan.by_rows
+    # A regression's vector kernels find a side's weight by subtraction, and square sums.
+    cdef bint has_moderate_weights = (
+        params.task == REGRESSION and not shares_rows and 1e-50 < total < 1e50
+        and (bootstraps or weights.min() > 1e-9 * total)
+    )
+    # Vector kernels find the best of all cuts by plain gain, and know of no other condition.
+    cdef bint takes_any_cut = not (
+        ranks_all(params) or params.chi2_alpha or counts_rows or params.min_weight_fraction_leaf
+    )
+    cdef bint suits_vectors = (
+        is_quadratic(params.impurity) and takes_any_cut and is_dense
+        and (has_whole_weights or has_moderate_weights)
+        and params.strategy not in (COUNT, SORT, BUCKET)
+    )
+    # Sorted lists pay if nodes try most features. They are a block's, and follow two-way splits.
+    cdef bint suits_lists = (
+        3 * <Py_ssize_t>params.max_features >= table.n_columns and plan.uses_blocks
+        and (params.nominal_kind == SUBSET or not table.max_categories)
+    )
+    if not suits_vectors:
+        plan.kernel = NO_KERNEL
+    elif plan.by_rows:
+        plan.kernel = JOINT_LANES if has_whole_weights and not params.random else NO_KERNEL
+    elif params.random:
+        plan.kernel = RANDOM_CUTS
+    elif has_whole_weights:
+        plan.kernel = LANE_CUTS
+    else:
+        plan.kernel = SORTED_LISTS if suits_lists and not table.nominal.all() else NO_KERNEL
+    return plan

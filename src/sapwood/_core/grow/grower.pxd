@@ -1,10 +1,13 @@
 from libc.stdint cimport int32_t, uint64_t
 
-from ..criteria.class_counts cimport NodeSummary
-from ..criteria.regression_stats cimport Targets
+from ..criteria.class_counts cimport NodeSummary, summarize_classes
+from ..criteria.criterion cimport REGRESSION
+from ..criteria.outputs cimport summarize_outputs
+from ..criteria.regression_stats cimport Targets, summarize_targets
 from ..search.row_cuts cimport Bounds
+from ..split.feature_search cimport NodeRows
 from ..split.splitter cimport Splitter
-from ..util.memory cimport Scratch
+from ..util.memory cimport Scratch, weight_t
 from .best_first_heap cimport PendingSplit
 from .cache_blocks cimport Block
 from .fit_context cimport FitContext
@@ -47,3 +50,15 @@ cdef class Grower:
 
     cdef int grow(self, TreeBuilder builder, Py_ssize_t n_rows, uint64_t seed, Py_ssize_t depth,
                   Bounds bounds, Py_ssize_t defer_below, list deferred) except -1
+    cdef dict runs(self)
+
+
+cdef inline void summarize(Grower grower, const NodeRows* node,
+                           const weight_t* weights) noexcept nogil:
+    if weight_t is double and grower.context.plan.by_rows:
+        summarize_outputs(&grower.splitter.space.outputs, &grower.summary, node.labels,
+                          <const double*>weights, node.n)
+    elif grower.summary.task == REGRESSION:
+        summarize_targets(&grower.summary, &grower.targets, node.labels, weights, node.n)
+    else:
+        summarize_classes(&grower.summary, node.labels, weights, node.n)

@@ -10,23 +10,20 @@ from libc.stdint cimport uint32_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
-from ..criteria.class_counts cimport make_summary, set_totals, summarize_classes
+from ..criteria.class_counts cimport make_summary, set_totals
 from ..criteria.criterion cimport REGRESSION
-from ..criteria.outputs cimport summarize_outputs
-from ..criteria.regression_stats cimport (
-    N_MOMENTS, make_regression_summary, summarize_targets, write_moments,
-)
+from ..criteria.regression_stats cimport N_MOMENTS, make_regression_summary, write_moments
 from ..criteria.tolerances cimport J48_EPSILON
 from ..read.reader cimport MOST_COMMON_IN_CLASS
 from ..search.sorted_lists cimport divide_lists, make_sorted_lists, sort_lists
-from ..split.feature_search cimport NodeRows, SearchSpace, is_constrained
-from ..split.params cimport GrowthParams
+from ..split.feature_search cimport NodeRows, SearchSpace, is_constrained, narrow_bounds
+from ..split.params cimport SORTED_LISTS, GrowthParams
 from ..split.split_rule cimport Split, SplitRule
 from ..split.splitter cimport find_split, forget_constants
 from ..table.columns cimport Column, Columns
 from ..tree.constants cimport CUT, GROUPED, SUBSET
 from ..tree.flat_tree cimport Node
-from ..util.lanes cimport PADDING, Range
+from ..util.lanes cimport Range
 from ..util.memory cimport reserve, weight_t
 from ..util.random cimport substream
 from .best_first_heap cimport pop_split, push_split
@@ -49,32 +46,28 @@ cdef class Grower:
         cdef Columns table = context.table
         self.context, self.scratch, self.splitter = context, Scratch(), Splitter()
         cdef const GrowthParams* params = &context.params
-        if numbers_rows(params):
+        if numbers_rows(context):
             make_regression_summary(&self.summary, table.n_rows, self.scratch)
         else:
             make_summary(&self.summary, context.n_classes, self.scratch)
         self.splitter.prepare(table, max(self.summary.n_declared, max(context.class_counts)),
-                              params[0], context.total_weight, &context.shrunk[0],
+                              params[0], context.plan, context.total_weight, &context.shrunk[0],
                               &context.xlogx[0], &context.stop.requested)
-        if params.by_rows or context.directions is not None:
-            self.splitter.prepare_rows(table.n_rows, context.outputs, list(context.class_counts),
-                                       context.stacks_outputs)
+        if context.plan.by_rows or context.directions is not None:
+            self.splitter.prepare_rows(table.n_rows, context.outputs, list(context.class_counts))
         if context.directions is not None:
             self.splitter.space.directions = &context.directions[0]
-        if params.random and context.sums_targets:
-            self.splitter.space.row_terms = <double*>self.scratch.take(
-                2 * (table.n_rows + PADDING), sizeof(double)
-            )
         self.splitter.space.min_leaf_weight = params.min_weight_fraction_leaf * context.total_weight
         self.splitter.space.grouping.unit = context.row_weight
         self.splitter.ranking.charges = &context.charges[0]
-        self.partition = Partition(table, context.integer_weights, J48_EPSILON if params.c45 else 0)
+        self.partition = Partition(table, context.plan.integer_weights,
+                                   J48_EPSILON if params.c45 else 0)
         self.partition.counts_values = params.counts_values
         self.partition.min_row_share = params.min_row_share
         if params.missing == MOST_COMMON_IN_CLASS:
             self.partition.allow_fills(table.n_rows, context.n_classes)
         self.block = Block(context.layout)
-        if context.has_lists:
+        if context.plan.kernel == SORTED_LISTS:
             make_sorted_lists(&self.splitter.space.lists, context.layout.block_rows,
                               table.n_columns, self.scratch)
 
@@ -97,12 +90,26 @@ cdef class Grower:
             builder.n_figures = self.context.n_figures
             push(self, OpenNode(Span(0, n_rows, 0, 0, 0), seed, bounds, builder.add_nodes(1), depth,
                                 0, 0, 0))
-            if self.context.integer_weights:
+            if self.context.plan.integer_weights:
                 grow_depth_first[int32_t](self, builder, defer_below, deferred, 1)
             else:
                 grow_depth_first[double](self, builder, defer_below, deferred, 1)
             place_cuts(self, builder)
         return 0
+
+    cdef dict runs(self):
+        """How often each way of working has been taken, since the tree does not show it."""
+        cdef const SearchSpace* space = &self.splitter.space
+        return {
+            "vector_tests": space.n_leaders, "passes": space.lanes.n_passed,
+            "compare": space.lanes.n_compared, "histogram": space.lanes.n_histograms,
+            "count": space.buffers.n_counted, "sort": space.buffers.n_sorted,
+            "bucket": space.buffers.n_bucketed, "row_bins": space.rows.n_binned,
+            "row_sorts": space.rows.n_sorted, "tables": space.reader.dense.n_tables,
+            "flags": space.reader.dense.n_flag_tables, "links": space.reader.sparse.n_linked_nodes,
+            "blocks": self.block.n_loads, "blocks_by_row": self.block.n_loads_by_row,
+            "merged_rows": self.n_merged != NULL,
+        }
 
 
 cdef inline int push(Grower grower, OpenNode open_node) except -1 nogil:
@@ -218,7 +225,7 @@ cdef inline void enter_block(Grower grower, Py_ssize_t start, Py_ssize_t n) noex
     grower.block.load(rows, n, grower.splitter.is_constant)
     grower.local_floor, grower.block_start = grower.n_open, start
     grower.partition.origin = grower.block.origin
-    if grower.context.has_lists:
+    if space.plan.kernel == SORTED_LISTS:
         sort_lists(&space.lists, grower.block.columns, grower.splitter.n_features,
                    grower.splitter.is_constant, rows, n, &space.buffers)
 
@@ -231,16 +238,11 @@ cdef inline bint examine(Grower grower, const OpenNode* open_node, Py_ssize_t st
     cdef const weight_t* weights = <const weight_t*>grower.partition.weights + start
     cdef NodeRows node = NodeRows(grower.context.table.columns, grower.partition.rows + start,
                                   grower.partition.labels + start, summary, end - start, -1)
-    if weight_t is double and params.by_rows:
-        summarize_outputs(&grower.splitter.space.outputs, summary, node.labels,
-                          <const double*>weights, node.n)
-    elif summary.task == REGRESSION:
-        summarize_targets(summary, &grower.targets, node.labels, weights, node.n)
-    elif open_node.known_start < open_node.known_end:
+    if weight_t is int32_t and open_node.known_start < open_node.known_end:
         recall_classes(summary, grower.known + open_node.known_start,
                        open_node.known_end - open_node.known_start)
     else:
-        summarize_classes(summary, node.labels, weights, node.n)
+        summarize(grower, &node, weights)
     if not may_split(grower, open_node, start, node.n):
         return False
     forget_constants(grower.splitter, open_node.n_constants)
@@ -248,8 +250,7 @@ cdef inline bint examine(Grower grower, const OpenNode* open_node, Py_ssize_t st
         enter_block(grower, start, node.n)
     if grower.local_floor >= 0:
         node.columns = grower.block.columns
-        if grower.context.has_lists:
-            node.list_start = start - grower.block_start
+        node.list_start = start - grower.block_start
     grower.splitter.space.bounds = open_node.bounds
     if not find_split(grower.splitter, &node, weights, open_node.seed, split):
         return False
@@ -286,7 +287,7 @@ cdef inline int write_leaf(Grower grower, TreeBuilder builder, Py_ssize_t index,
                            Py_ssize_t end, weight_t unit) except -1 nogil:
     """Make the node that was last examined a leaf."""
     cdef const NodeSummary* summary = &grower.summary
-    if grower.context.params.by_rows:
+    if grower.context.plan.by_rows:
         return write_outputs(&grower.splitter.space.outputs, builder, index,
                              grower.partition.labels + start,
                              <double*>grower.partition.weights + start, end - start)
@@ -323,6 +324,11 @@ cdef inline int branch_out(Grower grower, TreeBuilder builder, const OpenNode* p
     cdef const Column* columns = grower.context.table.columns
     cdef const Part* parts = grower.partition.parts
     cdef bint is_depth_first = not grower.context.params.max_leaves
+    cdef bint has_lists = grower.context.plan.kernel == SORTED_LISTS
+    cdef bint closes_single_rows = (
+        weight_t is double and is_depth_first and grower.context.params.task == REGRESSION
+        and not grower.context.plan.by_rows and not grower.context.fractional_missing
+    )
     cdef OpenNode child
     if grower.local_floor >= 0:
         columns = grower.block.columns
@@ -330,7 +336,7 @@ cdef inline int branch_out(Grower grower, TreeBuilder builder, const OpenNode* p
         grower.partition, start, end, &columns[split.rule.feature], &split.rule, split.codes, unit
     )
     record(grower, builder, parent.node, split, n)
-    if weight_t is double and grower.context.has_lists and grower.local_floor >= 0:
+    if weight_t is double and has_lists and grower.local_floor >= 0:
         divide_lists(&grower.splitter.space.lists, grower.partition.rows + start,
                      start - grower.block_start, parts[0].span.end - start, end - start)
     child.depth, child.n_constants = parent.depth + 1, grower.splitter.n_constants
@@ -341,22 +347,18 @@ cdef inline int branch_out(Grower grower, TreeBuilder builder, const OpenNode* p
             child.known_start = child.known_end
             child.known_end = note_classes(grower, split.left_sums, i, child.known_start)
             if child.known_end == child.known_start + 1:
-                child.known_end, first = child.known_start, add_leaf_counts(
-                    builder, child.node, 1, count_rows(grower, child.span.start, child.span.end)
-                )
+                child.known_end = child.known_start
+                first = add_leaf_counts(builder, child.node, 1,
+                                        count_rows(grower, child.span.start, child.span.end))
                 builder.count_classes[first] = grower.known[child.known_start].label
                 builder.count_weights[first] = grower.known[child.known_start].weight
                 continue
-        elif (weight_t is double and is_depth_first and grower.context.sums_targets
-              and child.span.end == child.span.start + 1):
+        elif closes_single_rows and child.span.end == child.span.start + 1:
             write_regression_leaf(grower, builder, child.node, child.span.start, child.span.end)
             continue
         child.seed, child.bounds = substream(parent.seed, i), parent.bounds
         if is_constrained(&grower.splitter.space, split.rule.feature):
-            if (i == 0) == (grower.splitter.space.directions[split.rule.feature] > 0):
-                child.bounds.high = split.middle
-            else:
-                child.bounds.low = split.middle
+            narrow_bounds(&child.bounds, &grower.splitter.space, split, i)
         push(grower, child)
     return 0
 
@@ -404,7 +406,8 @@ cdef int grow_best_first(Grower grower, TreeBuilder builder, weight_t unit) exce
             if open_node.span.shared_start < open_node.span.shared_end:
                 start = top
             end = grower.partition.unfold(&open_node.span, start)
-            top, splits = max(top, end), examine(grower, &open_node, start, end, unit, &split)
+            top = max(top, end)
+            splits = examine(grower, &open_node, start, end, unit, &split)
             write_leaf(grower, builder, open_node.node, start, end, unit)
             note_figures(&grower.splitter.space.outputs, builder, open_node.node)
             if splits and n_leaves < grower.context.params.max_leaves:

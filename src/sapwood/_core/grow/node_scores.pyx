@@ -10,14 +10,10 @@ from libc.stdint cimport int8_t, uint32_t
 
 import numpy as np
 
-from ..criteria.class_counts cimport summarize_classes
-from ..criteria.criterion cimport REGRESSION
-from ..criteria.outputs cimport summarize_outputs
-from ..criteria.regression_stats cimport summarize_targets
 from ..read.reader cimport BEST_SIDE, SEPARATE
 from ..search.row_cuts cimport Bounds
 from ..search.scan cimport SORT, CutLog, LoggedCut
-from ..split.feature_search cimport NodeRows, SearchSpace, is_constrained
+from ..split.feature_search cimport NodeRows, SearchSpace, is_constrained, narrow_bounds
 from ..split.gain_ratio cimport average_gain, gain_margin
 from ..split.params cimport GrowthParams
 from ..split.split_rule cimport Split, SplitRule
@@ -28,7 +24,7 @@ from ..tree.flat_tree cimport FlatTree, Node
 from ..util.lanes cimport PADDING
 from ..util.memory cimport Scratch
 from .fit_context cimport FitContext
-from .grower cimport Grower
+from .grower cimport Grower, summarize
 from .partition cimport Partition, Span, partition_rows
 from .sampler cimport Sample, Sampler
 from .thresholds cimport Threshold, place_threshold
@@ -53,7 +49,7 @@ cdef class NodeScores:
     def __cinit__(self, FitContext context not None, Sampler sampler not None):
         if context.params.strategy != SORT or context.params.shuffle or context.params.random:
             raise ValueError("scores need the plain search of every feature")
-        context.integer_weights = False
+        context.plan.integer_weights = False
         self.context, self.grower, self.sample = context, Grower(context), Sample(sampler, context)
         self.partition, self.splitter = self.grower.partition, self.grower.splitter
         self.sample.take(0)
@@ -95,10 +91,7 @@ cdef class NodeScores:
             raise ValueError("The tree was grown with missing='most_common_in_class'.")
         self.lift(0)
         if is_constrained(&self.splitter.space, node.feature) and self.search(node.feature, &split):
-            if (branch == 0) == (self.directions[node.feature] > 0):
-                self.splitter.space.bounds.high = split.middle
-            else:
-                self.splitter.space.bounds.low = split.middle
+            narrow_bounds(&self.splitter.space.bounds, &self.splitter.space, &split, branch)
         for part in range(partition_rows(self.partition, self.start, self.end, column, &rule, NULL,
                                          <double>1)):
             if (self.partition.parts[part].category == rule.members[branch]
@@ -208,13 +201,7 @@ cdef class NodeScores:
         cdef bint found = False
         self.check(0)
         with nogil:
-            if self.context.params.by_rows:
-                summarize_outputs(&self.splitter.space.outputs, &grower.summary, node.labels,
-                                  weights, node.n)
-            elif grower.summary.task == REGRESSION:
-                summarize_targets(&grower.summary, &grower.targets, node.labels, weights, node.n)
-            else:
-                summarize_classes(&grower.summary, node.labels, weights, node.n)
+            summarize(grower, &node, weights)
             forget_constants(self.splitter, 0)
             self.splitter.n_candidates = 0
             if not grower.summary.is_pure:

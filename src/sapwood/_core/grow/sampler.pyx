@@ -79,7 +79,7 @@ cdef class Sample:
         """Put the rows that have weight at the bottom of the partition. Return their number."""
         cdef const int32_t* labels = &self.context.labels[0]
         cdef const double* weights = self.weights
-        cdef bint integer_weights = self.context.integer_weights
+        cdef bint integer_weights = self.context.plan.integer_weights
         cdef Py_ssize_t row, n = 0
         for row in range(self.context.table.n_rows):
             partition.rows[n], partition.labels[n] = row, labels[row]

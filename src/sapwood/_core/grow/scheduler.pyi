@@ -1,5 +1,6 @@
+from collections import Counter
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,15 @@ STRATEGIES: dict[str, int]
 MISSING: dict[str, int]
 NOMINAL_SPLITS: dict[str, int]
 COST_RULES: dict[str | None, int]
+KERNELS: dict[int, str | None]
+
+class SearchPlan(NamedTuple):
+    kernel: str | None
+    by_rows: bool
+    integer_weights: bool
+    reads_tables: bool
+    merges_rows: bool
+    uses_blocks: bool
 
 @disjoint_base
 class Job: ...
@@ -22,7 +32,9 @@ class Job: ...
 @disjoint_base
 class Scheduler:
     @property
-    def block_rows(self) -> int: ...
+    def plan(self) -> SearchPlan: ...
+    @property
+    def runs(self) -> Counter[str]: ...
     @property
     def sampler(self) -> Sampler: ...
     def __new__(

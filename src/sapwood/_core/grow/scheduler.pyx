@@ -9,13 +9,17 @@ from libc.math cimport INFINITY
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
+from collections import Counter, namedtuple
+
 import numpy as np
 
 from ..criteria.criterion cimport ABSOLUTE, REGRESSION
 from ..read.reader cimport BEST_SIDE, FRACTIONAL, MOST_COMMON, MOST_COMMON_IN_CLASS, SEPARATE
 from ..search.row_cuts cimport Bounds
 from ..search.scan cimport AUTO, BUCKET, COMPARE, COUNT, HISTOGRAM, SORT
-from ..split.params cimport NO_COSTS, NUNEZ, TAN
+from ..split.params cimport (
+    JOINT_LANES, LANE_CUTS, NO_COSTS, NO_KERNEL, NUNEZ, RANDOM_CUTS, SORTED_LISTS, TAN,
+)
 from ..table.columns cimport Columns
 from ..tree.constants cimport GROUPED, MULTIWAY, SUBSET
 from ..util.random cimport STREAM_STEP, substream
@@ -40,6 +44,13 @@ MISSING = {
 }
 NOMINAL_SPLITS = {"multiway": MULTIWAY, "binary": SUBSET, "shrunk": SUBSET, "grouped": GROUPED}
 COST_RULES = {None: NO_COSTS, "tan": TAN, "nunez": NUNEZ}
+KERNELS = {
+    NO_KERNEL: None, LANE_CUTS: "lane_cuts", JOINT_LANES: "joint_lanes",
+    SORTED_LISTS: "sorted_lists", RANDOM_CUTS: "random_cuts",
+}
+SearchPlan = namedtuple(
+    "SearchPlan", "kernel by_rows integer_weights reads_tables merges_rows uses_blocks"
+)
 
 cdef enum:
     JOBS_PER_THREAD = 4
@@ -58,7 +69,7 @@ cdef class Job:
 cdef class Scheduler:
     """One fit. `outputs` and `n_classes` are as for a `FitContext`, and `n_draws` a `Sampler`."""
 
-    cdef readonly Py_ssize_t block_rows  # of the last run; 0 if it used no blocks
+    cdef readonly object runs  # a Counter of `Grower.runs`, over the threads
     cdef FitContext context
     cdef object team, n_categories, deliver
     cdef readonly Sampler sampler
@@ -71,7 +82,13 @@ cdef class Scheduler:
         self.context = FitContext(table, outputs, n_classes, weights, n_draws, params, team.stop)
         self.team, self.seed, self.sampler = team, seed, Sampler(weights, seed, n_draws, team.stop)
         self.n_categories = np.where(table.nominal, table.n_values, -1).astype(np.int32)
-        self.growers, self.builders = {}, {}
+        self.growers, self.builders, self.runs = {}, {}, Counter()
+
+    @property
+    def plan(self):
+        """The fit's `SearchPlan`, as split/params.pxd describes it, with its kernel by name."""
+        cdef dict fields = self.context.plan
+        return SearchPlan(**fields | {"kernel": KERNELS[fields["kernel"]]})
 
     def run(self, Py_ssize_t n_trees, deliver, Py_ssize_t first=0):
         """Call `deliver(index, trees)` for each tree from `first` on: any thread, any order.
@@ -81,16 +98,14 @@ cdef class Scheduler:
         cdef Py_ssize_t n_rows = self.context.table.n_rows, n_threads = self.team.n_threads
         cdef Py_ssize_t grain = n_rows * n_trees // (JOBS_PER_THREAD * n_threads)
         cdef Py_ssize_t start, end = first + n_trees
-        # Forcing SORT gives the plainest path, which tests hold the others against.
-        uses_blocks = not self.context.params.max_leaves and self.context.params.strategy != SORT
-        n_read = self.context.params.max_features if uses_blocks else 0
-        self.context.layout = BlockLayout(self.context.table, n_read, n_trees, self.team,
-                                          self.context.has_lists)
-        self.block_rows = self.context.layout.block_rows
+        self.context.layout = BlockLayout(self.context.table, self.context.plan,
+                                          self.context.params.max_features, n_trees, self.team)
         self.deliver = deliver
         try:
             for start in range(first, end, TREES_AT_ONCE):
                 self.grow_trees(start, min(start + TREES_AT_ONCE, end), grain)
+            for grower, _ in self.growers.values():
+                self.runs.update((<Grower>grower).runs())
         finally:
             self.growers, self.builders, self.jobs, self.deliver = {}, {}, [], None
             self.context.layout = None
@@ -115,7 +130,7 @@ cdef class Scheduler:
 
     def scores(self):
         """The `NodeScores` of the root. The fit must be one that forces the SORT strategy."""
-        self.context.layout = BlockLayout(self.context.table, 0, 1, self.team)
+        self.context.layout = BlockLayout(self.context.table, self.context.plan, 0, 1, self.team)
         return NodeScores(self.context, self.sampler)
 
     def work(self, Py_ssize_t index, int thread):

@@ -17,7 +17,7 @@ from libc.stdint cimport INT64_MAX, UINT32_MAX, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memmove, memset
 
-from ..criteria.class_counts cimport add_rows, close_summary, make_summary, open_summary
+from ..criteria.class_counts cimport make_summary, summarize_classes
 from ..criteria.criterion cimport CLASSIFICATION, impurity, impurity_of
 from ..criteria.entropy cimport entropy_term
 from ..criteria.tolerances cimport TIE
@@ -106,9 +106,7 @@ cdef void count_classes(Workspace workspace, Py_ssize_t n_rows, Py_ssize_t n_par
             if classes.counts[c] > 0:
                 workspace.labels[n], workspace.weights[n] = classes.labels[c], classes.counts[c]
                 n += 1
-    open_summary(&workspace.summary)
-    add_rows(&workspace.summary, workspace.labels, workspace.weights, n)
-    close_summary(&workspace.summary, <int32_t*>workspace.summary.counts)
+    summarize_classes(&workspace.summary, workspace.labels, workspace.weights, n)
 
 
 cdef int count_categories(Workspace workspace, NodeCounts* counts, int32_t feature,

@@ -24,6 +24,7 @@ cdef struct DenseReader:
     # it. Up to `run` rows can be added before a field may overflow. -1 until made for the node.
     uint64_t* fields
     Py_ssize_t run
+    Py_ssize_t n_tables, n_flag_tables  # read so far, for `Grower.runs`
 
 
 cdef inline int make_dense_reader(DenseReader* reader, Py_ssize_t n_rows, Py_ssize_t n_classes,
@@ -141,6 +142,7 @@ cdef inline void read_table(DenseReader* reader, FeatureSlice* feature, const ui
     cdef weight_t* known = <weight_t*>reader.known_counts
     cdef Py_ssize_t b, c, n_missing = 0, n_classes = feature.n_classes
     cdef bint counted = False
+    reader.n_tables += 1
     memset(table, 0, (column.n_values + 1) * n_classes * sizeof(weight_t))
     if weight_t is int32_t:
         if column.n_values == 2 and not column.has_missing:
@@ -148,6 +150,7 @@ cdef inline void read_table(DenseReader* reader, FeatureSlice* feature, const ui
                 make_fields(reader, feature, weights)
             counted = reader.run >= 8
             if counted:
+                reader.n_flag_tables += 1
                 count_flags(reader, feature, rows, table)
     if not counted and column.width == 1:
         n_missing = count_codes(<const uint8_t*>column.codes, feature, rows, weights, table)

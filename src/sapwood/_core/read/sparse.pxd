@@ -43,6 +43,7 @@ cdef struct SparseReader:
     int32_t* first_links  # by feature; 0 if it has none
     int32_t* linked       # the features that have one
     Py_ssize_t n_linked
+    Py_ssize_t n_linked_nodes  # for `Grower.runs`
 
 
 cdef inline int make_sparse_reader(SparseReader* reader, Columns table, Py_ssize_t n_classes,
@@ -88,6 +89,7 @@ cdef inline bint link_cells(SparseReader* reader, const uint32_t* rows,
             first_links[cell.feature] = n_links
             n_links -= 1
     reader.n_linked = n_linked
+    reader.n_linked_nodes += 1
     return True
 
 

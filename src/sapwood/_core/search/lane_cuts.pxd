@@ -71,11 +71,13 @@ cdef struct LaneSearch:
     uint32_t* bins         # histograms; all 0 between calls
     int32_t* found
     int32_t* left_sums     # by slot
+    Py_ssize_t n_passed, n_compared, n_histograms  # features screened each way, for `Grower.runs`
 
 
 cdef inline int make_lane_search(LaneSearch* search, Py_ssize_t n_rows, Py_ssize_t n_classes,
-                                 Scratch scratch) except -1:
+                                 int strategy, Scratch scratch) except -1:
     cdef Py_ssize_t i
+    search.strategy = strategy
     for i in range(2):
         search.screened[i].codes = <uint32_t*>scratch.take_unset(n_rows + PADDING, sizeof(uint32_t))
         search.screened[i].words = <uint32_t*>scratch.take_unset(MAX_WORDS, sizeof(uint32_t))
@@ -178,15 +180,18 @@ cdef inline Screening screen_feature(LaneSearch* search, const Column* column, i
         return UNSUITED
     feature.feature = index
     if has_few_cuts(search, n, span):
+        search.n_passed += 1
         feature.low, feature.n_lanes = codes.low, LANES
         count_cuts(feature.codes, search.addends, search.row_words, n, codes, search.n_words,
                    feature.words)
     elif compares(search, n, span):
+        search.n_compared += 1
         feature.low = -1 if n < span - 1 else codes.low
         feature.n_lanes = whole_vectors(min(n, span - 1))
         count_lanes(feature.codes, search.addends, n, feature.low, feature.n_lanes, feature.words)
     elif (whole_vectors(span) * search.n_words <= MAX_WORDS
           and (span * (n_classes + 4) <= 48 * n + 512 or search.strategy == HISTOGRAM)):
+        search.n_histograms += 1
         feature.low, feature.n_lanes = codes.low, whole_vectors(span)
         count_histogram(search, feature, n)
     else:

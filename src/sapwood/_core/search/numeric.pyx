@@ -265,6 +265,7 @@ cdef void find_cut(criterion_t criterion, Scan* scan, const FeatureSlice* featur
     cdef const uint64_t* keys = NULL
     cdef Py_ssize_t left_rows, n_bins = 0, n_cuts = 0
     if shift < 0:
+        buffers.n_sorted += 1
         keys = sort_slice(feature, buffers)
         if weight_t is double and scan.c45 and scan.n_sides == 1 and feature.n_classes == 2:
             # C4.5 will charge for the number of cuts. Knowing it, the screen can dismiss most.
@@ -272,6 +273,10 @@ cdef void find_cut(criterion_t criterion, Scan* scan, const FeatureSlice* featur
             scan.ceiling -= max(log2(max(n_cuts, 1)) - CHARGE_MARGIN * scan.slack, 0.0)
             scan.limit = scan.ceiling
     else:
+        if shift:
+            buffers.n_bucketed += 1
+        else:
+            buffers.n_counted += 1
         n_bins = ((feature.high - feature.low) >> shift) + 1
         if table == NULL:
             count_bins(scan, feature, weights, shift, buffers)

@@ -18,6 +18,7 @@ cdef struct RowSearch:
     const Outputs* outputs
     const Anchor* anchors
     int strategy
+    Py_ssize_t n_binned, n_sorted  # features, for `Grower.runs`
     # Of the node:
     Py_ssize_t n_rows
     Py_ssize_t n_varied  # the outputs that are not pure there. The others gain nothing.

@@ -373,8 +373,10 @@ cdef void find_row_cut(RowSearch* search, Scan* scan, RowScan* rows) noexcept no
     cdef uint64_t* keys = search.keys
     cdef uint64_t* turned
     if in_bins:
+        search.n_binned += 1
         n = fill_bins(search, rows, last, scan.min_rows > 1)
     else:
+        search.n_sorted += 1
         for i in range(n):
             keys[i] = make_key(min(rows.codes[i] - rows.known.low, last), i)
         keys = sort_keys(keys, search.spare, n, bit_length(last))

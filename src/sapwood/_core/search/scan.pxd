@@ -38,6 +38,7 @@ cdef struct Buffers:
     void* left               # the sums left of a cut
     double* bounds           # for each bucket, the least that a cut inside it can cost
     uint8_t* live            # for each bucket, whether it could hold the best cut
+    Py_ssize_t n_counted, n_sorted, n_bucketed  # slices, by numeric.pyx; for `Grower.runs`
 
 
 cdef inline int make_buffers(Buffers* buffers, Columns table, Py_ssize_t n_classes,

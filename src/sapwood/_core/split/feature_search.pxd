@@ -16,7 +16,8 @@ from ..search.shrunk cimport Shrinkage
 from ..search.sorted_lists cimport SortedLists
 from ..search.value_groups cimport Grouping
 from ..table.columns cimport Column
-from .params cimport GrowthParams
+from .params cimport GrowthParams, SearchPlan
+from .split_rule cimport Split
 
 
 cdef struct NodeRows:
@@ -26,12 +27,13 @@ cdef struct NodeRows:
     const int32_t* labels    # for `score_feature`, each row's slot; all 0 in regression
     const NodeSummary* summary
     Py_ssize_t n
-    Py_ssize_t list_start    # where it starts in the sorted lists, or -1 if it has none
+    Py_ssize_t list_start    # where it starts in its block's sorted lists; -1 outside a block
 
 
 cdef struct SearchSpace:
     # One thread's settings and buffers, which last for a fit.
     GrowthParams params
+    SearchPlan plan
     Entropy entropy          # for the split information, whatever the criterion
     double min_leaf_weight
     const volatile int* stop
@@ -39,7 +41,6 @@ cdef struct SearchSpace:
     Buffers buffers
     LaneSearch lanes
     Stacked stacked
-    bint stacks_outputs      # whether joint_lanes.pxd suits the fit
     SortedLists lists
     Groups groups
     Grouping grouping
@@ -50,6 +51,7 @@ cdef struct SearchSpace:
     const int8_t* directions  # by feature: 1 or -1 where it is monotonic, else 0; or NULL
     const uint8_t* shrunk    # by feature, if the settings shrink any
     CutLog* log              # for each scan; NULL in growth
+    Py_ssize_t n_leaders     # tests that the plan's kernel has found, for `Grower.runs`
     # Of the node:
     uint64_t seed
     Bounds bounds
@@ -75,3 +77,12 @@ cdef inline bint is_shrunk(const SearchSpace* space, int32_t feature) noexcept n
 
 cdef inline bint is_constrained(const SearchSpace* space, int32_t feature) noexcept nogil:
     return space.directions != NULL and space.directions[feature] != 0
+
+
+cdef inline void narrow_bounds(Bounds* bounds, const SearchSpace* space, const Split* split,
+                               Py_ssize_t branch) noexcept nogil:
+    """Turn a node's bounds into those of a branch of its split on a constrained feature."""
+    if (branch == 0) == (space.directions[split.rule.feature] > 0):
+        bounds.high = split.middle
+    else:
+        bounds.low = split.middle

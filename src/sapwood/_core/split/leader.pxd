@@ -16,16 +16,10 @@ from ..table.columns cimport gather
 from ..tree.constants cimport CUT
 from ..util.memory cimport weight_t
 from .feature_search cimport NodeRows, SearchSpace, is_constrained
+from .params cimport JOINT_LANES, NO_KERNEL, RANDOM_CUTS, SORTED_LISTS, VectorKernel
 from .random_leader cimport DrawnCut, score_random, start_random_targets, write_random
 from .score_feature cimport route_missing
 from .split_rule cimport Split, SplitRule, heavier_branch
-
-
-cdef enum VectorKernel:
-    NO_KERNEL
-    LANE_CUTS
-    SORTED_LISTS
-    RANDOM_CUTS
 
 
 cdef struct Leader:
@@ -38,22 +32,24 @@ cdef struct Leader:
 
 
 cdef inline void start_leader(SearchSpace* space, const NodeRows* node, const weight_t* weights,
-                              bint has_lanes, Leader* leader) noexcept nogil:
-    leader.kernel, leader.feature, leader.is_perfect = NO_KERNEL, -1, False
-    leader.gain, leader.ahead, leader.cuts[0].gain = -INFINITY, 0, -INFINITY
+                              Leader* leader) noexcept nogil:
+    """Let the plan's kernel take up the node, if that suits it."""
+    cdef VectorKernel kernel = space.plan.kernel
+    cdef bint suits = True
     if weight_t is int32_t:
-        if has_lanes and start_lanes(&space.lanes, node.summary, node.labels, weights, node.n):
-            leader.kernel = RANDOM_CUTS if space.params.random else LANE_CUTS
-    elif space.stacks_outputs:
-        if start_joint_lanes(&space.lanes, &space.stacked, &space.outputs, node.summary, weights,
-                             node.n):
-            leader.kernel = LANE_CUTS
-    elif space.row_terms != NULL:
+        suits = kernel != NO_KERNEL and start_lanes(&space.lanes, node.summary, node.labels,
+                                                    weights, node.n)
+    elif kernel == JOINT_LANES:
+        suits = start_joint_lanes(&space.lanes, &space.stacked, &space.outputs, node.summary,
+                                  weights, node.n)
+    elif kernel == RANDOM_CUTS:
         start_random_targets(space, node, weights)
-        leader.kernel = RANDOM_CUTS
-    elif node.list_start >= 0:
+    elif kernel == SORTED_LISTS and node.list_start >= 0:
         sweep_node(&space.lists, node.summary, node.rows, weights, node.list_start, node.n)
-        leader.kernel = SORTED_LISTS
+    else:
+        suits = False
+    leader.kernel, leader.feature, leader.is_perfect = kernel if suits else NO_KERNEL, -1, False
+    leader.gain, leader.ahead, leader.cuts[0].gain = -INFINITY, 0, -INFINITY
 
 
 cdef inline Screening challenge_at_random(SearchSpace* space, const NodeRows* node, Leader* leader,
@@ -78,7 +74,7 @@ cdef inline Screening challenge(SearchSpace* space, const NodeRows* node, Leader
         return UNSUITED
     if leader.kernel == RANDOM_CUTS:
         return challenge_at_random(space, node, leader, feature, unit)
-    if weight_t is int32_t or leader.kernel == LANE_CUTS:
+    if weight_t is int32_t or leader.kernel == JOINT_LANES:
         outcome = screen_feature(lanes, &node.columns[feature], feature, node.rows, node.n)
         if outcome == SCREENED:
             compare_with_leader(lanes)
@@ -121,7 +117,7 @@ cdef inline bint write_leader(SearchSpace* space, const NodeRows* node, const Le
             return False
         split.codes, split.left_sums = screened.codes, left_sums_of(&space.lanes, screened,
                                                                     cut.lane)
-    elif leader.kernel == LANE_CUTS:
+    elif leader.kernel == JOINT_LANES:
         cut = settle(&space.lanes, screened)
         split.gain = (space.stacked.impurity - cut.cost) * space.stacked.n_outputs
         if split.gain <= to_beat:
@@ -139,4 +135,5 @@ cdef inline bint write_leader(SearchSpace* space, const NodeRows* node, const Le
     split.rule.missing = heavier_branch(left_weight, node.summary.total)
     split.info = split.n_cuts = 0
     route_missing(space, &split.rule, -1, False)
+    space.n_leaders += 1
     return True

@@ -3,9 +3,6 @@
 
 from libc.stdint cimport int32_t
 
-from ..criteria.criterion cimport is_quadratic
-from ..search.scan cimport BUCKET, COUNT, SORT
-
 
 cdef enum CostRule:
     NO_COSTS
@@ -30,7 +27,6 @@ cdef struct GrowthParams:
     bint chi2_correction
     bint counts_values   # note how many values each test chose from, for MDL
     bint random          # each feature offers one cut, drawn at random
-    bint by_rows         # the node's sums do not settle a split; see criteria/outputs.pyx
     bint shuffle         # visit the features in random order
     int32_t max_features
     int32_t max_depth
@@ -45,18 +41,25 @@ cdef struct GrowthParams:
     int strategy         # a `Strategy`
 
 
+cdef enum VectorKernel:
+    NO_KERNEL
+    LANE_CUTS
+    JOINT_LANES
+    SORTED_LISTS
+    RANDOM_CUTS
+
+
+cdef struct SearchPlan:
+    # How a fit finds its splits, which never changes them. `plan_search` in grow/fit_context.pyx
+    # works it out.
+    VectorKernel kernel   # is offered each numeric feature first; see leader.pxd
+    bint by_rows          # the node's sums do not settle a split; see criteria/outputs.pyx
+    bint integer_weights  # which `weight_t` the kernels get
+    bint reads_tables     # a column of few values may be read straight into sums by code
+    bint merges_rows      # identical rows are merged, if there are many
+    bint uses_blocks      # small subtrees are copied into blocks, if that pays
+
+
 cdef inline bint ranks_all(const GrowthParams* params) noexcept nogil:
     """Whether the choice needs every feature's best test. By plain gain, only the best matters."""
     return params.ratio or params.c45 or params.cost_rule != NO_COSTS
-
-
-cdef inline bint takes_any_cut(const GrowthParams* params) noexcept nogil:
-    """Whether a node's split is simply the best by Gini, which the vector kernels find."""
-    return not params.by_rows and is_plain_gini(params)
-
-
-cdef inline bint is_plain_gini(const GrowthParams* params) noexcept nogil:
-    """The same, for any number of outputs."""
-    return (is_quadratic(params.impurity) and not ranks_all(params) and not params.chi2_alpha
-            and params.min_samples_leaf == 1 and not params.min_weight_fraction_leaf
-            and params.strategy not in (COUNT, SORT, BUCKET))

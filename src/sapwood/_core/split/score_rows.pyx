@@ -29,7 +29,7 @@ from .split_rule cimport heavier_branch
 cdef inline void take_up_node(SearchSpace* space, const NodeRows* node,
                               const weight_t* weights) noexcept nogil:
     cdef Py_ssize_t i
-    if not space.params.by_rows:  # the one output is the node's own summary
+    if not space.plan.by_rows:  # the one output is the node's own summary
         space.outputs.of[0].summary = node.summary[0]
         space.outputs.of[0].slots = <int32_t*>node.labels
         space.outputs.max_span = node.summary.span
@@ -155,11 +155,11 @@ cdef void best_row_subset(SearchSpace* space, FeatureSearch* search, double to_b
 
 cdef bint score_rows(SearchSpace* space, const NodeRows* node, const weight_t* weights,
                      int32_t index, double to_beat, Split* split) noexcept nogil:
-    """As `score_feature`. A cut's cost is minus its gain, so gains are measured from 0."""
+    """As `score_feature`."""
     cdef FeatureSearch search
     if not space.has_rows:
         take_up_node(space, node, weights)
-    start_feature(node, index, 0, &search, split)
+    start_feature(node, index, -0.0, &search, split)  # a gain is then exactly minus the cost
     read_every_row(&space.reader, &search.feature, node.rows, space.rows.weights)
     if search.feature.low == search.feature.high:
         return False

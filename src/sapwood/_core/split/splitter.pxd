@@ -4,7 +4,7 @@ from ..table.columns cimport Columns
 from ..util.memory cimport Scratch, weight_t
 from .feature_search cimport NodeRows, SearchSpace
 from .gain_ratio cimport Ranking
-from .params cimport GrowthParams
+from .params cimport GrowthParams, SearchPlan
 from .split_rule cimport Split
 
 
@@ -12,7 +12,6 @@ cdef class Splitter:
     cdef SearchSpace space
     cdef Scratch scratch
     cdef Py_ssize_t n_features
-    cdef bint has_lanes            # whether lane_cuts.pxd suits the fit, given integer weights
     cdef int32_t* slots            # the rows' labels, numbered among the node's classes
     cdef int32_t* order            # of the features: the identity between nodes
     cdef int32_t* swaps            # the draws that shuffled it
@@ -25,10 +24,10 @@ cdef class Splitter:
     cdef int32_t* constants
     cdef Py_ssize_t n_constants
 
-    cdef int prepare(self, Columns table, Py_ssize_t n_sums, GrowthParams params,
+    cdef int prepare(self, Columns table, Py_ssize_t n_sums, GrowthParams params, SearchPlan plan,
                      double total_weight, const uint8_t* shrunk, const double* xlogx,
                      const volatile int* stop) except -1
-    cdef int prepare_rows(self, Py_ssize_t n_rows, labels, n_classes, bint stacks) except -1
+    cdef int prepare_rows(self, Py_ssize_t n_rows, labels, n_classes) except -1
 
 
 cdef bint find_split(Splitter splitter, NodeRows* node, const weight_t* weights, uint64_t seed,

@@ -15,17 +15,18 @@ from ..read.sparse cimport all_codes, is_all_zero
 from ..search.lane_cuts cimport CONSTANT, SCREENED, UNSUITED, Screening, make_lane_search
 from ..search.nominal cimport make_group_space
 from ..search.row_cuts cimport make_row_search
-from ..search.scan cimport AUTO, make_buffers
+from ..search.scan cimport make_buffers
 from ..search.shrunk cimport make_shrinkage
 from ..search.value_groups cimport make_grouping
 from ..table.columns cimport Column
 from ..tree.constants cimport GROUPED, LEAF, SUBSET
 from ..util.fast_log2 cimport anchors
+from ..util.lanes cimport PADDING
 from ..util.random cimport next_below
 from .feature_search cimport is_constrained
 from .gain_ratio cimport choose, make_ranking
 from .leader cimport Leader, challenge, start_leader, write_leader
-from .params cimport ranks_all, takes_any_cut
+from .params cimport JOINT_LANES, LANE_CUTS, RANDOM_CUTS, ranks_all
 from .score_feature cimport score_feature
 from .score_rows cimport score_rows
 
@@ -37,21 +38,19 @@ cdef enum:
 cdef class Splitter:
     """One thread's buffers for the search."""
 
-    cdef int prepare(self, Columns table, Py_ssize_t n_sums, GrowthParams params,
+    cdef int prepare(self, Columns table, Py_ssize_t n_sums, GrowthParams params, SearchPlan plan,
                      double total_weight, const uint8_t* shrunk, const double* xlogx,
                      const volatile int* stop) except -1:
         cdef Scratch scratch = Scratch()
         cdef SearchSpace* space = &self.space
         cdef Py_ssize_t j, n_features = table.n_columns
         self.scratch, self.n_features = scratch, n_features
-        space.params, space.shrunk, space.stop = params, shrunk, stop
+        space.params, space.plan, space.shrunk, space.stop = params, plan, shrunk, stop
         space.entropy = Entropy(xlogx, J48_EPSILON if params.c45 else 0, anchors())
         make_reader(&space.reader, table, n_sums, params.missing, params.max_features, scratch)
         make_buffers(&space.buffers, table, n_sums, scratch)
         make_group_space(&space.groups, table, n_sums, scratch)
-        # A table of sums does not say how many rows they came from, or which.
-        if (params.min_samples_leaf == 1 and params.strategy == AUTO and not params.chi2_alpha
-                and not params.random):
+        if plan.reads_tables:
             space.reader.table = space.buffers.table
             space.reader.table_size = space.buffers.table_size
         if params.nominal_kind == GROUPED:
@@ -60,10 +59,10 @@ cdef class Splitter:
         if params.shrinks:
             make_shrinkage(&space.shrinkage, table, n_sums, scratch)
             space.shrinkage.tests_effects = params.tests_effects
-        self.has_lanes = takes_any_cut(&params) and table.stored is None
-        if self.has_lanes:
-            make_lane_search(&space.lanes, table.n_rows, n_sums, scratch)
-            space.lanes.strategy = params.strategy
+        if plan.kernel in (LANE_CUTS, RANDOM_CUTS):
+            make_lane_search(&space.lanes, table.n_rows, n_sums, params.strategy, scratch)
+        if plan.kernel == RANDOM_CUTS and params.task == REGRESSION:
+            space.row_terms = <double*>scratch.take(2 * (table.n_rows + PADDING), sizeof(double))
         make_ranking(&self.ranking, table, params.c45, total_weight, shrunk, scratch)
         self.slots = <int32_t*>scratch.take(table.n_rows, sizeof(int32_t))
         self.order = <int32_t*>scratch.take(n_features, sizeof(int32_t))
@@ -76,14 +75,12 @@ cdef class Splitter:
             self.order[j] = j
         return 0
 
-    cdef int prepare_rows(self, Py_ssize_t n_rows, labels, n_classes, bint stacks) except -1:
-        """Prepare for `score_rows` too and, if it `stacks` outputs, for joint_lanes.pxd. The other
-        arguments are as for `make_outputs`."""
+    cdef int prepare_rows(self, Py_ssize_t n_rows, labels, n_classes) except -1:
+        """Prepare for `score_rows` too. The arguments are as for `make_outputs`."""
         cdef SearchSpace* space = &self.space
-        space.stacks_outputs = stacks
-        if stacks:
-            make_lane_search(&space.lanes, n_rows, sum(n_classes), self.scratch)
-            space.lanes.strategy = space.params.strategy
+        if space.plan.kernel == JOINT_LANES:
+            make_lane_search(&space.lanes, n_rows, sum(n_classes), space.params.strategy,
+                             self.scratch)
         make_outputs(&space.outputs, labels, n_classes, space.params.impurity, self.scratch)
         return make_row_search(&space.rows, &space.outputs, n_rows, sum(n_classes),
                                space.params.strategy, self.scratch)
@@ -93,6 +90,17 @@ cdef inline void note_constant(Splitter splitter, int32_t feature) noexcept nogi
     splitter.is_constant[feature] = True
     splitter.constants[splitter.n_constants] = feature
     splitter.n_constants += 1
+
+
+cdef inline bint draws_more(Splitter splitter, const Leader* leader, Py_ssize_t n_drawn,
+                            Py_ssize_t n_candidates, bint can_gain_more) noexcept nogil:
+    if n_drawn == splitter.n_features or splitter.space.stop[0]:
+        return False
+    if leader.is_perfect or not can_gain_more:
+        return False
+    if n_drawn < splitter.space.params.max_features:
+        return True
+    return n_candidates == 0 and leader.feature < 0  # no feature has offered a split yet
 
 
 cdef inline int32_t draw_feature(Splitter splitter, Py_ssize_t n_drawn,
@@ -155,7 +163,7 @@ cdef inline void number_slots(Splitter splitter, NodeRows* node) noexcept nogil:
 cdef inline bint score(criterion_t criterion, SearchSpace* space, const NodeRows* node,
                        const weight_t* weights, double node_impurity, int32_t index, double to_beat,
                        Split* split) noexcept nogil:
-    if space.params.by_rows or is_constrained(space, index):
+    if space.plan.by_rows or is_constrained(space, index):
         return score_rows(space, node, weights, index, to_beat, split)
     return score_feature(criterion, space, node, weights, node_impurity, index, to_beat, split)
 
@@ -165,23 +173,22 @@ cdef inline bint search_features(criterion_t criterion, Splitter splitter, NodeR
                                  Split* best) noexcept nogil:
     cdef SearchSpace* space = &splitter.space
     cdef const GrowthParams* params = &space.params
-    cdef double node_impurity = space.outputs.max_gain if params.by_rows else impurity_of(
+    cdef double node_impurity = space.outputs.max_gain if space.plan.by_rows else impurity_of(
         criterion, <const weight_t*>node.summary.counts, node.summary.n_classes
     )
-    cdef bint needs_all = ranks_all(params)
+    cdef bint may_be_chance, needs_all = ranks_all(params)
     cdef double to_beat = -INFINITY
     cdef Py_ssize_t chosen, n_drawn = 0, n_candidates = 0, n_retried = 0
     cdef int32_t feature = -1, written_leader = -1
     cdef Leader leader
     cdef Screening outcome
     cdef Split* split
-    start_leader(space, node, weights, splitter.has_lanes, &leader)
+    start_leader(space, node, weights, &leader)
     while True:
         # Draw features, and let the vector kernels search them, until one needs `score_feature`.
         outcome = SCREENED
-        while (outcome != UNSUITED and n_drawn < splitter.n_features and not leader.is_perfect
-               and (n_drawn < params.max_features or (n_candidates == 0 and leader.feature < 0))
-               and to_beat < node_impurity and not space.stop[0]):
+        while outcome != UNSUITED and draws_more(splitter, &leader, n_drawn, n_candidates,
+                                                 to_beat < node_impurity):
             feature = draw_feature(splitter, n_drawn, &seed)
             n_drawn += 1
             if not (splitter.is_constant[feature] or is_all_zero(&space.reader.sparse, feature)):
@@ -216,10 +223,12 @@ cdef inline bint search_features(criterion_t criterion, Splitter splitter, NodeR
                         node.summary.total)
     if chosen >= 0:
         best[0] = splitter.candidates[chosen]
-    if n_retried and params.explores and (
-            chosen < 0 or (not needs_all and best.gain * node.n < CHANCE_ROWS * node_impurity)):
-        if retry_unshrunk(criterion, splitter, node, weights, node_impurity, n_retried, to_beat,
-                          best):
+    if n_retried and params.explores:
+        may_be_chance = chosen < 0 or (
+            not needs_all and best.gain * node.n < CHANCE_ROWS * node_impurity
+        )
+        if may_be_chance and retry_unshrunk(criterion, splitter, node, weights, node_impurity,
+                                            n_retried, to_beat, best):
             return not space.stop[0]
     if chosen < 0:
         return False
@@ -242,7 +251,7 @@ cdef bint find_split(Splitter splitter, NodeRows* node, const weight_t* weights,
     """
     start_node(&splitter.space.reader)
     splitter.space.seed, splitter.space.has_rows = seed, False
-    if is_quadratic(splitter.space.params.impurity) or splitter.space.params.by_rows:
+    if is_quadratic(splitter.space.params.impurity) or splitter.space.plan.by_rows:
         return search_features(Gini(0), splitter, node, weights, seed, best)
     if splitter.space.params.impurity == ENTROPY:
         return search_features(splitter.space.entropy, splitter, node, weights, seed, best)
