@@ -6,8 +6,8 @@ from libc.string cimport memset
 
 from ..criteria.class_counts cimport add_by_class
 from ..criteria.criterion cimport REGRESSION
-from ..table.columns cimport Column, code_t, gather
-from ..util.lanes cimport PADDING, Range
+from ..table.columns cimport Column, code_t
+from ..util.lanes cimport PADDING, Range, gather_lanes
 from ..util.memory cimport Scratch, weight_t
 from ..util.simd cimport code_range
 from .feature_slice cimport FeatureSlice, add_row
@@ -24,11 +24,12 @@ cdef struct DenseReader:
     # it. Up to `run` rows can be added before a field may overflow. -1 until made for the node.
     uint64_t* fields
     Py_ssize_t run
+    Py_ssize_t n_tables, n_flag_tables  # read so far, for `Grower.runs`
 
 
 cdef inline int make_dense_reader(DenseReader* reader, Py_ssize_t n_rows, Py_ssize_t n_classes,
                                   Scratch scratch) except -1:
-    reader.codes = <uint32_t*>scratch.take_unset(n_rows + 1, sizeof(uint32_t))
+    reader.codes = <uint32_t*>scratch.take_unset(n_rows + PADDING, sizeof(uint32_t))
     reader.known_codes = <uint32_t*>scratch.take(n_rows + PADDING, sizeof(uint32_t))
     reader.known_labels = <int32_t*>scratch.take_unset(n_rows, sizeof(int32_t))
     reader.known_weights = scratch.take_unset(n_rows, sizeof(double))
@@ -40,8 +41,8 @@ cdef inline int make_dense_reader(DenseReader* reader, Py_ssize_t n_rows, Py_ssi
 
 cdef inline void read_codes(DenseReader* reader, FeatureSlice* feature,
                             const uint32_t* rows) noexcept nogil:
-    gather(feature.column, rows, feature.n, reader.codes)
-    cdef Range found = code_range(reader.codes, feature.n)
+    cdef const Column* column = feature.column
+    cdef Range found = gather_lanes(column.codes, column.width, rows, feature.n, reader.codes)
     feature.codes, feature.table = reader.codes, NULL
     feature.low, feature.high = found.low, found.high
 
@@ -141,6 +142,7 @@ cdef inline void read_table(DenseReader* reader, FeatureSlice* feature, const ui
     cdef weight_t* known = <weight_t*>reader.known_counts
     cdef Py_ssize_t b, c, n_missing = 0, n_classes = feature.n_classes
     cdef bint counted = False
+    reader.n_tables += 1
     memset(table, 0, (column.n_values + 1) * n_classes * sizeof(weight_t))
     if weight_t is int32_t:
         if column.n_values == 2 and not column.has_missing:
@@ -148,6 +150,7 @@ cdef inline void read_table(DenseReader* reader, FeatureSlice* feature, const ui
                 make_fields(reader, feature, weights)
             counted = reader.run >= 8
             if counted:
+                reader.n_flag_tables += 1
                 count_flags(reader, feature, rows, table)
     if not counted and column.width == 1:
         n_missing = count_codes(<const uint8_t*>column.codes, feature, rows, weights, table)
