@@ -201,7 +201,7 @@ def test_refusals():
 @pytest.mark.parametrize("model", ["cart", "forest"])
 def test_the_command_line(sapwood, model):
     Path("t.csv").write_text("size,town,price\n" + "1,a,-1.5\n2,b,2.5\n" * 20)
-    assert "--task regression" in sapwood("train", "t.csv", status=1)[1]
+    assert "predicting 'price' as an amount" in sapwood("train", "t.csv")[1]
     out = sapwood("train", "t.csv", "--task=regression", "--model", model, "-o", "m")[0]
     assert "error: 0 (root mean square over 40 rows; R squared 1.0000)" in out
     assert sapwood("predict", "m", "t.csv")[0].split()[:3] == ["prediction", "-1.5", "2.5"]
