@@ -6,8 +6,10 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
+from processes import run
 
 from sapwood import ID5RClassifier
 from sapwood._atomic_write import replace_file
@@ -44,7 +46,7 @@ def test_the_mode_is_the_targets_from_the_start(tmp_path, wanted):
     (target := tmp_path / "m").touch()
     target.chmod(wanted)
     with replace_file(target):
-        assert [mode(path) for path in tmp_path.iterdir()] == [wanted, wanted]
+        assert [mode(path) for path in tmp_path.glob(".*.part")] == [wanted]
     assert mode(target) == wanted
 
 
@@ -89,14 +91,28 @@ def test_overlapping_saves_each_leave_a_whole_file(tmp_path):
     assert os.listdir(tmp_path) == ["m"]
 
 
-def test_a_save_that_is_under_way_keeps_its_file_and_leaves_no_lock(tmp_path, monkeypatch):
-    (locks := tmp_path / "locks").mkdir()
-    monkeypatch.setattr(tempfile, "tempdir", str(locks))
+def test_a_save_that_is_under_way_keeps_its_file_from_another_process(tmp_path):
+    (elsewhere := tmp_path / "temporary").mkdir()
+    script = f"""
+        from sapwood._atomic_write import replace_file
+        with replace_file({str(tmp_path / "m")!r}) as file:
+            file.write(b"second")
+    """
     with replace_file(tmp_path / "m") as first:
         first.write(b"first")
-        with replace_file(tmp_path / "m") as second:
-            second.write(b"second")
-    assert ((tmp_path / "m").read_text(), os.listdir(locks)) == ("first", [])
+        run(script, TMPDIR=str(elsewhere))
+        assert (tmp_path / "m").read_text() == "second"
+    assert (tmp_path / "m").read_text() == "first"
+    assert sorted(os.listdir(tmp_path)) == ["m", "temporary"]
+
+
+def test_a_save_neither_lists_its_folder_nor_makes_it(tmp_path, monkeypatch):
+    with pytest.raises(FileNotFoundError), replace_file(tmp_path / "absent" / "m"):
+        pass
+    monkeypatch.delattr(Path, "glob")
+    with replace_file(tmp_path / "m") as file:
+        file.write(b"new")
+    assert os.listdir(tmp_path) == ["m"]
 
 
 def test_a_save_needs_no_temporary_folder_and_follows_the_umask(tmp_path, monkeypatch):
@@ -109,7 +125,7 @@ def test_a_save_needs_no_temporary_folder_and_follows_the_umask(tmp_path, monkey
 
 def test_a_link_in_the_partial_files_place_is_not_followed(tmp_path):
     with replace_file(tmp_path / "m"):
-        (partial,) = tmp_path.iterdir()
+        (partial,) = tmp_path.glob(".*.part")
     (other := tmp_path / "other").write_text("other")
     partial.symlink_to(other)
     with replace_file(tmp_path / "m") as file:

@@ -6,7 +6,6 @@ import os
 import secrets
 import stat
 import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
@@ -64,17 +63,25 @@ def _partial_file(target: Path) -> Iterator[IO[bytes]]:
     """Written beside the target, under a name that this user's next save will find."""
     user = "" if sys.platform == "win32" else os.geteuid()
     key = hashlib.sha256(os.fsencode(f"{user}/{target.name}")).hexdigest()[:16]
-    for other in target.parent.glob(f".sapwood-{key}-*.part"):
-        with contextlib.suppress(OSError), _lock(other):  # free only if its save was killed
-            other.unlink()
+    # It is there while a save is, or after one was killed. Only then is the folder listed.
+    marker = target.with_name(f".sapwood-{key}.saving")
+    if os.path.lexists(marker):
+        for other in target.parent.glob(f".sapwood-{key}-*.part"):
+            # Its lock is free only if its save was killed.
+            with contextlib.suppress(OSError, NotImplementedError), _lock(other):
+                other.unlink()
     partial = target.with_name(f".sapwood-{key}-{secrets.token_hex(8)}.part")
     old = target.stat() if target.exists() else None
     # Until it has the old file's group, it is closed to the one that it was born with. A new file
     # follows the umask, which those of `tempfile` do not.
     mode = 0o666 if old is None else old.st_mode & stat.S_IRWXU
     with contextlib.ExitStack() as held:
-        with contextlib.suppress(OSError):  # a save does not depend on a temporary folder
-            held.enter_context(_lock(partial))
+        held.callback(_remove, marker)
+        with contextlib.suppress(OSError):
+            marker.touch(exist_ok=False)
+        if target.parent.is_dir():  # or filelock would make it
+            with contextlib.suppress(OSError, NotImplementedError):  # on a disk with no locks
+                held.enter_context(_lock(partial))
         with open(partial, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as file:
             held.callback(_remove, partial)
             if old is not None:
@@ -87,15 +94,17 @@ def _partial_file(target: Path) -> Iterator[IO[bytes]]:
 
 @contextlib.contextmanager
 def _lock(partial: Path) -> Iterator[None]:
-    """Raises TimeoutError while a save holds it. It is kept out of the user's folder."""
+    """Raises TimeoutError while a save holds it, on any host that shares the folder."""
     from filelock import FileLock
 
-    path = Path(tempfile.gettempdir(), f"{partial.name}.lock")
-    with FileLock(path, timeout=0):
-        try:
-            yield
-        finally:
-            _remove(path)  # which is safe, as no later save has this name
+    path = partial.with_suffix(".lock")
+    lock = FileLock(path)
+    lock.acquire(timeout=0)
+    try:
+        yield
+    finally:
+        lock.release()
+        _remove(path)  # which is safe, as no later save has this name
 
 
 def _remove(path: Path) -> None:
