@@ -13,6 +13,7 @@ COMPARISONS = {}  # by work, table and library: a time, its ratio to the first l
 
 def pytest_addoption(parser):
     parser.addoption("--chart", metavar="FILE", help="draw the comparison here")
+    parser.addoption("--other-build", metavar="FOLDER", help="has a sapwood to time beside this")
     parser.addoption("--rounds", type=int, default=3, help="runs to take the median of")
 
 

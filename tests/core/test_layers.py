@@ -9,6 +9,7 @@ import pytest
 CORE = Path(__file__).parents[2] / "src" / "sapwood" / "_core"
 # A package may use only those before it.
 LAYERS = (
+    "vector",
     "util",
     "table",
     "criteria",

@@ -33,6 +33,9 @@ UNDER_CAPS = """
 GROWTH = """
     import ctypes, gc, json, signal, time
     from jobs import make_jobs
+    from sapwood._core.util import standing_threads
+
+    standing_threads.IDLE_SECONDS = 0.02
 
     class Usage(ctypes.Structure):
         _fields_ = [(f"field{k}", ctypes.c_size_t) for k in range(10)]
@@ -51,7 +54,7 @@ GROWTH = """
                 signal.setitimer(signal.ITIMER_REAL, 0)
             except KeyboardInterrupt:
                 n_stopped += 1
-        time.sleep(0.1)  # OpenMP's threads end a moment after their work
+        time.sleep(0.1)  # idle threads have ended by then
         gc.collect()
         getattr(sys, "_clear_internal_caches", sys._clear_type_cache)()
         usage = libc.mallinfo2()

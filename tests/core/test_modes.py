@@ -339,7 +339,6 @@ def test_constraints_hold_for_every_row(kind, missing):
         {"splitter": "random"},
     ],
 )
-@pytest.mark.filterwarnings("ignore:sapwood was built without OpenMP")
 def test_threads_change_nothing_in_a_large_tree(options):
     rng = np.random.default_rng(0)
     X = rng.random((9000, 3)).round(3)

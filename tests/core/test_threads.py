@@ -1,20 +1,27 @@
 """Threads, forks, Ctrl-C and imports."""
 
 import _thread
+import os
+import threading
+import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from kernels import watched
 from processes import linux, run
 from tables import random_table
 from threadpoolctl import threadpool_limits
 
 from sapwood import C45Classifier, DecisionTreeClassifier, ID3Classifier, RandomForestClassifier
 from sapwood._cgroups import cpu_quota, memory_limit
+from sapwood._core.util import standing_threads, thread_team
 from sapwood._core.util.parallel import HAS_OPENMP
-from sapwood._core.util.thread_team import count_threads
+from sapwood._core.util.thread_count import count_threads
+from sapwood._core.util.thread_team import Team
 
-pytestmark = pytest.mark.filterwarnings("ignore:sapwood was built without OpenMP")
+briefly_or_not = pytest.mark.parametrize("brief", [True, False], ids=["brief", "long"])
 
 
 @pytest.mark.parametrize(
@@ -49,20 +56,105 @@ def test_many_threads_predict_from_one_model():
             np.testing.assert_array_equal(found, expected)
 
 
-def test_one_row_starts_no_thread(monkeypatch):
+def test_short_calls_wake_no_thread(monkeypatch):
     X, y = random_table(1, 200)
-    forest = RandomForestClassifier(random_state=0).fit(X, y)
-    expected = forest.predict(X)[0]
+    forest = RandomForestClassifier(40, n_jobs=2, random_state=0)
+    with watched() as fits:
+        expected = forest.fit(X, y).predict(X)
+    assert [scheduler.team.n_threads for scheduler in fits] == [1]
+    monkeypatch.delattr(thread_team, "submit")
+    np.testing.assert_array_equal(forest.predict(X[:100]), expected[:100])
+
+
+def meeting_threads(team):
+    """The threads that take a task each, all at the same time."""
+    barrier, found = threading.Barrier(team.n_threads, timeout=60), {}
+
+    def meet(_index, thread):
+        barrier.wait()
+        found[thread] = threading.get_native_id()
+
+    team.run(meet, team.n_threads)
+    return found
+
+
+@briefly_or_not
+def test_a_team_runs_at_once_on_threads_that_stand(brief, monkeypatch):
+    monkeypatch.setattr(standing_threads, "IDLE_SECONDS", 60)
+    monkeypatch.setattr(standing_threads, "_idle", {})
+    first = meeting_threads(Team(3, brief=brief))
+    assert (sorted(first), len(set(first.values()))) == ([0, 1, 2], 3)
+    assert (threading.get_native_id() in first.values()) == brief
+    n_standing = 2 if brief else 1 if HAS_OPENMP else 3
+    while sum(map(len, standing_threads._idle.values())) < n_standing:
+        time.sleep(0.01)
+    monkeypatch.setattr(standing_threads, "IDLE_SECONDS", 0.01)
     monkeypatch.delattr(_thread, "start_new_thread")
-    assert forest.predict(X[:1]).tolist() == [expected]
+    assert set(meeting_threads(Team(3, brief=brief)).values()) == set(first.values())
+
+
+def test_brief_work_neither_waits_for_a_late_thread_nor_leaves_it_the_data(monkeypatch):
+    late, done = [], []
+    monkeypatch.setattr(thread_team, "submit", lambda job, _role: late.append(job))
+
+    def task(index, thread):
+        done.append((index, thread))
+
+    Team(2, brief=True).run(task, 3)
+    reference = weakref.ref(task)
+    del task
+    assert reference() is None
+    late.pop()()
+    assert done == [(0, 0), (1, 0), (2, 0)]
+
+
+@briefly_or_not
+def test_an_error_stops_the_team_and_is_raised_once_all_have_left(brief):
+    team, barrier, left = Team(2, brief=brief), threading.Barrier(2, timeout=60), []
+
+    def task(index, _thread):
+        barrier.wait()
+        if index == 0:
+            raise ValueError("first")
+        while not team.stop.is_requested:
+            time.sleep(0.001)
+        time.sleep(0.05)
+        left.append(index)
+
+    with pytest.raises(ValueError, match="first"):
+        team.run(task, 100)
+    assert left == [1]
+
+
+@linux
+@briefly_or_not
+def test_standing_threads_follow_a_change_of_affinity(brief):
+    before, seen = os.sched_getaffinity(0), []
+    meeting_threads(Team(2, brief=brief))
+    barrier = threading.Barrier(2, timeout=60)
+
+    def note_cpus(_index, _thread):
+        barrier.wait()
+        seen.append(os.sched_getaffinity(0))
+
+    os.sched_setaffinity(0, {min(before)})
+    try:
+        assert count_threads(-1) == 1
+        Team(2, brief=brief).run(note_cpus, 2)
+    finally:
+        os.sched_setaffinity(0, before)
+    assert seen == [{min(before)}] * 2
 
 
 def test_all_cores_means_those_allowed(tmp_path):
-    with threadpool_limits(1):
-        assert count_threads(-1) == 1
-    script = "from sapwood._core.util.thread_team import count_threads; print(count_threads(-1))"
+    unlimited = count_threads(-1)
+    for api in (None, "openmp"):
+        with threadpool_limits(1, api):
+            assert count_threads(-1) == 1
+    assert count_threads(-1) == unlimited
+    script = "from sapwood._core.util.thread_count import count_threads; print(count_threads(-1))"
     assert run(script, OMP_NUM_THREADS="1") == "1"
-    assert count_threads(3) == (3 if HAS_OPENMP else 1)
+    assert (count_threads(3), count_threads(3, repaid=2), count_threads(-1, repaid=0)) == (3, 2, 1)
     for name, files, expected in (
         ("two", {"cpu.max": "150000 100000\n"}, 2),
         ("any", {"cpu.max": "max 100000\n"}, None),
@@ -77,14 +169,27 @@ def test_all_cores_means_those_allowed(tmp_path):
 @linux
 def test_a_forked_child_can_use_threads():
     script = """
+        import signal, threading, time
+        from sklearn.base import clone
         X, y = rng.random((5000, 10)), rng.integers(2, size=5000)
         forest = sapwood.RandomForestClassifier(10, n_jobs=2, random_state=0)
         expected = forest.fit(X, y).predict_proba(X)
-        if os.fork() == 0:
-            os._exit(int(not (forest.fit(X, y).predict_proba(X) == expected).all()))
-        print(os.wait()[1])
+
+        def fork():
+            if (child := os.fork()) == 0:
+                signal.alarm(60)
+                os._exit(int(not (clone(forest).fit(X, y).predict_proba(X) == expected).all()))
+            print(os.waitpid(child, 0)[1])
+
+        fork()  # while threads stand by
+        busy = clone(forest).set_params(n_estimators=10**5)
+        threading.Thread(target=busy.fit, args=(X, y), daemon=True).start()
+        time.sleep(0.2)
+        fork()  # and while they work
+        sys.stdout.flush()
+        os._exit(0)
     """
-    assert run(script) == "0"
+    assert run(script).split() == ["0", "0"]
 
 
 @linux

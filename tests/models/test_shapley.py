@@ -179,7 +179,6 @@ def test_a_large_offset_costs_no_digits():
     np.testing.assert_allclose(far.shap_values(X), near.shap_values(X), atol=1e-3)
 
 
-@pytest.mark.filterwarnings("ignore:sapwood was built without OpenMP")
 def test_threads_batches_and_sparse_rows_change_no_bit():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(1100, 9)) * (rng.random((1100, 9)) < 0.4)

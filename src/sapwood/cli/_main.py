@@ -11,6 +11,7 @@ from typing import NoReturn
 
 from .. import __version__
 from .._core.util.parallel import HAS_OPENMP
+from .._core.vector.lanes import instruction_set
 from .._util import PHRASEBOOK, Phrasebook
 from . import _compare, _evaluate, _export, _predict, _prune, _show, _train, _update
 from ._common import say
@@ -61,7 +62,7 @@ def _parser() -> argparse.ArgumentParser:
         epilog="\n  ".join(["examples:", _train.EXAMPLES[0], _predict.EXAMPLES[0]]),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    build = "OpenMP" if HAS_OPENMP else "serial build, without OpenMP"
+    build = f"{instruction_set()} kernels, {'OpenMP' if HAS_OPENMP else 'own'} threads"
     parser.add_argument("--version", action="version", version=f"sapwood {__version__} ({build})")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, module in _COMMANDS.items():

@@ -10,7 +10,8 @@ from typing import Any, cast
 import numpy as np
 
 from .._core.table.sparse_rows import SparseRows
-from .._core.util.thread_team import Team, count_threads
+from .._core.util.thread_count import count_threads
+from .._core.util.thread_team import Team
 from .._util import Array, name_some
 from .aliases import resolve
 from .cells import EXACT_INTEGERS, Category, Cells, family
@@ -244,7 +245,9 @@ def _transposed(numbers: Array, n_jobs: int | None) -> Array:
         return np.array(numbers, dtype, order="F")
     matrix = np.empty(numbers.shape, dtype, order="F")
     step = max(_BLOCK_CELLS // numbers.shape[1], 64)
-    starts, team = range(0, len(numbers), step), Team(count_threads(n_jobs))
+    starts = range(0, len(numbers), step)
+    n_threads = count_threads(n_jobs, numbers.size // _BRIEF_CELLS)
+    team = Team(n_threads, brief=numbers.size <= _TASK_CELLS)
     n_tasks = max(team.n_threads, numbers.size // _TASK_CELLS)
 
     def copy(task: int, _thread: int) -> None:

@@ -10,14 +10,15 @@ import numpy as np
 from .._core.table.columns import Columns
 from .._core.table.encode import code_columns, code_sparse
 from .._core.table.sparse_rows import SparseRows
-from .._core.util.thread_team import Team, count_threads
+from .._core.util.thread_count import count_threads
+from .._core.util.thread_team import Team
 from .._util import Array, check_choice, counted
 from .inference import infer_schema, infer_target
 from .labels import are_light, check_total, read_weights
 from .schema import Schema
 from .tables import open_table, split_columns
 
-_BRIEF_CELLS = 200_000
+_CELLS_PER_THREAD, _BRIEF_CELLS = 50_000, 2_000_000
 
 
 _FIRST_LABELS = 4096
@@ -157,7 +158,8 @@ class Dataset:
             team = Team(1, brief=len(matrix.values) <= _BRIEF_CELLS)
             self._columns = code_sparse(matrix.csr.tocsc(), team)
         else:
-            team = Team(count_threads(n_jobs), brief=matrix.size <= _BRIEF_CELLS)
+            n_threads = count_threads(n_jobs, matrix.size // _CELLS_PER_THREAD)
+            team = Team(n_threads, brief=matrix.size <= _BRIEF_CELLS)
             self._columns = code_columns(matrix, self.schema._n_categories, team)
         self._labels, self._weights = labels, weights
 

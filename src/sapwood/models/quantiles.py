@@ -11,7 +11,8 @@ from .._core.predict.paths import spread_rows
 from .._core.predict.predictor import Ensemble
 from .._core.predict.quantiles import KeptTargets, group_targets, thin_entries
 from .._core.tree.flat_tree import KIND_LEAF, MISSING_SHARED
-from .._core.util.thread_team import Team, count_threads
+from .._core.util.thread_count import count_threads
+from .._core.util.thread_team import Team
 from .._util import Array, new_result
 from ..data.dataset import Dataset
 from .compact import Compact, narrow

@@ -8,7 +8,8 @@ import numpy as np
 
 from .._core.rules.matching import CLAUSE, Matcher
 from .._core.tree.flat_tree import C45_TOLERANCE
-from .._core.util.thread_team import Team, count_threads
+from .._core.util.thread_count import count_threads
+from .._core.util.thread_team import Team
 from .._util import Array, counted
 from ..data.schema import Schema
 from .base import Model
@@ -21,7 +22,7 @@ from .storage.archive import Contents
 from .storage.rule_arrays import rule_arrays
 
 # In rows times rules.
-_BRIEF_WORK = 200_000
+_WORK_PER_THREAD, _BRIEF_WORK = 100_000, 2_000_000
 
 
 def make_matcher(premises: Sequence[Premise], n_features: int) -> Matcher:
@@ -47,8 +48,8 @@ def make_matcher(premises: Sequence[Premise], n_features: int) -> Matcher:
 def first_matches(matcher: Matcher, matrix: Array, n_jobs: int | None, after: Any = -1) -> Array:
     """Each row's first rule after the given one, or the number of rules if it satisfies none."""
     found, matrix = np.full(len(matrix), after, np.int32), np.asarray(matrix)
-    is_brief = len(matrix) * matcher.n_rules <= _BRIEF_WORK
-    team = Team(1 if is_brief else count_threads(n_jobs), brief=is_brief)
+    work = len(matrix) * matcher.n_rules
+    team = Team(count_threads(n_jobs, work // _WORK_PER_THREAD), brief=work <= _BRIEF_WORK)
 
     def match(part: int, _thread: int) -> None:
         rows = slice(*(k * len(matrix) // team.n_threads for k in (part, part + 1)))

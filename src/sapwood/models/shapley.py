@@ -8,7 +8,8 @@ import numpy as np
 from .._core.predict.outline import Outline
 from .._core.predict.predictor import Ensemble
 from .._core.predict.shapley import Explainer
-from .._core.util.thread_team import Team, count_threads
+from .._core.util.thread_count import count_threads
+from .._core.util.thread_team import Team
 from .._util import Array, new_result, option, phrase
 from ..data.schema import Schema
 

@@ -11,15 +11,16 @@ from .._core.predict.paths import trace_paths
 from .._core.predict.predictor import Ensemble
 from .._core.table.sparse_rows import SparseRows
 from .._core.tree.flat_tree import FlatTree
-from .._core.util.thread_team import Team, count_threads
+from .._core.util.thread_count import count_threads
+from .._core.util.thread_team import Team
 from .._util import Array
 from .base import Model
 from .costs import read_costs, row_costs
 from .nodes import Ancestry, find_ancestry
 from .shapley import ShapleyInput, baseline, shapley_values
 
-# In rows times trees: work too short to be worth a thread.
-_BRIEF_WALKS = 20_000
+_WALKS_PER_THREAD = 15_000  # in rows times trees: what repays waking a thread
+_BRIEF_STEPS = 50_000_000  # these are over before Ctrl-C matters
 
 
 class Member(Protocol):
@@ -93,10 +94,12 @@ class TreeModel(Model):
         self, matrix: Array, out: Array, n_jobs: int | None, in_bag: Array | None = None
     ) -> Array:
         ensemble, n_rows = self._ensemble, len(matrix)
-        if n_rows * ensemble.n_trees <= _BRIEF_WALKS:
+        repaid = n_rows * ensemble.n_trees // _WALKS_PER_THREAD
+        is_brief = n_rows * ensemble.most_steps <= _BRIEF_STEPS
+        if repaid <= 1 and is_brief:
             ensemble.fill(matrix, out, 0, n_rows, self._hard, in_bag)
             return out
-        team = Team(count_threads(n_jobs))
+        team = Team(count_threads(n_jobs, repaid), brief=is_brief)
         # The same number of blocks for each thread, each at most a tile. Sparse rows reuse theirs.
         block_rows = n_rows if isinstance(matrix, SparseRows) else ensemble.tile_rows
         n_blocks = team.n_threads * -(-n_rows // (team.n_threads * block_rows))

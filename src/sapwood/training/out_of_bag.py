@@ -12,7 +12,8 @@ from sklearn.metrics import r2_score
 from .._core.predict.permutation_importance import added_errors
 from .._core.predict.predictor import Ensemble
 from .._core.table.sparse_rows import SparseRows
-from .._core.util.thread_team import Team, count_threads
+from .._core.util.thread_count import count_threads
+from .._core.util.thread_team import Team
 from .._util import Array, counted, name_some, option, warn
 from ..data.dataset import Dataset
 from ..models.forest import Forest

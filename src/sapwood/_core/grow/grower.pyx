@@ -23,9 +23,9 @@ from ..split.splitter cimport find_split, forget_constants
 from ..table.columns cimport Column, Columns
 from ..tree.constants cimport CUT, GROUPED, SUBSET
 from ..tree.flat_tree cimport Node
-from ..util.lanes cimport Range
 from ..util.memory cimport reserve, weight_t
 from ..util.random cimport substream
+from ..vector.lanes cimport Range
 from .best_first_heap cimport pop_split, push_split
 from .by_output cimport note_figures, write_outputs
 from .fit_context cimport numbers_rows

@@ -21,8 +21,8 @@ from ..split.splitter cimport Splitter, find_split, forget_constants
 from ..table.columns cimport Column, gather, value_of
 from ..tree.constants cimport CUT, GROUPED, MULTIWAY, SUBSET
 from ..tree.flat_tree cimport FlatTree, Node
-from ..util.lanes cimport PADDING
 from ..util.memory cimport Scratch
+from ..vector.lanes cimport PADDING
 from .fit_context cimport FitContext
 from .grower cimport Grower, summarize
 from .partition cimport Partition, Span, partition_rows

@@ -3,8 +3,8 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t, uint8_t
 from ..read.impute cimport Imputer
 from ..split.split_rule cimport SplitRule
 from ..table.columns cimport Column
-from ..util.lanes cimport Range
 from ..util.memory cimport Scratch, weight_t
+from ..vector.lanes cimport Range
 
 
 cdef struct Span:

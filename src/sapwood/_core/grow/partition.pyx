@@ -11,10 +11,9 @@ from ..criteria.tolerances cimport TIE
 from ..read.impute cimport impute_missing, make_imputer
 from ..table.columns cimport Columns, gather
 from ..tree.constants cimport CUT, GROUPED, MULTIWAY, SHARED, SUBSET
-from ..util.lanes cimport PADDING, RowArrays, partition_lanes
 from ..util.memory cimport resize
-from ..util.simd cimport codes_around
 from ..util.sorting cimport bit_length, key_code, make_key, sort_keys
+from ..vector.lanes cimport PADDING, RowArrays, kernels
 
 
 cdef class Partition:
@@ -87,8 +86,8 @@ cdef inline void split_in_two(Partition partition, Py_ssize_t start, Py_ssize_t 
                                     <weight_t*>partition.weights + start)
     cdef RowArrays spare = RowArrays(partition.spare_rows, partition.spare_labels,
                                      partition.spare_weights)
-    cdef Py_ssize_t middle = start + partition_lanes(codes, end - start, bound, &node, &spare,
-                                                     sizeof(weight_t), around)
+    cdef Py_ssize_t middle = start + kernels.partition_lanes(codes, end - start, bound, &node,
+                                                             &spare, sizeof(weight_t), around)
     partition.parts[0].span = Span(start, middle, 0, 0, 0)
     partition.parts[1].span = Span(middle, end, 0, 0, 0)
 
@@ -258,7 +257,7 @@ cdef Py_ssize_t partition_rows(Partition partition, Py_ssize_t start, Py_ssize_t
         return 2
     cdef bint sharing = n_missing and rule.missing == SHARED
     if rule.kind == CUT:
-        partition.around = codes_around(codes, n, bound)
+        partition.around = kernels.codes_around(codes, n, bound)
     if rule.kind == MULTIWAY:
         n_parts = bin_multiway(partition, n, rule, missing)
     elif rule.kind == GROUPED:

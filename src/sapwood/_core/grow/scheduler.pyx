@@ -71,7 +71,8 @@ cdef class Scheduler:
 
     cdef readonly object runs  # a Counter of `Grower.runs`, over the threads
     cdef FitContext context
-    cdef object team, n_categories, deliver
+    cdef readonly object team
+    cdef object n_categories, deliver
     cdef readonly Sampler sampler
     cdef uint64_t seed
     cdef dict growers, builders

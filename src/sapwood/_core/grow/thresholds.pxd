@@ -8,8 +8,8 @@ from ..criteria.tolerances cimport J48_EPSILON, J48_GAP, NARROW_GAP_BITS
 from ..split.params cimport GrowthParams
 from ..table.columns cimport Column, count_up_to, gather, value_of
 from ..util.bits cimport EXPONENT_BIAS, MANTISSA_BITS
-from ..util.lanes cimport Range
 from ..util.sorting cimport from_ordered_bits, ordered_bits
+from ..vector.lanes cimport Range
 
 
 cdef struct Threshold:

@@ -24,11 +24,24 @@ cdef enum:
     STRIDE = 4     # steps between looks for lanes that have arrived
 
 
-cdef enum StepKind:
-    # What a step must be ready for.
-    EXACT_KEYS  # thresholds, and a tile in which no number was rounded
-    THRESHOLDS  # rounded numbers too
-    ANY_TEST
+# What a step must be ready for. These are types, so that every compiler makes a loop for each.
+
+cdef struct ExactKeys:
+    char unused  # thresholds, and a tile in which no number was rounded
+
+
+cdef struct Thresholds:
+    char unused  # rounded numbers too
+
+
+cdef struct AnyTest:
+    char unused
+
+
+ctypedef fused step_t:
+    ExactKeys
+    Thresholds
+    AnyTest
 
 
 cdef struct Lane:
@@ -62,16 +75,15 @@ cdef inline Py_ssize_t listed_branch(const PackedNode* node, uint32_t key) noexc
 
 
 cdef inline const PackedNode* advance(const PackedNode* node, const Lane* lane, const Tile* tile,
-                                      StepKind kind, uint32_t halt) noexcept nogil:
+                                      step_t kind, uint32_t halt) noexcept nogil:
     """The lane's next node after `node`. From a leaf, the leaf.
 
     If `halt` is MISSING_SHARED, stay at a test that would share the row's missing value. If it is
-    0, take the heaviest branch there. Pass `kind` as a constant, so that the compiler leaves out
-    what cannot happen.
+    0, take the heaviest branch there.
     """
     cdef uint32_t test = node.test, bound = node.bound, child = node.child, in_set, word
     cdef uint32_t key = lane.row[test >> FLAG_BITS]
-    if kind == ANY_TEST:
+    if step_t is AnyTest:
         if rarely(test & (LISTED | halt) >= LISTED):
             if key == 0 and test & halt:
                 return node
@@ -82,13 +94,13 @@ cdef inline const PackedNode* advance(const PackedNode* node, const Lane* lane, 
         word = (<const uint32_t*>node)[(~bound + (key >> 5)) & -in_set]
         child += (word >> (key & 31)) & in_set
     key -= test & MISSING_RIGHT
-    if kind != EXACT_KEYS and rarely(key - bound == 1):
+    if step_t is not ExactKeys and rarely(key - bound == 1):
         return node + child + (number_at(tile, lane.row + (test >> FLAG_BITS))
                                > lane.tree.cuts[(node + child - lane.tree.nodes) >> 1])
     return node + <uint32_t>(child + (bound < key))
 
 
-cdef inline Py_ssize_t step_all(Lane* lanes, Py_ssize_t n, const Tile* tile, StepKind kind,
+cdef inline Py_ssize_t step_all(Lane* lanes, Py_ssize_t n, const Tile* tile, step_t kind,
                                 uint32_t halt) noexcept nogil:
     """Take STRIDE steps in `n` lanes, note where each is, and keep those that have not ended.
 
@@ -113,7 +125,7 @@ cdef inline Py_ssize_t step_all(Lane* lanes, Py_ssize_t n, const Tile* tile, Ste
         node = lanes[i].node
         lanes[i].end[0] = node
         lanes[n_moving] = lanes[i]
-        if kind == ANY_TEST and node.test & halt:
+        if step_t is AnyTest and node.test & halt:
             n_moving += lanes[i].row[node.test >> FLAG_BITS] != 0
         else:
             n_moving += node.child != 0
@@ -167,7 +179,7 @@ cdef inline Branch next_leaf(const PackedTree* tree, const Tile* tile, Py_ssize_
         node, following, weight = NULL, waiting[n].node, waiting[n].weight
         while following != node:
             node = following
-            following = advance(node, &lane, tile, ANY_TEST, MISSING_SHARED)
+            following = advance(node, &lane, tile, AnyTest(0), MISSING_SHARED)
         if node.child == 0:
             n_waiting[0] = n
             return Branch(node, weight)

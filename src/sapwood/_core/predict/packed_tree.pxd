@@ -67,7 +67,7 @@ cdef struct PackedTree:
     Py_ssize_t n_classes  # 1 in regression
     Fork* forks           # for each node if the tree shares missing values; otherwise NULL
     int32_t* owners       # for each extra leaf, the test whose empty branches it stands for
-    Py_ssize_t n_nodes, n_extra
+    Py_ssize_t n_nodes, n_extra, depth
     Py_ssize_t max_open   # how many branches can be waiting while a missing value is shared
     bint thresholds_only  # every test is a threshold that sends a missing value one way
 

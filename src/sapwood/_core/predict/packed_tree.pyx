@@ -97,6 +97,7 @@ cdef class Packed:
             needs = find_needs(flat)
         self.n_categories, self.scratch = flat.n_categories, Scratch()
         tree.n_nodes, tree.n_extra, tree.n_classes = n, needs.n_extra, flat.n_classes or 1
+        tree.depth = flat.depth
         tree.thresholds_only = not (needs.n_words or needs.shares_missing)
         cdef Py_ssize_t tree_words = NODE_WORDS * (n + needs.n_extra) + needs.n_words
         if tree_words >= 1 << 31:

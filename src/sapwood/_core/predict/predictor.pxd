@@ -25,6 +25,7 @@ cdef struct Walk:
 cdef class Ensemble:
     cdef PackedTree* trees
     cdef readonly Py_ssize_t n_trees, tile_rows
+    cdef readonly Py_ssize_t most_steps  # that one row can take, in all the trees
     cdef const int32_t[::1] n_categories
     cdef Py_ssize_t n_features, n_classes, max_open
     cdef bint thresholds_only, all_numeric

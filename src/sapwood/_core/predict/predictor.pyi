@@ -13,6 +13,7 @@ from .packed_tree import Packed
 class Ensemble:
     n_trees: int
     tile_rows: int
+    most_steps: int
     packed: tuple[Packed, ...]
     def __new__(cls, trees: Sequence[Packed]) -> Ensemble: ...
     def fill(

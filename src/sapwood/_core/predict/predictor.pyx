@@ -19,7 +19,7 @@ import numpy as np
 from ..util.memory cimport prefetch, resize
 from ..util.parallel cimport Stop
 from .descend cimport (
-    ANY_TEST, EXACT_KEYS, N_LANES, THRESHOLDS, Lane, add_leaf, add_mixture, likeliest_class,
+    N_LANES, AnyTest, ExactKeys, Lane, Thresholds, add_leaf, add_mixture, likeliest_class,
     node_of, step_all,
 )
 from .packed_tree cimport FLAG_BITS, MISSING_SHARED, Packed
@@ -46,10 +46,10 @@ cdef inline void prefetch_all(const void* start, Py_ssize_t n_bytes) noexcept no
 
 cdef Py_ssize_t step_lanes(Lane* lanes, Py_ssize_t n, const Walk* walk) noexcept nogil:
     if not walk.thresholds_only:
-        return step_all(lanes, n, &walk.tile, ANY_TEST, MISSING_SHARED if walk.voting else 0)
+        return step_all(lanes, n, &walk.tile, AnyTest(0), MISSING_SHARED if walk.voting else 0)
     if walk.tile.is_exact:
-        return step_all(lanes, n, &walk.tile, EXACT_KEYS, 0)
-    return step_all(lanes, n, &walk.tile, THRESHOLDS, 0)
+        return step_all(lanes, n, &walk.tile, ExactKeys(0), 0)
+    return step_all(lanes, n, &walk.tile, Thresholds(0), 0)
 
 
 cdef void find_ends(const PackedTree* trees, Py_ssize_t first, Py_ssize_t last,
@@ -202,6 +202,7 @@ cdef class Ensemble:
             if not tree.tree.thresholds_only:
                 self.thresholds_only = False
             n_nodes += tree.tree.n_nodes
+            self.most_steps += tree.tree.depth if tree.tree.forks == NULL else tree.tree.n_nodes
         self.tile_rows = choose_tile_rows(
             (self.n_features + 1) * sizeof(int32_t) + (self.n_classes + 1) * sizeof(double),
             n_nodes // self.n_trees * sizeof(PackedNode) if self.n_trees > 1 else 0,

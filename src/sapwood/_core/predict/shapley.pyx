@@ -23,10 +23,10 @@ import functools
 import numpy as np
 
 from ..util.bits cimport count_bits
-from ..util.lanes cimport LANES, Edge, EdgePoint, credit_lanes, scale_lanes, whole_vectors
 from ..util.memory cimport Scratch, reserve
 from ..util.parallel cimport Stop
-from .descend cimport ANY_TEST, EXACT_KEYS, THRESHOLDS, Lane, StepKind, advance
+from ..vector.lanes cimport LANES, Edge, EdgePoint, kernels, whole_vectors
+from .descend cimport AnyTest, ExactKeys, Lane, Thresholds, advance, step_t
 from .outline cimport GROUP_CLASSES, Outline, OutlineNode
 from .packed_tree cimport MISSING_SHARED, PackedNode
 from .predictor cimport Ensemble, Walk, find_ends
@@ -39,6 +39,7 @@ cdef enum:
     # For d factors, n points leave an error of about exp(-2 n^2 / d). With this many for each
     # square root of d, that is far below rounding.
     POINTS_PER_ROOT = 5
+    NEWTON_STEPS = 4
 
 
 cdef struct Level:
@@ -128,8 +129,17 @@ cdef class Explainer:
 def quadrature(Py_ssize_t n_factors):
     """Points in (0, 1) and their weights, to integrate a product of that many linear factors."""
     n_points = min((n_factors + 1) // 2, <Py_ssize_t>ceil(POINTS_PER_ROOT * sqrt(n_factors)))
-    points, weights = np.polynomial.legendre.leggauss(n_points)
-    return (points + 1) / 2, weights / 2
+    # NumPy's roots differ in their last bits by processor, so they are only where Newton's method
+    # starts. That takes plain arithmetic, which rounds alike everywhere.
+    roots = np.polynomial.legendre.leggauss(n_points)[0].round(8) + 0.0
+    for _ in range(NEWTON_STEPS):
+        before, value = np.ones(n_points), roots
+        for degree in range(1, n_points):
+            after = ((2 * degree + 1) * roots * value - degree * before) / (degree + 1)
+            before, value = value, after
+        slope = n_points * (before - roots * value) / (1 - roots * roots)
+        roots = roots - value / slope
+    return (roots + 1) / 2, 1 / ((1 - roots * roots) * slope * slope)
 
 
 cdef int add_group(Explainer self, double* out) except -1 nogil:
@@ -181,7 +191,7 @@ cdef inline void lay_out(Explainer self, Level* level, double* start) noexcept n
 
 
 cdef inline void find_branches(Explainer self, const Level* level, Py_ssize_t first_row,
-                               Py_ssize_t n, StepKind kind) noexcept nogil:
+                               Py_ssize_t n, step_t kind) noexcept nogil:
     cdef const PackedNode* node = self.outline.tree.nodes + level.node
     cdef const Tile* tile = &self.walk.tile
     cdef Lane lane = Lane(node, tile.keys + first_row * tile.width, NULL, self.outline.tree)
@@ -199,11 +209,11 @@ cdef inline void open_test(Explainer self, Level* level, Py_ssize_t first_row,
                            Py_ssize_t n) noexcept nogil:
     """Begin a test: find the branch that each of `n` rows takes there."""
     if not self.outline.tree.thresholds_only:
-        find_branches(self, level, first_row, n, ANY_TEST)
+        find_branches(self, level, first_row, n, AnyTest(0))
     elif self.walk.tile.is_exact:
-        find_branches(self, level, first_row, n, EXACT_KEYS)
+        find_branches(self, level, first_row, n, ExactKeys(0))
     else:
-        find_branches(self, level, first_row, n, THRESHOLDS)
+        find_branches(self, level, first_row, n, Thresholds(0))
     level.n_visited = level.summed = 0
 
 
@@ -233,9 +243,11 @@ cdef inline void credit(Explainer self, Level* parent, const Level* level, uint6
                         const double* value, const double* source, double* credits) noexcept nogil:
     """`credit_lanes` for one class. `credits` are those of the edge's feature."""
     cdef const OutlineNode* nodes = self.outline.nodes
-    credit_lanes(&level.edge, value, source, not parent.summed & bit,
-                 parent.sums + count_bits(nodes[parent.node].classes & (bit - 1)) * self.block,
-                 credits + count_bits(nodes[0].classes & (bit - 1)) * self.n_lanes)
+    kernels.credit_lanes(
+        &level.edge, value, source, not parent.summed & bit,
+        parent.sums + count_bits(nodes[parent.node].classes & (bit - 1)) * self.block,
+        credits + count_bits(nodes[0].classes & (bit - 1)) * self.n_lanes,
+    )
     parent.summed |= bit
 
 
@@ -294,7 +306,7 @@ cdef void visit_nodes(Explainer self, Py_ssize_t first_row, Py_ssize_t n,
         make_edge(self, level, self.levels + level[1].previous, level + 1)
         if nodes[child].n_children:
             level += 1
-            scale_lanes(&level.edge, level[-1].product, level.product, level.a)
+            kernels.scale_lanes(&level.edge, level[-1].product, level.product, level.a)
             self.last_level[node.place] = level - self.levels
             open_test(self, level, first_row, n)
         else:

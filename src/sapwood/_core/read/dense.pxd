@@ -7,9 +7,8 @@ from libc.string cimport memset
 from ..criteria.class_counts cimport add_by_class
 from ..criteria.criterion cimport REGRESSION
 from ..table.columns cimport Column, code_t
-from ..util.lanes cimport PADDING, Range, gather_lanes
 from ..util.memory cimport Scratch, weight_t
-from ..util.simd cimport code_range
+from ..vector.lanes cimport PADDING, Range, kernels
 from .feature_slice cimport FeatureSlice, add_row
 
 
@@ -42,7 +41,8 @@ cdef inline int make_dense_reader(DenseReader* reader, Py_ssize_t n_rows, Py_ssi
 cdef inline void read_codes(DenseReader* reader, FeatureSlice* feature,
                             const uint32_t* rows) noexcept nogil:
     cdef const Column* column = feature.column
-    cdef Range found = gather_lanes(column.codes, column.width, rows, feature.n, reader.codes)
+    cdef Range found = kernels.gather_lanes(column.codes, column.width, rows, feature.n,
+                                            reader.codes)
     feature.codes, feature.table = reader.codes, NULL
     feature.low, feature.high = found.low, found.high
 
@@ -77,7 +77,8 @@ cdef inline void drop_missing(DenseReader* reader, FeatureSlice* feature, const 
     if not placing:
         add_by_class(counts, n_classes, known_labels, known_weights, n_known)
     feature.codes, feature.labels, feature.n = known_codes, known_labels, n_known
-    feature.missing, feature.high = counts + n_classes, code_range(known_codes, n_known).high
+    feature.missing = counts + n_classes
+    feature.high = kernels.code_range(known_codes, n_known).high
 
 
 cdef inline void make_fields(DenseReader* reader, const FeatureSlice* feature,

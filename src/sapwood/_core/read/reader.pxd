@@ -3,9 +3,8 @@
 from libc.stdint cimport uint32_t
 
 from ..table.columns cimport Columns
-from ..util.lanes cimport Range
 from ..util.memory cimport Scratch, weight_t
-from ..util.simd cimport code_range
+from ..vector.lanes cimport Range, kernels
 from .dense cimport DenseReader, drop_missing, make_dense_reader, read_codes, read_table
 from .feature_slice cimport FeatureSlice
 from .impute cimport Imputer, impute_missing, make_imputer
@@ -66,7 +65,7 @@ cdef inline void impute(Reader* reader, FeatureSlice* feature,
         &reader.imputer, feature.column, reader.dense.codes, feature.labels, weights, feature.n,
         feature.n_classes, reader.missing == MOST_COMMON_IN_CLASS,
     )
-    feature.high = code_range(reader.dense.codes, feature.n).high
+    feature.high = kernels.code_range(reader.dense.codes, feature.n).high
 
 
 cdef inline const weight_t* read_feature(Reader* reader, FeatureSlice* feature,
@@ -110,7 +109,7 @@ cdef inline void read_every_row(Reader* reader, FeatureSlice* feature, const uin
             enter_node(&reader.sparse, feature, rows)
         feature.codes = all_codes(&reader.sparse, feature.column, rows, feature.n, dense.codes,
                                   dense.known_codes)
-        found = code_range(dense.codes, feature.n)
+        found = kernels.code_range(dense.codes, feature.n)
         feature.table, feature.low, feature.high = NULL, found.low, found.high
     else:
         read_codes(dense, feature, rows)

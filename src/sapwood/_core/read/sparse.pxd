@@ -9,9 +9,8 @@ from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from ..criteria.criterion cimport REGRESSION
 from ..table.columns cimport Column, Columns, StoredCell, stored_code
-from ..util.lanes cimport Range
 from ..util.memory cimport Scratch, prefetch, weight_t
-from ..util.simd cimport code_range
+from ..vector.lanes cimport Range, kernels
 from .feature_slice cimport FeatureSlice
 
 cdef enum:
@@ -189,7 +188,7 @@ cdef inline const weight_t* read_sparse(SparseReader* reader, FeatureSlice* feat
             if feature.task == REGRESSION:
                 reader.weighted_targets[n] = min(max(zeros[1], 0), own_weights[n])
             n += 1
-    cdef Range found = code_range(codes, n)
+    cdef Range found = kernels.code_range(codes, n)
     feature.codes, feature.low, feature.high, feature.table = codes, found.low, found.high, NULL
     feature.labels, feature.n_folded, feature.n = reader.labels, feature.n - n, n
     if feature.task == REGRESSION:

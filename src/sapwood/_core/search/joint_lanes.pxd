@@ -9,8 +9,8 @@ from libc.string cimport memset
 
 from ..criteria.class_counts cimport NodeSummary
 from ..criteria.outputs cimport Output, Outputs
-from ..util.lanes cimport LANES, ClassField
 from ..util.sorting cimport bit_length
+from ..vector.lanes cimport LANES, ClassField
 from .lane_cuts cimport MAX_SCREENED_WEIGHT, WORD_BITS, LaneSearch, open_lanes
 
 

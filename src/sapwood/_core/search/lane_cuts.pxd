@@ -15,12 +15,9 @@ from libc.string cimport memset
 
 from ..criteria.class_counts cimport NodeSummary
 from ..table.columns cimport Column
-from ..util.lanes cimport (
-    LANES, PADDING, ClassField, Range, count_cuts, count_lanes, find_lanes, gather_lanes,
-    prefix_lanes, score_lanes, whole_vectors,
-)
 from ..util.memory cimport Scratch
 from ..util.sorting cimport bit_length
+from ..vector.lanes cimport LANES, PADDING, ClassField, Range, kernels, whole_vectors
 from .scan cimport AUTO, COMPARE, HISTOGRAM
 
 cdef enum:
@@ -146,7 +143,7 @@ cdef inline void count_histogram(LaneSearch* search, Screened* feature,
     else:
         for i in range(n):
             bins[row_words[i] * n_lanes + codes[i] - low] += addends[i]
-    prefix_lanes(bins, n_lanes, search.n_words, feature.words)
+    kernels.prefix_lanes(bins, n_lanes, search.n_words, feature.words)
 
 
 cdef inline bint has_few_cuts(const LaneSearch* search, Py_ssize_t n,
@@ -172,7 +169,7 @@ cdef inline Screening screen_feature(LaneSearch* search, const Column* column, i
                                      const uint32_t* rows, Py_ssize_t n) noexcept nogil:
     """Screen a dense numeric column as the next feature."""
     cdef Screened* feature = &search.screened[1 - search.leader]
-    cdef Range codes = gather_lanes(column.codes, column.width, rows, n, feature.codes)
+    cdef Range codes = kernels.gather_lanes(column.codes, column.width, rows, n, feature.codes)
     cdef Py_ssize_t n_classes = search.summary.n_classes, span = codes.high - codes.low + 1
     if span == 1:
         return CONSTANT
@@ -182,13 +179,14 @@ cdef inline Screening screen_feature(LaneSearch* search, const Column* column, i
     if has_few_cuts(search, n, span):
         search.n_passed += 1
         feature.low, feature.n_lanes = codes.low, LANES
-        count_cuts(feature.codes, search.addends, search.row_words, n, codes, search.n_words,
-                   feature.words)
+        kernels.count_cuts(feature.codes, search.addends, search.row_words, n, codes,
+                           search.n_words, feature.words)
     elif compares(search, n, span):
         search.n_compared += 1
         feature.low = -1 if n < span - 1 else codes.low
         feature.n_lanes = whole_vectors(min(n, span - 1))
-        count_lanes(feature.codes, search.addends, n, feature.low, feature.n_lanes, feature.words)
+        kernels.count_lanes(feature.codes, search.addends, n, feature.low, feature.n_lanes,
+                            feature.words)
     elif (whole_vectors(span) * search.n_words <= MAX_WORDS
           and (span * (n_classes + 4) <= 48 * n + 512 or search.strategy == HISTOGRAM)):
         search.n_histograms += 1
@@ -196,8 +194,8 @@ cdef inline Screening screen_feature(LaneSearch* search, const Column* column, i
         count_histogram(search, feature, n)
     else:
         return UNSUITED
-    feature.top = score_lanes(feature.words, feature.n_lanes, search.fields, n_classes,
-                              <float>search.summary.total, feature.scores)
+    feature.top = kernels.score_lanes(feature.words, feature.n_lanes, search.fields, n_classes,
+                                      <float>search.summary.total, feature.scores)
     return SCREENED
 
 
@@ -214,8 +212,8 @@ cdef inline LaneCut settle(LaneSearch* search, const Screened* feature) noexcept
     cdef int64_t count, weight, left, right
     cdef double rest
     cdef Py_ssize_t i, slot
-    for i in range(find_lanes(feature.scores, feature.n_lanes, feature.top * (1 - search.margin),
-                              search.found)):
+    cdef float least = feature.top * (1 - search.margin)
+    for i in range(kernels.find_lanes(feature.scores, feature.n_lanes, least, search.found)):
         cut.lane = search.found[i]
         cut.code = feature.codes[cut.lane] if feature.low < 0 else feature.low + cut.lane
         if i and search.margin == 0 and cut.code >= best.code:

@@ -2,8 +2,8 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from ..criteria.outputs cimport Outputs
 from ..util.fast_log2 cimport Anchor
-from ..util.lanes cimport Range
 from ..util.memory cimport Scratch
+from ..vector.lanes cimport Range
 from .absolute_error cimport Medians, Side
 from .scan cimport Scan
 

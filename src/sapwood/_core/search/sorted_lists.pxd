@@ -8,12 +8,11 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t, uint8_t
 
 from ..criteria.class_counts cimport NodeSummary
 from ..table.columns cimport Column
-from ..util.lanes cimport (
-    LIST_LANES, LIST_ROW_BITS, LIST_ROW_MASK, PADDING, Range, RowTerms, gather_lanes,
-    partition_lists, sweep_lists,
-)
 from ..util.memory cimport Scratch
 from ..util.sorting cimport bit_length, key_code, key_index, make_key, sort_keys
+from ..vector.lanes cimport (
+    LIST_LANES, LIST_ROW_BITS, LIST_ROW_MASK, PADDING, Range, RowTerms, kernels,
+)
 from .scan cimport Buffers
 
 cdef enum:
@@ -72,7 +71,7 @@ cdef inline void sort_lists(SortedLists* lists, const Column* columns, Py_ssize_
         lists.of_feature[j] = NULL
         if is_constant[j] or columns[j].nominal:
             continue
-        codes = gather_lanes(columns[j].codes, columns[j].width, rows, n, lists.spare)
+        codes = kernels.gather_lanes(columns[j].codes, columns[j].width, rows, n, lists.spare)
         if <uint32_t>codes.high == columns[j].n_values:
             continue
         for i in range(n):
@@ -104,7 +103,7 @@ cdef inline void sweep_node(SortedLists* lists, const NodeSummary* summary, cons
         lists.swept[n_swept + i] = lists.swept[0]
     i = 0
     while i < n_swept:
-        sweep_lists(lists.swept + i, start, n, lists.terms, summary.total, lists.tops + i)
+        kernels.sweep_lists(lists.swept + i, start, n, lists.terms, summary.total, lists.tops + i)
         i += LIST_LANES
     for i in range(n_swept):
         lists.top_of[lists.swept_features[i]] = lists.tops[i]
@@ -141,4 +140,4 @@ cdef inline void divide_lists(SortedLists* lists, const uint32_t* rows, Py_ssize
     cdef Py_ssize_t i
     for i in range(n):
         lists.goes_left[rows[i]] = i < n_left
-    partition_lists(lists.swept, lists.n_swept, start, n, lists.goes_left, lists.spare)
+    kernels.partition_lists(lists.swept, lists.n_swept, start, n, lists.goes_left, lists.spare)

@@ -1,5 +1,5 @@
 # The settings that make the one grower ID3, C4.5, CART or a forest's tree.
-# estimators/settings.py fills them from an estimator's parameters.
+# training/grower.py fills them from an estimator's parameters.
 
 from libc.stdint cimport int32_t
 

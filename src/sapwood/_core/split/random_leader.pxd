@@ -12,8 +12,8 @@ from ..search.lane_cuts cimport (
 )
 from ..search.random_cuts cimport RandomCut, draw_cut, draw_fraction
 from ..table.columns cimport Column
-from ..util.lanes cimport LANES, Range, RowTerms, count_below, gather_lanes, sum_below
 from ..util.memory cimport weight_t
+from ..vector.lanes cimport LANES, Range, RowTerms, kernels
 from .feature_search cimport NodeRows, SearchSpace
 from .split_rule cimport Split
 
@@ -47,7 +47,7 @@ cdef inline Screened* count_left(LaneSearch* lanes, Py_ssize_t n, uint32_t bound
     cdef Py_ssize_t i, k
     feature.n_lanes = 1
     if lanes.n_words == 1:
-        words[0] = count_below(feature.codes, lanes.addends, n, bound)
+        words[0] = kernels.count_below(feature.codes, lanes.addends, n, bound)
         return feature
     # Rows add to several copies of the words in turn, so that none waits for the last.
     memset(words, 0, COPIES * lanes.n_words * sizeof(uint32_t))
@@ -84,7 +84,7 @@ cdef inline Screening score_random(SearchSpace* space, const NodeRows* node, int
     """Draw and score a feature's cut. That leaves its codes at hand."""
     cdef const Column* column = &node.columns[index]
     cdef uint32_t* codes = space.lanes.screened[0].codes
-    cdef Range found = gather_lanes(column.codes, column.width, node.rows, node.n, codes)
+    cdef Range found = kernels.gather_lanes(column.codes, column.width, node.rows, node.n, codes)
     cdef double total = node.summary.total
     cdef RowTerms left
     space.gathered_feature = index
@@ -99,8 +99,8 @@ cdef inline Screening score_random(SearchSpace* space, const NodeRows* node, int
         cut.gain = gini_gain(&space.lanes, count_left(&space.lanes, node.n, cut.drawn.bound),
                              &cut.left_weight)
     else:
-        left = sum_below(codes, space.row_terms, space.row_terms + node.n + LANES, node.n,
-                         cut.drawn.bound)
+        left = kernels.sum_below(codes, space.row_terms, space.row_terms + node.n + LANES, node.n,
+                                 cut.drawn.bound)
         cut.gain = 2 * total * (left.deviation * left.deviation
                                 / (left.weight * (total - left.weight)))
         cut.left_weight = left.weight
@@ -113,7 +113,7 @@ cdef inline void write_random(SearchSpace* space, const NodeRows* node, const Dr
     cdef const Column* column = &node.columns[cut.feature]
     cdef LaneSearch* lanes = &space.lanes
     if space.gathered_feature != cut.feature:
-        gather_lanes(column.codes, column.width, node.rows, node.n, lanes.screened[0].codes)
+        kernels.gather_lanes(column.codes, column.width, node.rows, node.n, lanes.screened[0].codes)
         if weight_t is int32_t:
             count_left(lanes, node.n, cut.drawn.bound)
     split.gain, split.cut, split.left_sums = cut.gain, cut.drawn.cut, NULL

@@ -17,9 +17,8 @@ from ..search.row_cuts cimport RowScan, find_row_cut, load_rows
 from ..search.scan cimport Scan
 from ..search.shrunk cimport estimate_factors, keep_effects
 from ..tree.constants cimport CUT, LEAF, SUBSET
-from ..util.lanes cimport Range
-from ..util.simd cimport codes_around
 from ..util.sorting cimport key_index
+from ..vector.lanes cimport Range, kernels
 from .feature_search cimport FeatureSearch, is_constrained, is_shrunk
 from .kinds cimport choose_fill, count_orders, merits_retry, order_categories, write_subset
 from .score_feature cimport route_missing, start_feature, start_scan
@@ -64,7 +63,7 @@ cdef void best_row_threshold(SearchSpace* space, FeatureSearch* search, double t
     start_row_scan(space, search, to_beat, &rows)
     rows.codes, rows.missing, rows.known = codes, missing, Range(feature.low, feature.high)
     if has_missing:
-        rows.known.high = codes_around(codes, feature.n, missing).low
+        rows.known.high = kernels.codes_around(codes, feature.n, missing).low
     if space.directions != NULL:
         rows.direction, rows.bounds = space.directions[split.rule.feature], space.bounds
     if space.params.random and not feature.column.nominal and rows.known.low < rows.known.high:

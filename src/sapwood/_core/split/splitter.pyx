@@ -21,8 +21,8 @@ from ..search.value_groups cimport make_grouping
 from ..table.columns cimport Column
 from ..tree.constants cimport GROUPED, LEAF, SUBSET
 from ..util.fast_log2 cimport anchors
-from ..util.lanes cimport PADDING
 from ..util.random cimport next_below
+from ..vector.lanes cimport PADDING
 from .feature_search cimport is_constrained
 from .gain_ratio cimport choose, make_ranking
 from .leader cimport Leader, challenge, start_leader, write_leader

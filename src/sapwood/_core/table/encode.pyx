@@ -11,10 +11,10 @@ from libc.string cimport memcpy, memmove, memset
 import numpy as np
 
 from ..util.bits cimport GOLDEN_GAMMA
-from ..util.lanes cimport Range
 from ..util.memory cimport Scratch
 from ..util.parallel cimport Stop
 from ..util.sorting cimport bit_length, key_index, sort_values, value_t
+from ..vector.lanes cimport Range
 from .columns cimport OVERREAD_BYTES, Columns, code_width, padded, store_codes
 
 cdef enum:

@@ -2,15 +2,8 @@
 
 from libc.stdint cimport int32_t
 
-cdef extern from *:
-    """
-    #if defined(__GNUC__)
-    #define sapwood_prefetch(address) __builtin_prefetch(address)
-    #else
-    #define sapwood_prefetch(address) ((void)0)
-    #endif
-    """
-    void prefetch "sapwood_prefetch" (const void* address) noexcept nogil
+cdef extern from "portable.h":
+    void prefetch "PREFETCH" (const void* address) noexcept nogil
 
 # Integer weights are counted exactly and take n log n from a table. Real ones are the general path.
 ctypedef fused weight_t:

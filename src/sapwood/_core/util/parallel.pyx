@@ -1,4 +1,4 @@
-"""The one `prange` loop: trees, columns and blocks of rows are all shared out through it."""
+"""The one `prange` loop, through which a build with OpenMP shares out all long work."""
 
 from cython.parallel cimport prange, threadid
 
@@ -7,14 +7,15 @@ cdef extern from *:
     #ifdef _OPENMP
     #include <omp.h>
     #define SAPWOOD_OPENMP 1
-    #define sapwood_max_threads() omp_get_max_threads()
     #else
     #define SAPWOOD_OPENMP 0
-    #define sapwood_max_threads() 1
+    #define omp_get_max_threads() 1
+    #define omp_get_num_procs() 1
     #endif
     """
     bint SAPWOOD_OPENMP
-    int sapwood_max_threads()
+    int omp_get_max_threads()
+    int omp_get_num_procs()
 
 HAS_OPENMP = SAPWOOD_OPENMP
 
@@ -25,10 +26,14 @@ cdef class Stop:
     def request(self):
         self.requested = True
 
+    @property
+    def is_requested(self):
+        return self.requested != 0
+
 
 def openmp_limit():
     """The thread count that OMP_NUM_THREADS, threadpoolctl and CPU affinity allow the caller."""
-    return sapwood_max_threads()
+    return min(omp_get_max_threads(), omp_get_num_procs())
 
 
 cdef void attempt(task, Py_ssize_t index, int thread, Stop stop, list errors) noexcept with gil:

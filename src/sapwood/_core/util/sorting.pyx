@@ -3,12 +3,32 @@
 `spare` is always a second buffer as long as `keys`, which the sort overwrites.
 """
 
+from libc.stdint cimport INT32_MAX
 from libc.string cimport memset
 
-from .simd cimport INDEX_BITS, MAX_RANKED, rank_sort
+from ..vector.lanes cimport LANES, kernels
 
 cdef enum:
     MAX_DIGIT_BITS = 11  # so that a pass's counts, 8 kB, stay in the L1 cache
+    INDEX_BITS = 6       # what `rank_sort` appends to a code, to break ties by position
+    MAX_RANKED = 1 << INDEX_BITS  # the most keys that it sorts
+
+
+cdef inline void rank_sort(const uint64_t* keys, uint64_t* out, int n) noexcept nogil:
+    """Place each of a few keys by counting the smaller ones: quadratic, but without branches.
+
+    The codes must leave INDEX_BITS of an int32 free.
+    """
+    cdef int32_t distinct[MAX_RANKED + LANES]
+    cdef int32_t ranks[MAX_RANKED]
+    cdef int i
+    for i in range(n):
+        distinct[i] = <int32_t>(key_code(keys[i]) << INDEX_BITS) | i
+    for i in range(LANES):
+        distinct[n + i] = INT32_MAX
+    kernels.count_smaller(distinct, n, ranks)
+    for i in range(n):
+        out[ranks[i]] = keys[i]
 
 
 cdef void insertion_sort(uint64_t* keys, Py_ssize_t n) noexcept nogil:

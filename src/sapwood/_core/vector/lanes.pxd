@@ -1,11 +1,11 @@
-# The operations of lanes.h, which work on whole vectors of LANES.
+# The kernels of kernels.h, which work on whole groups of LANES.
 #
 # So every array that they are given needs PADDING entries past its last, which they may read, and
 # which they may overwrite unless it says otherwise. An `n_lanes` is a multiple of LANES.
 
 from libc.stdint cimport int32_t, uint32_t, uint8_t
 
-cdef extern from "lanes.h" nogil:
+cdef extern from "kernels.h" nogil:
     enum:
         LANES
         PADDING "(2 * LANES)"
@@ -44,77 +44,93 @@ cdef extern from "lanes.h" nogil:
         double fraction
         Py_ssize_t n_points, n_lanes
 
-    # Write the codes of one or more rows, repeating the last to fill its vector. Return their
-    # range. It may read 3 bytes past a code.
-    Range gather_lanes "CHOSEN(gather_lanes)" (
-        const void* codes, int width, const uint32_t* rows, Py_ssize_t n, uint32_t* out) noexcept
+    ctypedef struct Kernels:
+        # Write the codes of one or more rows, repeating the last to fill its vector. Return their
+        # range. It may read 3 bytes past a code.
+        Range gather_lanes(
+            const void* codes, int width, const uint32_t* rows, Py_ssize_t n,
+            uint32_t* out) noexcept nogil
 
-    # In each lane, add up the addends of the rows whose code is at most its threshold. That is
-    # `low` plus the lane's number or, if `low` is -1, the code of the row with that number. The
-    # addends past the last row must be 0.
-    void count_lanes "CHOSEN(count_lanes)" (
-        const uint32_t* codes, const uint32_t* addends, Py_ssize_t n, int32_t low,
-        Py_ssize_t n_lanes, uint32_t* words) noexcept
+        # These two need no padding. The first gives the least and the greatest of one or more
+        # codes. The second gives the greatest code below `bound`, or 0; and the least other, or
+        # INT32_MAX.
+        Range code_range(const uint32_t* codes, Py_ssize_t n) noexcept nogil
+        Range codes_around(const uint32_t* codes, Py_ssize_t n, int32_t bound) noexcept nogil
 
-    # The same for a range of up to LANES thresholds, with rows in the lanes, and a vector for each
-    # of `n_words`. `row_words` says which one a row adds to, if there are several.
-    void count_cuts "CHOSEN(count_cuts)" (
-        const uint32_t* codes, const uint32_t* addends, const uint32_t* row_words, Py_ssize_t n,
-        Range range, Py_ssize_t n_words, uint32_t* words) noexcept
+        # For each number, count the smaller ones.
+        void count_smaller(const int32_t* numbers, int n, int32_t* counts) noexcept nogil
 
-    # Write the running sums of each of `n_words` histograms, and clear the histograms.
-    void prefix_lanes "CHOSEN(prefix_lanes)" (
-        uint32_t* bins, Py_ssize_t n_lanes, Py_ssize_t n_words, uint32_t* words) noexcept
+        # In each lane, add up the addends of the rows whose code is at most its threshold. That is
+        # `low` plus the lane's number or, if `low` is -1, the code of the row with that number. The
+        # addends past the last row must be 0.
+        void count_lanes(
+            const uint32_t* codes, const uint32_t* addends, Py_ssize_t n, int32_t low,
+            Py_ssize_t n_lanes, uint32_t* words) noexcept nogil
 
-    # Score each lane's left-hand class weights as the node's weight less their Gini cost, or 0 if
-    # a side is empty. Return the top score.
-    float score_lanes "CHOSEN(score_lanes)" (
-        const uint32_t* words, Py_ssize_t n_lanes, const ClassField* fields, Py_ssize_t n_classes,
-        float total, float* scores) noexcept
+        # The same for a range of up to LANES thresholds, with rows in the lanes, and a vector for
+        # each of `n_words`. `row_words` says which one a row adds to, if there are several.
+        void count_cuts(
+            const uint32_t* codes, const uint32_t* addends, const uint32_t* row_words, Py_ssize_t n,
+            Range range, Py_ssize_t n_words, uint32_t* words) noexcept nogil
 
-    # List the lanes that score at least `least`. Return their number.
-    Py_ssize_t find_lanes "CHOSEN(find_lanes)" (
-        const float* scores, Py_ssize_t n_lanes, float least, int32_t* found) noexcept
+        # Write the running sums of each of `n_words` histograms, and clear the histograms.
+        void prefix_lanes(
+            uint32_t* bins, Py_ssize_t n_lanes, Py_ssize_t n_words, uint32_t* words) noexcept nogil
 
-    # Stably move the rows with a code below `bound` to the front, and return their number. Write
-    # the codes nearest to it on either side. The entries past the node's rows are kept.
-    Py_ssize_t partition_lanes "CHOSEN(partition_lanes)" (
-        const uint32_t* codes, Py_ssize_t n, int32_t bound, const RowArrays* node,
-        const RowArrays* spare, size_t weight_size, Range* around) noexcept
+        # Score each lane's left-hand class weights as the node's weight less their Gini cost, or 0
+        # if a side is empty. Return the top score.
+        float score_lanes(
+            const uint32_t* words, Py_ssize_t n_lanes, const ClassField* fields,
+            Py_ssize_t n_classes, float total, float* scores) noexcept nogil
 
-    # For each of LIST_LANES sorted lists, from `start` on, write the top over its cuts of
-    # S^2 / (L (total - L)), where L sums the weights on the left, and S the deviations.
-    void sweep_lists "CHOSEN(sweep_lists)" (
-        uint32_t** lists, Py_ssize_t start, Py_ssize_t n, const RowTerms* terms, double total,
-        double* tops) noexcept
+        # List the lanes that score at least `least`. Return their number.
+        Py_ssize_t find_lanes(
+            const float* scores, Py_ssize_t n_lanes, float least, int32_t* found) noexcept nogil
 
-    # In each list, from `start` on, stably move the rows that go left to the front. The entries
-    # past the `n` are kept, and must be of rows that `goes_left` has a 0 or 1 for.
-    void partition_lists "CHOSEN(partition_lists)" (
-        uint32_t** lists, Py_ssize_t n_lists, Py_ssize_t start, Py_ssize_t n,
-        const uint8_t* goes_left, uint32_t* spare) noexcept
+        # Stably move the rows with a code below `bound` to the front, and return their number.
+        # Write the codes nearest to it on either side. The entries past the node's rows are kept.
+        Py_ssize_t partition_lanes(
+            const uint32_t* codes, Py_ssize_t n, int32_t bound, const RowArrays* node,
+            const RowArrays* spare, size_t weight_size, Range* around) noexcept nogil
 
-    # Add up the addends, or the weights and deviations, of the rows whose code is below `bound`.
-    # Those past the last row must be 0.
-    uint32_t count_below "CHOSEN(count_below)" (
-        const uint32_t* codes, const uint32_t* addends, Py_ssize_t n, uint32_t bound) noexcept
-    RowTerms sum_below "CHOSEN(sum_below)" (
-        const uint32_t* codes, const double* weights, const double* deviations, Py_ssize_t n,
-        uint32_t bound) noexcept
+        # For each of LIST_LANES sorted lists, from `start` on, write the top over its cuts of S^2 /
+        # (L (total - L)), where L sums the weights on the left, and S the deviations.
+        void sweep_lists(
+            uint32_t** lists, Py_ssize_t start, Py_ssize_t n, const RowTerms* terms, double total,
+            double* tops) noexcept nogil
 
-    # The next two need no padding. Their products and sums have a vector for each point, for one
-    # group of LANES after another.
+        # In each list, from `start` on, stably move the rows that go left to the front. The entries
+        # past the `n` are kept, and must be of rows that `goes_left` has a 0 or 1 for.
+        void partition_lists(
+            uint32_t** lists, Py_ssize_t n_lists, Py_ssize_t start, Py_ssize_t n,
+            const uint8_t* goes_left, uint32_t* spare) noexcept nogil
 
-    # Write the product `above` times each lane's ratio at each point, and whether the lane passes.
-    void scale_lanes "CHOSEN(scale_lanes)" (
-        const Edge* edge, const double* above, double* below, double* passes) noexcept
+        # Add up the addends, or the weights and deviations, of the rows whose code is below
+        # `bound`. Those past the last row must be 0.
+        uint32_t count_below(
+            const uint32_t* codes, const uint32_t* addends, Py_ssize_t n,
+            uint32_t bound) noexcept nogil
+        RowTerms sum_below(
+            const uint32_t* codes, const double* weights, const double* deviations, Py_ssize_t n,
+            uint32_t bound) noexcept nogil
 
-    # Add a child's sums to its parent's `sums`, or set those if `is_first`; and add their product
-    # with each lane's credit, over the points, to `credits`. `source` is the child's sums or, for
-    # a leaf, whose `value` is not NULL, the product above the edge.
-    void credit_lanes "CHOSEN(credit_lanes)" (
-        const Edge* edge, const double* value, const double* source, bint is_first, double* sums,
-        double* credits) noexcept
+        # The next two need no padding. Their products and sums have a vector for each point, for
+        # one group of LANES after another.
+
+        # Write the product `above` times each lane's ratio at each point, and whether the lane
+        # passes.
+        void scale_lanes(
+            const Edge* edge, const double* above, double* below, double* passes) noexcept nogil
+
+        # Add a child's sums to its parent's `sums`, or set those if `is_first`; and add their
+        # product with each lane's credit, over the points, to `credits`. `source` is the child's
+        # sums or, for a leaf, whose `value` is not NULL, the product above the edge.
+        void credit_lanes(
+            const Edge* edge, const double* value, const double* source, bint is_first,
+            double* sums, double* credits) noexcept nogil
+
+
+cdef Kernels kernels  # of the instruction set in use
 
 
 cdef inline Py_ssize_t whole_vectors(Py_ssize_t n) noexcept nogil:

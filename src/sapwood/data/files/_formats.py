@@ -14,7 +14,6 @@ from ._c45 import declares_columns, read_c45
 from ._csv import read_csv
 from ._part import Dialect, Part, composed
 from ._source import COMPRESSED_SUFFIX, COMPRESSIONS, Source, open_source
-from ._workbook import read_workbook
 
 _C45_SUFFIXES = (".names", ".data", ".test")
 _SUFFIXES = {".arff": "arff", ".parquet": "parquet", ".xlsx": "excel"}
@@ -108,6 +107,8 @@ def read_parts(path: PathLike, dialect: Dialect, notes: list[str]) -> Iterator[P
         if form in ("parquet", "feather"):
             yield from read_arrow(source.whole(), form)
         elif form == "excel":
+            from ._workbook import read_workbook  # other files must not depend on its library
+
             yield read_workbook(source.whole(), dialect, notes)
         else:
             text = source.text(dialect.encoding, dialect.likely_encoding)
