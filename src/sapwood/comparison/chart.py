@@ -2,12 +2,11 @@
 
 import itertools
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import pandas as pd
 
 from .._util import PathLike, check_choice, check_writable, import_extra, replace_file
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _SHAPES = "osD^vPX*"
 
@@ -19,7 +18,7 @@ def check_chart(path: PathLike) -> None:
     import_extra("matplotlib", "plot", "A chart")
 
 
-def draw_chart(table: "pd.DataFrame", path: PathLike) -> None:
+def draw_chart(table: pd.DataFrame, path: PathLike) -> None:
     """Of what `compare_pruners` returns."""
     axes = _size_axes(table["leaves"], "Held-out accuracy, with its standard error", shares=True)
     marks = [
@@ -29,7 +28,7 @@ def draw_chart(table: "pd.DataFrame", path: PathLike) -> None:
     _save(axes, marks, list(map(str, table.index)), path)
 
 
-def draw_curve(curve: "pd.DataFrame", path: PathLike, *, regression: bool) -> None:
+def draw_curve(curve: pd.DataFrame, path: PathLike, *, regression: bool) -> None:
     """Of what `size_curve` returns."""
     label = "Root mean squared error" if regression else "Error"
     choices = curve.attrs["pruners"]

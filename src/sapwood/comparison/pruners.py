@@ -3,9 +3,10 @@
 import dataclasses
 import time
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone, is_classifier
 from sklearn.utils import check_random_state
 
@@ -23,9 +24,6 @@ from ..training.settings import GrowthSettings
 from ..training.tree import TreeTraining
 from .chart import check_chart, draw_chart
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 
 def compare_pruners(
     estimator: BatchTree,
@@ -37,7 +35,7 @@ def compare_pruners(
     sample_weight: Any = None,
     random_state: Any = 0,
     chart: PathLike | None = None,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """Cross-validate a single-tree estimator with each pruner, and with none.
 
     A fold's pruners share the trees that they can. Those that hold rows out take them from the
@@ -65,8 +63,6 @@ def compare_pruners(
         `accuracy` on all held-out rows together, its `standard_error` among the folds, and the
         `seconds` that one fit would take.
     """
-    import pandas as pd
-
     if not isinstance(estimator, BatchTree) or not is_classifier(estimator):
         raise ValueError(
             f"compare_pruners takes a C45Classifier, ID3Classifier or DecisionTreeClassifier, "

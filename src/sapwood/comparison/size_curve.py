@@ -1,9 +1,10 @@
 """Training and held-out error against the size of a tree."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 from sklearn.utils import check_random_state
 
@@ -20,9 +21,6 @@ from ..training.rows import training_rows
 from .chart import check_chart, draw_curve
 from .pruners import name_pruners, seeded, shared_training
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 
 def size_curve(
     estimator: BatchTree,
@@ -37,7 +35,7 @@ def size_curve(
     sample_weight_val: Any = None,
     random_state: Any = 0,
     chart: PathLike | None = None,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """Grow a tree, and score each of its prunings along the cost-complexity path.
 
     Parameters
@@ -59,8 +57,6 @@ def size_curve(
         the root mean square. `pruners` names those whose tree is nearest in size. Their trees need
         not lie on the path, so `attrs["pruners"]` has each one's own size and errors.
     """
-    import pandas as pd
-
     if not isinstance(estimator, BatchTree):
         raise ValueError(f"size_curve takes an estimator of one tree, not {estimator!r}.")
     if chart is not None:

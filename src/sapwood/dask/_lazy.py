@@ -4,6 +4,7 @@ from typing import Any
 
 import dask
 import numpy as np
+import pandas as pd
 
 from ..models.forest import Forest
 from ..models.multi_output import MultiOutput
@@ -16,8 +17,6 @@ def _predict(X: Any, model: Forest, probabilities: bool) -> Any:
 
 
 def _labelled(results: Any, index: Any, model: Forest) -> Any:
-    import pandas as pd
-
     if results.ndim == 2:
         return pd.DataFrame(results, index, model.classes)
     return pd.Series(results, index, object if results.dtype.kind in "OU" else None, "prediction")

@@ -1,8 +1,9 @@
 """What the estimators of one tree share."""
 
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import csr_matrix
 from sklearn.base import clone
 from sklearn.utils import Bunch
@@ -20,9 +21,6 @@ from ..training.rows import training_rows
 from ..training.saved_parameters import differs_from_record
 from ..training.tree import fit_tree
 from .base import Estimator, fitted_model, set_fitted, settings_of
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class BaseTree(Estimator):
@@ -98,7 +96,7 @@ class BatchTree(BaseTree):
         feature: str | int | None = None,
         *,
         sample_weight: Any = None,
-    ) -> "pd.DataFrame":
+    ) -> pd.DataFrame:
         """Why a node has its test: what each feature offered there, and why the others lost.
 
         Parameters

@@ -3,9 +3,10 @@
 import os
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.exceptions import NotFittedError
 
 from .._old_pickles import upgraded
@@ -26,9 +27,6 @@ from ..training.saved_parameters import rebuild
 from ..training.settings import allows_missing_tests
 from .base import Classifier, settings_of
 from .base_tree import BaseTree
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 # A batch with this many rows for each one held is worth a copy of the tree, which walks faster.
 _WORTH_A_COPY = 4
@@ -142,7 +140,7 @@ class ID5RClassifier(Classifier, BaseTree):
 
     def split_report(
         self, X: Any, y: Any = None, node: int = 0, feature: str | int | None = None
-    ) -> "pd.DataFrame":
+    ) -> pd.DataFrame:
         """Why a node has its test. `X` and `y` are the rows held; see `ID3Classifier`'s."""
         return split_report(settings_of(self), self.model_, X, y, None, node, feature)
 

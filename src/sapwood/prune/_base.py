@@ -1,8 +1,9 @@
 """What all pruners share: their two methods, their part in a fit, and the checks of their input."""
 
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 
 from .._core.prune import count_based
@@ -16,9 +17,6 @@ from ..models.multi_output import MultiOutput
 from ..models.tree import Tree
 from ..models.wording.paths import all_paths, stored_paths
 from ._rows import read_training, read_validation
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _LIGHT_MEAN_WEIGHT = 0.25
 _RAISE = list(count_based.DECISIONS.values()).index("raise")
@@ -125,7 +123,7 @@ class Pruner(BaseEstimator):
         sample_weight: Any = None,
         X_val: Any = None,
         y_val: Any = None,
-    ) -> "pd.DataFrame":
+    ) -> pd.DataFrame:
         """Why `prune` does what it does: a row for each of `tree.nodes`.
 
         The columns are the node's `parent` and `weight`, its estimates `as_leaf` and
@@ -141,11 +139,7 @@ class Pruner(BaseEstimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(upgraded(type(self), state))
 
-    def _report(
-        self, tree: Tree, evidence: Evidence, empty_branches: bool = True
-    ) -> "pd.DataFrame":
-        import pandas as pd
-
+    def _report(self, tree: Tree, evidence: Evidence, empty_branches: bool = True) -> pd.DataFrame:
         assessment = self._assess(tree, evidence)
         decisions = np.array(list(count_based.DECISIONS.values()), object)[assessment.decisions]
         if assessment.unvisited is not None:

@@ -1,8 +1,9 @@
 import math
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy.linalg
 
 from .._core.prune import reduced_error
@@ -14,9 +15,6 @@ from ._base import Assessment, Evidence, Grown, Pruner, Training, check_tree, wa
 from ._folds import deal_folds
 from ._links import Links, typical_alphas
 from ._rows import read_validation, validation_errors
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class CCP(Pruner):
@@ -57,14 +55,12 @@ class CCP(Pruner):
         self.cost = cost
         self.one_se = one_se
 
-    def path(self, tree: Tree, *, X_val: Any = None, y_val: Any = None) -> "pd.DataFrame":
+    def path(self, tree: Tree, *, X_val: Any = None, y_val: Any = None) -> pd.DataFrame:
         """Every pruning of `tree`, largest first.
 
         The columns are the `alpha` from which it is the best, its `n_leaves`, its training `cost`
         for each unit of weight and, given such rows, its `validation_errors`.
         """
-        import pandas as pd
-
         check_tree(tree)
         self._check_parameters()
         links = self._links(tree)

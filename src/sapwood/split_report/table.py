@@ -3,9 +3,10 @@
 import collections
 import dataclasses
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from .._core.grow.node_scores import LIMITS
 from .._core.tree.flat_tree import KIND_CUT, KIND_LEAF, KIND_SUBSET
@@ -18,9 +19,6 @@ from ..models.wording.paths import path_through
 from ..training.grower import row_count
 from ..training.settings import GrowthSettings
 from .node_rows import ArrivingRows, draws_at_random, is_choice, rows_at_node
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Test = dict[str, Any]  # as `NodeScores.best_test` gives it
 
@@ -47,10 +45,8 @@ def split_report(
     sample_weight: Any,
     node: int,
     feature: str | int | None,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """See the estimators' method. The frame's `attrs` describe the node."""
-    import pandas as pd
-
     if isinstance(tree, MultiOutput):
         raise ValueError("split_report explains the splits of one output, and this tree has more.")
     j = None if feature is None else _find_numeric(tree, feature)
