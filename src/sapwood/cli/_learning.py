@@ -66,91 +66,61 @@ def _switch(value: bool, help: str) -> dict[str, Any]:
     return {"action": "store_const", "const": value, "help": help}
 
 
-# Each option: the parameter that it sets, and how to parse it.
-_Options = dict[str, tuple[str, dict[str, Any]]]
+# How to parse each option. It sets the parameter of its own name, unless it is in `_RENAMED`.
+_Options = dict[str, dict[str, Any]]
 _CRITERIA = ["gini", "entropy", "gain_ratio", "squared_error", "absolute_error", "poisson"]
 _GROWTH: _Options = {
-    "--criterion": ("criterion", _choice(_CRITERIA, "what a split is scored by")),
-    "--class-weight": (
-        "class_weight",
-        _value(_word_or_numbers, "W", "balanced, or A=2,B=1: what a row of each class counts as"),
+    "--criterion": _choice(_CRITERIA, "what a split is scored by"),
+    "--class-weight": _value(
+        _word_or_numbers, "W", "balanced, or A=2,B=1: what a row of each class counts as"
     ),
-    "--monotonic": (
-        "monotonic_cst",
-        _value(
-            _numbers_by_name, "A=1,B=-1", "A may only raise the prediction, and B only lower it"
-        ),
+    "--monotonic": _value(
+        _numbers_by_name, "A=1,B=-1", "A may only raise the prediction, and B only lower it"
     ),
-    "--missing": ("missing", _choice(MISSING, "which branch a missing value takes")),
-    "--min-row-share": (
-        "min_row_share",
-        _value(float, "S", "fractional: divide no row into parts under S, such as 0.1"),
+    "--missing": _choice(MISSING, "which branch a missing value takes"),
+    "--min-row-share": _value(
+        float, "S", "fractional: divide no row into parts under S, such as 0.1"
     ),
-    "--split-missing": (
-        "split_missing",
-        {
-            "action": argparse.BooleanOptionalAction,
-            "help": "id5r, id3 with --missing separate: part known numbers from missing ones "
-            "(default: yes)",
-        },
+    "--split-missing": {
+        "action": argparse.BooleanOptionalAction,
+        "help": "id5r, id3 with --missing separate: part known numbers from missing ones "
+        "(default: yes)",
+    },
+    "--nominal-splits": _choice(["auto", *NOMINAL_SPLITS], "how categories are divided"),
+    "--max-depth": _value(int, "N", "the most tests on a path"),
+    "--max-leaf-nodes": _value(int, "N", "the most leaves; the best splits are made first"),
+    "--min-samples-leaf": _value(int, "N", "the fewest rows in a leaf"),
+    "--min-samples-split": _value(int, "N", "the fewest rows in a node that is split"),
+    "--min-branch-weight": _value(
+        float, "M", "c45: the fewest rows in two of a test's branches (default: 2)"
     ),
-    "--nominal-splits": (
-        "nominal_splits",
-        _choice(["auto", *NOMINAL_SPLITS], "how categories are divided"),
+    "--min-gap": _value(float, "G", "c45, rules: part no values this close; Weka's J48 has 1e-5"),
+    "--max-features": _value(
+        _number_or_word, "N", "the features to try at a node: a count, a share, or sqrt"
     ),
-    "--max-depth": ("max_depth", _value(int, "N", "the most tests on a path")),
-    "--max-leaf-nodes": (
-        "max_leaf_nodes",
-        _value(int, "N", "the most leaves; the best splits are made first"),
+    "--chi2-alpha": _value(float, "P", "split only where significant, as at 0.05"),
+    "--chi2-correction": _switch(True, "allow for the thresholds tried"),
+    "--feature-costs": _value(
+        _numbers_by_name, "A=8,B=2", "prefer cheap features; those not named cost 1"
     ),
-    "--min-samples-leaf": ("min_samples_leaf", _value(int, "N", "the fewest rows in a leaf")),
-    "--min-samples-split": (
-        "min_samples_split",
-        _value(int, "N", "the fewest rows in a node that is split"),
-    ),
-    "--min-branch-weight": (
-        "min_branch_weight",
-        _value(float, "M", "c45: the fewest rows in two of a test's branches (default: 2)"),
-    ),
-    "--min-gap": (
-        "min_gap",
-        _value(float, "G", "c45, rules: part no values this close; Weka's J48 has 1e-5"),
-    ),
-    "--max-features": (
-        "max_features",
-        _value(_number_or_word, "N", "the features to try at a node: a count, a share, or sqrt"),
-    ),
-    "--chi2-alpha": ("chi2_alpha", _value(float, "P", "split only where significant, as at 0.05")),
-    "--chi2-correction": ("chi2_correction", _switch(True, "allow for the thresholds tried")),
-    "--feature-costs": (
-        "feature_costs",
-        _value(_numbers_by_name, "A=8,B=2", "prefer cheap features; those not named cost 1"),
-    ),
-    "--cost-rule": (
-        "cost_rule",
-        _choice(["tan", "nunez"], "how a cost is set against a gain (default: tan)"),
-    ),
-    "--cost-weight": (
-        "cost_weight",
-        _value(float, "W", "nunez: how much costs count, from 0 to 1 (default: 1)"),
-    ),
-    "--window": ("window", _value(_number_or_word, "N", "start from a sample of N rows, or auto")),
-    "--window-trials": ("window_trials", _value(int, "N", "keep the best of N windows")),
-    "--ccp-alpha": ("ccp_alpha", _value(float, "A", "prune by impurity, as scikit-learn does")),
-    "--seed": ("random_state", _value(int, "N", "for everything drawn at random (default: 0)")),
-    "--jobs": ("n_jobs", _value(int, "N", "the number of threads (default: all cores)")),
+    "--cost-rule": _choice(["tan", "nunez"], "how a cost is set against a gain (default: tan)"),
+    "--cost-weight": _value(float, "W", "nunez: how much costs count, from 0 to 1 (default: 1)"),
+    "--window": _value(_number_or_word, "N", "start from a sample of N rows, or auto"),
+    "--window-trials": _value(int, "N", "keep the best of N windows"),
+    "--ccp-alpha": _value(float, "A", "prune by impurity, as scikit-learn does"),
+    "--seed": _value(int, "N", "for everything drawn at random (default: 0)"),
+    "--jobs": _value(int, "N", "the number of threads (default: all cores)"),
 }
 _FOREST: _Options = {
-    "--trees": ("n_estimators", _value(int, "N", "the number of trees (default: 100)")),
-    "--voting": (
-        "voting",
-        _choice(["soft", "hard"], "average the trees' probabilities (default), or count votes"),
+    "--trees": _value(int, "N", "the number of trees (default: 100)"),
+    "--voting": _choice(
+        ["soft", "hard"], "average the trees' probabilities (default), or count votes"
     ),
-    "--keep-targets": ("keep_targets", _switch(True, "regression: for predict --quantiles")),
+    "--keep-targets": _switch(True, "regression: for predict --quantiles"),
 }
 _RULES: _Options = {
-    "--method": ("method", _choice(["c45", "simple"], "how rules are pruned (default: c45)")),
-    "--estimate": ("estimate", _choice(ESTIMATES, "simple: how a rule's error rate is estimated")),
+    "--method": _choice(["c45", "simple"], "how rules are pruned (default: c45)"),
+    "--estimate": _choice(ESTIMATES, "simple: how a rule's error rate is estimated"),
 }
 _PRUNER = ["none", "pep", "mep", "ebp", "mdl", "ccp", "rep", "rep_greedy"]
 _PRUNER_HELP = (
@@ -158,31 +128,34 @@ _PRUNER_HELP = (
     "length; ccp: cost-complexity; rep: reduced error"
 )
 _PRUNING: _Options = {
-    "--strict": ("strict", _switch(True, "pep, mep: keep the subtree on a tie")),
-    "--mep-m": ("m", _value(float, "M", "mep: what the priors weigh; more prunes more")),
-    "--priors": ("priors", _value(_word_or_numbers, "P", "mep: uniform, training or A=0.2,B=0.8")),
-    "--confidence": (
-        "confidence",
-        _value(float, "CF", "ebp, rules: less prunes more (default: 0.25)"),
+    "--strict": _switch(True, "pep, mep: keep the subtree on a tie"),
+    "--mep-m": _value(float, "M", "mep: what the priors weigh; more prunes more"),
+    "--priors": _value(_word_or_numbers, "P", "mep: uniform, training or A=0.2,B=0.8"),
+    "--confidence": _value(float, "CF", "ebp, rules: less prunes more (default: 0.25)"),
+    "--no-raising": _switch(False, "ebp: do not raise subtrees"),
+    "--alpha": _value(float, "A", "ccp: what a leaf costs (default: cross-validated)"),
+    "--alpha-folds": _value(int, "N", "ccp: the folds that choose alpha (default: 10)"),
+    "--alpha-cost": _choice(
+        ["errors", "impurity"], "ccp: what alpha is set against (default: errors)"
     ),
-    "--no-raising": ("subtree_raising", _switch(False, "ebp: do not raise subtrees")),
-    "--alpha": ("alpha", _value(float, "A", "ccp: what a leaf costs (default: cross-validated)")),
-    "--alpha-folds": ("cv", _value(int, "N", "ccp: the folds that choose alpha (default: 10)")),
-    "--alpha-cost": (
-        "cost",
-        _choice(["errors", "impurity"], "ccp: what alpha is set against (default: errors)"),
+    "--no-one-se": _switch(
+        False, "ccp: take the fewest errors, not the smallest tree within a standard error"
     ),
-    "--no-one-se": (
-        "one_se",
-        _switch(
-            False, "ccp: take the fewest errors, not the smallest tree within a standard error"
-        ),
+    "--greedy": _switch(True, "rep: cut the best subtree first"),
+    "--validation-fraction": _value(
+        float, "F", "rep: the share of rows to prune by (default: a third)"
     ),
-    "--greedy": ("greedy", _switch(True, "rep: cut the best subtree first")),
-    "--validation-fraction": (
-        "validation_fraction",
-        _value(float, "F", "rep: the share of rows to prune by (default: a third)"),
-    ),
+}
+_RENAMED = {
+    "--monotonic": "monotonic_cst",
+    "--seed": "random_state",
+    "--jobs": "n_jobs",
+    "--trees": "n_estimators",
+    "--mep-m": "m",
+    "--no-raising": "subtree_raising",
+    "--alpha-folds": "cv",
+    "--alpha-cost": "cost",
+    "--no-one-se": "one_se",
 }
 _NEEDS = {
     "--chi2-correction": "--chi2-alpha",
@@ -191,8 +164,12 @@ _NEEDS = {
 }
 
 
+def _parameter_of(option: str) -> str:
+    return _RENAMED.get(option, option.removeprefix("--").replace("-", "_"))
+
+
 def _add_options(group: Any, options: _Options, but: Collection[str] = ()) -> None:
-    for option, (_, how) in options.items():
+    for option, how in options.items():
         if option not in but:
             group.add_argument(option, dest=option, **how)
 
@@ -247,7 +224,8 @@ def pruning_parameters(
 ) -> dict[str, Any]:
     """What the options set in this pruner."""
     given, known = given_options(arguments), pruner.get_params() if pruner else {}
-    found = {name: given[o] for o, (name, _) in _PRUNING.items() if o in given and name in known}
+    found = {_parameter_of(option): given[option] for option in _PRUNING if option in given}
+    found = {name: value for name, value in found.items() if name in known}
     if "priors" in found:
         found["priors"] = _by_class(found["priors"], classes)
     return found
@@ -270,7 +248,7 @@ def make_estimator(arguments: argparse.Namespace, task: str) -> "Estimator":
         if option in given and needed not in given:
             raise ValueError(f"{option} needs {needed}.")
     for option, value in given.items():
-        name = own.get(option, ("pruner",))[0]
+        name = _parameter_of(option) if option in own else "pruner"
         if option != "--model" and name not in estimator.get_params():
             raise ValueError(f"{option} does not apply to --model {learner}{where}.")
         if option != "--model" and name != "pruner":
@@ -307,7 +285,7 @@ def make_pruner(chosen: Any, arguments: argparse.Namespace, classes: Iterable[An
     name = chosen if isinstance(chosen, str) else type(pruner).__name__.lower()
     parameters = pruning_parameters(arguments, pruner, classes)
     for option in given_options(arguments).keys() & _PRUNING:
-        if _PRUNING[option][0] not in parameters:
+        if _parameter_of(option) not in parameters:
             raise ValueError(f"{option} does not apply to --pruner {name}.")
     return pruner and pruner.set_params(**parameters)
 
