@@ -14,7 +14,7 @@ from ..models.tree import Tree
 from ..models.wording.picture import render
 from ._common import add_model, check_output, chosen_model, listed, load_single
 from ._output import open_output
-from ._reading import add_dialect, read_features
+from ._reading import add_dialect, open_for, say_notes
 from ._suffixes import promised_format, suffix
 from ._tables import TextWriter
 
@@ -121,7 +121,9 @@ def _convert(
     if form == "shap":
         if "data" not in given:
             raise ValueError("--format shap needs --data FILE, the rows to explain.")
-        X = read_features(given.pop("data"), model.schema, arguments)
+        reader = open_for(model.schema, given.pop("data"), arguments)
+        X = reader.whole().X
+        say_notes(reader.notes)
         return pickle.dumps(export.to_shap(model, X, **given))
     if arguments.pruned:
         given["pruned"] = load_single(arguments.pruned)

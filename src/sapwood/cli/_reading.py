@@ -111,8 +111,8 @@ def read_training(path: str, arguments: argparse.Namespace) -> Labelled:
 
     chosen = arguments.target, arguments.ignore, arguments.nominal, arguments.numeric
     reader = Reader(path, _dialect(arguments))
-    X, y, weights, notes = read_whole(reader, *chosen, arguments.weights)
-    say_notes(notes)
+    X, y, weights = read_whole(reader, *chosen, arguments.weights)
+    say_notes(reader.notes)
     rows = _labelled(X, y, weights, str(y.name))
     say(
         f"read {counted(len(rows.X), 'row' if weights is None else 'weighted row')} of "
@@ -176,12 +176,6 @@ def open_for(
     return ModelReader(path, dialect, schema, learning=learning, tested=tested)
 
 
-def read_features(path: str, schema: Schema, arguments: argparse.Namespace) -> Any:
-    X = (reader := open_for(schema, path, arguments)).whole().X
-    say_notes(reader.notes)
-    return X
-
-
 def has_known_label(y: Any, schema: Schema) -> bool:
     """If not, a score would only say that the labels are written in another way."""
     return schema._regression or bool(y.isin(schema.classes.tolist()).any())
@@ -219,15 +213,12 @@ def read_held_out(
     arguments: argparse.Namespace,
     weights: str | None = None,
     *,
-    learning: bool = False,
     model: Model | None = None,
 ) -> Labelled:
     """The same, where rows count alike unless the file has the column of `weights`."""
-    rows, reader = read_labelled(path, schema, arguments, weights, learning=learning, model=model)
+    rows, reader = read_labelled(path, schema, arguments, weights, model=model)
     if weights is not None and reader.match(weights):
         return rows
-    if rows.weights is not None and learning:
-        raise ValueError(f"{reader.source} gives its rows weights, and id5r takes none.")
     if rows.weights is not None:
         warn(f"The rows of {reader.source} count alike here, whatever their weights.", DataWarning)
     elif weights is not None:

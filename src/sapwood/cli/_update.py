@@ -9,7 +9,7 @@ from .._util import counted
 from ..models.storage.archive import MAGIC
 from ._common import check_output, say
 from ._output import add_json, as_json
-from ._reading import FILE_HELP, add_dialect, read_held_out
+from ._reading import FILE_HELP, add_dialect, read_labelled
 from ._suffixes import check_model_name
 
 EXAMPLES = [
@@ -49,12 +49,13 @@ def run(arguments: argparse.Namespace) -> None:
     lock = os.path.realpath(output) + ".lock"
     with FileLock(lock) if _holds_model(output) else contextlib.nullcontext():
         learner = ID5RClassifier.load(arguments.model)
-        X, y, *_ = read_held_out(
-            arguments.file, learner._stream.reading_schema(), arguments, learning=True
-        )
-        (learner.forget if arguments.forget else learner.partial_fit)(X, y)
+        schema = learner._stream.reading_schema()
+        rows, reader = read_labelled(arguments.file, schema, arguments, learning=True)
+        if rows.weights is not None:
+            raise ValueError(f"{reader.source} gives its rows weights, and id5r takes none.")
+        (learner.forget if arguments.forget else learner.partial_fit)(rows.X, rows.y)
         learner.save(output)
     done = "forgot" if arguments.forget else "learned"
-    say(f"{done} {counted(len(X), 'row')}; the model now holds {learner.n_rows_:,}")
+    say(f"{done} {counted(len(rows.y), 'row')}; the model now holds {learner.n_rows_:,}")
     if arguments.json:
-        print(as_json({done: len(X), "rows": learner.n_rows_}))
+        print(as_json({done: len(rows.y), "rows": learner.n_rows_}))

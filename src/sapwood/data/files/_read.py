@@ -96,8 +96,8 @@ def read_table(  # type: ignore[misc]
     layout = format, encoding, separator, sheet, header, header_line
     cells = missing_values, decimal, date_order, keep_empty_rows, keep_totals
     reader = Reader(path, Dialect(*layout, *cells, needs_every_row=target is False))
-    X, y, weights, notes = read_whole(reader, target, ignore, nominal, numeric)
-    for note in notes:
+    X, y, weights = read_whole(reader, target, ignore, nominal, numeric)
+    for note in reader.notes:
         warn(f"Reading {reader.source}, sapwood {note}.", DataWarning)
     if return_weights:
         return X, y, np.ones(len(X)) if weights is None else weights
@@ -113,8 +113,8 @@ def read_whole(
     nominal: Collection[str],
     numeric: Collection[str],
     weights: str | None = None,
-) -> tuple[pd.DataFrame, Any, Array | None, list[str]]:
-    """X, y, the rows' weights and the notes. `weights` names their column, which is no feature."""
+) -> tuple[pd.DataFrame, Any, Array | None]:
+    """X, y and the rows' weights. `weights` names their column, which is no feature."""
     if isinstance(target, str) and not target.removeprefix("column ").isdecimal():
         reader.dialect = dataclasses.replace(reader.dialect, wanted=frozenset([folded(target)]))
     with reader.blamed():
@@ -145,7 +145,7 @@ def read_whole(
     if target is not False:  # else the rows may be for a model that has such a column
         numbers = {name for c in kinds if kinds[c] == "numeric" for name in c.names} - set(forced)
         _drop_identifiers(features, numbers, reader)
-    return pd.DataFrame(features, copy=False), y, found, reader.notes
+    return pd.DataFrame(features, copy=False), y, found
 
 
 def _forced_kinds(
