@@ -47,9 +47,8 @@ def run(arguments: argparse.Namespace) -> None:
         check_chart(arguments.chart)
     task = None if arguments.curve else "classification"
     estimator, rows, test = read_for_training(arguments.file, arguments, task)
-    pruners, regression = name_pruners(None), task_of(estimator) == "regression"
-    if regression:
-        pruners = {name: own for name, own in pruners.items() if not own or own._regresses}
+    regression = task_of(estimator) == "regression"
+    pruners = name_pruners(None, regression)
     for pruner in filter(None, pruners.values()):
         pruner.set_params(**pruning_parameters(arguments, pruner, classes_of(rows.y)))
     dataset = code_training(rows, estimator)

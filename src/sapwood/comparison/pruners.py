@@ -17,7 +17,6 @@ from ..estimators.base_tree import BatchTree
 from ..prune._base import Pruner
 from ..prune._folds import read_folds
 from ..prune._names import PRUNERS, find_pruner
-from ..prune._rep import REP
 from ..training.class_weights import weigh_classes
 from ..training.rows import training_rows
 from ..training.settings import GrowthSettings
@@ -115,9 +114,10 @@ def shared_training(dataset: Dataset, settings: GrowthSettings) -> TreeTraining:
     return TreeTraining(weigh_classes(dataset._as_counts(), settings), settings, shared=True)
 
 
-def name_pruners(given: Any) -> dict[str, Pruner | None]:
+def name_pruners(given: Any, regression: bool = False) -> dict[str, Pruner | None]:
     if given is None:
-        given = {name: name for name in PRUNERS} | {"rep_greedy": REP(greedy=True)}
+        given = [name for name, kind in PRUNERS.items() if kind._regresses or not regression]
+        given.append("rep_greedy")
     if not isinstance(given, Mapping):
         if isinstance(given, str) or not np.iterable(given):
             raise ValueError(f"pruners must be a sequence or a mapping by name, not {given!r}.")

@@ -65,9 +65,8 @@ def size_curve(
     dataset = training_rows(settings, X, y, sample_weight)
     if dataset._later:
         raise ValueError("size_curve takes one output, and y has several.")
-    schema, contestants = dataset.schema, name_pruners(pruners)
-    if pruners is None and schema._regression:
-        contestants = {name: own for name, own in contestants.items() if not own or own._regresses}
+    schema = dataset.schema
+    contestants = name_pruners(pruners, schema._regression)
     given = read_validation(schema, X_val, y_val, keep_strangers=True)
     if given:
         given = given._replace(weights=read_weights(sample_weight_val, len(given.labels)))

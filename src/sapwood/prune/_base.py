@@ -196,10 +196,6 @@ class Pruner(BaseEstimator):
         """Whether, as an estimator's pruner, it reads the training weights as counts of rows."""
         return self._counts_weight
 
-    def _rows_grown_on(self, training: Training) -> Array | None:
-        """Which of the training rows it lets the tree grow on, unless that is all of them."""
-        return None
-
     def _needs_rows(self, tree: Tree) -> bool:
         return False
 
@@ -208,7 +204,7 @@ class Pruner(BaseEstimator):
         return False
 
     def _check_parameters(self) -> None:
-        raise NotImplementedError
+        """Refuse bad values, if it has any parameters."""
 
     def _assess(self, tree: Tree, evidence: Evidence) -> Assessment:
         raise NotImplementedError

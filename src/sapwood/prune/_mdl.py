@@ -25,9 +25,6 @@ class MDL(Pruner):
     'keep'
     """
 
-    def _check_parameters(self) -> None:
-        pass
-
     def _needs_rows(self, tree: Tree) -> bool:
         nodes = tree._flat.nodes
         chose_among_values = (nodes["kind"] != KIND_LEAF) & (nodes["kind"] != KIND_MULTIWAY)

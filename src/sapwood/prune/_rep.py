@@ -1,7 +1,7 @@
 import numbers
 
 from .._core.prune import reduced_error
-from .._util import Array, check_flag, counted
+from .._util import check_flag, counted
 from ..models.tree import Tree
 from ._base import Assessment, Evidence, Grown, Pruner, Training
 from ._folds import Split, hold_out
@@ -49,9 +49,6 @@ class REP(Pruner):
 
     def _hold_out(self, training: Training) -> Split:
         return hold_out(training.dataset._strata, self.validation_fraction, training.random())
-
-    def _rows_grown_on(self, training: Training) -> Array:
-        return self._hold_out(training)[0]
 
     def _fit(self, training: Training) -> Grown:
         if training.validation is not None:

@@ -143,9 +143,10 @@ def _ways_grown(
             yield other, {}
     if settings.min_row_share:  # a tree that was counted anew shares every missing value
         yield dataset, {"min_row_share": 0.0}
-    kept = None if pruner is None else pruner._rows_grown_on(TreeTraining(dataset, settings))
-    if kept is not None and len(kept):
-        yield dataset._subset(kept, None), {}
+    if isinstance(pruner, REP):
+        kept, _ = pruner._hold_out(TreeTraining(dataset, settings))
+        if len(kept):
+            yield dataset._subset(kept, None), {}
 
 
 def _root_scores(settings: GrowthSettings, dataset: Dataset, changes: dict[str, Any]) -> NodeScores:
