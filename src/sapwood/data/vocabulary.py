@@ -168,7 +168,7 @@ class Vocabulary(Coder):
         array = class_array(classes, self.class_type) if classes else np.array([], self.class_type)
         return array, _ranks(self.lookups[-1], classes)
 
-    def freeze(self, unknown: str) -> tuple[Schema, list[Array]]:
+    def freeze(self) -> tuple[Schema, list[Array]]:
         """The schema of the rows held and, by column, where each number stands in it."""
         ordered = [
             list(dict.fromkeys([*order, *_sorted(lookup)]))
@@ -187,7 +187,6 @@ class Vocabulary(Coder):
             ),
             classes=classes,
             class_order=tuple(int(class_ranks[self.lookups[-1][label]]) for label in ordered[-1]),
-            unknown=unknown,
         )
         return schema, [*map(_ranks, self.lookups[:-1], ordered), class_ranks]
 

@@ -37,6 +37,7 @@ _ONCE_FITTED = ("estimators_", "feature_importances_", "model_", "shap_baseline"
 class Estimator(BaseEstimator):
     # The growth settings that the class decides, where the others are its parameters.
     _fixed_settings: ClassVar[Mapping[str, str]]
+    _takes_sparse: ClassVar[bool] = True
 
     n_jobs: int | None
     n_features_in_: int
@@ -60,16 +61,21 @@ class Estimator(BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        takes_outputs = self._fixed_settings["algorithm"] in ("cart", "forest")
-        tags.input_tags.allow_nan = tags.input_tags.sparse = True
-        tags.target_tags.multi_output = takes_outputs
+        tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = self._takes_sparse
+        tags.target_tags.multi_output = self._fixed_settings["algorithm"] in ("cart", "forest")
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
         return stamped(super().__getstate__())
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(upgraded_state(type(self), state))
+        state = upgraded(type(self), state)
+        n_rows = state.pop("_leaf_rows", None)  # 0.1.0 kept them beside the model
+        if n_rows is not None:
+            outputs = [own._with_leaf_rows(n_rows) for own in each_output(state["model_"])]
+            state["model_"] = join_outputs(outputs)
+        super().__setstate__(state)
 
     def __dir__(self) -> list[str]:
         """scikit-learn's reads every attribute, and some take much time and memory to make."""
@@ -156,11 +162,3 @@ def set_fitted(estimator: AnyEstimator, model: Model, facts: Mapping[str, Any]) 
     for name, value in facts.items():
         setattr(estimator, name, value)
     return estimator
-
-
-def upgraded_state(kind: type[Estimator], state: dict[str, Any]) -> dict[str, Any]:
-    state = upgraded(kind, state)
-    if (n_rows := state.pop("_leaf_rows", None)) is not None:  # 0.1.0 kept them beside the model
-        outputs = [own._with_leaf_rows(n_rows) for own in each_output(state["model_"])]
-        state["model_"] = join_outputs(outputs)
-    return state

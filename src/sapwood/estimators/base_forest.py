@@ -2,7 +2,6 @@
 
 from typing import Any, ClassVar, Self, TypeVar
 
-from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
@@ -16,7 +15,7 @@ from ..training.forest import FittedForest, Grow, fit_forest
 from ..training.grower import feature_count
 from ..training.out_of_bag import TrainingRows
 from ..training.rows import training_rows
-from .base import Estimator, bagging_of, fitted_model, set_fitted, settings_of, upgraded_state
+from .base import Estimator, bagging_of, fitted_model, set_fitted, settings_of
 from .base_tree import BatchTree, decision_paths, expected_cost
 from .members import Members, Origin, join_members
 
@@ -134,10 +133,9 @@ class BaseForest(Estimator):
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = upgraded_state(type(self), state)
+        super().__setstate__(state)
         if "model_" in state:
-            state["_members"] = Members(_take_forest(state))
-        BaseEstimator.__setstate__(self, state)
+            self._members = Members(_take_forest(self.__dict__))
 
     def _has(self, name: str) -> bool:
         if name != "estimators_samples_":

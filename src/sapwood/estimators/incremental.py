@@ -77,6 +77,7 @@ class ID5RClassifier(Classifier, BaseTree):
     """
 
     _fixed_settings: ClassVar = {"algorithm": "id3", "criterion": "entropy", "missing": "separate"}
+    _takes_sparse = False
 
     def __init__(
         self,
@@ -209,11 +210,6 @@ class ID5RClassifier(Classifier, BaseTree):
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_stream" in vars(self)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = False
-        return tags
 
     def __getstate__(self) -> dict[str, Any]:
         with self._lock:

@@ -46,6 +46,7 @@ class RuleClassifier(Classifier, Estimator):
     """
 
     _fixed_settings: ClassVar = {"algorithm": "c45"}
+    _takes_sparse = False
 
     model_: RuleList
     n_outputs_: int
@@ -126,11 +127,6 @@ class RuleClassifier(Classifier, Estimator):
         validation = validation_rows(dataset, settings, X_val, y_val)
         rules, facts = fit_rules(dataset, settings, self.method, judge, validation)
         return set_fitted(self, rules, facts | {"model_": rules})
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = False
-        return tags
 
     def _judge(self) -> Judge:
         check_choice("method", self.method, ("c45", "simple"))

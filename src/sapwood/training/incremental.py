@@ -174,7 +174,7 @@ class Stream:
 
     def _frozen(self) -> tuple[Schema, list[Array]]:
         if "schema" not in self.kept:
-            self.kept["schema"] = self.words.freeze("missing")
+            self.kept["schema"] = self.words.freeze()
         frozen: tuple[Schema, list[Array]] = self.kept["schema"]
         return frozen
 
