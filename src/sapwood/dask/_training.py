@@ -31,7 +31,6 @@ from ..training.forest import (
     trees_to_grow,
 )
 from ..training.grower import core_params, row_count
-from ..training.rows import earlier_identifiers
 from ..training.settings import Bagging, GrowthSettings, draw_seed
 from ._samples import Sampling, grow_on_samples, partitions
 from ._survey import agree, find_identifiers, survey
@@ -62,7 +61,7 @@ def fit_on_partitions(
     if earlier is None:
         identifiers = find_identifiers(surveys, schema, settings.nominal_rule)
     else:
-        identifiers = earlier_identifiers(schema, earlier.schemas[0])
+        identifiers = schema._identifiers_of(earlier.schemas[0])
     note_identifiers([schema.feature_names[j] for j in identifiers])
     schema = schema._emptied(identifiers)
     if settings.criterion == "poisson":

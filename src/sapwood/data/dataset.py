@@ -18,8 +18,6 @@ from .schema import Schema
 from .tables import open_table, split_columns
 
 _BRIEF_CELLS = 200_000
-
-
 _FIRST_LABELS = 4096
 
 
@@ -112,10 +110,9 @@ class Dataset:
             _Output(*infer_target(column, table.n_rows, task == "regression")) for column in later
         )
         if task == "classification":
-            self._occurring = tuple(
-                _occurs(own, len(schema.classes))
-                for own, schema in zip([labels, *self._later_labels], self._schemas, strict=True)
-            )
+            outputs = [labels, *(own.labels for own in self._later)]
+            n_classes = [len(schema.classes) for schema in self._schemas]
+            self._occurring = tuple(map(_occurs, outputs, n_classes))
         self.n_rows, self._rows = table.n_rows, None
         self._code(matrix, labels, read_weights(sample_weight, table.n_rows), n_jobs)
 
@@ -235,8 +232,7 @@ class Dataset:
         """Without the identifiers and unused classes that a model's fit has left out."""
         lacks_classes = len(schema.classes) < len(self.schema.classes)
         other = self._without_unused_classes([schema]) if lacks_classes else self
-        both = zip(self.schema.categories, schema.categories, strict=False)
-        return other._emptied([j for j, (own, kept) in enumerate(both) if own and kept == ()])
+        return other._emptied(self.schema._identifiers_of(schema))
 
     def _targets_times(self, factor: float) -> "Dataset":
         if factor == 1:
@@ -251,22 +247,20 @@ class Dataset:
         matrix = self._matrix()[rows] if self._is_sparse else self._columns.decode(rows)
         return Rows(matrix, self._labels[rows], self._weights[rows], self.schema)
 
-    def _subset(self, rows: Array, n_jobs: int | None) -> "Dataset":
-        """Some of the rows of the first output, under the same schema."""
+    def _subset(self, rows: Array, n_jobs: int | None, *, forgets: bool = False) -> "Dataset":
+        """Some of the rows of the first output: under the same schema, unless it `forgets`."""
         other, taken = copy.copy(self), self._take(rows)
         other.n_rows, other._rows, other._later = len(rows), None, ()
         other._occurring = self._occurring[:1]
+        if forgets:
+            other._drop_unused_categories(taken.matrix)
         other._code(taken.matrix, taken.labels, taken.weights, n_jobs)
         return other
 
     def _split(self, train: Array, test: Array, n_jobs: int | None) -> tuple["Dataset", Rows]:
         """A training set that knows nothing of the test rows, and those rows."""
-        other, seen = copy.copy(self), self._take(train)
-        other.n_rows, other._rows, other._later = len(train), None, ()
-        other._occurring = self._occurring[:1]
-        other._drop_unused_categories(seen.matrix)
-        other._code(seen.matrix, seen.labels, seen.weights, n_jobs)
-        return other, self._take(test).coded_by(other.schema)
+        seen = self._subset(train, n_jobs, forgets=True)
+        return seen, self._take(test).coded_by(seen.schema)
 
     def _matrix(self) -> Array:
         """The present rows, as the schema's coder gives them."""
@@ -286,13 +280,9 @@ class Dataset:
         ]
 
     @property
-    def _later_labels(self) -> list[Array]:
-        return [own.labels for own in self._later]
-
-    @property
     def _all_labels(self) -> Array:
         """A row for each output."""
-        later = self._later_labels
+        later = [own.labels for own in self._later]
         return np.array([self._labels, *later]) if later else self._labels[None]
 
     @property

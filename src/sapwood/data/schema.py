@@ -171,6 +171,11 @@ class Schema:
             categories[j] = ()
         return replace(self, categories=tuple(categories))
 
+    def _identifiers_of(self, earlier: "Schema") -> list[int]:
+        """The features that have categories here, and that an earlier fit emptied."""
+        both = zip(self.categories, earlier.categories, strict=False)
+        return [j for j, (now, before) in enumerate(both) if now and before == ()]
+
     def _encode_labels(self, y: Any, n_rows: int, *, allow_unknown: bool = False) -> Array:
         """Indices into `classes`; -1 for another class, if allowed. In regression, the targets."""
         if self._regression:

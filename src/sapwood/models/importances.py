@@ -1,7 +1,5 @@
 """Each feature's share of the impurity that a tree's or a forest's tests remove."""
 
-import itertools
-
 import numpy as np
 
 from .._util import Array
@@ -9,11 +7,11 @@ from .base import Model
 from .multi_output import each_output
 
 
-def model_importances(model: Model, most_trees: int | None = None) -> Array:
-    """A tree's outputs count by their impurity, and a forest's trees, or its first few, alike."""
+def model_importances(model: Model) -> Array:
+    """A tree's outputs count by their impurity, and a forest's trees alike."""
     total = np.zeros(len(model.schema.kinds))
     by_tree = zip(*(output._members() for output in each_output(model)), strict=True)
-    for outputs in itertools.islice(by_tree, most_trees):
+    for outputs in by_tree:
         trees = (own._scratch_copy() for own in outputs)
         total += _normalised(np.sum([own._stats.importances(own._impurity) for own in trees], 0))
     return _normalised(total)

@@ -21,19 +21,13 @@ def training_rows(
     `earlier` has the schema of each output of the model that the fit adds to.
     """
     dataset = read_dataset(settings, X, y, sample_weight)
-    if earlier:
-        identifiers = earlier_identifiers(dataset.schema, earlier[0])
+    if earlier:  # with a warm start, a column is whatever it was for the earlier trees
+        identifiers = dataset.schema._identifiers_of(earlier[0])
     else:
         identifiers = find_identifiers(dataset, settings.nominal_rule)
     note_identifiers([dataset.schema.feature_names[j] for j in identifiers])
     dataset = dataset._emptied(identifiers)
     return dataset._without_unused_classes(but=earlier) if settings.is_stand_in else dataset
-
-
-def earlier_identifiers(schema: Schema, earlier: Schema) -> list[int]:
-    """With a warm start, a column is whatever it was for the earlier trees."""
-    both = zip(schema.categories, earlier.categories, strict=False)
-    return [j for j, (now, before) in enumerate(both) if now and before == ()]
 
 
 def read_dataset(settings: GrowthSettings, X: Any, y: Any, sample_weight: Any) -> Dataset:
