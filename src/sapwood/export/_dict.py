@@ -55,15 +55,11 @@ def _condition(condition: Condition) -> dict[str, Any]:
 def _nodes(tree: Tree) -> list[dict[str, Any]]:
     stored, nodes = np.arange(tree._flat.n_nodes), list[dict[str, Any]]()
     outputs = tree._outputs(stored)
-    for weight, answer, output in zip(
-        tree._weights.tolist(), tree._answers(outputs).tolist(), outputs.tolist(), strict=True
-    ):
+    columns = tree._weights, tree._answers(outputs), outputs, tree._numbering[0]
+    for weight, answer, output, number in zip(*(own.tolist() for own in columns), strict=True):
         shares = None if tree.schema._regression else output
-        nodes.append(
-            {"weight": weight, "prediction": answer, "probabilities": shares, "branches": []}
-        )
-    for node, number in zip(nodes, tree._numbering[0].tolist(), strict=True):
-        node["id"] = number
+        figures = {"weight": weight, "prediction": answer, "probabilities": shares}
+        nodes.append(figures | {"branches": [], "id": number})
     for index in stored[tree._flat.nodes["kind"] != KIND_LEAF].tolist():
         options = branches(tree._flat, index, exact=True)
         is_shared = not any(clause.missing for clause, _ in options)

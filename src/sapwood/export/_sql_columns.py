@@ -79,6 +79,7 @@ def _is_long(number: float) -> bool:
 class _Column:
     def __init__(self, dialect: Dialect, name: str) -> None:
         self.dialect, self.name, self.is_sqlite = dialect, name, dialect.kind == "sqlite"
+        self._value = dialect.value
         # Without `t.`, SQLite would take an absent column's name for a string.
         self.sql = f"t.{dialect.name(name)}"
         self.text = f"CAST({self.sql} AS TEXT)"
@@ -234,9 +235,6 @@ class _Column:
 
     def _among(self, expression: str, values: Iterable[Category]) -> str:
         return f"{expression} IN ({', '.join(map(self._value, values))})"
-
-    def _value(self, value: Category) -> str:
-        return self.dialect.value(value)
 
 
 def _without_nan(number: str) -> str:
