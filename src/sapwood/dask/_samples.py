@@ -63,10 +63,8 @@ def _draw(
 ) -> dict[int, Piece]:
     """By tree, the distinct rows that it draws from one partition, weighted by how often."""
     matrix = how.schema.encode(X)
-    labels, weights = (
-        how.schema._encode_labels(y, len(matrix)),
-        read_weights(sample_weight, len(matrix)),
-    )
+    labels = how.schema._encode_labels(y, len(matrix))
+    weights = read_weights(sample_weight, len(matrix))
     if not how.schema._regression:
         weights = weights * how.factors[labels]
     samples = {}

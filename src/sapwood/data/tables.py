@@ -45,9 +45,8 @@ def open_table(X: Any) -> Table:
         return Table(
             len(frame), len(names), names, lambda j: _from_narwhals(frame[names[j]], names[j])
         )
-    if hasattr(type(X), "npartitions") and hasattr(
-        X, "columns"
-    ):  # as an array it would lose its names
+    # As an array, a Dask frame would lose its names.
+    if hasattr(type(X), "npartitions") and hasattr(X, "columns"):
         raise ValueError("X is a lazy frame. Compute it first.")
     array = _as_array(X)
     if array.ndim != 2:

@@ -63,10 +63,8 @@ class Members:
                 members, first.schema.task, first.voting, first._impurity, self.fitted.schemas
             )
             draws = list(map(self._draw_of, members))
-            joined = self._joined = (
-                trees,
-                dataclasses.replace(self.fitted, model=model, draws=draws),
-            )
+            fitted = dataclasses.replace(self.fitted, model=model, draws=draws)
+            joined = self._joined = trees, fitted
         return joined[1]
 
     def _draw_of(self, member: BatchTree) -> Draw:

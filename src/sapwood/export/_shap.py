@@ -37,10 +37,8 @@ def shap_explanation(model: Exportable, X: Any, *, n_jobs: int | None = -1) -> A
     `display_data` has the rows' own values, where a missing or unseen category reads "(missing)".
     Of a classifier's, plot one class: `explanation[:, :, k]`.
     """
-    shap, found = (
-        import_extra("shap", "shap", "shap_explanation"),
-        find_trees(model, "shap_explanation"),
-    )
+    shap = import_extra("shap", "shap", "shap_explanation")
+    found = find_trees(model, "shap_explanation")
     schema = found.schema
     matrix = schema._coder.encode(X)
     values = found._shap_values(matrix, n_jobs)

@@ -155,11 +155,8 @@ def _terms(tree: Tree, dialect: Dialect, hard: bool, heaviest: bool) -> Iterator
 
 
 def _of_sums(model: Tree | Forest, query: _Query, heaviest: bool) -> list[str]:
-    dialect, trees, labels = (
-        query.dialect,
-        model._members(),
-        model.schema.classes.tolist() or [None],
-    )
+    dialect, trees = query.dialect, model._members()
+    labels = model.schema.classes.tolist() or [None]
     _foresee(model, query.size, heaviest)
     terms: list[list[str]] = [[] for _ in labels]
     for tree in trees:

@@ -30,10 +30,8 @@ def make_matcher(premises: Sequence[Premise], n_features: int) -> Matcher:
     parts = [numbers.setdefault(clause, len(numbers)) for rule in premises for clause in rule]
     clauses, members = [], list[int]()
     for feature, low, high, categories, missing in numbers:
-        least, most = (
-            np.nextafter(low.cut, np.inf) if low else -np.inf,
-            high.cut if high else np.inf,
-        )
+        least = np.nextafter(low.cut, np.inf) if low else -np.inf
+        most = high.cut if high else np.inf
         if categories is not None:
             least, most = (categories[0], categories[-1]) if categories else (1, 0)
         listed = categories if categories and len(categories) <= most - least else ()

@@ -33,10 +33,8 @@ def fit_tree(dataset: Dataset, settings: GrowthSettings, validation: Rows | None
             f"Validation rows are for REP, or CCP without an alpha; pruner={settings.pruner!r} "
             "would not use them."
         )
-    dataset, factor = (
-        weigh_for_tree(dataset, settings, validation),
-        growth_factor(dataset, settings),
-    )
+    factor = growth_factor(dataset, settings)
+    dataset = weigh_for_tree(dataset, settings, validation)
     if factor == 1:
         return TreeTraining(dataset, settings, validation).fit(pruner)
     if validation is not None:

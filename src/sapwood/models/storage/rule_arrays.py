@@ -46,10 +46,8 @@ def read_rules(contents: Contents) -> tuple[list[Premise], Array, Array]:
 
 
 def _read_clauses(contents: Contents) -> list[Clause]:
-    (cuts,), (gaps,), (members,) = (
-        contents.parts("cut", real=True),
-        *map(contents.parts, ("gap", "members")),
-    )
+    (cuts,) = contents.parts("cut", real=True)
+    (gaps,), (members,) = contents.parts("gap"), contents.parts("members")
     ((features,), (missing,), (sizes,)) = map(contents.parts, ("feature", "missing", "n_members"))
     pairs = zip(cuts.astype(float).tolist(), gaps.tolist(), strict=True)
     bounds = [Bound(cut, gap) if cut == cut else None for cut, gap in pairs]

@@ -55,12 +55,8 @@ def _markup(text: str) -> str:
         text, _LINE_WIDTH, break_on_hyphens=False, max_lines=_MOST_LINES, placeholder=" ..."
     )
     # Graphviz expands \N and the like even in HTML labels, and 2.43 stumbles on a bare ].
-    return (
-        "<BR/>".join(
-            html.escape(line).replace("\\", "\\\\").replace("]", "&#93;") for line in lines
-        )
-        or " "
-    )
+    escaped = (html.escape(line).replace("\\", "\\\\").replace("]", "&#93;") for line in lines)
+    return "<BR/>".join(escaped) or " "
 
 
 def _row(*cells: str) -> str:
