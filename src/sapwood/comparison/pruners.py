@@ -3,9 +3,10 @@
 import dataclasses
 import time
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone, is_classifier
 from sklearn.utils import check_random_state
 
@@ -16,15 +17,11 @@ from ..estimators.base_tree import BatchTree
 from ..prune._base import Pruner
 from ..prune._folds import read_folds
 from ..prune._names import PRUNERS, find_pruner
-from ..prune._rep import REP
 from ..training.class_weights import weigh_classes
 from ..training.rows import training_rows
 from ..training.settings import GrowthSettings
 from ..training.tree import TreeTraining
 from .chart import check_chart, draw_chart
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def compare_pruners(
@@ -37,7 +34,7 @@ def compare_pruners(
     sample_weight: Any = None,
     random_state: Any = 0,
     chart: PathLike | None = None,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """Cross-validate a single-tree estimator with each pruner, and with none.
 
     A fold's pruners share the trees that they can. Those that hold rows out take them from the
@@ -65,8 +62,6 @@ def compare_pruners(
         `accuracy` on all held-out rows together, its `standard_error` among the folds, and the
         `seconds` that one fit would take.
     """
-    import pandas as pd
-
     if not isinstance(estimator, BatchTree) or not is_classifier(estimator):
         raise ValueError(
             f"compare_pruners takes a C45Classifier, ID3Classifier or DecisionTreeClassifier, "
@@ -119,9 +114,10 @@ def shared_training(dataset: Dataset, settings: GrowthSettings) -> TreeTraining:
     return TreeTraining(weigh_classes(dataset._as_counts(), settings), settings, shared=True)
 
 
-def name_pruners(given: Any) -> dict[str, Pruner | None]:
+def name_pruners(given: Any, regression: bool = False) -> dict[str, Pruner | None]:
     if given is None:
-        given = {name: name for name in PRUNERS} | {"rep_greedy": REP(greedy=True)}
+        given = [name for name, kind in PRUNERS.items() if kind._regresses or not regression]
+        given.append("rep_greedy")
     if not isinstance(given, Mapping):
         if isinstance(given, str) or not np.iterable(given):
             raise ValueError(f"pruners must be a sequence or a mapping by name, not {given!r}.")
