@@ -53,7 +53,6 @@ def to_html(model: Exportable, *, pruned: Any = None) -> str:
         kept = {outline.places[old]: smaller.places[new] for old, new in places.items()}
         trees = [smaller.describe(), trees[0] | {"kept": kept}]
     schema = whole.schema
-    missing_numbers = _missing_numbers(schema)
     data = {
         "target": show(schema.target or "prediction"),
         "classes": list(map(show_answer, schema.classes.tolist())),
@@ -69,7 +68,7 @@ def to_html(model: Exportable, *, pruned: Any = None) -> str:
                 "name": show(schema.feature_names[j]),
                 "kind": schema.kinds[j],
                 "categories": list(map(show, schema.categories[j] or ())),
-                "missingNumbers": missing_numbers.get(j, []),
+                "missingNumbers": _missing_numbers(schema, j),
             }
             for j in sorted(whole._tested)
         ],
@@ -90,22 +89,10 @@ def _read(name: str) -> str:
     return (resources.files(__package__) / "page" / name).read_text("utf-8")
 
 
-def _missing_numbers(schema: Schema) -> dict[int, list[float]]:
-    """By numeric feature, the numbers that `predict` takes for a missing value, such as -999."""
-    found: dict[int, list[float]] = {
-        j: [] for j, kind in enumerate(schema.kinds) if kind == "numeric"
-    }
-    for marker in schema.missing_values or ():
-        try:
-            number = float(marker.replace(schema.decimal or ".", "."))
-        except ValueError:
-            continue
-        if math.isfinite(number):
-            row = [number if j in found else None for j in range(len(schema.kinds))]
-            for j in np.flatnonzero(np.isnan(schema.encode([row])[0])).tolist():
-                if j in found:
-                    found[j].append(number)
-    return found
+def _missing_numbers(schema: Schema, feature: int) -> list[float]:
+    """Those that `predict` takes for a missing value, such as -999."""
+    markers = schema._coded_markers(feature) if schema.kinds[feature] == "numeric" else []
+    return list(filter(math.isfinite, markers))
 
 
 class _Outline:
