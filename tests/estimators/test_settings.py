@@ -105,3 +105,31 @@ def test_a_forest_warns_where_scikit_learns_does():
     before = forest.model_
     with pytest.warns(UserWarning, match="no trees are added"):
         assert forest.set_params(random_state=1).fit(X, Y).model_ == before
+
+
+def test_a_subclass_may_use_a_settings_name_for_its_own_ends():
+    class Rolling(sapwood.RandomForestRegressor):
+        def __init__(self, window="7D"):
+            super().__init__(3)
+            self.window = window
+
+    assert len(Rolling().fit([[0], [1], [2]], [0, 1, 2])) == 3
+
+
+def test_a_subclass_of_id5r_need_not_call_its_constructor():
+    class Own(sapwood.ID5RClassifier):
+        def __init__(self):
+            vars(self).update(sapwood.ID5RClassifier().get_params())
+
+    assert Own().fit([["a"], ["b"]], [0, 1]).predict([["b"]]).tolist() == [1]
+
+
+def test_a_forest_filled_tree_by_tree_has_its_classes():
+    X, y = [[0], [1], [2], [3]], ["a", "a", "b", "b"]
+    forest = sapwood.RandomForestClassifier()
+    forest.estimators_ = []
+    assert not hasattr(forest, "classes_")
+    forest.estimators_.append(sapwood.DecisionTreeClassifier().fit(X, y))
+    for own in (forest, pickle.loads(pickle.dumps(forest))):
+        assert (own.classes_.tolist(), own.n_features_in_) == (["a", "b"], 1)
+        assert not hasattr(own, "feature_names_in_")

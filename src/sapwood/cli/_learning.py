@@ -66,7 +66,7 @@ def _switch(value: bool, help: str) -> dict[str, Any]:
     return {"action": "store_const", "const": value, "help": help}
 
 
-# How to parse each option. It sets the parameter of its own name, unless it is in `_RENAMED`.
+# How to parse each option. It sets the parameter of its own name, unless it is in `RENAMED`.
 _Options = dict[str, dict[str, Any]]
 _CRITERIA = ["gini", "entropy", "gain_ratio", "squared_error", "absolute_error", "poisson"]
 _GROWTH: _Options = {
@@ -146,7 +146,7 @@ _PRUNING: _Options = {
         float, "F", "rep: the share of rows to prune by (default: a third)"
     ),
 }
-_RENAMED = {
+RENAMED = {
     "--monotonic": "monotonic_cst",
     "--seed": "random_state",
     "--jobs": "n_jobs",
@@ -165,7 +165,7 @@ _NEEDS = {
 
 
 def _parameter_of(option: str) -> str:
-    return _RENAMED.get(option, option.removeprefix("--").replace("-", "_"))
+    return RENAMED.get(option, option.removeprefix("--").replace("-", "_"))
 
 
 def _add_options(group: Any, options: _Options, but: Collection[str] = ()) -> None:

@@ -15,6 +15,7 @@ from .._core.vector.lanes import instruction_set
 from .._util import PHRASEBOOK, Phrasebook
 from . import _compare, _evaluate, _export, _predict, _prune, _show, _train, _update
 from ._common import say
+from ._learning import RENAMED
 
 _COMMANDS = {
     "train": _train,
@@ -37,8 +38,11 @@ _PHRASES = {
 }
 
 
+_FLAGS = {name: flag.removeprefix("--").removeprefix("no-") for flag, name in RENAMED.items()}
+
+
 def _as_flag(name: str, value: object) -> str:
-    flag = name.replace("_", "-")
+    flag = _FLAGS.get(name, name.replace("_", "-"))
     if value is False:
         return f"--no-{flag}"
     if value is None or value is True:

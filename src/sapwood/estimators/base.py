@@ -2,6 +2,7 @@
 
 import contextvars
 import dataclasses
+import functools
 from collections.abc import Mapping
 from typing import Any, ClassVar, TypeVar
 
@@ -133,9 +134,16 @@ def bagging_of(estimator: Estimator) -> Bagging:
 def _parameters_among(
     estimator: Estimator, kind: type[GrowthSettings] | type[Bagging]
 ) -> dict[str, Any]:
-    """Not by `get_params`, since a subclass's constructor may hide some."""
-    names = (field.name for field in dataclasses.fields(kind))
+    estimator_class: type = type(estimator)
+    names = _own_parameters(estimator_class) & {field.name for field in dataclasses.fields(kind)}
     return {name: getattr(estimator, name) for name in names if hasattr(estimator, name)}
+
+
+@functools.lru_cache
+def _own_parameters(kind: type) -> frozenset[str]:
+    """Those of sapwood's class. A subclass may hide some, or use a setting's name for its own."""
+    own: Any = next(base for base in kind.__mro__ if base.__module__.startswith(f"{__package__}."))
+    return frozenset(own._get_param_names())
 
 
 def fitted_model(estimator: Estimator | Classifier) -> Any:
@@ -143,13 +151,9 @@ def fitted_model(estimator: Estimator | Classifier) -> Any:
     return estimator.model_
 
 
-AnyEstimator = TypeVar("AnyEstimator", bound=Estimator)
-
-
-def set_fitted(estimator: AnyEstimator, model: Model, facts: Mapping[str, Any]) -> AnyEstimator:
-    """Replace the fitted attributes by these facts, and by what the model's schema says."""
+def schema_facts(model: Model) -> dict[str, Any]:
     schema, outputs = model.schema, each_output(model)
-    facts = dict(facts, n_features_in_=len(schema.kinds), n_outputs_=len(outputs))
+    facts: dict[str, Any] = {"n_features_in_": len(schema.kinds), "n_outputs_": len(outputs)}
     if not schema._regression and len(outputs) > 1:
         classes = [output.classes.copy() for output in outputs]
         facts |= {"classes_": classes, "n_classes_": np.array(list(map(len, classes)))}
@@ -157,8 +161,16 @@ def set_fitted(estimator: AnyEstimator, model: Model, facts: Mapping[str, Any]) 
         facts |= {"classes_": schema.classes.copy(), "n_classes_": len(schema.classes)}
     if schema.named:
         facts["feature_names_in_"] = np.array(schema.feature_names, object)
+    return facts
+
+
+AnyEstimator = TypeVar("AnyEstimator", bound=Estimator)
+
+
+def set_fitted(estimator: AnyEstimator, model: Model, facts: Mapping[str, Any]) -> AnyEstimator:
+    """Replace the fitted attributes by these facts, and by what the model's schema says."""
     for name in _OPTIONAL_FACTS:
         estimator.__dict__.pop(name, None)
-    for name, value in facts.items():
+    for name, value in {**facts, **schema_facts(model)}.items():
         setattr(estimator, name, value)
     return estimator

@@ -15,7 +15,7 @@ from ..training.forest import FittedForest, Grow, fit_forest
 from ..training.grower import feature_count
 from ..training.out_of_bag import TrainingRows
 from ..training.rows import training_rows
-from .base import Estimator, bagging_of, fitted_model, set_fitted, settings_of
+from .base import Estimator, bagging_of, fitted_model, schema_facts, set_fitted, settings_of
 from .base_tree import BatchTree, decision_paths, expected_cost
 from .members import Members, Origin, join_members
 
@@ -107,6 +107,20 @@ class BaseForest(Estimator):
         """A CSR matrix with a 1 for each node on each row's way, and where each tree's begin."""
         return decision_paths(self, X)
 
+    def __getattr__(self, name: str) -> Any:
+        """A forest that is filled tree by tree has what its members' schema says."""
+        members = vars(self).get("_members")
+        if (
+            name.endswith("_")
+            and not name.startswith("_")
+            and isinstance(members, list)
+            and members
+        ):
+            facts = schema_facts(current_forest(self).model)
+            if name in facts:
+                return facts[name]
+        return object.__getattribute__(self, name)  # which raises the usual error
+
     def __len__(self) -> int:
         check_is_fitted(self)
         return len(self._members)
@@ -125,6 +139,7 @@ class BaseForest(Estimator):
         if state.pop("_members", None) is None:
             return state
         fitted = current_forest(self)
+        state = schema_facts(fitted.model) | state
         state |= {"model_": fitted.model, "_draws": list(map(tuple, fitted.draws))}
         if fitted.sampling is not None:
             state["_sampling"] = tuple(fitted.sampling)

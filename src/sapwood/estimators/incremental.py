@@ -78,6 +78,7 @@ class ID5RClassifier(Classifier, BaseTree):
 
     _fixed_settings: ClassVar = {"algorithm": "id3", "criterion": "entropy", "missing": "separate"}
     _takes_sparse = False
+    _lock = threading.RLock()  # for a subclass that does not call the constructor
 
     def __init__(
         self,
@@ -214,7 +215,7 @@ class ID5RClassifier(Classifier, BaseTree):
     def __getstate__(self) -> dict[str, Any]:
         with self._lock:
             state = super().__getstate__()
-            del state["_lock"]
+            state.pop("_lock", None)
             if "_stream" in state:
                 state["_stream"] = archive.pack(with_stream(self._no_tree(), self._stream, {}))
         return state
