@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from sapwood._core.vector.lanes import INSTRUCTION_SETS, use_instruction_set
 from sapwood.cli import main
 from sapwood.training import grower
 
@@ -74,3 +75,18 @@ def sapwood(capsys, tmp_path, monkeypatch):
         return out, err
 
     return run
+
+
+@pytest.fixture(autouse=True)
+def _threads_for_small_fits(request, monkeypatch):
+    """Tests' tables are too small to repay threads, but must get those that `n_jobs` asks for."""
+    if "counts_threads" not in request.keywords:
+        monkeypatch.setattr(grower, "_threads_repaid", lambda rows, _trees: rows // 50)
+
+
+@pytest.fixture(params=INSTRUCTION_SETS)
+def instruction_set(request):
+    """Runs the vector kernels by each instruction set that this processor has, in turn."""
+    use_instruction_set(request.param)
+    yield request.param
+    use_instruction_set(INSTRUCTION_SETS[0])

@@ -56,6 +56,7 @@ def test_many_threads_predict_from_one_model():
             np.testing.assert_array_equal(found, expected)
 
 
+@pytest.mark.counts_threads
 def test_short_calls_wake_no_thread(monkeypatch):
     X, y = random_table(1, 200)
     forest = RandomForestClassifier(40, n_jobs=2, random_state=0)
@@ -64,6 +65,13 @@ def test_short_calls_wake_no_thread(monkeypatch):
     assert [scheduler.team.n_threads for scheduler in fits] == [1]
     monkeypatch.delattr(thread_team, "submit")
     np.testing.assert_array_equal(forest.predict(X[:100]), expected[:100])
+
+
+@pytest.mark.counts_threads
+def test_a_long_fit_gets_its_threads():
+    with watched() as fits:
+        RandomForestClassifier(10, n_jobs=3, max_depth=2).fit(*random_table(1, 20_000))
+    assert [scheduler.team.n_threads for scheduler in fits] == [3]
 
 
 def meeting_threads(team):

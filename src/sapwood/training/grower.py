@@ -20,9 +20,9 @@ from .settings import GrowthSettings, allows_missing_tests, draw_seed, is_fracti
 _UNLIMITED = 2**31 - 1
 # In cells times trees times classes squared: even the deepest tree is done before Ctrl-C matters.
 _BRIEF_WORK = 20_000
-# Handing a tree over holds the GIL, so a thread is repaid only by this many rows in each tree and
-# this many in all of them; or, in a wide table, by this many cells in each.
-_TREE_ROWS_PER_THREAD, _ROWS_PER_THREAD, _TREE_CELLS_PER_THREAD = 250, 4_000, 25_000
+# Work is counted in a tree's rows, of a usual number of features tried at each node.
+_USUAL_FEATURES, _DRAWS_PER_ROW = 6, 25
+_LEAST_SHARED_TREE, _TREE_ROWS_PER_THREAD, _ROWS_PER_THREAD = 2_500, 500, 12_000
 
 # Tests replace this to force each way of finding a split. It never changes the tree.
 STRATEGY = "auto"
@@ -40,24 +40,25 @@ def make_scheduler(
     """`changes` replace some of the `core_params`."""
     params = core_params(dataset, settings) | changes
     n_classes = tuple(len(schema.classes) for schema in dataset._schemas)
-    team = _team_for(dataset, settings.n_jobs, n_trees, n_draws, n_classes)
+    n_cells = max(len(dataset._labels), n_draws) * len(dataset.schema.kinds) * n_trees
+    n_sums = sum(count or 2 for count in n_classes)
+    team = Team(1, brief=n_cells * n_sums**2 <= _BRIEF_WORK)
     if seed is None:
         seed = draw_seed(settings.random_state) if params["shuffle"] else 0
     rows = dataset._columns, dataset._all_labels, n_classes, dataset._weights
-    return Scheduler(*rows, params, team, seed, n_draws)
+    scheduler = Scheduler(*rows, params, team, seed, n_draws)
+    # Once identical rows are merged, what is left of the work may be mostly the draws.
+    n_rows = min(scheduler.n_rows, n_draws or scheduler.n_rows) + n_draws // _DRAWS_PER_ROW
+    repaid = _threads_repaid(n_rows * max(params["max_features"] // _USUAL_FEATURES, 1), n_trees)
+    team.n_threads = count_threads(settings.n_jobs, repaid)
+    return scheduler
 
 
-def _team_for(
-    dataset: Dataset, n_jobs: int | None, n_trees: int, n_draws: int, n_classes: tuple[int, ...]
-) -> Team:
-    n_rows, n_features = n_draws or len(dataset._labels), len(dataset.schema.kinds)
-    tree_cells = max(len(dataset._labels), n_draws) * n_features
-    repaid = min(n_rows // _TREE_ROWS_PER_THREAD, n_rows * n_trees // _ROWS_PER_THREAD)
-    if n_trees > 1:
-        repaid = max(repaid, tree_cells // _TREE_CELLS_PER_THREAD)
-    n_sums = sum(count or 2 for count in n_classes)
-    is_brief = tree_cells * n_trees * n_sums**2 <= _BRIEF_WORK
-    return Team(count_threads(n_jobs, repaid), brief=is_brief)
+def _threads_repaid(tree_rows: int, n_trees: int) -> int:
+    """Handing a tree over takes the GIL, which costs small trees more than a thread gains."""
+    if tree_rows < _LEAST_SHARED_TREE:
+        return 1
+    return min(tree_rows // _TREE_ROWS_PER_THREAD, tree_rows * n_trees // _ROWS_PER_THREAD)
 
 
 def core_params(dataset: Dataset, settings: GrowthSettings) -> dict[str, Any]:

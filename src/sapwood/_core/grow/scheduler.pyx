@@ -86,6 +86,11 @@ cdef class Scheduler:
         self.growers, self.builders, self.runs = {}, {}, Counter()
 
     @property
+    def n_rows(self):
+        """Of the table that the trees grow on, in which identical rows may be merged."""
+        return self.context.table.n_rows
+
+    @property
     def plan(self):
         """The fit's `SearchPlan`, as split/params.pxd describes it, with its kernel by name."""
         cdef dict fields = self.context.plan
