@@ -50,12 +50,14 @@ class Sampling(NamedTuple):
 
     def count_draws(self, draws: Sequence[Draw]) -> Iterator[Array]:
         """For each tree, how often it drew each row. One that drew no sample has them all."""
+        for sampler, number in self._samplers(draws):
+            yield np.ones(self.n_rows) if sampler is None else sampler.count_draws(number)
+
+    def _samplers(self, draws: Sequence[Draw]) -> list[tuple[Sampler | None, int]]:
         weights = np.ones(self.n_rows) if self.weights is None else self.weights
         ways = {(draw.seed, draw.n_draws) for draw in draws if draw.n_draws > 0}
         samplers = {(seed, n): Sampler(weights, seed, n, Stop()) for seed, n in ways}
-        for seed, n_draws, number in draws:
-            sampler = samplers.get((seed, n_draws))
-            yield np.ones(self.n_rows) if sampler is None else sampler.count_draws(number)
+        return [(samplers.get((seed, n_draws)), number) for seed, n_draws, number in draws]
 
     def samples(self, draws: Sequence[Draw]) -> list[Array]:
         """For each tree, the rows that it drew, sorted, and numbered among the given ones."""
@@ -70,8 +72,9 @@ class Sampling(NamedTuple):
                 "Some of the trees drew no sample, or were put in estimators_ from elsewhere, so "
                 "they have no out-of-bag rows."
             )
-        counts = self.count_draws(draws)
-        return np.array([np.packbits(drawn > 0, bitorder="little") for drawn in counts])
+        every_row = np.packbits(np.ones(self.n_rows, bool), bitorder="little")
+        samplers = self._samplers(draws)
+        return np.array([every_row if own is None else own.in_bag(tree) for own, tree in samplers])
 
 
 def sample_size(bagging: Bagging, n_rows: int, weight: float) -> int:

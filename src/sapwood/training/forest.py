@@ -153,7 +153,7 @@ def grow_trees(dataset: Dataset, settings: GrowthSettings, bagging: Bagging, bat
             stored[number] = [first, *(sharing_tests(tree, first) for tree in later)]
             advance()
 
-        scheduler.run(len(numbers), deliver, numbers.start)
+        scheduler.run(len(numbers), deliver, numbers.start, lends=True)
     return [
         ([stored[number][k] for number in numbers], [packed[number][k] for number in numbers])
         for k in range(len(dataset._schemas))

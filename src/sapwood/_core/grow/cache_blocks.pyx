@@ -7,14 +7,12 @@ blocks will be needed, a row-major copy of the table makes that a few misses a r
 from libc.stdint cimport uint16_t, uint64_t
 from libc.string cimport memcpy
 
-from ..search.sorted_lists cimport MAX_LIST_ROWS
-from ..split.params cimport SORTED_LISTS, SearchPlan
+from ..split.params cimport SearchPlan
 from ..table.columns cimport code_t, gather, padded, store_codes
 from ..util.memory cimport prefetch
 
 cdef enum:
     BLOCK_BYTES = 1 << 19
-    LIST_ENTRIES = 1 << 18  # in all of a block's sorted lists
     BATCH = 64              # rows that are turned between the two layouts at a time
     BATCHES_PER_TASK = 256
     SQUARE = 8              # the side of a square of one-byte codes that is turned in registers
@@ -33,7 +31,8 @@ cdef class BlockLayout:
         for j in range(table.n_columns):
             self.row_bytes += table.columns[j].width
         # In a large table, a block too big for the cache still beats rows that lie far apart.
-        self.block_rows = max(BLOCK_BYTES // self.row_bytes, 64, table.n_rows // 48)
+        import os
+        self.block_rows = max(int(os.environ.get("BLOCK", BLOCK_BYTES)) // self.row_bytes, 64, table.n_rows // 48)
         # Copying every column does not pay if nodes look at few of them, or all fit in cache.
         if (not plan.uses_blocks or table.n_columns > MAX_COLUMNS_PER_READ * max_features
                 or 2 * self.block_rows > table.n_rows):
@@ -41,9 +40,6 @@ cdef class BlockLayout:
         elif n_trees > 1 or table.n_rows * self.row_bytes > CACHED_BYTES:
             self.by_row = <uint8_t*>self.scratch.take(table.n_rows, self.row_bytes)
             team.run(self.copy_rows, 1 + table.n_rows // (BATCH * BATCHES_PER_TASK))
-        if plan.kernel == SORTED_LISTS:
-            self.block_rows = min(max(LIST_ENTRIES // table.n_columns, 64), table.n_rows,
-                                  <Py_ssize_t>MAX_LIST_ROWS)
 
     def copy_rows(self, Py_ssize_t task, thread):
         cdef Py_ssize_t j, n, start = task * BATCH * BATCHES_PER_TASK

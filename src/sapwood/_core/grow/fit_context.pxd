@@ -20,6 +20,7 @@ cdef class FitContext:
     cdef const double[::1] targets  # in regression
     cdef const double[::1] weights
     cdef const uint32_t[::1] merged  # each one's number in `table`; None if it is the same
+    cdef int32_t n_copies           # the most of a merged row; see `merge_rows`
     cdef const double[::1] xlogx    # for `Entropy`
     cdef const double[::1] charges  # for `Ranking`
     cdef const int8_t[::1] directions  # of monotonic features; None if there are none

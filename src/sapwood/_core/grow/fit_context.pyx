@@ -6,8 +6,9 @@ import numpy as np
 
 from ..criteria.criterion cimport ABSOLUTE, ENTROPY, GINI, POISSON, is_quadratic
 from ..read.reader cimport FRACTIONAL, MOST_COMMON_IN_CLASS
-from ..search.scan cimport AUTO, BUCKET, COUNT, SORT
-from ..split.params cimport JOINT_LANES, LANE_CUTS, NO_KERNEL, RANDOM_CUTS, SORTED_LISTS, ranks_all
+from ..search.scan cimport AUTO, BATCH, BUCKET, COUNT, SORT
+from ..split.batch cimport MAX_BATCH_ROWS, most_batch_rows
+from ..split.params cimport JOINT_LANES, LANE_CUTS, NO_KERNEL, RANDOM_CUTS, TARGET_BINS, ranks_all
 from ..tree.constants cimport SUBSET
 from .thresholds cimport find_first_rows, has_close_values, has_j48_tolerance
 
@@ -42,8 +43,10 @@ cdef class FitContext:
         self.n_figures = 2 * len(outputs) if params.impurity in (POISSON, ABSOLUTE) else 0
         self.merged, merging = None, None
         if self.plan.merges_rows:
-            merging = merge_rows(table, labels if self.n_classes else None, self.n_classes)
+            merging = merge_rows(table, labels if self.n_classes else None, self.n_classes,
+                                 rows_to_count(&params))
         if merging:
+            self.n_copies = rows_to_count(&params)
             table, self.merged, firsts = merging
             self.table = table
             self.labels = labels[firsts] if self.n_classes else labels[:table.n_rows]
@@ -87,6 +90,13 @@ cdef int check_fit(FitContext context) except -1:
     return 0
 
 
+cdef int32_t rows_to_count(const GrowthParams* params) noexcept:
+    """So many identical rows meet every limit on rows, as any more would."""
+    if params.min_samples_split <= 2 * <Py_ssize_t>params.min_samples_leaf:
+        return params.min_samples_leaf
+    return params.min_samples_split
+
+
 cdef SearchPlan plan_search(FitContext context, weights, bint bootstraps) except *:
     """Choose the fit's kernels. Each may still decline a node or a feature that does not suit."""
     cdef const GrowthParams* params = &context.params
@@ -98,40 +108,43 @@ cdef SearchPlan plan_search(FitContext context, weights, bint bootstraps) except
     cdef SearchPlan plan
     plan.by_rows = len(context.outputs) > 1 or params.impurity in (POISSON, ABSOLUTE)
     # A table of sums does not say how many rows they came from, or which.
-    plan.reads_tables = params.strategy == AUTO and not (
+    plan.reads_tables = params.strategy in (AUTO, BATCH) and not (
         counts_rows or params.chi2_alpha or params.random
     )
-    # The tree must depend only on the weight of identical rows, and not on their number.
-    plan.merges_rows = takes_shortcuts and params.min_samples_split == 2 and not (
-        counts_rows or shares_rows or params.c45 or params.shrinks or plan.by_rows
+    cdef bint are_whole = bootstraps or (weights == np.rint(weights)).all()
+    plan.merges_rows = takes_shortcuts and (rows_to_count(params) == 1 or are_whole) and not (
+        shares_rows or params.c45 or params.shrinks or plan.by_rows
     )
     plan.uses_blocks = takes_shortcuts and is_dense and not params.max_leaves
 
     cdef bint has_whole_weights = (
         params.task != REGRESSION and not shares_rows and not params.balances
         and total <= min(4 * table.n_rows + (1 << 16), (1 << 31) - 2)
-        and (bootstraps or (weights == np.rint(weights)).all())
+        and are_whole
     )
     plan.integer_weights = has_whole_weights and not plan.by_rows
-    # A regression's vector kernels find a side's weight by subtraction, and square sums.
+    # With real weights, vector kernels find a side's weight by subtraction, and square sums.
     cdef bint has_moderate_weights = (
-        params.task == REGRESSION and not shares_rows and 1e-50 < total < 1e50
+        not shares_rows and 1e-50 < total < 1e50
         and (bootstraps or weights.min() > 1e-9 * total)
     )
-    # Vector kernels find the best of all cuts by plain gain, and know of no other condition.
+    # Vector kernels find the best of all cuts by plain gain, and know of no least weight or significance.
     cdef bint takes_any_cut = not (
-        ranks_all(params) or params.chi2_alpha or counts_rows or params.min_weight_fraction_leaf
+        ranks_all(params) or params.chi2_alpha or params.min_weight_fraction_leaf
     )
     cdef bint suits_vectors = (
         is_quadratic(params.impurity) and takes_any_cut and is_dense
-        and (has_whole_weights or has_moderate_weights)
+        and (has_whole_weights or (has_moderate_weights and params.task == REGRESSION))
         and params.strategy not in (COUNT, SORT, BUCKET)
     )
-    # Sorted lists pay if nodes try most features. They are a block's, and follow two-way splits.
-    cdef bint suits_lists = (
-        3 * <Py_ssize_t>params.max_features >= table.n_columns and plan.uses_blocks
-        and (params.nominal_kind == SUBSET or not table.max_categories)
+    cdef bint suits_batches = (
+        is_dense and (has_whole_weights or has_moderate_weights) and not table.nominal.all()
+        and params.strategy in (AUTO, BATCH) and context.directions is None and not (
+            plan.by_rows or ranks_all(params) or params.chi2_alpha or params.max_leaves
+            or params.min_weight_fraction_leaf or params.missing == MOST_COMMON_IN_CLASS
+        )
     )
+    plan.batch_rows = choose_batch_rows(params, table, plan) if suits_batches else 0
     if not suits_vectors:
         plan.kernel = NO_KERNEL
     elif plan.by_rows:
@@ -141,5 +154,13 @@ cdef SearchPlan plan_search(FitContext context, weights, bint bootstraps) except
     elif has_whole_weights:
         plan.kernel = LANE_CUTS
     else:
-        plan.kernel = SORTED_LISTS if suits_lists and not table.nominal.all() else NO_KERNEL
+        plan.kernel = TARGET_BINS
     return plan
+
+
+cdef int32_t choose_batch_rows(const GrowthParams* params, Columns table, SearchPlan plan) except -1:
+    import os
+    n_rows = int(os.environ.get("BATCH_ROWS", 128))
+    if params.strategy == BATCH:
+        n_rows = MAX_BATCH_ROWS
+    return min(n_rows, most_batch_rows(table, params.max_features))

@@ -4,13 +4,16 @@ from ..criteria.class_counts cimport NodeSummary, summarize_classes
 from ..criteria.criterion cimport REGRESSION
 from ..criteria.outputs cimport summarize_outputs
 from ..criteria.regression_stats cimport Targets, summarize_targets
+from ..search.found_cut cimport FoundCut
 from ..search.row_cuts cimport Bounds
+from ..split.batch cimport Batch
 from ..split.feature_search cimport NodeRows
 from ..split.splitter cimport Splitter
 from ..util.memory cimport Scratch, weight_t
 from .best_first_heap cimport PendingSplit
 from .cache_blocks cimport Block
 from .fit_context cimport FitContext
+from .node_queues cimport NodeQueues
 from .partition cimport Partition, Span
 from .tree_builder cimport TreeBuilder
 
@@ -45,8 +48,12 @@ cdef class Grower:
     cdef Targets targets            # of this tree, in regression
     cdef const int32_t* n_merged    # of this tree, as a `Sample` has it
     cdef Block block
-    cdef Py_ssize_t block_start     # in the partition
+    cdef Py_ssize_t n_block_constants  # the splitter's constant features that the block lacks
     cdef Py_ssize_t local_floor     # the frontier's height below the block's subtree, or -1
+    cdef Batch batch
+    cdef NodeQueues queues
+    cdef FoundCut* found_cuts  # what a batch hands to the splitter
+    cdef Py_ssize_t n_batched, n_batch_tests  # nodes, for `runs`
 
     cdef int grow(self, TreeBuilder builder, Py_ssize_t n_rows, uint64_t seed, Py_ssize_t depth,
                   Bounds bounds, Py_ssize_t defer_below, list deferred) except -1

@@ -10,39 +10,48 @@ from libc.stdint cimport uint32_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
-from ..criteria.class_counts cimport make_summary, set_totals
-from ..criteria.criterion cimport REGRESSION
-from ..criteria.regression_stats cimport N_MOMENTS, make_regression_summary, write_moments
+from ..criteria.class_counts cimport make_summary
+from ..criteria.regression_stats cimport make_regression_summary
 from ..criteria.tolerances cimport J48_EPSILON
 from ..read.reader cimport MOST_COMMON_IN_CLASS
-from ..search.sorted_lists cimport divide_lists, make_sorted_lists, sort_lists
-from ..split.feature_search cimport NodeRows, SearchSpace, is_constrained, narrow_bounds
-from ..split.params cimport SORTED_LISTS, GrowthParams
-from ..split.split_rule cimport Split, SplitRule
-from ..split.splitter cimport find_split, forget_constants
+from ..split.batch cimport MAX_BATCH_ROWS, SMALL_ROWS
+from ..split.feature_search cimport SearchSpace, is_constrained, narrow_bounds
+from ..split.params cimport GrowthParams
+from ..split.split_rule cimport Split
+from ..split.splitter cimport forget_constants
 from ..table.columns cimport Column, Columns
-from ..tree.constants cimport CUT, GROUPED, SUBSET
+from ..tree.constants cimport CUT
 from ..tree.flat_tree cimport Node
-from ..util.memory cimport reserve, weight_t
+from ..util.memory cimport reserve
 from ..util.random cimport substream
 from ..vector.lanes cimport Range
 from .best_first_heap cimport pop_split, push_split
-from .by_output cimport note_figures, write_outputs
+from .by_output cimport note_figures
 from .fit_context cimport numbers_rows
-from .partition cimport Part, partition_rows, row_share
-from .thresholds cimport Threshold, narrowed_gap, place_threshold
-from .tree_builder cimport add_leaf_counts, add_two_nodes, note_partition
+from .node_queues cimport clear_queues, make_queues
+from .node_steps cimport (
+    columns_in_use, count_rows, examine, record, rows_of, search, write_leaf, write_regression_leaf,
+)
+from .partition cimport Part, partition_rows
+from .small_nodes cimport grow_small_nodes, queue_small, suits_batches
+from .thresholds cimport Threshold, place_threshold
+from .tree_builder cimport add_leaf_counts
 
 cdef enum:
     MIN_DEFERRED_ROWS = 1024  # a smaller subtree is not worth handing to another thread
-    MIN_BLOCK_ROWS = 17       # nor a smaller one copying into a block
-    MAX_GAP = 1024            # as `gap_exponent` gives it
+    MIN_BLOCK_ROWS = 48       # nor a smaller one copying into a block
+
+
+import os
+cdef Py_ssize_t FLUSH
 
 
 cdef class Grower:
     """One thread's state. The caller puts the root's rows at the bottom of `partition`."""
 
     def __cinit__(self, FitContext context not None):
+        global FLUSH
+        FLUSH = int(os.environ.get("FLUSH", SMALL_ROWS - MAX_BATCH_ROWS))
         cdef Columns table = context.table
         self.context, self.scratch, self.splitter = context, Scratch(), Splitter()
         cdef const GrowthParams* params = &context.params
@@ -67,9 +76,14 @@ cdef class Grower:
         if params.missing == MOST_COMMON_IN_CLASS:
             self.partition.allow_fills(table.n_rows, context.n_classes)
         self.block = Block(context.layout)
-        if context.plan.kernel == SORTED_LISTS:
-            make_sorted_lists(&self.splitter.space.lists, context.layout.block_rows,
-                              table.n_columns, self.scratch)
+        if context.plan.batch_rows:
+            self.batch = Batch(self.splitter, table, context.n_classes, context.merged is not None,
+                               params.min_impurity_decrease * context.total_weight)
+            fewest_rows = max(params.min_samples_split, 2 * <Py_ssize_t>params.min_samples_leaf)
+            make_queues(&self.queues, fewest_rows, context.plan.batch_rows, table.n_rows,
+                        self.scratch)
+            self.found_cuts = <FoundCut*>self.scratch.take(table.n_columns + 2, sizeof(FoundCut))
+            self.partition.ensure_capacity(table.n_rows + context.plan.batch_rows)
 
     def __dealloc__(self):
         free(self.frontier)
@@ -86,7 +100,8 @@ cdef class Grower:
         """
         with nogil:
             self.n_open, self.n_offers, self.n_cuts, self.local_floor = 0, 0, 0, -1
-            self.partition.origin = NULL
+            self.partition.origin, self.n_block_constants = NULL, 0
+            clear_queues(&self.queues)
             builder.n_figures = self.context.n_figures
             push(self, OpenNode(Span(0, n_rows, 0, 0, 0), seed, bounds, builder.add_nodes(1), depth,
                                 0, 0, 0))
@@ -101,7 +116,8 @@ cdef class Grower:
         """How often each way of working has been taken, since the tree does not show it."""
         cdef const SearchSpace* space = &self.splitter.space
         return {
-            "vector_tests": space.n_leaders, "passes": space.lanes.n_passed,
+            "batched": self.n_batched, "batch_tests": self.n_batch_tests,
+            "vector_tests": space.n_leaders, "passes": space.lanes.n_passes,
             "compare": space.lanes.n_compared, "histogram": space.lanes.n_histograms,
             "count": space.buffers.n_counted, "sort": space.buffers.n_sorted,
             "bucket": space.buffers.n_bucketed, "row_bins": space.rows.n_binned,
@@ -132,58 +148,6 @@ cdef int defer(Grower grower, const OpenNode* open_node, Py_ssize_t end,
     return 0
 
 
-cdef bint may_split(Grower grower, const OpenNode* open_node, Py_ssize_t start,
-                    Py_ssize_t n) noexcept nogil:
-    """Whether the stopping rules let the node just summarized be searched."""
-    cdef const GrowthParams* params = &grower.context.params
-    cdef const NodeSummary* summary = &grower.summary
-    cdef double n_whole = 0
-    cdef Py_ssize_t i
-    if summary.is_pure or open_node.depth >= params.max_depth:
-        return False
-    if n < params.min_samples_split or n < 2 * <Py_ssize_t>params.min_samples_leaf:
-        return False
-    if params.c45:
-        return (2 * params.min_branch_weight - summary.total <= J48_EPSILON
-                and summary.total - summary.largest >= J48_EPSILON)
-    if not grower.context.fractional_missing:
-        return True
-    # Part of a row counts as that part. Were it to count as a row, slivers of shared rows would
-    # keep nodes splitting, and a tree could have many times more leaves than there are rows.
-    for i in range(start, start + n):
-        n_whole += row_share(grower.partition, i)
-        if n_whole > params.min_samples_split - 1e-9:
-            return True
-    return False
-
-
-cdef inline int record(Grower grower, TreeBuilder builder, Py_ssize_t index, const Split* split,
-                       Py_ssize_t n_parts) except -1 nogil:
-    """Write the test that has just divided a node. Unless it was drawn at random, its cut holds
-    codes until `place_cuts`."""
-    cdef const SplitRule* rule = &split.rule
-    cdef const Column* column = &grower.context.table.columns[rule.feature]
-    cdef Py_ssize_t child = add_two_nodes(builder) if rule.kind == CUT else 0
-    cdef Node* node = &builder.nodes[index]
-    node.kind, node.feature = rule.kind, rule.feature
-    note_partition(node, grower.partition, rule)
-    if rule.kind == CUT:
-        node.child, node.n_children, node.missing = child, 2, rule.missing
-        if grower.context.params.random and rule.bound < column.n_values:
-            node.cut = split.cut
-            node.gap = narrowed_gap(column, grower.partition.around, split.cut, MAX_GAP)
-            return 0
-        memcpy(&node.cut, &grower.partition.around, sizeof(Range))
-        reserve(<void**>&grower.cuts, &grower.cut_capacity, grower.n_cuts + 1, sizeof(int32_t))
-        grower.cuts[grower.n_cuts] = index
-        grower.n_cuts += 1
-        return 0
-    if rule.kind in (SUBSET, GROUPED):
-        node.start, node.size = builder.add_members(rule.n_members), rule.n_members
-        memcpy(builder.members + node.start, rule.members, rule.n_members * sizeof(int32_t))
-    return builder.add_branches(index, grower.partition.parts, n_parts, rule.missing)
-
-
 cdef void place_cuts(Grower grower, TreeBuilder builder) noexcept nogil:
     """Turn codes into thresholds: all in one loop, where the values' cache misses overlap."""
     cdef const Column* column
@@ -205,100 +169,12 @@ cdef void place_cuts(Grower grower, TreeBuilder builder) noexcept nogil:
         node.cut, node.gap = threshold.cut, threshold.gap
 
 
-cdef inline void recall_classes(NodeSummary* summary, const ClassWeight* known,
-                                Py_ssize_t n_classes) noexcept nogil:
-    """Make the summary of a node whose class weights are known."""
-    cdef int32_t total = 0, largest = 0
-    cdef Py_ssize_t slot
-    for slot in range(n_classes):
-        summary.classes[slot], summary.slots[known[slot].label] = known[slot].label, slot
-        (<int32_t*>summary.counts)[slot] = known[slot].weight
-        total += known[slot].weight
-        largest = max(largest, known[slot].weight)
-    summary.n_classes = n_classes
-    set_totals(summary, total, largest)
-
-
-cdef inline void enter_block(Grower grower, Py_ssize_t start, Py_ssize_t n) noexcept nogil:
-    cdef uint32_t* rows = grower.partition.rows + start
-    cdef SearchSpace* space = &grower.splitter.space
-    grower.block.load(rows, n, grower.splitter.is_constant)
-    grower.local_floor, grower.block_start = grower.n_open, start
-    grower.partition.origin = grower.block.origin
-    if space.plan.kernel == SORTED_LISTS:
-        sort_lists(&space.lists, grower.block.columns, grower.splitter.n_features,
-                   grower.splitter.is_constant, rows, n, &space.buffers)
-
-
-cdef inline bint examine(Grower grower, const OpenNode* open_node, Py_ssize_t start, Py_ssize_t end,
-                         weight_t unit, Split* split) noexcept nogil:
-    """Summarize a node's rows, and write its split. Return whether it should get one."""
-    cdef NodeSummary* summary = &grower.summary
-    cdef const GrowthParams* params = &grower.context.params
-    cdef const weight_t* weights = <const weight_t*>grower.partition.weights + start
-    cdef NodeRows node = NodeRows(grower.context.table.columns, grower.partition.rows + start,
-                                  grower.partition.labels + start, summary, end - start, -1)
-    if weight_t is int32_t and open_node.known_start < open_node.known_end:
-        recall_classes(summary, grower.known + open_node.known_start,
-                       open_node.known_end - open_node.known_start)
-    else:
-        summarize(grower, &node, weights)
-    if not may_split(grower, open_node, start, node.n):
-        return False
+cdef inline void enter_block(Grower grower, const OpenNode* open_node, Py_ssize_t start,
+                             Py_ssize_t n) noexcept nogil:
     forget_constants(grower.splitter, open_node.n_constants)
-    if grower.local_floor < 0 and MIN_BLOCK_ROWS <= node.n <= grower.context.layout.block_rows:
-        enter_block(grower, start, node.n)
-    if grower.local_floor >= 0:
-        node.columns = grower.block.columns
-        node.list_start = start - grower.block_start
-    grower.splitter.space.bounds = open_node.bounds
-    if not find_split(grower.splitter, &node, weights, open_node.seed, split):
-        return False
-    return not params.min_impurity_decrease or (
-        (split.gain + summary.slack) * summary.gain_unit
-        >= params.min_impurity_decrease * grower.context.total_weight
-    )
-
-
-cdef inline Py_ssize_t count_rows(Grower grower, Py_ssize_t start, Py_ssize_t end) noexcept nogil:
-    """The given rows in a range of the partition, some of which may be merged."""
-    cdef const uint32_t* rows = grower.partition.rows
-    cdef const uint32_t* origin = grower.partition.origin
-    cdef Py_ssize_t i, n = 0
-    if grower.n_merged == NULL:
-        return end - start
-    for i in range(start, end):
-        n += grower.n_merged[rows[i] if origin == NULL else origin[rows[i]]]
-    return n
-
-
-cdef inline int write_regression_leaf(Grower grower, TreeBuilder builder, Py_ssize_t index,
-                                      Py_ssize_t start, Py_ssize_t end) except -1 nogil:
-    cdef Py_ssize_t i, first = add_leaf_counts(builder, index, N_MOMENTS,
-                                               count_rows(grower, start, end))
-    for i in range(N_MOMENTS):
-        builder.count_classes[first + i] = i
-    write_moments(builder.count_weights + first, &grower.targets, grower.partition.labels + start,
-                  <double*>grower.partition.weights + start, end - start)
-    return 0
-
-
-cdef inline int write_leaf(Grower grower, TreeBuilder builder, Py_ssize_t index, Py_ssize_t start,
-                           Py_ssize_t end, weight_t unit) except -1 nogil:
-    """Make the node that was last examined a leaf."""
-    cdef const NodeSummary* summary = &grower.summary
-    if grower.context.plan.by_rows:
-        return write_outputs(&grower.splitter.space.outputs, builder, index,
-                             grower.partition.labels + start,
-                             <double*>grower.partition.weights + start, end - start)
-    if summary.task == REGRESSION:
-        return write_regression_leaf(grower, builder, index, start, end)
-    cdef Py_ssize_t i, first = add_leaf_counts(builder, index, summary.n_classes,
-                                               count_rows(grower, start, end))
-    for i in range(summary.n_classes):
-        builder.count_classes[first + i] = summary.classes[i]
-        builder.count_weights[first + i] = (<const weight_t*>summary.counts)[i]
-    return 0
+    grower.block.load(grower.partition.rows + start, n, grower.splitter.is_constant)
+    grower.local_floor, grower.n_block_constants = grower.n_open, open_node.n_constants
+    grower.partition.origin = grower.block.origin
 
 
 cdef inline Py_ssize_t note_classes(Grower grower, const int32_t* left_sums, Py_ssize_t branch,
@@ -321,24 +197,18 @@ cdef inline int branch_out(Grower grower, TreeBuilder builder, const OpenNode* p
                            Py_ssize_t start, Py_ssize_t end, const Split* split,
                            weight_t unit) except -1 nogil:
     """Divide a node, write its test, and open each child that is not plainly a leaf."""
-    cdef const Column* columns = grower.context.table.columns
+    cdef const Column* columns = columns_in_use(grower)
     cdef const Part* parts = grower.partition.parts
     cdef bint is_depth_first = not grower.context.params.max_leaves
-    cdef bint has_lists = grower.context.plan.kernel == SORTED_LISTS
     cdef bint closes_single_rows = (
         weight_t is double and is_depth_first and grower.context.params.task == REGRESSION
         and not grower.context.plan.by_rows and not grower.context.fractional_missing
     )
     cdef OpenNode child
-    if grower.local_floor >= 0:
-        columns = grower.block.columns
     cdef Py_ssize_t first, i, n = partition_rows(
         grower.partition, start, end, &columns[split.rule.feature], &split.rule, split.codes, unit
     )
     record(grower, builder, parent.node, split, n)
-    if weight_t is double and has_lists and grower.local_floor >= 0:
-        divide_lists(&grower.splitter.space.lists, grower.partition.rows + start,
-                     start - grower.block_start, parts[0].span.end - start, end - start)
     child.depth, child.n_constants = parent.depth + 1, grower.splitter.n_constants
     child.known_start = child.known_end = parent.known_start
     for i in range(n):
@@ -366,13 +236,24 @@ cdef inline int branch_out(Grower grower, TreeBuilder builder, const OpenNode* p
 cdef int grow_depth_first(Grower grower, TreeBuilder builder, Py_ssize_t defer_below, list deferred,
                           weight_t unit) except -1 nogil:
     cdef Py_ssize_t start, end
+    cdef bint needs_block, splits
+    cdef const weight_t* weights
     cdef Split split
     cdef OpenNode open_node
+    if grower.context.params.min_samples_leaf > 1:
+        weights, grower.splitter.space.heaviest_row = <const weight_t*>grower.partition.weights, 0
+        for start in range(grower.frontier[0].span.end):
+            grower.splitter.space.heaviest_row = max(grower.splitter.space.heaviest_row,
+                                                     weights[start])
     if grower.context.params.max_leaves:
         return grow_best_first(grower, builder, unit)
-    while grower.n_open and not grower.context.stop.requested:
+    while (grower.n_open or grower.queues.n_rows) and not grower.context.stop.requested:
+        if grower.queues.n_rows and (grower.n_open <= max(grower.local_floor, 0)
+                                     or grower.queues.n_rows > FLUSH):
+            grow_small_nodes(grower, builder, unit)
+            continue
         if grower.n_open <= grower.local_floor:
-            grower.local_floor, grower.partition.origin = -1, NULL
+            grower.local_floor, grower.n_block_constants, grower.partition.origin = -1, 0, NULL
         grower.n_open -= 1
         open_node = grower.frontier[grower.n_open]
         # The node's own rows are the last still needed, so shared ones can go right after them.
@@ -382,7 +263,20 @@ cdef int grow_depth_first(Grower grower, TreeBuilder builder, Py_ssize_t defer_b
         if MIN_DEFERRED_ROWS <= end - start < defer_below and grower.local_floor < 0:
             defer(grower, &open_node, end, deferred)
             continue
-        if examine(grower, &open_node, start, end, unit, &split):
+        needs_block = grower.local_floor < 0 and (
+            MIN_BLOCK_ROWS <= end - start <= grower.context.layout.block_rows
+        )
+        if needs_block and grower.queues.n_rows:  # the nodes that wait are of the whole table
+            grower.n_open += 1
+            grow_small_nodes(grower, builder, unit)
+            continue
+        weights = <const weight_t*>grower.partition.weights + start
+        splits = examine(grower, &open_node, start, end, unit)
+        if splits and needs_block:
+            enter_block(grower, &open_node, start, end - start)
+        if splits and suits_batches(grower, end - start):
+            queue_small(grower, &open_node, weights)
+        elif splits and search(grower, &open_node, rows_of(grower, start, end), weights, &split):
             branch_out(grower, builder, &open_node, start, end, &split, unit)
         else:
             write_leaf(grower, builder, open_node.node, start, end, unit)
@@ -407,7 +301,10 @@ cdef int grow_best_first(Grower grower, TreeBuilder builder, weight_t unit) exce
                 start = top
             end = grower.partition.unfold(&open_node.span, start)
             top = max(top, end)
-            splits = examine(grower, &open_node, start, end, unit, &split)
+            splits = examine(grower, &open_node, start, end, unit) and search(
+                grower, &open_node, rows_of(grower, start, end),
+                <const weight_t*>grower.partition.weights + start, &split,
+            )
             write_leaf(grower, builder, open_node.node, start, end, unit)
             note_figures(&grower.splitter.space.outputs, builder, open_node.node)
             if splits and n_leaves < grower.context.params.max_leaves:

@@ -196,7 +196,7 @@ cdef class NodeScores:
         cdef const double* weights = <const double*>self.partition.weights + self.start
         cdef NodeRows node = NodeRows(
             self.context.table.columns, self.partition.rows + self.start,
-            self.partition.labels + self.start, &grower.summary, self.end - self.start, -1,
+            self.partition.labels + self.start, &grower.summary, self.end - self.start, NULL, 0,
         )
         cdef bint found = False
         self.check(0)
@@ -211,9 +211,10 @@ cdef class NodeScores:
     cdef bint search(self, Py_ssize_t feature, Split* split) except -1:
         """The same, as if the table had this one feature. Return whether it offers a test."""
         self.check(feature)
-        self.splitter.order[0], self.splitter.n_features = feature, 1
+        self.splitter.shuffle.order[0], self.splitter.shuffle.n_features = feature, 1
         self.find(split)
-        self.splitter.order[0], self.splitter.n_features = 0, self.context.table.n_columns
+        self.splitter.shuffle.order[0] = 0
+        self.splitter.shuffle.n_features = self.context.table.n_columns
         split[0] = self.splitter.candidates[0]
         return self.splitter.n_candidates > 0
 

@@ -242,7 +242,11 @@ cdef Py_ssize_t partition_rows(Partition partition, Py_ssize_t start, Py_ssize_t
     cdef Span* span
     if codes == NULL:
         codes = partition.codes
-        gather(column, partition.rows + start, n, partition.codes)
+        if column.stored_rows == NULL and n:
+            kernels.gather_lanes(column.codes, column.width, partition.rows + start, n,
+                                 partition.codes)
+        else:
+            gather(column, partition.rows + start, n, partition.codes)
         if column.has_missing:
             for i in range(n):
                 n_missing += codes[i] == missing

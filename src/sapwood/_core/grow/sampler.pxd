@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 
 from ..criteria.regression_stats cimport Targets
 from ..util.memory cimport Scratch
@@ -7,14 +7,20 @@ from .fit_context cimport FitContext
 from .partition cimport Partition
 
 
+cdef struct Alias:
+    double keep_chance
+    uint32_t other  # the row that is drawn instead
+
+
 cdef class Sampler:
     cdef Py_ssize_t n_rows, n_draws
     cdef uint64_t seed
-    cdef const double[::1] keep_chance  # these two for drawing uneven weights, or None
-    cdef const uint32_t[::1] alias
+    cdef Alias* aliases  # by row, for drawing uneven weights; or NULL
+    cdef Scratch scratch
     cdef Stop stop
 
-    cdef void draw(self, Py_ssize_t tree, double* drawn) noexcept nogil
+    cdef void draw(self, Py_ssize_t tree, uint8_t* counts, double* excess,
+                   const uint32_t* merged) noexcept nogil
 
 
 cdef class Sample:
@@ -25,7 +31,7 @@ cdef class Sample:
     cdef Targets targets        # the same
     cdef int32_t* n_merged      # the same: its given rows that have weight; NULL if none is merged
     cdef double* drawn          # by given row
-    cdef uint64_t* seen         # a bit for each given row, set once it is drawn
+    cdef uint8_t* counts        # the same, as `Sampler.draw` counts them
     cdef uint64_t* tallies      # by merged row: its draws, and in the high half its distinct rows
     cdef double* sums           # room for what is summed by merged row or by class
     cdef Scratch scratch

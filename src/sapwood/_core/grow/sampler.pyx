@@ -3,7 +3,7 @@
 Draws are always of the rows as given, so merging changes neither a tree nor its out-of-bag rows.
 """
 
-from libc.stdint cimport INT32_MAX
+from libc.stdint cimport INT32_MAX, UINT8_MAX
 from libc.string cimport memset
 
 import numpy as np
@@ -13,7 +13,6 @@ from ..util.memory cimport prefetch
 from ..util.random cimport next_below, next_fraction, substream
 
 cdef enum:
-    DRAWS_PER_POLL = 1 << 20
     BATCH = 256       # draws whose cache misses overlap
     SUMS_PER_ROW = 4  # a merged row's weight, and its three entries in `Targets`
 
@@ -23,34 +22,73 @@ cdef class Sampler:
 
     def __cinit__(self, weights, uint64_t seed, Py_ssize_t n_draws, Stop stop not None):
         self.n_rows, self.seed, self.n_draws, self.stop = len(weights), seed, n_draws, stop
-        self.keep_chance = self.alias = None
         if not (0 < self.n_rows <= INT32_MAX and weights.min() > 0 and 0 <= n_draws <= INT32_MAX):
             raise ValueError("the weights or the number of draws are out of range")
         if n_draws and weights.min() < weights.max():
-            self.keep_chance, self.alias = alias_table(weights)
+            self.scratch = Scratch()
+            self.aliases = <Alias*>self.scratch.take_unset(self.n_rows, sizeof(Alias))
+            fill_aliases(self.aliases, weights)
 
-    cdef void draw(self, Py_ssize_t tree, double* drawn) noexcept nogil:
-        """Add 1 to a row's entry each time it is drawn."""
+    cdef void draw(self, Py_ssize_t tree, uint8_t* counts, double* excess,
+                   const uint32_t* merged) noexcept nogil:
+        """Count each row's draws in a byte, so that the counts stay in the cache.
+
+        What a byte cannot hold is added to the row's entry in `excess`, unless that is NULL; or, if
+        rows are `merged`, to the merged row's.
+        """
         cdef uint64_t state = substream(~self.seed, tree)
-        cdef Py_ssize_t i
-        for i in range(self.n_draws):
-            drawn[next_row(self, &state)] += 1
-            if i % DRAWS_PER_POLL == 0 and self.stop.requested:
-                return
+        cdef Py_ssize_t i, n, n_left = self.n_draws
+        cdef uint32_t rows[BATCH]
+        cdef uint32_t row
+        memset(counts, 0, self.n_rows)
+        while n_left and not self.stop.requested:
+            n = min(n_left, <Py_ssize_t>BATCH)
+            n_left -= n
+            next_rows(self, &state, rows, n)
+            for i in range(n):
+                row = rows[i]
+                counts[row] += 1
+                if not counts[row]:
+                    counts[row] = 1
+                    if excess != NULL:
+                        excess[row if merged == NULL else merged[row]] += UINT8_MAX
 
     def count_draws(self, Py_ssize_t tree):
         """How often a tree draws each row."""
-        cdef double[::1] drawn = np.zeros(self.n_rows)
+        cdef uint8_t[::1] counts = np.empty(self.n_rows, np.uint8)
+        cdef double[::1] excess = np.zeros(self.n_rows)
         with nogil:
-            self.draw(tree, &drawn[0])
-        return drawn.base
+            self.draw(tree, &counts[0], &excess[0], NULL)
+        return np.add(excess.base, counts.base, out=excess.base)
+
+    def in_bag(self, Py_ssize_t tree):
+        """A bit for each row, lowest first, set if a tree draws it."""
+        cdef uint8_t[::1] counts = np.empty(self.n_rows, np.uint8)
+        with nogil:
+            self.draw(tree, &counts[0], NULL, NULL)
+        return np.packbits(counts.base, bitorder="little")
 
 
-cdef inline uint32_t next_row(Sampler sampler, uint64_t* state) noexcept nogil:
-    cdef uint32_t row = next_below(state, sampler.n_rows)
-    if sampler.alias is not None and next_fraction(state) >= sampler.keep_chance[row]:
-        return sampler.alias[row]
-    return row
+cdef inline void next_rows(Sampler sampler, uint64_t* stream, uint32_t* rows,
+                           Py_ssize_t n) noexcept nogil:
+    cdef const Alias* aliases = sampler.aliases
+    cdef uint32_t n_rows = sampler.n_rows
+    cdef uint64_t state = stream[0]
+    cdef double fractions[BATCH]
+    cdef Py_ssize_t i
+    if aliases == NULL:
+        for i in range(n):
+            rows[i] = next_below(&state, n_rows)
+    else:
+        for i in range(n):
+            rows[i] = next_below(&state, n_rows)
+            fractions[i] = next_fraction(&state)
+            prefetch(aliases + rows[i])
+        for i in range(n):
+            rows[i] ^= (rows[i] ^ aliases[rows[i]].other) & -<uint32_t>(
+                fractions[i] >= aliases[rows[i]].keep_chance
+            )
+    stream[0] = state
 
 
 cdef class Sample:
@@ -65,9 +103,9 @@ cdef class Sample:
             n_sums += SUMS_PER_ROW * n_rows
             self.n_merged = <int32_t*>self.scratch.take(n_rows, sizeof(int32_t))
             self.tallies = <uint64_t*>self.scratch.take(n_rows, sizeof(uint64_t))
-            self.seen = <uint64_t*>self.scratch.take(sampler.n_rows // 64 + 1, sizeof(uint64_t))
         self.sums = <double*>self.scratch.take(n_sums, sizeof(double))
         if sampler.n_draws:
+            self.counts = <uint8_t*>self.scratch.take(sampler.n_rows, 1)
             self.drawn = <double*>self.scratch.take(sampler.n_rows, sizeof(double))
 
     cdef void take(self, Py_ssize_t tree) noexcept nogil:
@@ -91,30 +129,38 @@ cdef class Sample:
         return n
 
 
+cdef inline void add_counts(double* drawn, const uint8_t* counts, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        drawn[i] += counts[i]
+
+
 cdef void draw_merged(Sample sample, Sampler sampler, const uint32_t* merged,
                       double* weights) noexcept nogil:
-    """Count the draws straight into their merged rows, which spares a pass over the given ones."""
-    cdef uint64_t word, state = substream(~sampler.seed, sample.tree)
-    cdef uint64_t* seen = sample.seen
+    """Add the draws straight to the weights of their merged rows, which start as zeros."""
+    cdef const uint8_t* counts = sample.counts
     cdef uint64_t* tallies = sample.tallies
-    cdef Py_ssize_t i, n, n_left = sampler.n_draws, n_rows = sample.context.table.n_rows
-    cdef uint32_t rows[BATCH]
-    cdef uint32_t row
-    memset(seen, 0, (sampler.n_rows // 64 + 1) * sizeof(uint64_t))
+    cdef Py_ssize_t i, n_given = sampler.n_rows, n_rows = sample.context.table.n_rows
     memset(tallies, 0, n_rows * sizeof(uint64_t))
-    while n_left and not sampler.stop.requested:
-        n = min(n_left, <Py_ssize_t>BATCH)
-        n_left -= n
-        for i in range(n):
-            rows[i] = next_row(sampler, &state)
-            prefetch(merged + rows[i])
-        for i in range(n):
-            row = rows[i]
-            word = seen[row >> 6]
-            seen[row >> 6] = word | <uint64_t>1 << (row & 63)
-            tallies[merged[row]] += 1 + ((~word >> (row & 63) & 1) << 32)
+    sampler.draw(sample.tree, sample.counts, weights, merged)
+    for i in range(n_given):
+        tallies[merged[i]] += counts[i] + (<uint64_t>(counts[i] > 0) << 32)
     for i in range(n_rows):
-        weights[i], sample.n_merged[i] = <uint32_t>tallies[i], tallies[i] >> 32
+        weights[i], sample.n_merged[i] = weights[i] + <uint32_t>tallies[i], tallies[i] >> 32
+
+
+cdef void fill_copies(Sample sample, FitContext context, double* weights) noexcept nogil:
+    """Give each merged row's copies one of its rows each, so that there are enough to count."""
+    cdef Py_ssize_t copy, n_moved, row = 0, n_rows = context.table.n_rows
+    cdef double* values = weights + n_rows  # and then the offsets, as `merge_targets` left them
+    while row < n_rows:
+        n_moved = max(min(sample.n_merged[row], context.n_copies) - 1, 0)
+        weights[row] -= n_moved
+        sample.n_merged[row] -= n_moved
+        for copy in range(row + 1, row + 1 + n_moved):
+            weights[copy] = sample.n_merged[copy] = 1
+            values[copy], values[n_rows + copy] = values[row], values[n_rows + row]
+        row += 1 + n_moved
 
 
 cdef void take_sample(Sample sample, Sampler sampler, FitContext context) noexcept nogil:
@@ -133,7 +179,8 @@ cdef void take_sample(Sample sample, Sampler sampler, FitContext context) noexce
     else:
         if sampler.n_draws:
             memset(sample.drawn, 0, n_given * sizeof(double))
-            sampler.draw(sample.tree, sample.drawn)
+            sampler.draw(sample.tree, sample.counts, sample.drawn, NULL)
+            add_counts(sample.drawn, sample.counts, n_given)
             given = sample.drawn
         if merged != NULL:
             memset(sample.n_merged, 0, n_rows * sizeof(int32_t))
@@ -142,6 +189,8 @@ cdef void take_sample(Sample sample, Sampler sampler, FitContext context) noexce
                 sample.n_merged[merged[i]] += given[i] > 0
     if merged != NULL and regresses:
         sample.targets = merge_targets(context, given, weights, weights + n_rows)
+    if context.n_copies > 1:
+        fill_copies(sample, context, weights)
     if context.params.balances and sampler.n_draws:
         balance(context, weights, sample.sums)
     sample.weights = given if weights == NULL else weights
@@ -196,15 +245,15 @@ cdef void balance(FitContext context, double* drawn, double* sums) noexcept nogi
         sums += context.class_counts[k]
 
 
-cdef tuple alias_table(weights):
+cdef int fill_aliases(Alias* aliases, weights) except -1:
     """Walker's alias method: pick a row evenly, then keep it or take its alias."""
     cdef Py_ssize_t n = len(weights), n_light = 0, first_heavy = n
     cdef double[::1] chance = weights / weights.mean()
-    cdef uint32_t[::1] alias = np.arange(n, dtype=np.uint32)
     cdef uint32_t[::1] waiting = np.empty(n, np.uint32)
     cdef uint32_t row, heavy
     with nogil:
         for row in range(n):
+            aliases[row].other = row
             if chance[row] < 1:
                 waiting[n_light] = row
                 n_light += 1
@@ -214,10 +263,12 @@ cdef tuple alias_table(weights):
         while n_light and first_heavy < n:
             n_light -= 1
             row, heavy = waiting[n_light], waiting[first_heavy]
-            alias[row] = heavy
+            aliases[row].other = heavy
             chance[heavy] -= 1 - chance[row]
             if chance[heavy] < 1:
                 first_heavy += 1
                 waiting[n_light] = heavy
                 n_light += 1
-    return chance, alias
+        for row in range(n):
+            aliases[row].keep_chance = chance[row]
+    return 0

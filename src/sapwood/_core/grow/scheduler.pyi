@@ -20,6 +20,7 @@ KERNELS: dict[int, str | None]
 
 class SearchPlan(NamedTuple):
     kernel: str | None
+    batch_rows: int
     by_rows: bool
     integer_weights: bool
     reads_tables: bool
@@ -57,6 +58,7 @@ class Scheduler:
         n_trees: int,
         deliver: Callable[[int, list[FlatTree]], object],
         first: int = 0,
+        lends: bool = False,
     ) -> None: ...
     def scores(self) -> NodeScores: ...
     def work(self, index: int, thread: int) -> None: ...

@@ -16,12 +16,13 @@ import numpy as np
 from ..criteria.criterion cimport ABSOLUTE, REGRESSION
 from ..read.reader cimport BEST_SIDE, FRACTIONAL, MOST_COMMON, MOST_COMMON_IN_CLASS, SEPARATE
 from ..search.row_cuts cimport Bounds
-from ..search.scan cimport AUTO, BUCKET, COMPARE, COUNT, HISTOGRAM, SORT
+from ..search.scan cimport AUTO, BATCH, BUCKET, COMPARE, COUNT, HISTOGRAM, SORT
 from ..split.params cimport (
-    JOINT_LANES, LANE_CUTS, NO_COSTS, NO_KERNEL, NUNEZ, RANDOM_CUTS, SORTED_LISTS, TAN,
+    JOINT_LANES, LANE_CUTS, NO_COSTS, NO_KERNEL, NUNEZ, RANDOM_CUTS, TAN, TARGET_BINS,
 )
 from ..table.columns cimport Columns
 from ..tree.constants cimport GROUPED, MULTIWAY, SUBSET
+from ..tree.flat_tree cimport FlatTree
 from ..util.random cimport STREAM_STEP, substream
 from .cache_blocks cimport BlockLayout
 from .fit_context cimport FitContext
@@ -36,7 +37,7 @@ from .node_scores import NodeScores
 
 STRATEGIES = {
     "auto": AUTO, "count": COUNT, "sort": SORT, "bucket": BUCKET, "compare": COMPARE,
-    "histogram": HISTOGRAM,
+    "histogram": HISTOGRAM, "batch": BATCH,
 }
 MISSING = {
     "fractional": FRACTIONAL, "best_side": BEST_SIDE, "separate": SEPARATE,
@@ -46,10 +47,10 @@ NOMINAL_SPLITS = {"multiway": MULTIWAY, "binary": SUBSET, "shrunk": SUBSET, "gro
 COST_RULES = {None: NO_COSTS, "tan": TAN, "nunez": NUNEZ}
 KERNELS = {
     NO_KERNEL: None, LANE_CUTS: "lane_cuts", JOINT_LANES: "joint_lanes",
-    SORTED_LISTS: "sorted_lists", RANDOM_CUTS: "random_cuts",
+    TARGET_BINS: "target_bins", RANDOM_CUTS: "random_cuts",
 }
 SearchPlan = namedtuple(
-    "SearchPlan", "kernel by_rows integer_weights reads_tables merges_rows uses_blocks"
+    "SearchPlan", "kernel batch_rows by_rows integer_weights reads_tables merges_rows uses_blocks"
 )
 
 cdef enum:
@@ -75,6 +76,8 @@ cdef class Scheduler:
     cdef object n_categories, deliver
     cdef readonly Sampler sampler
     cdef uint64_t seed
+    cdef bint lends
+    cdef dict spare_builders  # by thread
     cdef dict growers, builders
     cdef list jobs
 
@@ -96,17 +99,19 @@ cdef class Scheduler:
         cdef dict fields = self.context.plan
         return SearchPlan(**fields | {"kernel": KERNELS[fields["kernel"]]})
 
-    def run(self, Py_ssize_t n_trees, deliver, Py_ssize_t first=0):
+    def run(self, Py_ssize_t n_trees, deliver, Py_ssize_t first=0, bint lends=False):
         """Call `deliver(index, trees)` for each tree from `first` on: any thread, any order.
 
-        `trees` has one for each output, all with the same tests.
+        `trees` has one for each output, all with the same tests. If the scheduler `lends` them,
+        `deliver` must keep none of their arrays.
         """
         cdef Py_ssize_t n_rows = self.context.table.n_rows, n_threads = self.team.n_threads
         cdef Py_ssize_t grain = n_rows * n_trees // (JOBS_PER_THREAD * n_threads)
         cdef Py_ssize_t start, end = first + n_trees
         self.context.layout = BlockLayout(self.context.table, self.context.plan,
                                           self.context.params.max_features, n_trees, self.team)
-        self.deliver = deliver
+        self.deliver, self.lends = deliver, lends
+        self.spare_builders = {}
         try:
             for start in range(first, end, TREES_AT_ONCE):
                 self.grow_trees(start, min(start + TREES_AT_ONCE, end), grain)
@@ -114,6 +119,7 @@ cdef class Scheduler:
                 self.runs.update((<Grower>grower).runs())
         finally:
             self.growers, self.builders, self.jobs, self.deliver = {}, {}, [], None
+            self.spare_builders = None
             self.context.layout = None
 
     cdef grow_trees(self, Py_ssize_t start, Py_ssize_t end, Py_ssize_t grain):
@@ -161,19 +167,21 @@ cdef class Scheduler:
             memcpy(partition.labels, <char*>job.labels, len(job.labels))
             memcpy(partition.weights, <char*>job.weights, len(job.weights))
             job.labels = job.weights = None
-        job.builder, job.deferred = TreeBuilder(), []
+        job.builder, job.deferred = self.spare_builders.pop(thread, None) or TreeBuilder(), []
+        job.builder.clear()
         grower.grow(job.builder, job.n_rows, job.seed, job.depth, job.bounds,
                     min(job.defer_below, job.n_rows * 3 // 4), job.deferred)
         if is_root and not job.deferred and not self.context.stop.requested:
             builder, job.builder = job.builder, None
             self.hand_over(job.tree, builder)
+            self.spare_builders[thread] = builder
 
     cdef hand_over(self, Py_ssize_t tree, TreeBuilder builder):
+        arrays = builder.finish_arrays(self.lends)
         if len(self.context.class_counts) == 1:
-            trees = [builder.finish(self.n_categories, self.context.n_classes)]
+            trees = [FlatTree(*arrays, self.n_categories, self.context.n_classes)]
         else:
-            trees = split_outputs(builder.finish_arrays(), self.n_categories,
-                                  self.context.class_counts)
+            trees = split_outputs(arrays, self.n_categories, self.context.class_counts)
         if builder.n_figures:
             node_figures = builder.finish_figures()
             medians, costs = node_figures[:, 0::2].T, node_figures[:, 1::2].T

@@ -17,6 +17,7 @@ cdef class TreeBuilder:
     cdef Py_ssize_t n_figures, figure_capacity
     cdef Py_ssize_t n_nodes, n_members, n_counts
     cdef Py_ssize_t node_capacity, member_capacity, class_capacity, weight_capacity
+    cdef list lent             # the arrays that `finish_arrays` last lent
 
     cdef Py_ssize_t add_nodes(self, Py_ssize_t n) except -1 nogil
     cdef Py_ssize_t add_members(self, Py_ssize_t n) except -1 nogil
@@ -31,8 +32,9 @@ cdef class TreeBuilder:
     cdef int load(self, FlatTree tree) except -1
     cdef Py_ssize_t graft(self, Py_ssize_t index, TreeBuilder subtree) except -1
     cdef double* figures_of(self, Py_ssize_t index) except NULL nogil
+    cdef void clear(self) noexcept nogil
     cdef FlatTree finish(self, n_categories, Py_ssize_t n_classes)
-    cdef tuple finish_arrays(self)
+    cdef tuple finish_arrays(self, bint lends)
     cdef object finish_figures(self)
 
 

@@ -1,5 +1,6 @@
 """A tree while it is grown or pruned: nodes in any order, in arrays that can grow."""
 
+cimport cython
 from libc.stdint cimport uint8_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
@@ -7,7 +8,8 @@ from libc.string cimport memcpy
 import numpy as np
 
 from ..tree.constants cimport LEAF, MULTIWAY, NO_BRANCH, SHARED
-from ..util.memory cimport reserve
+from ..tree.flat_tree cimport Batch, next_nodes
+from ..util.memory cimport prefetch, reserve
 
 from ..tree import flat_tree as _tree
 
@@ -133,40 +135,73 @@ cdef class TreeBuilder:
                 i += 1
         return np.asarray(<double[:self.n_nodes, :self.n_figures]>self.figures_of(0))[order[:n]]
 
+    cdef void clear(self) noexcept nogil:
+        """Start another tree in the same memory."""
+        self.n_nodes = self.n_members = self.n_counts = 0
+
     cdef FlatTree finish(self, n_categories, Py_ssize_t n_classes):
         """The nodes under the root, breadth first: the same whatever order they were made in."""
-        return FlatTree(*self.finish_arrays(), n_categories, n_classes)
+        return FlatTree(*self.finish_arrays(False), n_categories, n_classes)
 
-    cdef tuple finish_arrays(self):
-        nodes = np.empty(self.n_nodes, _tree.NODE)
-        cdef uint8_t[::1] node_bytes = nodes.view(np.uint8)
-        cdef int32_t[::1] members = np.empty(self.n_members, np.int32)
-        cdef int32_t[::1] classes = np.empty(self.n_counts, np.int32)
-        cdef double[::1] weights = np.empty(self.n_counts)
+    cdef tuple finish_arrays(self, bint lends):
+        """If it `lends` them, they are overwritten by the next call. That spares fresh pages."""
+        sizes = self.n_nodes, self.n_members, self.n_counts, self.n_counts, self.n_nodes + 2
+        arrays = self.lent if lends else None
+        if arrays is None or any([len(array) < size for array, size in zip(arrays, sizes)]):
+            types = _tree.NODE, np.int32, np.int32, np.float64, np.int32
+            arrays = [np.empty(n + n // 8 * lends, dtype) for n, dtype in zip(sizes, types)]
+            self.lent = arrays if lends else None
+        cdef uint8_t[::1] node_bytes = arrays[0].view(np.uint8)
+        cdef int32_t[::1] members = arrays[1], classes = arrays[2], order = arrays[4]
+        cdef double[::1] weights = arrays[3]
         cdef Node* out = <Node*>&node_bytes[0]
-        cdef Node* node
-        cdef Py_ssize_t k, i = 0, n_nodes = 1, n_members = 0, n_counts = 0
-        with nogil:
-            out[0] = self.nodes[0]
-            while i < n_nodes:
-                node = &out[i]
-                i += 1
-                if node.kind == LEAF:
-                    for k in range(node.size):
-                        classes[n_counts + k] = self.count_classes[node.start + k]
-                        weights[n_counts + k] = self.count_weights[node.start + k]
-                    node.child, node.start = 0, n_counts
-                    n_counts += node.size
-                    continue
-                for k in range(node.size):
-                    members[n_members + k] = self.members[node.start + k]
-                memcpy(out + n_nodes, self.nodes + node.child, node.n_children * sizeof(Node))
-                node.child, node.start = n_nodes, n_members
-                n_nodes += node.n_children
-                n_members += node.size
-        return (trim(nodes, n_nodes), trim(members.base, n_members), trim(classes.base, n_counts),
-                trim(weights.base, n_counts))
+        cdef Py_ssize_t n_nodes, n_members = 0, n_counts = 0
+        with nogil, cython.boundscheck(False):  # there may be no members
+            n_nodes = order_nodes(self.nodes, &order[0], out)
+            copy_entries(self, out, n_nodes, &members[0], &n_members, &classes[0], &weights[0],
+                         &n_counts)
+        sizes = n_nodes, n_members, n_counts, n_counts
+        return tuple([
+            array[:size] if lends or size == len(array) else array[:size].copy()
+            for array, size in zip(arrays, sizes)
+        ])
 
 
-cdef trim(array, Py_ssize_t size):
-    return array if size == len(array) else array[:size].copy()
+cdef Py_ssize_t order_nodes(const Node* nodes, int32_t* order, Node* out) noexcept nogil:
+    """Copy the nodes breadth first, and return their number. No branch asks which are leaves."""
+    cdef const Node* node
+    cdef Py_ssize_t k, i = 0, n = 1
+    order[0] = 0
+    while i < n:
+        node = &nodes[order[i]]
+        prefetch(&nodes[order[min(i + 16, n - 1)]])
+        order[n], order[n + 1] = node.child, node.child + 1
+        for k in range(2, node.n_children):
+            order[n + k] = node.child + k
+        out[i] = node[0]
+        out[i].child = n * (node.kind != LEAF)
+        i, n = i + 1, n + node.n_children
+    return n
+
+
+cdef void copy_entries(TreeBuilder builder, Node* nodes, Py_ssize_t n_nodes, int32_t* members,
+                       Py_ssize_t* n_members, int32_t* classes, double* weights,
+                       Py_ssize_t* n_counts) noexcept nogil:
+    """Copy the leaves' counts and the tests' categories in the nodes' order."""
+    cdef Py_ssize_t i, k, member = 0, count = 0
+    cdef Node* node
+    cdef Batch batch
+    batch.end = 0
+    while next_nodes(nodes, n_nodes, &batch):
+        for i in range(batch.n_leaves):
+            node = &nodes[batch.leaves[i]]
+            for k in range(node.size):
+                classes[count + k] = builder.count_classes[node.start + k]
+                weights[count + k] = builder.count_weights[node.start + k]
+            node.start, count = count, count + node.size
+        for i in range(batch.n_tests):
+            node = &nodes[batch.tests[i]]
+            for k in range(node.size):
+                members[member + k] = builder.members[node.start + k]
+            node.start, member = member, member + node.size
+    n_members[0], n_counts[0] = member, count

@@ -209,5 +209,5 @@ def cut_back(NodeStats stats not None, const uint8_t[::1] decisions not None):
     kept = ~np.asarray(below).view(bool)
     values = None if stats.tree.values is None else stats.tree.values[kept]
     costs = None if stats.tree.costs is None else stats.tree.costs[kept]
-    return FlatTree(*builder.finish_arrays(), stats.tree.n_categories, stats.tree.n_classes,
-                    values, costs)
+    return FlatTree(*builder.finish_arrays(False), stats.tree.n_categories,
+                    stats.tree.n_classes, values, costs)

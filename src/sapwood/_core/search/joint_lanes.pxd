@@ -18,7 +18,6 @@ cdef struct Stacked:
     NodeSummary summary
     int32_t[32] counts    # as many as a word has bits
     Py_ssize_t n_outputs  # that are not pure at the node
-    double impurity       # of the node, as a cut's cost is measured
 
 
 cdef inline bint start_joint_lanes(LaneSearch* search, Stacked* stacked, const Outputs* outputs,
@@ -29,7 +28,6 @@ cdef inline bint start_joint_lanes(LaneSearch* search, Stacked* stacked, const O
     cdef const ClassField* fields = search.fields
     cdef Py_ssize_t i, k, n_slots = 0
     cdef int32_t count, shift = 0
-    cdef double squares = 0
     if joint.total * outputs.n > MAX_SCREENED_WEIGHT:
         return False
     stacked.n_outputs = 0
@@ -45,7 +43,6 @@ cdef inline bint start_joint_lanes(LaneSearch* search, Stacked* stacked, const O
             search.fields[n_slots] = ClassField(0, shift, (1 << bit_length(count)) - 1, count)
             stacked.counts[n_slots] = count
             shift, n_slots = shift + bit_length(count), n_slots + 1
-            squares += <double>count * count
     memset(search.addends, 0, (n + LANES) * sizeof(uint32_t))
     for k in range(outputs.n):
         output = &outputs.of[k]
@@ -57,6 +54,6 @@ cdef inline bint start_joint_lanes(LaneSearch* search, Stacked* stacked, const O
     stacked.summary.counts, stacked.summary.n_classes = stacked.counts, n_slots
     stacked.summary.total = joint.total * stacked.n_outputs
     stacked.summary.slack = joint.slack / stacked.n_outputs
-    stacked.impurity = stacked.summary.total - squares / stacked.summary.total
-    open_lanes(search, &stacked.summary, 1)
+    search.labels, search.has_addends = NULL, True
+    open_lanes(search, &stacked.summary, 1, stacked.n_outputs)
     return True

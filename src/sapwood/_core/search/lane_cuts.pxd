@@ -2,111 +2,111 @@
 #
 # Word     32 bits that hold the weights of several classes, each in a field just wide enough for
 #          its total at the node. One addition so tallies a row of any of them.
-# Screen   To score all of a feature's thresholds in float32. In a node of few rows or a feature of
-#          few values, each row is compared with all thresholds at once, or each threshold with many
-#          rows. Otherwise the words are the running sums of a histogram.
-# Leader   The feature that has screened best at the node so far.
+# Screen   To score all of a feature's thresholds in float32, from the running sums of a histogram of
+#          words. In a node of few rows, each row is compared with all thresholds at once instead.
 # Settle   To score exactly the thresholds that screened within rounding of the top. That is needed
-#          only for the last leader, and where two features screen nearly alike.
+#          only for a feature that could take the lead.
 
-from libc.math cimport INFINITY, fabs
-from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memset
 
 from ..criteria.class_counts cimport NodeSummary
-from ..table.columns cimport Column
+from ..table.columns cimport Column, code_t
 from ..util.memory cimport Scratch
 from ..util.sorting cimport bit_length
-from ..vector.lanes cimport LANES, PADDING, ClassField, Range, kernels, whole_vectors
-from .scan cimport AUTO, COMPARE, HISTOGRAM
+from ..vector.lanes cimport LANES, NO_GAIN, PADDING, ClassField, Range, kernels, whole_vectors
+from .found_cut cimport CONSTANT, SCREENED, UNSUITED, FoundCut, Screening, prefers_missing_left
+from .scan cimport COMPARE, HISTOGRAM
+from .shared_pass cimport (
+    Counted, Pass, Upcoming, count_codes, has_unsearched, plan_passes, take_counted,
+)
 
 cdef enum:
     MAX_SCREENED_WEIGHT = 1 << 24  # float32 holds the integers up to this
-    # Up to this weight, scores are fractions with terms so small that float32 orders them exactly.
-    MAX_EXACT_WEIGHT = 40
     MAX_WORDS = 1 << 14            # of all of a feature's lanes, so that they stay in the cache
     MAX_COMPARED_ROWS = 160        # beyond this, sorting beats comparing every pair
-    MAX_PASSES = 7                 # of `count_cuts`; no more than LANES
+    SHARED_WORDS = 1 << 12
     WORD_BITS = 32
 
 
-cdef enum Screening:
-    SCREENED
-    CONSTANT
-    UNSUITED  # it has missing values at the node, or too many values
-
-
-cdef struct Screened:
-    # One feature at the node.
-    int32_t feature
-    uint32_t* codes      # of the node's rows
-    int32_t low          # the first lane's threshold; or -1 if each row's code is a threshold
-    Py_ssize_t n_lanes
-    uint32_t* words      # the class weights up to each threshold, by word and then by lane
-    float* scores
-    float top
-
-
-cdef struct LaneCut:
-    # A settled threshold.
-    double cost
-    int32_t lane, code
-    int32_t left_weight
+cdef struct LabelField:
+    uint32_t unit  # a weight of 1 in its field
+    uint32_t word
 
 
 cdef struct LaneSearch:
-    Screened[2] screened   # the leader and the next feature, in either order
-    int leader             # its index there
     int strategy
+    # Of the node:
     const NodeSummary* summary
+    double unsplit         # the score of no cut
+    int32_t n_outputs      # which joint_lanes.pxd stacks; otherwise 1
     float margin           # relative: scores this close may be in the wrong order
     Py_ssize_t n_words
     ClassField* fields     # by slot
-    ClassField* by_label
+    LabelField* by_label
+    const int32_t* labels  # these two by row; NULL if only the addends describe the rows
+    const int32_t* weights
+    bint has_addends
     uint32_t* addends      # by row: its weight, shifted to its class's field
     uint32_t* row_words    # by row: the word of that field, if there are several
+    Counted counted
+    uint32_t* shared_bins  # of those features, by word and then by lane; 0 once searched
+    # Of the feature at hand:
+    uint32_t* codes        # of the node's rows, if they were gathered
+    int32_t low            # the first lane's threshold; or -1 if each row's code is a threshold
+    Py_ssize_t n_lanes
     uint32_t* bins         # histograms; all 0 between calls
+    uint32_t* words        # the class weights up to each threshold, by word and then by lane
+    float* scores
     int32_t* found
-    int32_t* left_sums     # by slot
-    Py_ssize_t n_passed, n_compared, n_histograms  # features screened each way, for `Grower.runs`
+    uint32_t* cut_words    # the words left of its best cut
+    uint32_t* missing_words
+    int32_t* left_sums     # by slot, of the leader's cut
+    Py_ssize_t n_compared, n_histograms, n_passes  # for `Grower.runs`
 
 
 cdef inline int make_lane_search(LaneSearch* search, Py_ssize_t n_rows, Py_ssize_t n_classes,
-                                 int strategy, Scratch scratch) except -1:
-    cdef Py_ssize_t i
-    search.strategy = strategy
-    for i in range(2):
-        search.screened[i].codes = <uint32_t*>scratch.take_unset(n_rows + PADDING, sizeof(uint32_t))
-        search.screened[i].words = <uint32_t*>scratch.take_unset(MAX_WORDS, sizeof(uint32_t))
-        search.screened[i].scores = <float*>scratch.take_unset(MAX_WORDS, sizeof(float))
+                                 int strategy, uint32_t* codes, Scratch scratch) except -1:
+    """`codes` has room for a node's rows, and others may use it between features."""
+    search.strategy, search.codes = strategy, codes
     search.fields = <ClassField*>scratch.take(n_classes, sizeof(ClassField))
-    search.by_label = <ClassField*>scratch.take(n_classes, sizeof(ClassField))
+    search.by_label = <LabelField*>scratch.take(n_classes, sizeof(LabelField))
     search.addends = <uint32_t*>scratch.take(n_rows + PADDING, sizeof(uint32_t))
     search.row_words = <uint32_t*>scratch.take(n_rows + PADDING, sizeof(uint32_t))
-    search.bins = <uint32_t*>scratch.take(MAX_WORDS, sizeof(uint32_t))
+    search.bins = <uint32_t*>scratch.take_aligned(MAX_WORDS, sizeof(uint32_t))
+    search.shared_bins = <uint32_t*>scratch.take_aligned(SHARED_WORDS, sizeof(uint32_t))
+    search.words = <uint32_t*>scratch.take_aligned(MAX_WORDS, sizeof(uint32_t))
+    search.scores = <float*>scratch.take_aligned(MAX_WORDS, sizeof(float))
     search.found = <int32_t*>scratch.take_unset(MAX_WORDS + PADDING, sizeof(int32_t))
+    search.cut_words = <uint32_t*>scratch.take(n_classes, sizeof(uint32_t))
+    search.missing_words = <uint32_t*>scratch.take(n_classes, sizeof(uint32_t))
     search.left_sums = <int32_t*>scratch.take(n_classes, sizeof(int32_t))
     return 0
 
 
-cdef inline void open_lanes(LaneSearch* search, const NodeSummary* summary,
-                            Py_ssize_t n_words) noexcept nogil:
+cdef inline void open_lanes(LaneSearch* search, const NodeSummary* summary, Py_ssize_t n_words,
+                            int32_t n_outputs) noexcept nogil:
     """Take up a node whose fields and addends are laid out."""
-    search.summary, search.n_words = summary, n_words
-    search.screened[search.leader].top = 0
+    cdef const int32_t* counts = <const int32_t*>summary.counts
+    cdef int64_t squares = 0
+    cdef Py_ssize_t slot
+    for slot in range(summary.n_classes):
+        squares += <int64_t>counts[slot] * counts[slot]
+    search.summary, search.n_words, search.n_outputs = summary, n_words, n_outputs
+    search.unsplit = squares / summary.total
     # Each of a score's roundings, one for each class and a few more, is at most 2^-24 of it.
-    search.margin = (summary.total > MAX_EXACT_WEIGHT) * (summary.n_classes + 8) / <float>(1 << 22)
+    search.margin = (summary.n_classes + 8) / <float>(1 << 22)
 
 
 cdef inline bint start_lanes(LaneSearch* search, const NodeSummary* summary, const int32_t* labels,
-                             const int32_t* weights, Py_ssize_t n) noexcept nogil:
-    """Lay out a node's fields, with no leader yet. Return whether the node suits this search."""
+                             const int32_t* weights) noexcept nogil:
+    """Lay out a node's fields. Return whether the node suits this search."""
     cdef const int32_t* counts = <const int32_t*>summary.counts
-    cdef ClassField* by_label = search.by_label
-    cdef uint32_t* addends = search.addends
-    cdef uint32_t* row_words = search.row_words
     cdef int32_t n_bits, word = 0, shift = 0
     cdef Py_ssize_t i
+    if has_unsearched(&search.counted):  # the last node's search ended early
+        memset(search.shared_bins, 0, search.counted.n_bins * search.n_words * sizeof(uint32_t))
+        search.counted.n = 0
     if summary.total > MAX_SCREENED_WEIGHT:
         return False
     for i in range(summary.n_classes):
@@ -114,137 +114,254 @@ cdef inline bint start_lanes(LaneSearch* search, const NodeSummary* summary, con
         if shift + n_bits > WORD_BITS:
             word, shift = word + 1, 0
         search.fields[i] = ClassField(word, shift, (1 << n_bits) - 1, <float>counts[i])
-        by_label[summary.classes[i]].word, by_label[summary.classes[i]].shift = word, shift
+        search.by_label[summary.classes[i]] = LabelField(<uint32_t>1 << shift, word)
         shift += n_bits
     if word >= MAX_WORDS // LANES:
         return False
-    if word == 0:
-        for i in range(n):
-            addends[i] = <uint32_t>weights[i] << by_label[labels[i]].shift
-    else:
-        for i in range(n):
-            addends[i] = <uint32_t>weights[i] << by_label[labels[i]].shift
-            row_words[i] = by_label[labels[i]].word
-    memset(addends + n, 0, LANES * sizeof(uint32_t))
-    open_lanes(search, summary, word + 1)
+    search.labels, search.weights, search.has_addends = labels, weights, False
+    open_lanes(search, summary, word + 1, 1)
     return True
 
 
-cdef inline void count_histogram(LaneSearch* search, Screened* feature,
-                                 Py_ssize_t n) noexcept nogil:
-    cdef const uint32_t* codes = feature.codes
+cdef inline void write_addends(LaneSearch* search, Py_ssize_t n) noexcept nogil:
+    cdef const LabelField* by_label = search.by_label
+    cdef const int32_t* labels = search.labels
+    cdef const int32_t* weights = search.weights
+    cdef uint32_t* addends = search.addends
+    cdef uint32_t* row_words = search.row_words
+    cdef LabelField field
+    cdef Py_ssize_t i
+    if search.has_addends:
+        return
+    for i in range(n):
+        field = by_label[labels[i]]
+        addends[i], row_words[i] = weights[i] * field.unit, field.word
+    memset(addends + n, 0, LANES * sizeof(uint32_t))
+    search.has_addends = True
+
+
+cdef inline void count_pass(const LaneSearch* search, Pass own, Py_ssize_t n_columns, code_t unit,
+                            const uint32_t* rows, Py_ssize_t n) noexcept nogil:
+    """Pass `n_columns` as a constant, so that the compiler unrolls the inner loop."""
+    cdef const LabelField* by_label = search.by_label
+    cdef const int32_t* labels = search.labels
+    cdef const int32_t* weights = search.weights
+    cdef uint32_t* shared_bins = search.shared_bins
+    cdef size_t n_bins = search.counted.n_bins
+    cdef uint32_t* bins
+    cdef uint32_t addend
+    cdef size_t row
+    cdef Py_ssize_t i, k
+    for i in range(n):
+        row, addend = rows[i], weights[i] * by_label[labels[i]].unit
+        bins = shared_bins + by_label[labels[i]].word * n_bins
+        for k in range(n_columns):
+            bins[<size_t>own.starts[k] + (<const code_t*>own.codes[k])[row]] += addend
+
+
+cdef inline void count_passes(LaneSearch* search, const uint32_t* rows, Py_ssize_t n) noexcept nogil:
+    cdef Pass own
+    for own in search.counted.passes[:search.counted.n_passes]:
+        if own.width == 2:
+            count_pass(search, own, own.n, <uint16_t>0, rows, n)
+        elif own.n == 1:
+            count_pass(search, own, 1, <uint8_t>0, rows, n)
+        elif own.n == 2:
+            count_pass(search, own, 2, <uint8_t>0, rows, n)
+        elif own.n == 3:
+            count_pass(search, own, 3, <uint8_t>0, rows, n)
+        else:
+            count_pass(search, own, 4, <uint8_t>0, rows, n)
+
+
+cdef inline void count_gathered(LaneSearch* search, Py_ssize_t n) noexcept nogil:
+    """Fill the histograms from the codes that were gathered."""
+    cdef const uint32_t* codes = search.codes
     cdef const uint32_t* addends = search.addends
     cdef const uint32_t* row_words = search.row_words
     cdef uint32_t* bins = search.bins
-    cdef Py_ssize_t i, low = feature.low, n_lanes = feature.n_lanes
+    cdef uint32_t low = search.low, n_lanes = search.n_lanes
+    cdef Py_ssize_t i
     if search.n_words == 1:
         for i in range(n):
             bins[codes[i] - low] += addends[i]
     else:
         for i in range(n):
             bins[row_words[i] * n_lanes + codes[i] - low] += addends[i]
-    kernels.prefix_lanes(bins, n_lanes, search.n_words, feature.words)
-
-
-cdef inline bint has_few_cuts(const LaneSearch* search, Py_ssize_t n,
-                              Py_ssize_t span) noexcept nogil:
-    """Whether a pass over the rows for each threshold and word is quickest."""
-    cdef Py_ssize_t n_passes = (span - 1) * search.n_words
-    return (search.strategy == AUTO) & (n_passes <= MAX_PASSES) & (n > 2 * LANES * n_passes)
 
 
 cdef inline bint compares(const LaneSearch* search, Py_ssize_t n, Py_ssize_t span) noexcept nogil:
     """Whether to compare each row with every threshold, rather than count a histogram."""
     cdef Py_ssize_t per_lane = 3 * search.summary.n_classes  # roughly, in the time of a comparison
-    if search.n_words > 1:
+    if search.n_words > 1 or search.strategy == HISTOGRAM:
         return False
-    if search.strategy != AUTO:
-        return search.strategy == COMPARE and min(n, span) <= MAX_WORDS
+    if search.strategy == COMPARE:
+        return min(n, span) <= MAX_WORDS
     return (n <= LANES) | (span <= 2 * LANES + 1) | (
         (n <= MAX_COMPARED_ROWS) & (n * (n + per_lane) <= span * (per_lane + 12))
     )
 
 
-cdef inline Screening screen_feature(LaneSearch* search, const Column* column, int32_t index,
-                                     const uint32_t* rows, Py_ssize_t n) noexcept nogil:
-    """Screen a dense numeric column as the next feature."""
-    cdef Screened* feature = &search.screened[1 - search.leader]
-    cdef Range codes = kernels.gather_lanes(column.codes, column.width, rows, n, feature.codes)
-    cdef Py_ssize_t n_classes = search.summary.n_classes, span = codes.high - codes.low + 1
+cdef inline bint fits_histogram(const LaneSearch* search, Py_ssize_t n,
+                                Py_ssize_t span) noexcept nogil:
+    return whole_vectors(span) * search.n_words <= MAX_WORDS and (
+        span * (search.summary.n_classes + 4) <= 48 * n + 512 or search.strategy == HISTOGRAM
+    )
+
+
+cdef inline bint sum_histograms(LaneSearch* search, const Column* column, Range codes,
+                                uint32_t* bins, Py_ssize_t step) noexcept nogil:
+    """Each word's bins are `step` after the last's. Return whether any value is missing."""
+    cdef bint has_missing = False
+    cdef Py_ssize_t word
+    if <uint32_t>codes.high == column.n_values:
+        for word in range(search.n_words):
+            search.missing_words[word] = bins[word * step + codes.high - codes.low]
+            has_missing |= search.missing_words[word] != 0
+    kernels.prefix_lanes(bins, step, search.n_lanes, search.n_words, search.words)
+    search.n_histograms += 1
+    return has_missing
+
+
+cdef inline Screening count_words(LaneSearch* search, const Upcoming* upcoming,
+                                  const uint32_t* rows, Py_ssize_t n,
+                                  bint* has_missing) noexcept nogil:
+    """Fill the lanes' `words` and the `missing_words`, for the feature at hand."""
+    cdef const Column* column = &upcoming.columns[upcoming.features[0]]
+    cdef Range codes = Range(0, count_codes(column) - 1)
+    cdef Py_ssize_t room = SHARED_WORDS // search.n_words & -LANES
+    # Finding the codes' range first pays only if that can spare many lanes.
+    cdef Py_ssize_t most_codes = min(24 * n // (search.summary.n_classes + 4), room)
+    if codes.high < most_codes and search.labels != NULL and search.strategy != COMPARE:
+        if not has_unsearched(&search.counted):
+            plan_passes(&search.counted, upcoming, most_codes, room)
+            count_passes(search, rows, n)
+            search.n_passes += search.counted.n_passes
+        search.low, search.n_lanes = 0, whole_vectors(codes.high + 1)
+        has_missing[0] = sum_histograms(
+            search, column, codes, search.shared_bins + take_counted(&search.counted),
+            search.counted.n_bins,
+        )
+        return SCREENED
+    codes = kernels.gather_lanes(column.codes, column.width, rows, n, search.codes)
+    cdef Py_ssize_t span = codes.high - codes.low + 1
     if span == 1:
         return CONSTANT
-    if <uint32_t>codes.high == column.n_values:
-        return UNSUITED
-    feature.feature = index
-    if has_few_cuts(search, n, span):
-        search.n_passed += 1
-        feature.low, feature.n_lanes = codes.low, LANES
-        kernels.count_cuts(feature.codes, search.addends, search.row_words, n, codes,
-                           search.n_words, feature.words)
-    elif compares(search, n, span):
+    if <uint32_t>codes.high != column.n_values and compares(search, n, span):
+        write_addends(search, n)
         search.n_compared += 1
-        feature.low = -1 if n < span - 1 else codes.low
-        feature.n_lanes = whole_vectors(min(n, span - 1))
-        kernels.count_lanes(feature.codes, search.addends, n, feature.low, feature.n_lanes,
-                            feature.words)
-    elif (whole_vectors(span) * search.n_words <= MAX_WORDS
-          and (span * (n_classes + 4) <= 48 * n + 512 or search.strategy == HISTOGRAM)):
-        search.n_histograms += 1
-        feature.low, feature.n_lanes = codes.low, whole_vectors(span)
-        count_histogram(search, feature, n)
-    else:
+        search.low = -1 if n < span - 1 else codes.low
+        search.n_lanes = whole_vectors(min(n, span - 1))
+        kernels.count_lanes(search.codes, search.addends, n, search.low, search.n_lanes,
+                            search.words)
+        return SCREENED
+    if not fits_histogram(search, n, span):
         return UNSUITED
-    feature.top = kernels.score_lanes(feature.words, feature.n_lanes, search.fields, n_classes,
-                                      <float>search.summary.total, feature.scores)
+    write_addends(search, n)
+    search.low, search.n_lanes = codes.low, whole_vectors(span)
+    count_gathered(search, n)
+    has_missing[0] = sum_histograms(search, column, codes, search.bins, search.n_lanes)
     return SCREENED
 
 
-cdef inline int32_t left_count(const Screened* feature, const ClassField* field,
-                               Py_ssize_t lane) noexcept nogil:
-    return feature.words[field.word * feature.n_lanes + lane] >> field.shift & field.mask
+cdef inline void put_missing_left(LaneSearch* search, Py_ssize_t missing_lane) noexcept nogil:
+    """Add the missing rows to each lane that has some known ones on either side."""
+    cdef Py_ssize_t word, lane, first = missing_lane
+    cdef uint32_t* words
+    for word in range(search.n_words):
+        words, lane = search.words + word * search.n_lanes, 0
+        while lane < first and words[lane] == 0:
+            lane += 1
+        first = lane
+    for word in range(search.n_words):
+        words = search.words + word * search.n_lanes
+        for lane in range(first, missing_lane):
+            words[lane] += search.missing_words[word]
 
 
-cdef inline LaneCut settle(LaneSearch* search, const Screened* feature) noexcept nogil:
-    """A screened feature's best threshold: of those that tie, the lowest."""
-    cdef const NodeSummary* summary = search.summary
-    cdef const int32_t* counts = <const int32_t*>summary.counts
-    cdef LaneCut cut, best = LaneCut(INFINITY, 0, 0, 0)
-    cdef int64_t count, weight, left, right
-    cdef double rest
-    cdef Py_ssize_t i, slot
-    cdef float least = feature.top * (1 - search.margin)
-    for i in range(kernels.find_lanes(feature.scores, feature.n_lanes, least, search.found)):
-        cut.lane = search.found[i]
-        cut.code = feature.codes[cut.lane] if feature.low < 0 else feature.low + cut.lane
-        if i and search.margin == 0 and cut.code >= best.code:
-            continue
-        weight = left = right = 0
-        for slot in range(summary.n_classes):
-            count = left_count(feature, &search.fields[slot], cut.lane)
-            weight += count
-            left += count * count
-            right += (counts[slot] - count) * (counts[slot] - count)
-        rest, cut.left_weight = summary.total - weight, <int32_t>weight
-        cut.cost = summary.total - (left * rest + <double>right * weight) / (weight * rest)
-        if cut.cost < best.cost + (summary.slack if cut.code < best.code else -summary.slack):
-            best = cut
-    return best
+cdef inline int32_t class_weight(const uint32_t* words, Py_ssize_t step,
+                                 const ClassField* field) noexcept nogil:
+    """A class's weight in some words that are `step` apart."""
+    return words[field.word * step] >> field.shift & field.mask
 
 
-cdef inline void compare_with_leader(LaneSearch* search) noexcept nogil:
-    """Make the feature just screened the leader, if it is better by more than a tie."""
-    cdef const Screened* leader = &search.screened[search.leader]
-    cdef const Screened* feature = &search.screened[1 - search.leader]
-    cdef bint is_better = feature.top > leader.top
-    if fabs(feature.top - leader.top) < search.margin * leader.top:
-        is_better = (settle(search, feature).cost
-                     < settle(search, leader).cost - search.summary.slack)
-    search.leader ^= is_better
-
-
-cdef inline const int32_t* left_sums_of(LaneSearch* search, const Screened* feature,
-                                        Py_ssize_t lane) noexcept nogil:
+cdef inline void score_exactly(const LaneSearch* search, const uint32_t* words, Py_ssize_t step,
+                               FoundCut* cut) noexcept nogil:
+    """Write the gain and the left weight of the cut that has these words on its left."""
+    cdef const int32_t* counts = <const int32_t*>search.summary.counts
+    cdef int64_t count, weight = 0, left = 0, right = 0
     cdef Py_ssize_t slot
     for slot in range(search.summary.n_classes):
-        search.left_sums[slot] = left_count(feature, &search.fields[slot], lane)
-    return search.left_sums
+        count = class_weight(words, step, &search.fields[slot])
+        weight += count
+        left += count * count
+        right += (counts[slot] - count) * (counts[slot] - count)
+    cdef double rest = search.summary.total - weight
+    cdef double score = (left * rest + <double>right * weight) / (weight * rest)
+    cut.gain = (score - search.unsplit) * search.n_outputs
+    cut.left_weight = weight if search.n_outputs == 1 else weight // search.n_outputs
+
+
+cdef inline Py_ssize_t settle(LaneSearch* search, float top, FoundCut* best) noexcept nogil:
+    """Write the best of the screened thresholds: of those that tie, the lowest. Return its lane."""
+    cdef double slack = search.summary.slack * search.n_outputs
+    cdef FoundCut cut = best[0]
+    cdef Py_ssize_t i, lane, best_lane = 0
+    best.gain = NO_GAIN
+    for i in range(kernels.find_lanes(search.scores, search.n_lanes, top * (1 - search.margin),
+                                      search.found)):
+        lane = search.found[i]
+        cut.below = search.codes[lane] if search.low < 0 else search.low + lane
+        score_exactly(search, search.words + lane, search.n_lanes, &cut)
+        if cut.gain > best.gain + (-slack if cut.below < best.below else slack):
+            best[0], best_lane = cut, lane
+    return best_lane
+
+
+cdef inline float screen(LaneSearch* search) noexcept nogil:
+    return kernels.score_lanes(search.words, search.n_lanes, search.fields,
+                               search.summary.n_classes, <float>search.summary.total, search.scores)
+
+
+cdef inline void keep_lane(LaneSearch* search, Py_ssize_t lane) noexcept nogil:
+    cdef Py_ssize_t word
+    for word in range(search.n_words):
+        search.cut_words[word] = search.words[word * search.n_lanes + lane]
+
+
+cdef inline Screening search_lanes(LaneSearch* search, const Upcoming* upcoming,
+                                   const uint32_t* rows, Py_ssize_t n, bint tries_sides,
+                                   double to_beat, FoundCut* cut) noexcept nogil:
+    """Write a dense numeric column's best cut, if its gain may be above `to_beat`."""
+    cdef bint has_missing = False
+    cdef Screening outcome = count_words(search, upcoming, rows, n, &has_missing)
+    if outcome != SCREENED:
+        return outcome
+    if has_missing and not tries_sides:
+        return UNSUITED
+    cdef double least = max((to_beat / search.n_outputs + search.unsplit) * (1 - search.margin), 0.0)
+    cdef float top = screen(search)
+    if top == 0:
+        return CONSTANT
+    cut.missing = 1 if has_missing else -1
+    if top > least:
+        keep_lane(search, settle(search, top, cut))
+    if not has_missing:
+        return SCREENED
+    cdef FoundCut other = cut[0]
+    cdef Py_ssize_t lane
+    put_missing_left(search, upcoming.columns[cut.feature].n_values - search.low)
+    top = screen(search)
+    if top > least:
+        lane = settle(search, top, &other)
+        if prefers_missing_left(&other, cut, search.summary.slack * search.n_outputs):
+            cut[0], cut.missing = other, 0
+            keep_lane(search, lane)
+    return SCREENED
+
+
+cdef inline void keep_left_sums(LaneSearch* search) noexcept nogil:
+    """The feature at hand has taken the lead."""
+    cdef Py_ssize_t slot
+    for slot in range(search.summary.n_classes):
+        search.left_sums[slot] = class_weight(search.cut_words, 1, &search.fields[slot])

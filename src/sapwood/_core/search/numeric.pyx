@@ -1,6 +1,6 @@
 """The best threshold of one numeric feature, under any settings that a node's sums can judge.
 
-lane_cuts.pxd and sorted_lists.pxd are faster where they apply. Three strategies here give the same
+lane_cuts.pxd and batches are faster where they apply. Three strategies here give the same
 exact answer.
 
 COUNT   tallies class weights for each code, and scores the gaps. For few distinct values.

@@ -28,18 +28,24 @@ cdef inline double draw_fraction(uint64_t seed, Py_ssize_t index) noexcept nogil
     return next_fraction(&state)
 
 
+cdef inline double cut_between(const Column* column, uint32_t low, uint32_t high,
+                               double fraction) noexcept nogil:
+    """`fraction` of the way from one known code's value to another's. An infinite value is cut off
+    alone."""
+    cdef double least = value_of(column, low), most = value_of(column, high)
+    cdef double cut = least * (1 - fraction) + most * fraction
+    if (least <= cut) & (cut < most) | (low == high):
+        return cut
+    return value_of(column, high - 1) if most == INFINITY else least
+
+
 cdef inline RandomCut draw_cut(const Column* column, uint32_t low, uint32_t high, double fraction,
                                const uint32_t* codes, Py_ssize_t n) noexcept nogil:
-    """A cut `fraction` of the way from one known code's value to a higher one's.
-
-    `codes` are those of the rows, or NULL if some are missing. An infinite value is cut off alone.
-    """
+    """That cut, with its bound. `codes` are those of the rows, or NULL if some are missing."""
     cdef double least = value_of(column, low), most = value_of(column, high)
-    cdef RandomCut drawn = RandomCut(least * (1 - fraction) + most * fraction, high)
+    cdef RandomCut drawn = RandomCut(cut_between(column, low, high, fraction), high)
     cdef uint32_t half, size = high - low
     cdef Py_ssize_t i
-    if not least <= drawn.cut < most:
-        drawn.cut = value_of(column, high - 1) if most == INFINITY else least
     # Where the values are evenly spaced, as counts are, the code is as far along as the cut.
     cdef uint32_t guess = low + min(<uint32_t>(fraction * size), size - 1)
     if most - least == size and (value_of(column, guess) <= drawn.cut) & (

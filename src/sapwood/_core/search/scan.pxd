@@ -19,9 +19,10 @@ cdef enum Strategy:
     COUNT
     SORT
     BUCKET
-    # How lane_cuts.pxd counts. It and sorted_lists.pxd are not used under the three above.
+    # Under those three no vector kernel runs. The next two say how lane_cuts.pxd counts.
     COMPARE
     HISTOGRAM
+    BATCH  # every node that can be is searched in a batch; under all but AUTO, none is
 
 
 cdef enum:

@@ -7,13 +7,14 @@ from ..criteria.entropy cimport Entropy
 from ..criteria.outputs cimport Outputs
 from ..read.feature_slice cimport FeatureSlice
 from ..read.reader cimport Reader
+from ..search.found_cut cimport FoundCut
 from ..search.joint_lanes cimport Stacked
 from ..search.lane_cuts cimport LaneSearch
 from ..search.nominal cimport Groups
 from ..search.row_cuts cimport Bounds, RowSearch
 from ..search.scan cimport Buffers, CutLog, Scan
 from ..search.shrunk cimport Shrinkage
-from ..search.sorted_lists cimport SortedLists
+from ..search.target_bins cimport TargetBins
 from ..search.value_groups cimport Grouping
 from ..table.columns cimport Column
 from .params cimport GrowthParams, SearchPlan
@@ -27,7 +28,9 @@ cdef struct NodeRows:
     const int32_t* labels    # for `score_feature`, each row's slot; all 0 in regression
     const NodeSummary* summary
     Py_ssize_t n
-    Py_ssize_t list_start    # where it starts in its block's sorted lists; -1 outside a block
+    # What a batch has found there, in the order of the draws and ended by feature -1; or NULL.
+    const FoundCut* cuts
+    uint64_t constants       # and the features that it knows to be constant
 
 
 cdef struct SearchSpace:
@@ -36,18 +39,19 @@ cdef struct SearchSpace:
     SearchPlan plan
     Entropy entropy          # for the split information, whatever the criterion
     double min_leaf_weight
+    double heaviest_row      # of the tree at hand, where leaves have a least size
     const volatile int* stop
     Reader reader
     Buffers buffers
     LaneSearch lanes
     Stacked stacked
-    SortedLists lists
+    TargetBins bins
     Groups groups
     Grouping grouping
     Shrinkage shrinkage
     Outputs outputs
     RowSearch rows
-    double* row_terms        # for random cuts in regression: weights, and then deviations
+    double* row_terms        # in regression: two for each row, for `bins` or for random cuts
     const int8_t* directions  # by feature: 1 or -1 where it is monotonic, else 0; or NULL
     const uint8_t* shrunk    # by feature, if the settings shrink any
     CutLog* log              # for each scan; NULL in growth
@@ -55,7 +59,6 @@ cdef struct SearchSpace:
     # Of the node:
     uint64_t seed
     Bounds bounds
-    int32_t gathered_feature  # whose codes random_leader.pxd has at hand
     bint has_rows            # whether `rows` has taken it up
     bint merits_retry        # of the feature last shrunk; see kinds.pxd
     bint is_retry            # while such features are searched again, with their full effects

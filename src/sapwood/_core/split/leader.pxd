@@ -1,34 +1,33 @@
-# Runs the vector kernels, which rank features without finding each one's threshold.
+# Runs the vector kernels, which find one numeric feature's best cut by plain gain.
 #
-# They keep the best feature so far, the "leader", and its test is worked out only when it has to
-# meet a test from `score_feature`, or the draws are over.
+# They keep the best feature so far, the "leader", and its test is written only when it has to meet
+# a test from `score_feature`, or the draws are over.
 
-from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint32_t
 
+from ..read.reader cimport BEST_SIDE
+from ..search.found_cut cimport CONSTANT, SCREENED, UNSUITED, FoundCut, Screening
 from ..search.joint_lanes cimport start_joint_lanes
-from ..search.lane_cuts cimport (
-    CONSTANT, SCREENED, UNSUITED, LaneCut, LaneSearch, Screened, Screening, compare_with_leader,
-    left_sums_of, screen_feature, settle, start_lanes,
-)
-from ..search.sorted_lists cimport ListCut, gain_of_top, locate_cut, sweep_node
-from ..table.columns cimport gather
+from ..search.lane_cuts cimport keep_left_sums, search_lanes, start_lanes
+from ..search.scan cimport AUTO, BATCH
+from ..search.shared_pass cimport Upcoming
+from ..search.target_bins cimport search_bins, start_bins
+from ..table.columns cimport Column
 from ..tree.constants cimport CUT
 from ..util.memory cimport weight_t
+from ..vector.lanes cimport NO_GAIN, kernels
 from .feature_search cimport NodeRows, SearchSpace, is_constrained
-from .params cimport JOINT_LANES, NO_KERNEL, RANDOM_CUTS, SORTED_LISTS, VectorKernel
-from .random_leader cimport DrawnCut, score_random, start_random_targets, write_random
+from .params cimport BATCHED, JOINT_LANES, NO_KERNEL, RANDOM_CUTS, TARGET_BINS, VectorKernel
+from .random_leader cimport score_random, start_random_targets
 from .score_feature cimport route_missing
 from .split_rule cimport Split, SplitRule, heavier_branch
 
 
 cdef struct Leader:
-    VectorKernel kernel  # that suits the node
-    int32_t feature      # or -1
-    double gain          # of a leader from the sorted lists
-    DrawnCut[2] cuts     # random ones: the leader's and the next feature's, in either order
-    int ahead            # the leader's index there
-    bint is_perfect      # no feature can beat it
+    VectorKernel kernel        # that suits the node
+    FoundCut cut               # its feature is -1 until there is one
+    const FoundCut* following  # of the cuts that a batch has found
+    bint is_perfect            # no feature can beat it
 
 
 cdef inline void start_leader(SearchSpace* space, const NodeRows* node, const weight_t* weights,
@@ -36,104 +35,94 @@ cdef inline void start_leader(SearchSpace* space, const NodeRows* node, const we
     """Let the plan's kernel take up the node, if that suits it."""
     cdef VectorKernel kernel = space.plan.kernel
     cdef bint suits = True
-    if weight_t is int32_t:
+    if node.cuts != NULL:
+        kernel, leader.following = BATCHED, node.cuts
+    elif weight_t is int32_t:
         suits = kernel != NO_KERNEL and start_lanes(&space.lanes, node.summary, node.labels,
-                                                    weights, node.n)
+                                                    weights)
     elif kernel == JOINT_LANES:
         suits = start_joint_lanes(&space.lanes, &space.stacked, &space.outputs, node.summary,
                                   weights, node.n)
     elif kernel == RANDOM_CUTS:
         start_random_targets(space, node, weights)
-    elif kernel == SORTED_LISTS and node.list_start >= 0:
-        sweep_node(&space.lists, node.summary, node.rows, weights, node.list_start, node.n)
+    elif kernel == TARGET_BINS:
+        start_bins(&space.bins, node.summary)
     else:
         suits = False
-    leader.kernel, leader.feature, leader.is_perfect = kernel if suits else NO_KERNEL, -1, False
-    leader.gain, leader.ahead, leader.cuts[0].gain = -INFINITY, 0, -INFINITY
+    leader.kernel, leader.is_perfect = kernel if suits else NO_KERNEL, False
+    leader.cut.feature, leader.cut.gain = -1, NO_GAIN
 
 
-cdef inline Screening challenge_at_random(SearchSpace* space, const NodeRows* node, Leader* leader,
-                                          int32_t feature, weight_t unit) noexcept nogil:
-    cdef DrawnCut* cut = &leader.cuts[1 - leader.ahead]
-    cdef Screening outcome = score_random(space, node, feature, unit, cut)
-    if outcome == SCREENED:
-        leader.ahead ^= cut.gain > leader.cuts[leader.ahead].gain + node.summary.slack
-        leader.feature, leader.is_perfect = leader.cuts[leader.ahead].feature, node.n == 2
-    return outcome
+cdef inline bint leaves_enough_rows(SearchSpace* space, const NodeRows* node,
+                                    const FoundCut* cut) noexcept nogil:
+    cdef const Column* column = &node.columns[cut.feature]
+    cdef uint32_t* codes = space.reader.dense.codes
+    cdef uint32_t left_missing = column.n_values if cut.missing == 0 else cut.below
+    cdef int32_t i, n_left = 0
+    cdef double lighter = min(cut.left_weight, node.summary.total - cut.left_weight)
+    if lighter >= space.params.min_samples_leaf * space.heaviest_row:
+        return True
+    kernels.gather_lanes(column.codes, column.width, node.rows, node.n, codes)
+    for i in range(node.n):
+        n_left += (codes[i] <= cut.below) | (codes[i] == left_missing)
+    return min(n_left, node.n - n_left) >= space.params.min_samples_leaf
 
 
-cdef inline Screening challenge(SearchSpace* space, const NodeRows* node, Leader* leader,
-                                int32_t feature, weight_t unit) noexcept nogil:
-    """Let a feature take the lead, if the node's kernel can search it and it is better."""
-    cdef LaneSearch* lanes = &space.lanes
-    cdef Screening outcome
-    cdef double gain
-    cdef bint is_better
-    if (leader.kernel == NO_KERNEL or node.columns[feature].nominal
-            or is_constrained(space, feature)):
-        return UNSUITED
-    if leader.kernel == RANDOM_CUTS:
-        return challenge_at_random(space, node, leader, feature, unit)
-    if weight_t is int32_t or leader.kernel == JOINT_LANES:
-        outcome = screen_feature(lanes, &node.columns[feature], feature, node.rows, node.n)
-        if outcome == SCREENED:
-            compare_with_leader(lanes)
-            leader.feature = lanes.screened[lanes.leader].feature
-            leader.is_perfect = (lanes.margin == 0) & (
-                lanes.screened[lanes.leader].top == <float>lanes.summary.total
-            )
+cdef inline Screening challenge(SearchSpace* space, const NodeRows* node, const weight_t* weights,
+                                Leader* leader, const Upcoming* upcoming,
+                                double to_beat) noexcept nogil:
+    """Let the feature at hand lead, if the node's kernel can search it and it is better."""
+    cdef int32_t feature = upcoming.features[0]
+    cdef const Column* column = &node.columns[feature]
+    to_beat = max(to_beat, leader.cut.gain + node.summary.slack)
+    cdef bint tries_sides = space.params.missing == BEST_SIDE
+    cdef Screening outcome = SCREENED
+    cdef FoundCut cut = FoundCut(feature, 0, -1, NO_GAIN, 0, 0)
+    if leader.kernel == BATCHED:
+        if leader.following.feature == feature:
+            cut = leader.following[0]
+            leader.following += 1
+        else:
+            outcome = UNSUITED
+        if node.constants >> (feature & 63) & 1:
+            outcome = CONSTANT
+    elif leader.kernel == NO_KERNEL or column.nominal or is_constrained(space, feature):
+        outcome = UNSUITED
+    elif leader.kernel == RANDOM_CUTS:
+        outcome = score_random(space, node, <weight_t>0, &cut)
+    elif weight_t is double and leader.kernel == TARGET_BINS:
+        outcome = search_bins(&space.bins, upcoming, node.rows, <const double*>weights, node.n,
+                              tries_sides, space.params.strategy not in (AUTO, BATCH), &cut)
+    else:
+        outcome = search_lanes(&space.lanes, upcoming, node.rows, node.n, tries_sides, to_beat,
+                               &cut)
+    if outcome != SCREENED or cut.gain <= to_beat:
         return outcome
-    else:
-        if space.lists.of_feature[feature] == NULL:
-            return UNSUITED
-        if space.lists.top_of[feature] < 0:
-            return CONSTANT
-        gain = gain_of_top(node.summary, space.lists.top_of[feature])
-        is_better = gain > leader.gain + node.summary.slack
-        leader.feature += (feature - leader.feature) * is_better
-        leader.gain = gain if is_better else leader.gain
-        return SCREENED
+    # The kernels take every cut. If their best is not allowed, the general search finds the next.
+    if (space.params.min_samples_leaf > 1 and leader.kernel != BATCHED
+            and not leaves_enough_rows(space, node, &cut)):
+        return UNSUITED
+    leader.cut, leader.is_perfect = cut, node.n == 2
+    if weight_t is int32_t and leader.kernel != BATCHED:
+        keep_left_sums(&space.lanes)
+    return SCREENED
 
 
-cdef inline bint write_leader(SearchSpace* space, const NodeRows* node, const Leader* leader,
-                              double node_impurity, double to_beat, weight_t unit,
-                              Split* split) noexcept nogil:
-    """Write the leader's test, if its gain is above `to_beat`. Return whether it is."""
-    cdef const Screened* screened = &space.lanes.screened[space.lanes.leader]
-    cdef const DrawnCut* drawn = &leader.cuts[leader.ahead]
-    cdef LaneCut cut
-    cdef ListCut list_cut
-    cdef double left_weight
-    cdef uint32_t code
-    if leader.kernel == RANDOM_CUTS:
-        if drawn.gain <= to_beat:
-            return False
-        write_random(space, node, drawn, unit, split)
-        code, left_weight = drawn.drawn.bound - 1, drawn.left_weight
-    elif weight_t is int32_t:
-        cut = settle(&space.lanes, screened)
-        split.gain, code, left_weight = node_impurity - cut.cost, cut.code, cut.left_weight
-        if split.gain <= to_beat:
-            return False
-        split.codes, split.left_sums = screened.codes, left_sums_of(&space.lanes, screened,
-                                                                    cut.lane)
-    elif leader.kernel == JOINT_LANES:
-        cut = settle(&space.lanes, screened)
-        split.gain = (space.stacked.impurity - cut.cost) * space.stacked.n_outputs
-        if split.gain <= to_beat:
-            return False
-        code, left_weight = cut.code, cut.left_weight // space.stacked.n_outputs
-        split.codes, split.left_sums = screened.codes, NULL
-    else:
-        if leader.gain <= to_beat:
-            return False
-        list_cut = locate_cut(&space.lists, node.summary, leader.feature, node.list_start, node.n)
-        gather(&node.columns[leader.feature], &list_cut.row, 1, &code)
-        split.gain, left_weight = leader.gain, list_cut.left_weight
-        split.codes, split.left_sums = NULL, NULL
-    split.rule = SplitRule(leader.feature, CUT, code + 1, NULL, 0, 0, False)
-    split.rule.missing = heavier_branch(left_weight, node.summary.total)
-    split.info = split.n_cuts = 0
+cdef inline void write_cut(const SearchSpace* space, const FoundCut* cut, double total,
+                           Split* split) noexcept nogil:
+    """Make a cut the split. `total` is its node's weight."""
+    split.rule = SplitRule(cut.feature, CUT, cut.below + 1, NULL, 0, cut.missing, False)
+    if cut.missing < 0:
+        split.rule.missing = heavier_branch(cut.left_weight, total)
+    split.gain, split.cut, split.info, split.n_cuts = cut.gain, cut.cut, 0, 0
+    split.codes, split.left_sums = NULL, NULL
     route_missing(space, &split.rule, -1, False)
-    space.n_leaders += 1
-    return True
+
+
+cdef inline void write_leader(SearchSpace* space, const NodeRows* node, const Leader* leader,
+                              weight_t unit, Split* split) noexcept nogil:
+    write_cut(space, &leader.cut, node.summary.total, split)
+    if leader.kernel != BATCHED:
+        space.n_leaders += 1
+        if weight_t is int32_t:
+            split.left_sums = space.lanes.left_sums

@@ -45,7 +45,8 @@ cdef enum VectorKernel:
     NO_KERNEL
     LANE_CUTS
     JOINT_LANES
-    SORTED_LISTS
+    TARGET_BINS
+    BATCHED  # never a plan's: a batch has searched some of the node's features
     RANDOM_CUTS
 
 
@@ -53,6 +54,7 @@ cdef struct SearchPlan:
     # How a fit finds its splits, which never changes them. `plan_search` in grow/fit_context.pyx
     # works it out.
     VectorKernel kernel   # is offered each numeric feature first; see leader.pxd
+    int32_t batch_rows    # a node of up to this many is searched in a batch; see batch.pyx
     bint by_rows          # the node's sums do not settle a split; see criteria/outputs.pyx
     bint integer_weights  # which `weight_t` the kernels get
     bint reads_tables     # a column of few values may be read straight into sums by code

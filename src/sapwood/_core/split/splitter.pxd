@@ -5,6 +5,7 @@ from ..util.memory cimport Scratch, weight_t
 from .feature_search cimport NodeRows, SearchSpace
 from .gain_ratio cimport Ranking
 from .params cimport GrowthParams, SearchPlan
+from .shuffle cimport Shuffle
 from .split_rule cimport Split
 
 
@@ -13,8 +14,7 @@ cdef class Splitter:
     cdef Scratch scratch
     cdef Py_ssize_t n_features
     cdef int32_t* slots            # the rows' labels, numbered among the node's classes
-    cdef int32_t* order            # of the features: the identity between nodes
-    cdef int32_t* swaps            # the draws that shuffled it
+    cdef Shuffle shuffle
     cdef Split* candidates         # of the last node
     cdef Py_ssize_t n_candidates
     cdef Ranking ranking

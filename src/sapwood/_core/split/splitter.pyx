@@ -12,23 +12,26 @@ from ..criteria.outputs cimport make_outputs
 from ..criteria.tolerances cimport J48_EPSILON
 from ..read.reader cimport make_reader, start_node
 from ..read.sparse cimport all_codes, is_all_zero
-from ..search.lane_cuts cimport CONSTANT, SCREENED, UNSUITED, Screening, make_lane_search
+from ..search.found_cut cimport CONSTANT, SCREENED, UNSUITED, Screening
+from ..search.lane_cuts cimport make_lane_search
 from ..search.nominal cimport make_group_space
 from ..search.row_cuts cimport make_row_search
 from ..search.scan cimport make_buffers
+from ..search.shared_pass cimport Upcoming
 from ..search.shrunk cimport make_shrinkage
+from ..search.target_bins cimport make_target_bins
 from ..search.value_groups cimport make_grouping
 from ..table.columns cimport Column
 from ..tree.constants cimport GROUPED, LEAF, SUBSET
 from ..util.fast_log2 cimport anchors
-from ..util.random cimport next_below
-from ..vector.lanes cimport PADDING
+from ..vector.lanes cimport PADDING, RowTerms
 from .feature_search cimport is_constrained
 from .gain_ratio cimport choose, make_ranking
 from .leader cimport Leader, challenge, start_leader, write_leader
-from .params cimport JOINT_LANES, LANE_CUTS, RANDOM_CUTS, ranks_all
+from .params cimport JOINT_LANES, LANE_CUTS, RANDOM_CUTS, TARGET_BINS, ranks_all
 from .score_feature cimport score_feature
 from .score_rows cimport score_rows
+from .shuffle cimport Shuffle, make_shuffle, next_feature, start_shuffle, undo_shuffle
 
 cdef enum:
     # The best threshold on noise seldom gains more than the mean impurity of this many rows.
@@ -43,7 +46,7 @@ cdef class Splitter:
                      const volatile int* stop) except -1:
         cdef Scratch scratch = Scratch()
         cdef SearchSpace* space = &self.space
-        cdef Py_ssize_t j, n_features = table.n_columns
+        cdef Py_ssize_t n_features = table.n_columns
         self.scratch, self.n_features = scratch, n_features
         space.params, space.plan, space.shrunk, space.stop = params, plan, shrunk, stop
         space.entropy = Entropy(xlogx, J48_EPSILON if params.c45 else 0, anchors())
@@ -59,20 +62,21 @@ cdef class Splitter:
         if params.shrinks:
             make_shrinkage(&space.shrinkage, table, n_sums, scratch)
             space.shrinkage.tests_effects = params.tests_effects
-        if plan.kernel in (LANE_CUTS, RANDOM_CUTS):
-            make_lane_search(&space.lanes, table.n_rows, n_sums, params.strategy, scratch)
-        if plan.kernel == RANDOM_CUTS and params.task == REGRESSION:
+        if plan.kernel in (LANE_CUTS, RANDOM_CUTS) and params.task != REGRESSION:
+            make_lane_search(&space.lanes, table.n_rows, n_sums, params.strategy,
+                             space.reader.dense.codes, scratch)
+        elif plan.kernel in (RANDOM_CUTS, TARGET_BINS):
             space.row_terms = <double*>scratch.take(2 * (table.n_rows + PADDING), sizeof(double))
+        if plan.kernel == TARGET_BINS:
+            make_target_bins(&space.bins, table.n_rows, space.reader.dense.codes,
+                             <RowTerms*>space.row_terms, scratch)
         make_ranking(&self.ranking, table, params.c45, total_weight, shrunk, scratch)
         self.slots = <int32_t*>scratch.take(table.n_rows, sizeof(int32_t))
-        self.order = <int32_t*>scratch.take(n_features, sizeof(int32_t))
-        self.swaps = <int32_t*>scratch.take(n_features, sizeof(int32_t))
+        make_shuffle(&self.shuffle, n_features, params.shuffle, scratch)
         self.candidates = <Split*>scratch.take(n_features, sizeof(Split))
         self.is_constant = <uint8_t*>scratch.take(n_features, 1)
         self.retried = <int32_t*>scratch.take(n_features, sizeof(int32_t))
         self.constants = <int32_t*>scratch.take(n_features, sizeof(int32_t))
-        for j in range(n_features):
-            self.order[j] = j
         return 0
 
     cdef int prepare_rows(self, Py_ssize_t n_rows, labels, n_classes) except -1:
@@ -80,7 +84,7 @@ cdef class Splitter:
         cdef SearchSpace* space = &self.space
         if space.plan.kernel == JOINT_LANES:
             make_lane_search(&space.lanes, n_rows, sum(n_classes), space.params.strategy,
-                             self.scratch)
+                             space.reader.dense.codes, self.scratch)
         make_outputs(&space.outputs, labels, n_classes, space.params.impurity, self.scratch)
         return make_row_search(&space.rows, &space.outputs, n_rows, sum(n_classes),
                                space.params.strategy, self.scratch)
@@ -92,35 +96,15 @@ cdef inline void note_constant(Splitter splitter, int32_t feature) noexcept nogi
     splitter.n_constants += 1
 
 
-cdef inline bint draws_more(Splitter splitter, const Leader* leader, Py_ssize_t n_drawn,
+cdef inline bint draws_more(Splitter splitter, const Leader* leader, Py_ssize_t n_used,
                             Py_ssize_t n_candidates, bint can_gain_more) noexcept nogil:
-    if n_drawn == splitter.n_features or splitter.space.stop[0]:
+    if n_used == splitter.shuffle.n_features or splitter.space.stop[0]:
         return False
     if leader.is_perfect or not can_gain_more:
         return False
-    if n_drawn < splitter.space.params.max_features:
+    if n_used < splitter.space.params.max_features:
         return True
-    return n_candidates == 0 and leader.feature < 0  # no feature has offered a split yet
-
-
-cdef inline int32_t draw_feature(Splitter splitter, Py_ssize_t n_drawn,
-                                 uint64_t* seed) noexcept nogil:
-    """The next feature: a step of Fisher and Yates's shuffle, if features are shuffled."""
-    cdef int32_t* order = splitter.order
-    cdef Py_ssize_t other
-    if splitter.space.params.shuffle:
-        other = n_drawn + next_below(seed, splitter.n_features - n_drawn)
-        order[n_drawn], order[other] = order[other], order[n_drawn]
-        splitter.swaps[n_drawn] = other
-    return order[n_drawn]
-
-
-cdef inline void undo_draws(Splitter splitter, Py_ssize_t n_drawn) noexcept nogil:
-    """Restore the order, so that a node's draws depend on its seed alone."""
-    cdef Py_ssize_t i
-    if splitter.space.params.shuffle:
-        for i in range(n_drawn):
-            splitter.order[i], splitter.order[splitter.swaps[i]] = i, splitter.swaps[i]
+    return n_candidates == 0 and leader.cut.feature < 0  # no feature has offered a split yet
 
 
 cdef bint retry_unshrunk(criterion_t criterion, Splitter splitter, const NodeRows* node,
@@ -178,28 +162,34 @@ cdef inline bint search_features(criterion_t criterion, Splitter splitter, NodeR
     )
     cdef bint may_be_chance, needs_all = ranks_all(params)
     cdef double to_beat = -INFINITY
-    cdef Py_ssize_t chosen, n_drawn = 0, n_candidates = 0, n_retried = 0
+    cdef Py_ssize_t chosen, n_used = 0, n_candidates = 0, n_retried = 0
     cdef int32_t feature = -1, written_leader = -1
+    cdef Shuffle shuffle = start_shuffle(splitter.shuffle, seed)
     cdef Leader leader
     cdef Screening outcome
     cdef Split* split
+    cdef Upcoming upcoming = Upcoming(NULL, 0, node.columns, splitter.is_constant, space.directions)
     start_leader(space, node, weights, &leader)
+    if leader.kernel in (LANE_CUTS, TARGET_BINS):  # they count several features at once
+        while shuffle.n_drawn < params.max_features:
+            next_feature(&shuffle)
     while True:
         # Draw features, and let the vector kernels search them, until one needs `score_feature`.
         outcome = SCREENED
-        while outcome != UNSUITED and draws_more(splitter, &leader, n_drawn, n_candidates,
+        while outcome != UNSUITED and draws_more(splitter, &leader, n_used, n_candidates,
                                                  to_beat < node_impurity):
-            feature = draw_feature(splitter, n_drawn, &seed)
-            n_drawn += 1
+            if n_used == shuffle.n_drawn:
+                next_feature(&shuffle)
+            upcoming.features, upcoming.n = shuffle.order + n_used, shuffle.n_drawn - n_used
+            feature, n_used = shuffle.order[n_used], n_used + 1
             if not (splitter.is_constant[feature] or is_all_zero(&space.reader.sparse, feature)):
-                outcome = challenge(space, node, &leader, feature, <weight_t>0)
+                outcome = challenge(space, node, weights, &leader, &upcoming, to_beat)
                 if outcome == CONSTANT:
                     note_constant(splitter, feature)
-        if leader.feature != written_leader:
-            written_leader, split = leader.feature, &splitter.candidates[n_candidates]
-            if write_leader(space, node, &leader, node_impurity, to_beat, <weight_t>0, split):
-                to_beat = split.gain + node.summary.slack
-                n_candidates += 1
+        if leader.cut.feature != written_leader and leader.cut.gain > to_beat:
+            written_leader, to_beat = leader.cut.feature, leader.cut.gain + node.summary.slack
+            write_leader(space, node, &leader, <weight_t>0, &splitter.candidates[n_candidates])
+            n_candidates += 1
         if outcome != UNSUITED:
             break
 
@@ -214,7 +204,7 @@ cdef inline bint search_features(criterion_t criterion, Splitter splitter, NodeR
         if space.merits_retry and n_retried < params.max_features:
             splitter.retried[n_retried] = feature
             n_retried += 1
-    undo_draws(splitter, n_drawn)
+    undo_shuffle(&shuffle)
     splitter.n_candidates = n_candidates
 
     chosen = n_candidates - 1

@@ -4,7 +4,8 @@
 # category. A missing cell has the code `n_values`, one past the others. A dense column has a code
 # for each row. A sparse one has codes only for its stored cells; all its other cells are zero.
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
+from libc.stdint cimport UINT32_MAX, int32_t, int64_t, uint8_t, uint16_t, uint32_t
+from libc.string cimport memcpy
 
 from ..util.memory cimport Scratch
 from ..util.sorting cimport last_up_to
@@ -79,6 +80,18 @@ cdef inline uint32_t stored_code(const Column* column, int32_t row) noexcept nog
     if column.n_stored and column.stored_rows[place] == row:
         return (<const uint32_t*>column.codes)[place]
     return column.zero
+
+
+cdef inline uint32_t code_mask(const Column* column) noexcept nogil:
+    """A code's bits in the word that starts with it. The CPU must be little-endian."""
+    return UINT32_MAX >> (32 - 8 * column.width)
+
+
+cdef inline uint32_t code_at(const Column* column, size_t row) noexcept nogil:
+    """A row's code in a dense column, without a branch on its width."""
+    cdef uint32_t word
+    memcpy(&word, <const uint8_t*>column.codes + row * column.width, OVERREAD_BYTES)
+    return word & code_mask(column)
 
 
 cdef inline void gather_from(const code_t* codes, const uint32_t* rows, Py_ssize_t n,

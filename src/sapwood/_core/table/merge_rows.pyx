@@ -22,10 +22,11 @@ cdef enum:
     CHUNK = 1024
 
 
-def merge_rows(Columns table not None, labels, Py_ssize_t n_classes):
+def merge_rows(Columns table not None, labels, Py_ssize_t n_classes, Py_ssize_t n_copies=1):
     """The table of distinct rows, each row's number in it, and each of its rows' number in `table`.
 
     Rows with different `labels`, if given, are distinct. None unless merging halves the table.
+    Each row is followed by copies, up to `n_copies` in all, but no more than it stands for.
     """
     cdef Py_ssize_t n = table.n_rows
     if n < MIN_ROWS or table.stored is not None or table.n_values.max() > n // 2:
@@ -37,7 +38,11 @@ def merge_rows(Columns table not None, labels, Py_ssize_t n_classes):
     found = number_rows(table, labels, n_classes, np.arange(n, dtype=np.uint32), n // 2)
     if found is None:
         return None
-    return take_rows(table, found[1]), *found
+    numbers, firsts = found
+    if n_copies > 1:
+        sizes = np.minimum(np.bincount(numbers), n_copies)
+        numbers, firsts = (np.cumsum(sizes) - sizes).astype(np.uint32)[numbers], firsts.repeat(sizes)
+    return (take_rows(table, firsts), numbers, firsts) if 2 * len(firsts) <= n else None
 
 
 cdef object number_rows(Columns table, const int32_t[::1] labels, Py_ssize_t n_classes,

@@ -43,17 +43,20 @@ cdef class FlatTree:
     cdef const double* value   # `values`, or NULL
 
 
-cdef inline bint next_batch(FlatTree tree, Batch* batch) noexcept nogil:
+cdef inline bint next_nodes(const Node* nodes, Py_ssize_t n_nodes, Batch* batch) noexcept nogil:
     """Move on to the next nodes. Return False if there are none."""
     cdef Py_ssize_t i, first = batch.end, n_leaves = 0, n_tests = 0
-    cdef const Node* nodes = tree.node
-    batch.end = min(first + BATCH_NODES, tree.n_nodes)
+    batch.end = min(first + BATCH_NODES, n_nodes)
     for i in range(first, batch.end):
         batch.leaves[n_leaves] = batch.tests[n_tests] = i
         n_leaves += nodes[i].kind == LEAF
         n_tests += nodes[i].kind != LEAF
     batch.n_leaves, batch.n_tests = n_leaves, n_tests
     return first < batch.end
+
+
+cdef inline bint next_batch(FlatTree tree, Batch* batch) noexcept nogil:
+    return next_nodes(tree.node, tree.n_nodes, batch)
 
 
 cdef inline bint has_missing_branch(FlatTree tree, const Node* node) noexcept nogil:

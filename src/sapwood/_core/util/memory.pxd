@@ -16,6 +16,7 @@ cdef class Scratch:
 
     cdef void* take(self, Py_ssize_t n_items, size_t item_size) except NULL
     cdef void* take_unset(self, Py_ssize_t n_items, size_t item_size) except NULL
+    cdef void* take_aligned(self, Py_ssize_t n_items, size_t item_size) except NULL
     cdef void* keep(self, block) except NULL
 
 

@@ -20,6 +20,12 @@ cdef class Scratch:
         """The same but not zeroed, for a large block that is written before it is read."""
         return self.keep(np.empty(max(n_items, 1) * item_size, np.uint8))
 
+    cdef void* take_aligned(self, Py_ssize_t n_items, size_t item_size) except NULL:
+        """A zeroed block that starts a cache line, so that no vector in it straddles two."""
+        cdef size_t line = 64
+        cdef char* block = <char*>self.take(n_items * item_size + line, 1)
+        return block + (line - <size_t>block % line)
+
     cdef void* keep(self, block) except NULL:
         cdef Py_buffer view
         self.blocks.append(block)

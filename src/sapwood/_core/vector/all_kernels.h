@@ -19,10 +19,13 @@ static uint8_t N_SET[1 << WIDTH], SET_FIRST[1 << WIDTH][ORDER_BYTES];
 #define d_load(from) d_from_bits(i_load(from))
 #define d_store(to, a) i_store(to, d_bits(a))
 #define d_where(mask, a) d_from_bits(i_and(mask, d_bits(a))) /* and 0 elsewhere */
+#define d_select(mask, a, b) d_from_bits(i_select(mask, d_bits(a), d_bits(b)))
 #define d_times(a, number) d_mul(a, d_each(number))
 
 #include "row_kernels.h"
 #include "cut_kernels.h"
+#include "sort_kernels.h"
+#include "sweep_kernels.h"
 #include "shapley_kernels.h"
 
 static void fill_orders(void) {

@@ -21,32 +21,11 @@ static void count_lanes(const uint32_t *codes, const uint32_t *addends, ptrdiff_
     }
 }
 
-static void count_cuts(const uint32_t *codes, const uint32_t *addends, const uint32_t *row_words,
-                       ptrdiff_t n, Range range, ptrdiff_t n_words, uint32_t *words) {
-    for (int32_t word = 0; word < n_words; word++) {
-        Ints totals[PARTS];
-        for (int p = 0; p < PARTS; p++) totals[p] = i_each(0);
-        for (int32_t code = range.low; code < range.high; code++) {
-            Ints sums = i_each(0);
-            for (ptrdiff_t i = 0; i < n; i += WIDTH) {
-                Ints counted = i_greater(i_each(code + 1), i_load(codes + i));
-                if (n_words > 1)
-                    counted = i_and(counted, i_equal(i_load(row_words + i), i_each(word)));
-                sums = i_add(sums, i_and(counted, i_load(addends + i)));
-            }
-            for (int p = 0; p < PARTS; p++) {
-                Ints is_own = i_equal(i_load(LANE_NUMBERS + p * WIDTH), i_each(code - range.low));
-                totals[p] = i_or(totals[p], i_and(i_each(i_sum(sums)), is_own));
-            }
-        }
-        for (int p = 0; p < PARTS; p++) i_store(words + word * LANES + p * WIDTH, totals[p]);
-    }
-}
-
-static void prefix_lanes(uint32_t *bins, ptrdiff_t n_lanes, ptrdiff_t n_words, uint32_t *words) {
-    for (ptrdiff_t word = 0; word < n_words; word++) {
+static void prefix_lanes(uint32_t *bins, ptrdiff_t step, ptrdiff_t n_lanes, ptrdiff_t n_words,
+                         uint32_t *words) {
+    for (ptrdiff_t word = 0; word < n_words; word++, bins += step, words += n_lanes) {
         Ints carry = i_each(0);
-        for (ptrdiff_t i = word * n_lanes; i < (word + 1) * n_lanes; i += WIDTH) {
+        for (ptrdiff_t i = 0; i < n_lanes; i += WIDTH) {
             Ints sums = i_running_sums(i_load(bins + i));
             i_store(bins + i, i_each(0));
             i_store(words + i, i_add(sums, carry));
@@ -98,27 +77,21 @@ static ptrdiff_t find_lanes(const float *scores, ptrdiff_t n_lanes, float least,
     return n;
 }
 
-static void sweep_lists(uint32_t **lists, ptrdiff_t start, ptrdiff_t n, const RowTerms *terms,
-                        double total, double *tops) {
-    for (int first = 0; first < LIST_LANES; first += HALF) {
-        Doubles weight = d_each(0), sum = weight, top = weight;
-        for (ptrdiff_t i = start; i < start + n - 1; i++) {
-            const void *entries[HALF], *own_terms[HALF];
-            Doubles row_weight, deviation;
-            for (int k = 0; k < HALF; k++) {
-                entries[k] = lists[first + k] + i;
-                own_terms[k] = terms + (lists[first + k][i] & LIST_ROW_MASK);
-            }
-            d_gather_two(own_terms, &row_weight, &deviation);
-            weight = d_add(weight, row_weight), sum = d_add(sum, deviation);
-            Doubles score = d_div(d_mul(sum, sum), d_mul(weight, d_sub(d_each(total), weight)));
-            Ints with_next = i_gather_pairs(entries);
-            Ints is_cut = i_greater(i_xor(with_next, i_swap_pairs(with_next)),
-                                    i_each(LIST_ROW_MASK));
-            top = d_max(d_where(is_cut, score), top);
-        }
-        d_store(tops + first, top);
+static double score_sums(const double *weights, const double *sums, ptrdiff_t n, RowTerms start,
+                         double total, double *scores) {
+    Doubles top = d_each(0);
+    double tops[HALF];
+    for (ptrdiff_t i = 0; i < n; i += HALF) {
+        Doubles weight = d_add(d_load(weights + i), d_each(start.weight));
+        Doubles sum = d_add(d_load(sums + i), d_each(start.deviation));
+        Doubles score = d_div(d_mul(sum, sum), d_mul(weight, d_sub(d_each(total), weight)));
+        Ints is_inside = i_greater(i_each((int32_t)(n - i)), i_load_twice(LANE_NUMBERS));
+        d_store(scores + i, score);
+        top = d_select(i_and(is_inside, d_greater(score, top)), score, top);
     }
+    d_store(tops, top);
+    for (int k = 1; k < HALF; k++) tops[0] = tops[k] > tops[0] ? tops[k] : tops[0];
+    return tops[0];
 }
 
 static uint32_t count_below(const uint32_t *codes, const uint32_t *addends, ptrdiff_t n,

@@ -4,13 +4,15 @@
 #ifndef SAPWOOD_KERNELS_H
 #define SAPWOOD_KERNELS_H
 
+#include <math.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
 
 #include "portable.h"
 
-enum { LANES = 8, LIST_LANES = 4, LIST_ROW_BITS = 16, LIST_ROW_MASK = 0xFFFF };
+enum { LANES = 8, NETWORK_ROWS = 16, SLOT_SHIFT = 16, MAX_GINI_WEIGHT = 32767, SWEEP_ARRAYS = 5 };
+#define NO_GAIN (-HUGE_VAL)
 
 typedef struct { int32_t low, high; } Range;
 typedef struct { int32_t word, shift, mask; float total; } ClassField;
@@ -25,6 +27,15 @@ typedef struct {
     double fraction;
     ptrdiff_t n_points, n_lanes;
 } Edge;
+typedef struct { uint32_t row, term; } SmallRow;
+typedef struct {
+    double *gains, *left_weights;
+    int32_t *n_left, *n_gaps, *pure_sides;
+    int32_t *keys, *scratch, *code_masks, *sorted_first, *first_terms, *n_rows, *only_places;
+    ptrdiff_t n_pairs, most_rows, room;
+    int32_t index_bits, min_rows;
+    double tie;
+} PairLanes;
 
 /* X(result, name, parameters) for each kernel. */
 #define EACH_KERNEL(X)                                                                            \
@@ -37,16 +48,14 @@ typedef struct {
        Range *))                                                                                  \
     X(void, count_lanes,                                                                          \
       (const uint32_t *, const uint32_t *, ptrdiff_t, int32_t, ptrdiff_t, uint32_t *))            \
-    X(void, count_cuts,                                                                           \
-      (const uint32_t *, const uint32_t *, const uint32_t *, ptrdiff_t, Range, ptrdiff_t,         \
-       uint32_t *))                                                                               \
-    X(void, prefix_lanes, (uint32_t *, ptrdiff_t, ptrdiff_t, uint32_t *))                         \
+    X(double, score_sums, (const double *, const double *, ptrdiff_t, RowTerms, double, double *))\
+    X(void, prefix_lanes, (uint32_t *, ptrdiff_t, ptrdiff_t, ptrdiff_t, uint32_t *))              \
     X(float, score_lanes,                                                                         \
       (const uint32_t *, ptrdiff_t, const ClassField *, ptrdiff_t, float, float *))               \
     X(ptrdiff_t, find_lanes, (const float *, ptrdiff_t, float, int32_t *))                        \
-    X(void, sweep_lists, (uint32_t **, ptrdiff_t, ptrdiff_t, const RowTerms *, double, double *)) \
-    X(void, partition_lists,                                                                      \
-      (uint32_t **, ptrdiff_t, ptrdiff_t, ptrdiff_t, const uint8_t *, uint32_t *))                \
+    X(void, sort_pairs, (const PairLanes *))                                                      \
+    X(void, sweep_gini, (const PairLanes *, const SmallRow *))                                    \
+    X(void, sweep_targets, (const PairLanes *, const RowTerms *))                                 \
     X(uint32_t, count_below, (const uint32_t *, const uint32_t *, ptrdiff_t, uint32_t))           \
     X(RowTerms, sum_below,                                                                        \
       (const uint32_t *, const double *, const double *, ptrdiff_t, uint32_t))                    \

@@ -9,9 +9,12 @@ cdef extern from "kernels.h" nogil:
     enum:
         LANES
         PADDING "(2 * LANES)"
-        LIST_LANES     # the lists that are swept at once
-        LIST_ROW_BITS  # a list's entry has a row in these low bits, and its value's rank above them
-        LIST_ROW_MASK
+        NETWORK_ROWS     # that are sorted in registers
+        SLOT_SHIFT       # to the bit of the first class, in a `SmallRow`
+        MAX_GINI_WEIGHT  # of a node, for `sweep_gini`
+        SWEEP_ARRAYS
+
+    const double NO_GAIN  # of a pair that has no cut
 
     ctypedef struct Range:
         int32_t low, high
@@ -44,6 +47,32 @@ cdef extern from "kernels.h" nogil:
         double fraction
         Py_ssize_t n_points, n_lanes
 
+    ctypedef struct SmallRow:
+        # A row of a small node. For `sweep_gini`, its term has its weight in the low half, and in
+        # the high half a bit for its class.
+        uint32_t row, term
+
+    ctypedef struct PairLanes:
+        # The pairs of a batch; see split/batch.pyx. Arrays by pair are filled to whole LANES.
+        Py_ssize_t n_pairs, most_rows
+        Py_ssize_t room        # for each pair's keys: 2^k, if `most_rows` is over 8
+        int32_t* keys          # by group of LANES pairs, by row, and by pair
+        int32_t* scratch       # SWEEP_ARRAYS times LANES times `most_rows`
+        int32_t* code_masks    # these five by pair
+        int32_t* sorted_first  # a code that is to sort before the others, or -1
+        int32_t* first_terms
+        int32_t* n_rows
+        int32_t* only_places   # of the one cut that is tried; NULL if all are
+        int32_t index_bits     # of a key, for a row's place
+        int32_t min_rows       # of a branch
+        double tie             # for each unit of weight
+        # A sweep writes these, by pair: of its best cut,
+        double* gains
+        double* left_weights
+        int32_t* n_left
+        int32_t* pure_sides    # a bit for each branch that is known to be pure
+        int32_t* n_gaps        # and of all its distinct codes
+
     ctypedef struct Kernels:
         # Write the codes of one or more rows, repeating the last to fill its vector. Return their
         # range. It may read 3 bytes past a code.
@@ -67,15 +96,10 @@ cdef extern from "kernels.h" nogil:
             const uint32_t* codes, const uint32_t* addends, Py_ssize_t n, int32_t low,
             Py_ssize_t n_lanes, uint32_t* words) noexcept nogil
 
-        # The same for a range of up to LANES thresholds, with rows in the lanes, and a vector for
-        # each of `n_words`. `row_words` says which one a row adds to, if there are several.
-        void count_cuts(
-            const uint32_t* codes, const uint32_t* addends, const uint32_t* row_words, Py_ssize_t n,
-            Range range, Py_ssize_t n_words, uint32_t* words) noexcept nogil
-
-        # Write the running sums of each of `n_words` histograms, and clear the histograms.
+        # Write the running sums of each of `n_words` histograms `step` apart, and clear those.
         void prefix_lanes(
-            uint32_t* bins, Py_ssize_t n_lanes, Py_ssize_t n_words, uint32_t* words) noexcept nogil
+            uint32_t* bins, Py_ssize_t step, Py_ssize_t n_lanes, Py_ssize_t n_words,
+            uint32_t* words) noexcept nogil
 
         # Score each lane's left-hand class weights as the node's weight less their Gini cost, or 0
         # if a side is empty. Return the top score.
@@ -93,17 +117,18 @@ cdef extern from "kernels.h" nogil:
             const uint32_t* codes, Py_ssize_t n, int32_t bound, const RowArrays* node,
             const RowArrays* spare, size_t weight_size, Range* around) noexcept nogil
 
-        # For each of LIST_LANES sorted lists, from `start` on, write the top over its cuts of S^2 /
-        # (L (total - L)), where L sums the weights on the left, and S the deviations.
-        void sweep_lists(
-            uint32_t** lists, Py_ssize_t start, Py_ssize_t n, const RowTerms* terms, double total,
-            double* tops) noexcept nogil
+        # Score each cut as S^2 / (W (total - W)), where W and S are its weight and its sum, each
+        # added to `start`'s. Return the top score.
+        double score_sums(const double* weights, const double* sums, Py_ssize_t n, RowTerms start,
+                          double total, double* scores) noexcept nogil
 
-        # In each list, from `start` on, stably move the rows that go left to the front. The entries
-        # past the `n` are kept, and must be of rows that `goes_left` has a 0 or 1 for.
-        void partition_lists(
-            uint32_t** lists, Py_ssize_t n_lists, Py_ssize_t start, Py_ssize_t n,
-            const uint8_t* goes_left, uint32_t* spare) noexcept nogil
+        # Turn the words that start at each row's code into keys, and sort them.
+        void sort_pairs(const PairLanes* lanes) noexcept nogil
+
+        # Write each pair's best cut: of those that tie, the lowest. For squared error, the term
+        # before a node's first has its weight, and its slack over twice that.
+        void sweep_gini(const PairLanes* lanes, const SmallRow* rows) noexcept nogil
+        void sweep_targets(const PairLanes* lanes, const RowTerms* terms) noexcept nogil
 
         # Add up the addends, or the weights and deviations, of the rows whose code is below
         # `bound`. Those past the last row must be 0.

@@ -47,17 +47,17 @@ BY_LANE(Ints, i_and(Ints a, Ints b), A & B)
 BY_LANE(Ints, i_or(Ints a, Ints b), A | B)
 BY_LANE(Ints, i_xor(Ints a, Ints b), A ^ B)
 BY_LANE(Ints, i_and_not(Ints a, Ints b), A & ~B)
+BY_LANE(Ints, i_shift_left(Ints a, int bits), (int32_t)((uint32_t)A << bits))
+BY_LANE(Ints, i_square_halves(Ints a), (A >> 16) * (A >> 16) + (A & 0xFFFF) * (A & 0xFFFF))
 BY_LANE(Ints, i_shift_right(Ints a, int bits), (int32_t)((uint32_t)A >> bits))
 BY_LANE(Ints, i_equal(Ints a, Ints b), -(A == B))
 BY_LANE(Ints, i_greater(Ints a, Ints b), -(A > B))
 BY_LANE(Ints, i_select(Ints mask, Ints a, Ints b), mask.lane[k] ? A : B)
 BY_LANE(Ints, i_permute(Ints a, const uint8_t *order), a.lane[order[k]])
-BY_LANE(Ints, i_swap_pairs(Ints a), a.lane[k ^ 1])
+BY_LANE(Ints, i_even_lanes(Ints a, Ints b), k < HALF ? a.lane[2 * k] : b.lane[2 * k - WIDTH])
 BY_LANE(Ints, i_each_last(Ints a), a.lane[WIDTH - 1])
 BY_LANE(Ints, i_load_twice(const int32_t *from), from[k / 2])
 BY_LANE(Ints, i_gather(const void *const *from), load_word(from[k]))
-BY_LANE(Ints, i_gather_pairs(const void *const *from),
-        load_word((const char *)from[k / 2] + 4 * (k % 2)))
 
 ALWAYS_INLINE Ints i_running_sums(Ints a) {
     for (int k = 1; k < WIDTH; k++) A = (int32_t)((uint32_t)A + (uint32_t)a.lane[k - 1]);
@@ -86,11 +86,12 @@ BY_LANE(Floats, f_mul(Floats a, Floats b), A * B)
 BY_LANE(Floats, f_div(Floats a, Floats b), A / B)
 
 BY_LANE(Doubles, d_each(double number), number)
+BY_LANE(Doubles, d_load_ints(const int32_t *from), from[k])
 BY_LANE(Doubles, d_add(Doubles a, Doubles b), A + B)
 BY_LANE(Doubles, d_sub(Doubles a, Doubles b), A - B)
 BY_LANE(Doubles, d_mul(Doubles a, Doubles b), A * B)
 BY_LANE(Doubles, d_div(Doubles a, Doubles b), A / B)
-BY_LANE(Doubles, d_max(Doubles a, Doubles b), A > B ? A : B) /* so `b` if either is NaN */
+BY_LANE(Ints, d_greater(Doubles a, Doubles b), -(a.lane[k / 2] > b.lane[k / 2]))
 
 /* Each lane has the address of two doubles. */
 ALWAYS_INLINE void d_gather_two(const void *const *from, Doubles *first, Doubles *second) {

@@ -31,12 +31,13 @@ typedef float64x2_t Doubles;
 #define i_or vorrq_s32
 #define i_xor veorq_s32
 #define i_and_not vbicq_s32
+#define i_shift_left(a, bits) SIGNED(vshlq_u32(UNSIGNED(a), i_each(bits)))
 #define i_shift_right(a, bits) SIGNED(vshlq_u32(UNSIGNED(a), i_each(-(bits))))
 #define i_equal(a, b) SIGNED(vceqq_s32(a, b))
 #define i_greater(a, b) SIGNED(vcgtq_s32(a, b))
 #define i_select(mask, a, b) vbslq_s32(UNSIGNED(mask), a, b)
 #define i_permute(a, order) FROM_BYTES(vqtbl1q_u8(BYTES(a), vld1q_u8(order)))
-#define i_swap_pairs vrev64q_s32
+#define i_even_lanes vuzp1q_s32
 #define i_each_last(a) vdupq_laneq_s32(a, 3)
 #define i_sum vaddvq_s32
 #define i_greatest vmaxvq_s32
@@ -47,13 +48,18 @@ typedef float64x2_t Doubles;
 #define f_mul vmulq_f32
 #define f_div vdivq_f32
 #define d_each vdupq_n_f64
+#define d_load_ints(from) vcvtq_f64_s64(vmovl_s32(vld1_s32(from)))
 #define d_add vaddq_f64
 #define d_sub vsubq_f64
 #define d_mul vmulq_f64
 #define d_div vdivq_f64
+#define d_greater(a, b) vreinterpretq_s32_u64(vcgtq_f64(a, b))
 
-/* NEON's own maximum gives NaN if either is. */
-ALWAYS_INLINE Doubles d_max(Doubles a, Doubles b) { return vbslq_f64(vcgtq_f64(a, b), a, b); }
+ALWAYS_INLINE Ints i_square_halves(Ints a) {
+    int16x8_t halves = vreinterpretq_s16_s32(a);
+    int16x4_t low = vget_low_s16(halves);
+    return vpaddq_s32(vmull_s16(low, low), vmull_high_s16(halves, halves));
+}
 
 ALWAYS_INLINE Ints i_load_twice(const int32_t *from) {
     return vcombine_s32(vld1_dup_s32(from), vld1_dup_s32(from + 1));
@@ -64,11 +70,6 @@ ALWAYS_INLINE Ints i_gather(const void *const *from) {
     a = vsetq_lane_s32(load_word(from[1]), a, 1);
     a = vsetq_lane_s32(load_word(from[2]), a, 2);
     return vsetq_lane_s32(load_word(from[3]), a, 3);
-}
-
-ALWAYS_INLINE Ints i_gather_pairs(const void *const *from) {
-    return FROM_BYTES(
-        vcombine_u8(vld1_u8((const uint8_t *)from[0]), vld1_u8((const uint8_t *)from[1])));
 }
 
 ALWAYS_INLINE Ints i_running_sums(Ints a) {

@@ -38,7 +38,7 @@ typedef __m128d Doubles;
 #define i_equal BY_LANE(cmpeq_epi32)
 #define i_greater BY_LANE(cmpgt_epi32)
 #define i_select(mask, a, b) BY_LANE(blendv_epi8)(b, a, mask)
-#define i_swap_pairs(a) BY_LANE(shuffle_epi32)(a, 0xB1)
+#define i_square_halves(a) BY_LANE(madd_epi16)(a, a)
 #define i_mask_bits(a) ((unsigned)BY_LANE(movemask_ps)(f_from_bits(a)))
 #define f_each BY_LANE(set1_ps)
 #define f_from_ints BY_LANE(cvtepi32_ps)
@@ -51,16 +51,20 @@ typedef __m128d Doubles;
 #define d_sub BY_LANE(sub_pd)
 #define d_mul BY_LANE(mul_pd)
 #define d_div BY_LANE(div_pd)
-#define d_max BY_LANE(max_pd)
 
+#define EVEN_IN_HALVES(a, b) f_bits(BY_LANE(shuffle_ps)(f_from_bits(a), f_from_bits(b), 0x88))
 #define LOAD_64(from) _mm_loadl_epi64((const __m128i *)(from))
 #define LOAD_128(from) _mm_loadu_si128((const __m128i *)(from))
 
 #if WIDTH == 8
 
 #define ORDER_BYTES 8
+#define d_greater(a, b) d_bits(_mm256_cmp_pd(a, b, _CMP_GT_OQ))
+#define i_shift_left(a, bits) _mm256_sllv_epi32(a, i_each(bits))
 #define i_shift_right(a, bits) _mm256_srlv_epi32(a, i_each(bits))
 #define i_permute(a, order) _mm256_permutevar8x32_epi32(a, _mm256_cvtepu8_epi32(LOAD_64(order)))
+#define d_load_ints(from) _mm256_cvtepi32_pd(LOAD_128(from))
+#define i_even_lanes(a, b) _mm256_permute4x64_epi64(EVEN_IN_HALVES(a, b), 0xD8)
 #define i_each_last(a) _mm256_permutevar8x32_epi32(a, i_each(7))
 #define i_load_twice(from) BY_LANE(shuffle_epi32)(_mm256_cvtepu32_epi64(LOAD_128(from)), 0xA0)
 #define FOLD_HALVES(how, a) how(_mm256_castsi256_si128(a), _mm256_extracti128_si256(a, 1))
@@ -81,20 +85,17 @@ ALWAYS_INLINE Ints i_gather(const void *const *from) {
                        two_words(from + 6));
 }
 
-ALWAYS_INLINE Ints i_gather_pairs(const void *const *from) {
-    return blend_pairs(
-        _mm256_broadcastq_epi64(LOAD_64(from[0])), _mm256_broadcastq_epi64(LOAD_64(from[1])),
-        _mm256_broadcastq_epi64(LOAD_64(from[2])), _mm256_broadcastq_epi64(LOAD_64(from[3])));
-}
-
 #else
 
 #define ORDER_BYTES 16
+#define d_greater(a, b) d_bits(_mm_cmpgt_pd(a, b))
+#define i_shift_left(a, bits) _mm_sll_epi32(a, _mm_cvtsi32_si128(bits))
 #define i_shift_right(a, bits) _mm_srl_epi32(a, _mm_cvtsi32_si128(bits))
 #define i_permute(a, order) _mm_shuffle_epi8(a, LOAD_128(order))
+#define d_load_ints(from) _mm_cvtepi32_pd(LOAD_64(from))
+#define i_even_lanes EVEN_IN_HALVES
 #define i_each_last(a) _mm_shuffle_epi32(a, 0xFF)
 #define i_load_twice(from) _mm_shuffle_epi32(LOAD_64(from), 0x50)
-#define i_gather_pairs(from) _mm_unpacklo_epi64(LOAD_64((from)[0]), LOAD_64((from)[1]))
 #define FOLD_HALVES(how, a) (a)
 #define LOAD_TWO(from, k) LOAD_128(from[k])
 

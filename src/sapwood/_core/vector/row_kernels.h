@@ -61,7 +61,7 @@ static void count_smaller(const int32_t *numbers, int n, int32_t *counts) {
     }
 }
 
-/* The two partitions work on whole vectors. The entries past the node's end count as right, so
+/* A partition works on whole vectors. The entries past the node's end count as right, so
  * they return to their places; those that the copy back runs over are saved and restored. */
 
 ALWAYS_INLINE void divide_vector(void *array, void *spare, ptrdiff_t i, ptrdiff_t n_left,
@@ -130,30 +130,4 @@ static ptrdiff_t partition_lanes(const uint32_t *codes, ptrdiff_t n, int32_t bou
                                  Range *around) {
     if (size == 4) return partition_as(codes, n, bound, *node, *spare, 1, around);
     return partition_as(codes, n, bound, *node, *spare, 2, around);
-}
-
-ALWAYS_INLINE unsigned left_entries(const uint32_t *entries, const uint8_t *goes_left) {
-    unsigned left = 0;
-    for (int k = WIDTH - 1; k >= 0; k--) left = 2 * left + goes_left[entries[k] & LIST_ROW_MASK];
-    return left;
-}
-
-static void partition_lists(uint32_t **lists, ptrdiff_t n_lists, ptrdiff_t start, ptrdiff_t n,
-                            const uint8_t *goes_left, uint32_t *spare) {
-    const ptrdiff_t tail = (n - 1) & -WIDTH;
-    const unsigned inside = (1u << (n - tail)) - 1;
-    for (ptrdiff_t j = 0; j < n_lists; j++) {
-        uint32_t *list = lists[j] + start;
-        ptrdiff_t n_left = 0;
-        if (n <= WIDTH) {
-            divide_in_place(list, left_entries(list, goes_left) & inside);
-            continue;
-        }
-        for (ptrdiff_t i = 0; i <= tail; i += WIDTH) {
-            unsigned left = left_entries(list + i, goes_left) & (i < tail ? ALL_LANES : inside);
-            divide_vector(list, spare, i, n_left, left);
-            n_left += N_SET[left];
-        }
-        copy_back(list, spare, n_left, tail + WIDTH);
-    }
 }

@@ -1,0 +1,428 @@
+"""Searches many small nodes at once, which spares each the fixed cost of `find_split`.
+
+Pair   A node and one of the features that it drew. Each pair has a lane of a vector. A feature with
+       missing values has a second pair, its "twin", in which they sort first instead of last.
+Term   What a sweep needs of a row: its weight, and its class or its target's deviation.
+Key    A row's code plus 1, and below that the row's place in its node.
+
+Each stage runs over all the nodes before the next begins: describe and draw, gather, sort, sweep,
+and choose. The nodes are about equally large, so the loops' lengths are easy to predict. Draws and
+ties go as in `find_split`, so it makes no difference to the tree which of the two searched a node.
+"""
+
+from libc.math cimport INFINITY, sqrt
+from libc.string cimport memcpy, memset
+
+from ..criteria.class_counts cimport make_summary, summarize_classes
+from ..criteria.criterion cimport GINI, REGRESSION, criterion_t, impurity_of
+from ..criteria.gini cimport Gini
+from ..criteria.sweep cimport Sides, move_left, sides_cost, sides_of
+from ..criteria.tolerances cimport TIE
+from ..read.reader cimport BEST_SIDE
+from ..search.found_cut cimport prefers_missing_left
+from ..search.random_cuts cimport cut_between, draw_fraction
+from ..table.columns cimport code_at, code_mask, value_of
+from ..util.memory cimport weight_t
+from ..util.sorting cimport bit_length
+from ..vector.lanes cimport LANES, NETWORK_ROWS, NO_GAIN, SWEEP_ARRAYS, kernels, whole_vectors
+from .params cimport GrowthParams
+from .shuffle cimport Shuffle, next_feature, start_shuffle, undo_shuffle
+
+cdef enum:
+    # A batch takes nodes until it has this many rows, or this many keys in enough pairs.
+    ENOUGH_ROWS = 1024
+    ENOUGH_KEYS = 2048
+    ENOUGH_PAIRS = 32
+    MOST_EXTRA = 32       # features that a node draws at once, beyond `max_features`
+    MOST_KEYS = 1 << 18   # of one node
+
+
+cdef enum FeatureKind:
+    PLAIN
+    TWINNED
+    FOR_SPLITTER  # it is nominal, or its missing values are not simply tried on both sides
+
+
+cdef int index_bits_for(Columns table) noexcept:
+    """The bits that a key has for a row's place."""
+    cdef uint32_t most_values = 0
+    cdef Py_ssize_t j
+    for j in range(table.n_columns):
+        if not table.columns[j].nominal:
+            most_values = max(most_values, table.columns[j].n_values)
+    return min(31 - bit_length(most_values + 2), bit_length(MAX_BATCH_ROWS - 1))
+
+
+cdef int32_t most_batch_rows(Columns table, Py_ssize_t max_features) noexcept:
+    """The largest node that a batch can take."""
+    return min(1 << index_bits_for(table), MOST_KEYS // max_features)
+
+
+cdef class Batch:
+    """One thread's buffers. `least_gain` is in the user's terms."""
+
+    def __cinit__(self, Splitter splitter not None, Columns table not None, Py_ssize_t n_classes,
+                  bint has_merged_rows, double least_gain):
+        cdef Scratch scratch = Scratch()
+        cdef const GrowthParams* params = &splitter.space.params
+        cdef Py_ssize_t j, most_rows = max(splitter.space.plan.batch_rows, 2)
+        cdef Py_ssize_t n_terms = 2 * ENOUGH_ROWS + most_rows
+        self.splitter, self.scratch, self.least_gain = splitter, scratch, least_gain
+        self.counts_gini = params.impurity == GINI and splitter.space.plan.integer_weights
+        self.kinds = <uint8_t*>scratch.take(table.n_columns, 1)
+        for j in range(table.n_columns):
+            if table.columns[j].nominal or table.columns[j].has_missing:
+                self.kinds[j] = FOR_SPLITTER
+                if params.missing == BEST_SIDE and not (params.random or table.columns[j].nominal):
+                    self.kinds[j], self.has_twins = TWINNED, True
+        self.rows = <SmallRow*>scratch.take_unset(2 * SMALL_ROWS, sizeof(SmallRow))
+        self.nodes = <Searched*>scratch.take_unset(ENOUGH_ROWS // 2, sizeof(Searched))
+        if not self.counts_gini:
+            self.targets = <RowTarget*>scratch.take_aligned(SMALL_ROWS, sizeof(RowTarget))
+        if params.task == REGRESSION:
+            self.target_terms = <RowTerms*>scratch.take_aligned(n_terms, sizeof(RowTerms))
+            if has_merged_rows:
+                self.merged = <MergedTarget*>scratch.take_unset(SMALL_ROWS, sizeof(MergedTarget))
+        elif not self.counts_gini:
+            make_summary(&self.summary, n_classes, scratch)
+            self.slots = <int32_t*>scratch.take(n_terms, sizeof(int32_t))
+            self.weights = scratch.take(n_terms, sizeof(double))
+            self.totals = scratch.take(n_terms, sizeof(double))
+        make_pairs(self, most_rows, params)
+        self.lanes.index_bits = index_bits_for(table)
+
+    cdef Py_ssize_t search(self, const SmallNode* waiting, Py_ssize_t n_waiting,
+                           Py_ssize_t most_rows, const Column* columns) noexcept nogil:
+        """Search some of the last nodes that wait, and return how many. They are left in `nodes`.
+
+        Each must have enough rows to split, and at most `most_rows`. If `counts_gini`, none may be
+        pure.
+        """
+        cdef Py_ssize_t n_nodes = 0, n_pairs = 0, n_rows = 0, longest = 2
+        cdef Py_ssize_t enough_pairs = max(ENOUGH_KEYS // room_for(most_rows), ENOUGH_PAIRS)
+        cdef Searched* searched
+        self.columns = columns
+        while n_nodes < n_waiting and n_rows < ENOUGH_ROWS and n_pairs < enough_pairs:
+            searched = &self.nodes[n_nodes]
+            searched.node = waiting[n_waiting - 1 - n_nodes]
+            searched.first_pair = searched.first_extra = searched.end_pair = n_pairs
+            describe(self, searched, n_rows + n_nodes + 1)
+            if searched.outcome == HAS_SPLIT and most_rows == 2:
+                draw_pairs(self, searched, n_nodes, True)
+            elif searched.outcome == HAS_SPLIT:
+                draw_pairs(self, searched, n_nodes, False)
+            longest = max(longest, searched.node.n)
+            n_nodes, n_rows, n_pairs = n_nodes + 1, n_rows + searched.node.n, searched.end_pair
+        self.n_nodes, self.lanes.n_pairs = n_nodes, n_pairs
+        self.lanes.most_rows, self.lanes.room = longest, room_for(longest)
+        search_pairs(self)
+        for searched in self.nodes[:n_nodes]:
+            choose(self, searched)
+        return n_nodes
+
+
+cdef int make_pairs(Batch batch, Py_ssize_t most_rows, const GrowthParams* params) except -1:
+    cdef PairLanes* lanes = &batch.lanes
+    cdef Scratch scratch = batch.scratch
+    cdef Py_ssize_t one_nodes = (1 + batch.has_twins) * max(params.max_features, MOST_EXTRA) + LANES
+    cdef Py_ssize_t n = ENOUGH_KEYS // 2 + one_nodes
+    cdef double* reals = <double*>scratch.take(3 * n, sizeof(double))
+    cdef int32_t* ints = <int32_t*>scratch.take(9 * n, sizeof(int32_t))
+    batch.pairs = <Pair*>scratch.take(n, sizeof(Pair))
+    lanes.gains, lanes.left_weights, batch.cuts = reals, reals + n, reals + 2 * n
+    lanes.n_left, lanes.n_gaps, lanes.pure_sides = ints, ints + n, ints + 2 * n
+    lanes.code_masks, lanes.first_terms, lanes.n_rows = ints + 3 * n, ints + 4 * n, ints + 5 * n
+    lanes.only_places = ints + 6 * n if params.random else NULL
+    lanes.sorted_first, batch.missing = ints + 7 * n, ints + 8 * n
+    memset(lanes.sorted_first, 0xFF, 2 * n * sizeof(int32_t))
+    lanes.keys = <int32_t*>scratch.take_aligned(
+        ENOUGH_KEYS + (ENOUGH_PAIRS + one_nodes) * room_for(most_rows), sizeof(int32_t)
+    )
+    lanes.scratch = <int32_t*>scratch.take_aligned(SWEEP_ARRAYS * LANES * most_rows,
+                                                   sizeof(int32_t))
+    lanes.min_rows, lanes.tie = params.min_samples_leaf, TIE
+    return 0
+
+
+cdef inline Py_ssize_t room_for(Py_ssize_t n_rows) noexcept nogil:
+    """The keys that the networks need for a pair."""
+    if n_rows <= 8:
+        return n_rows
+    return <Py_ssize_t>1 << bit_length(max(n_rows, <Py_ssize_t>NETWORK_ROWS) - 1)
+
+
+cdef inline void describe(Batch batch, Searched* searched, int32_t first_term) noexcept nogil:
+    """Write a node's terms. Its outcome is HAS_SPLIT unless it is pure."""
+    searched.outcome, searched.first_term, searched.gain_unit = HAS_SPLIT, first_term, 1
+    if batch.counts_gini:
+        searched.first_term, searched.total = searched.node.start, searched.node.weight
+        searched.slack = TIE * searched.total
+    elif batch.merged != NULL:
+        describe_targets(batch, searched, batch.merged)
+    elif batch.target_terms != NULL:
+        describe_targets(batch, searched, NULL)
+    elif batch.splitter.space.plan.integer_weights:
+        describe_classes(batch.splitter.space.entropy, batch, searched, <int32_t>1)
+    elif batch.splitter.space.params.impurity == GINI:
+        describe_classes(Gini(0), batch, searched, <double>1)
+    else:
+        describe_classes(batch.splitter.space.entropy, batch, searched, <double>1)
+
+
+cdef inline void describe_targets(Batch batch, Searched* searched,
+                                  const MergedTarget* merged) noexcept nogil:
+    """Targets are scaled, and ties judged, as in `summarize_targets`."""
+    cdef const SmallRow* rows = batch.rows + searched.node.start
+    cdef const RowTarget* targets = batch.targets
+    cdef RowTerms* terms = batch.target_terms + searched.first_term
+    cdef double origin = targets[rows[0].term].value, low = INFINITY, high = -INFINITY
+    cdef double weight, target, total = 0, within = 0, mean = 0, squares = 0
+    cdef Py_ssize_t i, n = searched.node.n
+    for i in range(n):
+        weight, target = targets[rows[i].term].weight, targets[rows[i].term].value - origin
+        if merged != NULL:
+            target += merged[rows[i].term].offset
+            within += merged[rows[i].term].squares
+        low, high = min(target, low), max(target, high)
+        terms[i] = RowTerms(weight, target)
+        total, mean = total + weight, mean + weight * target
+    if merged != NULL:
+        high = max(high, low + sqrt(within / total))
+    if high == low:
+        searched.outcome = IS_LEAF
+        return
+    cdef double scale = 1 / max(high - low, 1e-300), share = 1 / total
+    mean *= share
+    for i in range(n):
+        target = (terms[i].deviation - mean) * scale
+        terms[i].deviation = terms[i].weight * target
+        squares += terms[i].deviation * target
+    searched.total, searched.gain_unit = total, (high - low) * (high - low) / 2
+    searched.slack = max(4 * TIE * (squares + within * scale * scale),
+                         1e-14 * total * ((mean - low) * scale))
+    (terms - 1)[0] = RowTerms(total, searched.slack * share / 2)
+
+
+cdef inline void describe_classes(criterion_t criterion, Batch batch, Searched* searched,
+                                  weight_t unit) noexcept nogil:
+    cdef NodeSummary* summary = &batch.summary
+    cdef const SmallRow* rows = batch.rows + searched.node.start
+    cdef const weight_t* counts = <const weight_t*>summary.counts
+    cdef int32_t* slots = batch.slots + searched.first_term
+    cdef weight_t* weights = <weight_t*>batch.weights + searched.first_term
+    cdef Py_ssize_t i, n = searched.node.n
+    for i in range(n):
+        slots[i] = <int32_t>batch.targets[rows[i].term].value
+        weights[i] = <weight_t>batch.targets[rows[i].term].weight
+    summarize_classes(summary, slots, weights, n)
+    if summary.is_pure:
+        searched.outcome = IS_LEAF
+        return
+    searched.total, searched.slack = summary.total, summary.slack
+    searched.n_classes = summary.n_classes
+    searched.impurity = impurity_of(criterion, counts, summary.n_classes)
+    for i in range(n):
+        slots[i] = summary.slots[slots[i]]
+    for i in range(summary.n_classes):
+        (<weight_t*>batch.totals)[searched.first_term + i] = counts[i]
+
+
+cdef inline void draw_pairs(Batch batch, Searched* searched, int32_t number,
+                            bint has_two_rows) noexcept nogil:
+    """List the pairs of the node's next features, leaving out those known to be constant.
+
+    Features beyond `max_features` are "extra": only the first that offers a split counts.
+    """
+    cdef const SmallRow* rows = batch.rows + searched.node.start
+    cdef const uint8_t* is_constant = batch.splitter.is_constant
+    cdef const uint8_t* kinds = batch.kinds
+    cdef Pair* pairs = batch.pairs
+    cdef Shuffle shuffle = start_shuffle(batch.splitter.shuffle, searched.node.seed)
+    cdef Py_ssize_t end = batch.splitter.space.params.max_features, n_pairs = searched.first_pair
+    cdef Py_ssize_t first_pair = n_pairs, n_usual = end
+    cdef uint64_t constants = searched.node.constants
+    cdef int32_t feature
+    cdef bint varies
+    while shuffle.n_drawn < searched.node.n_drawn:
+        next_feature(&shuffle)
+    while True:
+        while shuffle.n_drawn < end:
+            feature = next_feature(&shuffle)
+            varies = ~(is_constant[feature] | constants >> (feature & 63)) & 1
+            if has_two_rows and varies:
+                varies = (code_at(&batch.columns[feature], rows[0].row)
+                          != code_at(&batch.columns[feature], rows[1].row))
+            pairs[n_pairs] = Pair(feature, number)
+            if kinds[feature] == FOR_SPLITTER and varies:
+                searched.outcome = NEEDS_SPLITTER
+                continue
+            if kinds[feature]:
+                pairs[n_pairs + 1] = Pair(feature, number)
+                n_pairs += varies
+            n_pairs += varies
+            if has_two_rows and varies:  # no later feature can do better
+                break
+        if end == n_usual:
+            searched.first_extra, end = n_pairs, max(end, shuffle.n_drawn)
+        if n_pairs > first_pair or searched.outcome != HAS_SPLIT or end == shuffle.n_features:
+            break
+        end = min(end + min(end // 2 + 1, <Py_ssize_t>MOST_EXTRA), shuffle.n_features)
+    searched.node.n_drawn, searched.end_pair = shuffle.n_drawn, n_pairs
+    undo_shuffle(&shuffle)
+
+
+cdef inline bint is_twin(Batch batch, Py_ssize_t pair) noexcept nogil:
+    return (pair > 0) and (batch.pairs[pair].feature == batch.pairs[pair - 1].feature) & (
+        batch.pairs[pair].node == batch.pairs[pair - 1].node
+    )
+
+
+cdef inline void gather_codes(Batch batch) noexcept nogil:
+    """Put four bytes from each row's code in the pairs' keys, which `sort_pairs` finishes."""
+    cdef PairLanes lanes = batch.lanes
+    cdef const Pair* pairs = batch.pairs
+    cdef const Searched* searched
+    cdef const Column* column
+    cdef const uint8_t* codes
+    cdef const SmallRow* row
+    cdef const SmallRow* end
+    cdef int32_t* key
+    cdef size_t width
+    cdef Py_ssize_t pair
+    for pair in range(lanes.n_pairs):
+        searched, column = &batch.nodes[pairs[pair].node], &batch.columns[pairs[pair].feature]
+        codes, width, key = <const uint8_t*>column.codes, column.width, keys_of(&lanes, pair)
+        row = batch.rows + searched.node.start
+        end = row + searched.node.n
+        lanes.first_terms[pair], lanes.n_rows[pair] = searched.first_term, searched.node.n
+        lanes.code_masks[pair] = <int32_t>code_mask(column)
+        while row < end:
+            memcpy(key, codes + row.row * width, sizeof(int32_t))
+            row, key = row + 1, key + LANES
+    for pair in range(lanes.n_pairs, whole_vectors(lanes.n_pairs)):
+        lanes.code_masks[pair], lanes.n_rows[pair] = 0, 1
+        lanes.first_terms[pair] = lanes.first_terms[0]
+    if batch.has_twins:
+        for pair in range(lanes.n_pairs):
+            lanes.sorted_first[pair] = <int32_t>batch.columns[pairs[pair].feature].n_values | (
+                is_twin(batch, pair) - 1
+            )
+
+
+cdef inline void draw_place(Batch batch, Py_ssize_t pair) noexcept nogil:
+    """Draw a pair's one cut, and find its place among the sorted keys."""
+    cdef int32_t feature = batch.pairs[pair].feature
+    cdef const Column* column = &batch.columns[feature]
+    cdef const int32_t* keys = keys_of(&batch.lanes, pair)
+    cdef int32_t half, place = 0, size = batch.lanes.n_rows[pair] - 1
+    cdef uint32_t low = code_of_key(batch, keys[0]), high = code_of_key(batch, keys[size * LANES])
+    cdef double cut = cut_between(
+        column, low, high, draw_fraction(batch.nodes[batch.pairs[pair].node].node.seed, feature)
+    )
+    while size > 1:
+        half = size >> 1
+        place += half & -<int32_t>(
+            value_of(column, code_of_key(batch, keys[(place + half) * LANES])) <= cut
+        )
+        size -= half
+    batch.cuts[pair], batch.lanes.only_places[pair] = cut, place
+
+
+cdef inline void sweep_sums(criterion_t criterion, Batch batch, Py_ssize_t pair,
+                            weight_t* left) noexcept nogil:
+    """Sweep one pair by any impurity of class weights. `left` is scratch."""
+    cdef const PairLanes* lanes = &batch.lanes
+    cdef const Searched* searched = &batch.nodes[batch.pairs[pair].node]
+    cdef const int32_t* keys = keys_of(lanes, pair)
+    cdef const int32_t* slots = batch.slots + searched.first_term
+    cdef const weight_t* weights = <const weight_t*>batch.weights + searched.first_term
+    cdef const weight_t* total = <const weight_t*>batch.totals + searched.first_term
+    cdef int32_t key, n_gaps = 0, index_mask = (1 << lanes.index_bits) - 1
+    cdef Py_ssize_t i, place = 0, n = searched.node.n, n_classes = searched.n_classes
+    cdef Py_ssize_t first = lanes.min_rows - 1, end = n - lanes.min_rows
+    cdef double cost, to_beat = -NO_GAIN, left_weight = 0
+    cdef bint is_gap
+    if lanes.only_places != NULL:
+        first, end = max(first, lanes.only_places[pair]), min(end, lanes.only_places[pair] + 1)
+    memset(left, 0, n_classes * sizeof(weight_t))
+    cdef Sides sides = sides_of(criterion, left, total, n_classes)
+    for i in range(n - 1):
+        key = keys[i * LANES]
+        move_left(criterion, &sides, left, total, n_classes, slots[key & index_mask],
+                  weights[key & index_mask])
+        cost = sides_cost(criterion, &sides, total[0])
+        is_gap = min(key, key ^ keys[(i + 1) * LANES]) > index_mask
+        n_gaps += is_gap
+        if (cost < to_beat) & is_gap & (first <= i) & (i < end):
+            to_beat, place, left_weight = cost - searched.slack, i, sides.left
+    batch.lanes.gains[pair] = searched.impurity - (to_beat + searched.slack)
+    batch.lanes.left_weights[pair], batch.lanes.n_gaps[pair] = left_weight, n_gaps
+    batch.lanes.n_left[pair] = place + 1
+
+
+cdef void search_pairs(Batch batch) noexcept nogil:
+    cdef PairLanes* lanes = &batch.lanes
+    cdef void* left = batch.splitter.space.buffers.left
+    cdef Py_ssize_t pair
+    gather_codes(batch)
+    kernels.sort_pairs(lanes)
+    if lanes.only_places != NULL:
+        for pair in range(lanes.n_pairs):
+            draw_place(batch, pair)
+    if batch.counts_gini:
+        kernels.sweep_gini(lanes, batch.rows)
+    elif batch.target_terms != NULL:
+        kernels.sweep_targets(lanes, batch.target_terms)
+    else:
+        for pair in range(lanes.n_pairs):
+            if batch.splitter.space.plan.integer_weights:
+                sweep_sums(batch.splitter.space.entropy, batch, pair, <int32_t*>left)
+            elif batch.splitter.space.params.impurity == GINI:
+                sweep_sums(Gini(0), batch, pair, <double*>left)
+            else:
+                sweep_sums(batch.splitter.space.entropy, batch, pair, <double*>left)
+    if batch.has_twins:
+        join_twins(batch)
+
+
+cdef void join_twins(Batch batch) noexcept nogil:
+    """Leave a gain in only the better of each two twins, and say where missing values go."""
+    cdef PairLanes* lanes = &batch.lanes
+    cdef FoundCut left, right
+    cdef Py_ssize_t twin
+    cdef bint wins
+    for twin in range(lanes.n_pairs):
+        batch.missing[twin] = -1
+        if lanes.sorted_first[twin] >= 0:
+            left, right = cut_of_pair(batch, twin), cut_of_pair(batch, twin - 1)
+            wins = prefers_missing_left(&left, &right, batch.nodes[batch.pairs[twin].node].slack)
+            lanes.gains[twin - wins], lanes.n_gaps[twin] = NO_GAIN, lanes.n_gaps[twin - 1]
+            if keys_of(lanes, twin)[0] >> lanes.index_bits == 0:
+                batch.missing[twin - 1], batch.missing[twin] = 1, 0
+
+
+cdef inline void choose(Batch batch, Searched* searched) noexcept nogil:
+    """Find a node's best pair and its outcome, and note its constant features."""
+    cdef const double* gains = batch.lanes.gains
+    cdef double to_beat = NO_GAIN
+    cdef uint64_t constants = 0
+    cdef int32_t pair, best = -1
+    for pair in range(searched.first_pair, searched.end_pair):
+        constants |= <uint64_t>(batch.lanes.n_gaps[pair] == 0) << (batch.pairs[pair].feature & 63)
+        best += (pair - best) & -<int32_t>(gains[pair] > to_beat)
+        to_beat = max(to_beat, gains[pair] + searched.slack)
+    if searched.first_extra < searched.end_pair and best >= 0:
+        best = searched.first_extra
+        while gains[best] == NO_GAIN:
+            best += 1
+    if batch.splitter.n_features <= MASKED_FEATURES:
+        searched.node.constants |= constants
+    searched.best_pair = best
+    if searched.outcome != HAS_SPLIT:
+        return
+    if best < 0:
+        searched.outcome = (
+            DRAWS_MORE if searched.node.n_drawn < batch.splitter.n_features else IS_LEAF
+        )
+    elif batch.least_gain and (gains[best] + searched.slack) * searched.gain_unit < batch.least_gain:
+        searched.outcome = IS_LEAF
