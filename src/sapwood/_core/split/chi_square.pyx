@@ -1,6 +1,6 @@
 """Pearson's chi-square test of a split's table of branches by classes."""
 
-from libc.math cimport exp, lgamma, log
+from libc.math cimport exp, lgamma, log, sqrt
 
 from ..search.nominal cimport Group
 from ..tree.constants cimport CUT
@@ -23,7 +23,7 @@ cpdef double chi2_tail(double statistic, double degrees) noexcept nogil:
             part *= x / (a + k)
         return 1 - front * total / a
     # Legendre's continued fraction for the upper one, from far enough in to have converged.
-    k = <Py_ssize_t>(120 + 12 * a ** 0.5)
+    k = <Py_ssize_t>(120 + 12 * sqrt(a))
     while k:
         total = k * (a - k) / (x - a + 2 * k + 1 + total)
         k -= 1
