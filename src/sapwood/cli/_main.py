@@ -1,9 +1,12 @@
 """Parses the command line, and turns every failure into one line and an exit code."""
 
 import argparse
+import contextlib
+import errno
 import io
 import os
 import shlex
+import stat
 import sys
 import warnings
 from collections.abc import Sequence
@@ -83,6 +86,14 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _is_closed_pipe(error: OSError) -> bool:
+    if sys.platform == "win32" and error.errno == errno.EINVAL and error.filename is None:
+        # That is all that Windows says of a write to a pipe with no reader.
+        with contextlib.suppress(OSError):  # it may have no descriptor
+            return stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode)
+    return isinstance(error, BrokenPipeError)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -94,13 +105,13 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
             arguments.run(arguments)
         sys.stdout.flush()
-    except BrokenPipeError:
-        # Python flushes once more at exit, which must not fail again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
     except KeyboardInterrupt:
         return 130
     except OSError as error:
+        if _is_closed_pipe(error):
+            # Python flushes once more at exit, which must not fail again.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 141
         where = "" if error.filename is None else f": {os.fspath(error.filename)!r}"
         say(f"error: {error.strerror or error}{where}")
         return 1
