@@ -6,12 +6,27 @@ import os
 import secrets
 import stat
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeVar
 
 _DESCRIPTOR_FOLDERS = ("/dev/fd", "/proc/self/fd", "/proc/thread-self/fd")
 _MOST_LINKS = 40
+_PATIENCE_SECONDS, _PAUSE_SECONDS = 2.0, 0.01
+
+_Result = TypeVar("_Result")
+
+
+def patiently(action: Callable[[], _Result]) -> _Result:
+    """Windows neither replaces a file that is open nor opens one that is being replaced."""
+    if sys.platform == "win32":
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while time.monotonic() < deadline:
+            with contextlib.suppress(PermissionError):
+                return action()
+            time.sleep(_PAUSE_SECONDS)
+    return action()
 
 
 def is_replaceable(path: str | os.PathLike[str]) -> bool:
@@ -69,7 +84,7 @@ def _partial_file(target: Path) -> Iterator[IO[bytes]]:
         for other in target.parent.glob(f".sapwood-{key}-*.part"):
             # Its lock is free only if its save was killed.
             with contextlib.suppress(OSError, NotImplementedError), _lock(other):
-                other.unlink()
+                _remove(other)
     partial = target.with_name(f".sapwood-{key}-{secrets.token_hex(8)}.part")
     old = target.stat() if target.exists() else None
     # Until it has the old file's group, it is closed to the one that it was born with. A new file
@@ -89,7 +104,7 @@ def _partial_file(target: Path) -> Iterator[IO[bytes]]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        os.replace(partial, target)
+        patiently(lambda: os.replace(partial, target))
 
 
 @contextlib.contextmanager
@@ -109,6 +124,8 @@ def _lock(partial: Path) -> Iterator[None]:
 
 def _remove(path: Path) -> None:
     with contextlib.suppress(OSError):
+        if sys.platform == "win32" and not path.is_symlink():
+            path.chmod(stat.S_IWRITE)  # or the copy of a read-only file would stay
         path.unlink()
 
 

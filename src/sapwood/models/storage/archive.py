@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._atomic_write import patiently
 from ..._util import Array, PathLike
 from ...data.labels import sort_classes
 from ...data.schema import DATE_ORDERS, KINDS, Schema
@@ -56,7 +57,7 @@ def pack(contents: Contents) -> bytes:
 
 def read(path: PathLike) -> bytes:
     """The file or, if that is of another kind and so may be huge, just its start."""
-    with open(path, "rb") as file:
+    with patiently(lambda: open(path, "rb")) as file:
         start = file.read(len(MAGIC))
         return start + file.read() if start == MAGIC else start
 
