@@ -210,3 +210,22 @@ def test_json_results(sapwood):
 )
 def test_help_has_examples(sapwood, command):
     assert f"examples:\n  sapwood {command} " in sapwood(command, "--help")[0]
+
+
+def test_only_workbooks_need_calamine(tmp_path):
+    (tmp_path / "t.csv").write_text("x,y\n1,a\n2,b\n")
+    pd.read_csv(tmp_path / "t.csv").to_excel(tmp_path / "t.xlsx", index=False)
+    # In the current folder, it stands before the real one.
+    (tmp_path / "python_calamine.py").write_text("raise ImportError('DLL load failed')")
+
+    def train(name):
+        command = [sys.executable, "-m", "sapwood", "train", name]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+
+    assert train("t.csv").returncode == 0
+    refused = train("t.xlsx")
+    assert (refused.returncode, refused.stderr) == (
+        1,
+        "sapwood: error: Reading a workbook needs python-calamine, which cannot be loaded (DLL "
+        "load failed). Install it again, or save the sheet as CSV.\n",
+    )

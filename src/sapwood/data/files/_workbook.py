@@ -6,12 +6,18 @@ import itertools
 import re
 from typing import IO, Any
 
-import python_calamine as calamine
-
 from ..._util import name_some, option
 from ._grid import HEAD_ROWS, Grid, Record, filled_width, find_top
 from ._markup import farthest_cell, is_ods, merged_in_ods, uncalculated_cells
 from ._part import Dialect, Part, composed, folded
+
+try:
+    import python_calamine as calamine
+except ImportError as error:
+    raise ImportError(
+        f"Reading a workbook needs python-calamine, which cannot be loaded ({error}). Install it "
+        "again, or save the sheet as CSV."
+    ) from error
 
 
 def _text(cell: Any, decimal: str | None) -> str:
