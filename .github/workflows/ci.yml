@@ -19,4 +19,6 @@ jobs:
       SAPWOOD_DATA_OPTIONAL: "1"
     steps:
       - uses: actions/checkout@v4
+      # This image has no micromamba, so the run says that it skips the wheel on a newer Python.
+      # The Wheels workflow does that.
       - run: .ci/run
