@@ -1,4 +1,4 @@
-"""The other criteria, constraints, several outputs and extra trees, on the real tables.
+"""The other criteria, constraints and two outputs, on the real tables.
 
 Forests of 10 trees on one thread, beside scikit-learn's.
 """
@@ -13,10 +13,12 @@ from sklearn import ensemble
 import sapwood
 
 
-def race(compare, work, name, rows, kind="RandomForest", **options):
+def race(compare, work, name, rows, **options):
     X, y, X_test, y_test = rows
     forests = {
-        who: real_tables.estimator(library, kind, name, n_estimators=10, n_jobs=1, **options)
+        who: real_tables.estimator(
+            library, "RandomForest", name, n_estimators=10, n_jobs=1, **options
+        )
         for who, library in {"sapwood": sapwood, "scikit-learn": ensemble}.items()
     }
     entries = compare(work, name, forests, lambda forest: forest.fit(X, y))
@@ -25,11 +27,6 @@ def race(compare, work, name, rows, kind="RandomForest", **options):
             entries[who]["score"] = forest.score(X_test, y_test)
         else:
             entries[who]["score"] = np.mean(forest.predict(X_test) == y_test)
-
-
-@pytest.mark.parametrize("name", CLASSES + NUMBERS)
-def test_extra_trees(compare, name):
-    race(compare, "extra trees", name, real_tables.load(name), "ExtraTrees")
 
 
 @pytest.mark.parametrize("name", NUMBERS)

@@ -55,7 +55,7 @@ def weka_jar():
     return jar
 
 
-@pytest.fixture(params=["auto", "count", "sort", "bucket", "compare", "histogram"])
+@pytest.fixture(params=["auto", "count", "sort", "bucket", "compare", "histogram", "batch"])
 def strategy(request, monkeypatch):
     """Forces each way of finding a split in turn."""
     monkeypatch.setattr(grower, "STRATEGY", request.param)
@@ -84,9 +84,21 @@ def _threads_for_small_fits(request, monkeypatch):
         monkeypatch.setattr(grower, "_threads_repaid", lambda rows, _trees: rows // 50)
 
 
+@pytest.fixture
+def each_instruction_set():
+    """A loop over this runs the vector kernels by each set that the processor has, in turn."""
+
+    def loop():
+        for name in INSTRUCTION_SETS:
+            use_instruction_set(name)
+            yield name
+
+    yield loop
+    use_instruction_set(INSTRUCTION_SETS[0])
+
+
 @pytest.fixture(params=INSTRUCTION_SETS)
 def instruction_set(request):
-    """Runs the vector kernels by each instruction set that this processor has, in turn."""
     use_instruction_set(request.param)
     yield request.param
     use_instruction_set(INSTRUCTION_SETS[0])

@@ -3,6 +3,7 @@
 from collections import Counter
 from contextlib import contextmanager
 
+import numpy as np
 import pytest
 
 from sapwood._core.grow.scheduler import Scheduler
@@ -43,3 +44,17 @@ def watched(strategy=None):
             patch.setattr(grower, "STRATEGY", strategy)
         yield fits
     assert fits, "no fit was seen"
+
+
+def assert_same_trees(found, expected, case=""):
+    """Their sums may have been added in another order."""
+    for ours, theirs in zip(*(getattr(m, "trees", [m]) for m in (found, expected)), strict=True):
+        for name in ("feature", "cut", "missing_branch"):
+            np.testing.assert_array_equal(
+                getattr(ours.nodes, name), getattr(theirs.nodes, name), err_msg=case
+            )
+        sums = ["mean", "squared_error"] if ours.schema.task == "regression" else ["counts"]
+        for name in ["weight", *sums]:
+            np.testing.assert_allclose(
+                getattr(ours.nodes, name), getattr(theirs.nodes, name), 1e-12, 1e-12, err_msg=case
+            )

@@ -200,8 +200,8 @@ def test_random_cuts_are_the_same_by_every_kernel(criterion, n_outputs, missing)
         learner = learner_for(criterion, splitter="random", missing=missing, random_state=seed)
         with watched() as fits:
             quick = each_output(fit(learner, *rows).model_)[0].nodes
-        is_whole_gini = criterion == "gini" and (weights == weights.round()).all()
-        suits = criterion == "squared_error" or (is_whole_gini and n_outputs == 1)
+        is_whole = (weights == weights.round()).all()
+        suits = criterion == "squared_error" or (is_whole and n_outputs == 1)
         assert fits.ran("random_cuts") == (suits and missing != "fractional")
         with watched("sort") as fits:
             for table in (X, csr_array(X)):

@@ -115,26 +115,41 @@ def assert_same(nodes, node, expected, missing):
         assert_same(nodes, first + branch, child, missing)
 
 
-def assert_strategy_ran(fits, strategy, has_lanes):
+def assert_strategy_ran(fits, strategy, has_vectors):
     if strategy in ("count", "sort", "bucket"):
         assert fits.runs[strategy]
-        assert not fits.runs["vector_tests"]
-    elif has_lanes:
+        assert not fits.runs["vector_tests"] + fits.runs["batched"]
+    elif has_vectors and strategy in ("compare", "histogram"):
         assert fits.ran("lane_cuts")
-        assert strategy == "auto" or fits.runs[strategy]
+        assert fits.runs[strategy]
+    elif any(fit.plan.batch_rows for fit in fits):
+        assert fits.runs["batched"]
     if strategy == "auto":
         assert fits.runs["tables"]
 
 
-@pytest.mark.parametrize(("criterion", "missing", "nominal_splits"), SETTINGS)
-@pytest.mark.parametrize("strategy", STRATEGIES)
-def test_whole_trees_equal_the_oracles(strategy, criterion, missing, nominal_splits):
+def check_whole_trees(strategy, criterion, missing, nominal_splits):
     with watched(strategy) as fits:
         for seed in range(36):
             X, y, weights, parameters, expected = case(seed, criterion, missing, nominal_splits)
             tree = DecisionTreeClassifier(**parameters).fit(X, y, weights).model_
             assert_same(tree.nodes, 0, expected, missing)
-    assert_strategy_ran(fits, strategy, has_lanes=criterion == "gini")
+    assert_strategy_ran(fits, strategy, has_vectors=criterion != "gain_ratio")
+    return fits
+
+
+@pytest.mark.parametrize(("criterion", "missing", "nominal_splits"), SETTINGS)
+def test_whole_trees_equal_the_oracles(criterion, missing, nominal_splits):
+    for strategy in STRATEGIES:
+        check_whole_trees(strategy, criterion, missing, nominal_splits)
+
+
+@pytest.mark.parametrize("criterion", ["gini", "entropy"])
+def test_every_instruction_set_equals_the_oracle(criterion, each_instruction_set):
+    for _ in each_instruction_set():
+        assert check_whole_trees("batch", criterion, "best_side", "binary").runs["batch_tests"]
+        for strategy in ("compare", "histogram"):
+            check_whole_trees(strategy, criterion, "best_side", "binary")
 
 
 @pytest.mark.parametrize("extra", ["tan", "nunez", "chi2", "corrected"])
@@ -187,10 +202,10 @@ def test_strategies_agree_on_larger_tables(criterion, missing, nominal_splits):
             with watched(name) as fits:
                 trees.append(estimator.fit(dataset).model_)
             by_strategy[name] += fits
-        assert trees[1:] == trees[:1] * 5
+        assert trees == trees[:1] * len(STRATEGIES)
     for name, fits in by_strategy.items():
         # Shared rows have real weights, which the lanes do not take.
-        assert_strategy_ran(fits, name, has_lanes=criterion == "gini" and missing != "fractional")
+        assert_strategy_ran(fits, name, criterion != "gain_ratio" and missing != "fractional")
 
 
 @pytest.mark.parametrize("scale", [2.0**-300, 2.0**-10, 2.0**300])
@@ -246,10 +261,10 @@ def test_blocks_flags_and_row_copies_change_nothing(n_classes, missing):
     from_columns, runs = first_tree(1)
     assert runs["blocks"] > runs["blocks_by_row"] == 0
     assert from_rows == from_columns == plain
-    if missing == "best_side":  # flags need whole weights, and by Gini the lanes get there first
-        from_flags, runs = first_tree(1, criterion="entropy")
+    if missing == "best_side":  # flags need whole weights, and a criterion that the lanes lack
+        from_flags, runs = first_tree(1, criterion="gain_ratio")
         assert runs["flags"]
-        assert from_flags == first_tree(1, "sort", "entropy")[0]
+        assert from_flags == first_tree(1, "sort", "gain_ratio")[0]
 
 
 @pytest.mark.parametrize("seed", range(20))

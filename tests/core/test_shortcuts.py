@@ -1,11 +1,11 @@
-"""Merged rows, vector kernels, sorted lists and linked sparse cells against the plainest path.
+"""Merged rows, vector kernels and linked sparse cells against the plainest path.
 
 That path, "sort", is the one that test_oracle.py and test_regression.py hold against the oracles.
 """
 
 import numpy as np
 import pytest
-from kernels import watched
+from kernels import assert_same_trees, watched
 from scipy.sparse import csr_array
 
 import sapwood
@@ -18,17 +18,6 @@ def few_valued(seed, n_classes, most_values, n_rows=6000, n_columns=5):
     X = rng.integers(0, rng.integers(2, most_values + 1, n_columns), (n_rows, n_columns))
     signal = X @ rng.normal(size=n_columns) + rng.normal(size=n_rows) * (rng.random(n_rows) < 0.3)
     return X.astype(float), (np.abs(signal * 3).astype(int) % n_classes if n_classes else signal)
-
-
-def assert_same_trees(found, expected):
-    for ours, theirs in zip(*(getattr(m, "trees", [m]) for m in (found, expected)), strict=True):
-        for name in ("feature", "cut", "missing_branch"):
-            np.testing.assert_array_equal(getattr(ours.nodes, name), getattr(theirs.nodes, name))
-        sums = ["mean", "squared_error"] if ours.schema.task == "regression" else ["counts"]
-        for name in ["weight", *sums]:
-            np.testing.assert_allclose(
-                getattr(ours.nodes, name), getattr(theirs.nodes, name), rtol=1e-12, atol=1e-12
-            )
 
 
 @pytest.mark.parametrize("kind", ["DecisionTree", "RandomForest"])
@@ -46,14 +35,14 @@ def test_kernels_give_the_plain_tree(kind, most_values, n_classes):
     for name in ("auto", "compare", "histogram"):
         with watched(name) as fits:
             assert_same_trees(learner.fit(X, y).model_, plain)
-        if n_classes:
-            assert fits.ran("lane_cuts")
-            assert name == "auto" or fits.runs[name]
-        elif kind == "DecisionTree":
-            assert fits.ran("sorted_lists")
+        if name == "auto":
+            assert fits.runs["batch_tests"]
+        else:
+            assert fits.ran("lane_cuts" if n_classes else "target_bins")
+            assert not n_classes or fits.runs[name]
         if most_values == 2:
             assert fits.runs["merged_rows"]
-        if name == "auto" and n_classes == 2 and most_values <= 9:
+        if name == "histogram" and n_classes == 2 and most_values <= 9:
             assert fits.runs["passes"]
 
 

@@ -133,7 +133,7 @@ cdef SearchPlan plan_search(FitContext context, weights, bint bootstraps) except
         ranks_all(params) or params.chi2_alpha or params.min_weight_fraction_leaf
     )
     cdef bint suits_vectors = (
-        is_quadratic(params.impurity) and takes_any_cut and is_dense
+        (is_quadratic(params.impurity) or plan.integer_weights) and takes_any_cut and is_dense
         and (has_whole_weights or (has_moderate_weights and params.task == REGRESSION))
         and params.strategy not in (COUNT, SORT, BUCKET)
     )

@@ -179,7 +179,8 @@ cdef class Scheduler:
     cdef hand_over(self, Py_ssize_t tree, TreeBuilder builder):
         arrays = builder.finish_arrays(self.lends)
         if len(self.context.class_counts) == 1:
-            trees = [FlatTree(*arrays, self.n_categories, self.context.n_classes)]
+            trees = [FlatTree(*arrays, self.n_categories, self.context.n_classes, None, None,
+                              builder.depth)]
         else:
             trees = split_outputs(arrays, self.n_categories, self.context.class_counts)
         if builder.n_figures:

@@ -12,7 +12,7 @@ from ..criteria.regression_stats cimport MEAN, N_MOMENTS, SQUARES, WEIGHT
 from ..search.found_cut cimport FoundCut
 from ..search.row_cuts cimport Bounds
 from ..split.batch cimport (
-    DRAWS_MORE, GINI_CLASSES, HAS_SPLIT, IS_LEAF, MASKED_FEATURES, SMALL_ROWS, MergedTarget,
+    DRAWS_MORE, TERM_CLASSES, HAS_SPLIT, IS_LEAF, MASKED_FEATURES, SMALL_ROWS, MergedTarget,
     RowTarget, Searched, SmallNode, code_of_key, cut_of_pair, keys_of,
 )
 from ..split.feature_search cimport NodeRows
@@ -34,8 +34,8 @@ from .tree_builder cimport TreeBuilder, add_leaf_counts
 
 cdef inline bint suits_batches(Grower grower, Py_ssize_t n) noexcept nogil:
     """Whether the node that was last examined, of `n` rows, is small."""
-    return n <= grower.context.plan.batch_rows and not (grower.batch.counts_gini and (
-        grower.summary.n_classes > GINI_CLASSES or grower.summary.total > MAX_GINI_WEIGHT
+    return n <= grower.context.plan.batch_rows and not (grower.batch.has_class_terms and (
+        grower.summary.n_classes > TERM_CLASSES or grower.summary.total > MAX_GINI_WEIGHT
     ))
 
 
@@ -57,10 +57,12 @@ cdef inline void queue_small(Grower grower, const OpenNode* open_node,
     cdef const int32_t* slots = grower.summary.slots
     cdef SmallRow* small = grower.batch.rows + start
     cdef RowTarget* target
-    if weight_t is int32_t and grower.batch.counts_gini:
+    cdef uint32_t marks[TERM_CLASSES]
+    if weight_t is int32_t:
+        for i in range(grower.summary.n_classes):
+            marks[i] = <uint32_t>(1 << i if grower.batch.is_gini else i) << SLOT_SHIFT
         for i in range(n):
-            small[i] = SmallRow(rows[i], <uint32_t>1 << (SLOT_SHIFT + slots[labels[i]])
-                                | <uint32_t>weights[i])
+            small[i] = SmallRow(rows[i], marks[slots[labels[i]]] | <uint32_t>weights[i])
     else:
         for i in range(n):
             small[i], target = SmallRow(rows[i], start + i), &grower.batch.targets[start + i]
@@ -102,10 +104,10 @@ cdef inline Py_ssize_t copy_to_partition(Grower grower, const SmallNode* node,
         restore_order(grower, node)
     for i in range(node.n):
         rows[i], labels[i] = small[i].row, table_labels[table_row(grower, small[i].row)]
-        if weight_t is int32_t and grower.batch.counts_gini:
+        if weight_t is int32_t:
             weights[i] = small[i].term & MAX_GINI_WEIGHT
         else:
-            weights[i] = <weight_t>grower.batch.targets[small[i].term].weight
+            weights[i] = grower.batch.targets[small[i].term].weight
     return start
 
 
@@ -115,15 +117,16 @@ cdef inline int32_t other_half(int32_t start) noexcept nogil:
 
 cdef inline void queue_child(Grower grower, TreeBuilder builder, const SmallNode* parent,
                              Py_ssize_t branch, int32_t offset, int32_t n, int32_t weight,
-                             bint is_pure) noexcept nogil:
-    """`offset` is where its rows start among the parent's."""
+                             bint is_pure, uint64_t constants) noexcept nogil:
+    """`offset` is where its rows start among the parent's, and `constants` adds to the parent's."""
     cdef Py_ssize_t queue = grower.queues.queue_of[n]
     if parent.depth + 1 >= grower.context.params.max_depth:
         queue = OTHER_LEAVES
     queue &= <Py_ssize_t>(is_pure | (n == 1)) - 1  # PURE_LEAVES is 0, and a branch would be missed
     enqueue(&grower.queues, queue, SmallNode(
-        substream(parent.seed, branch), parent.constants, other_half(parent.start) + offset, n,
-        builder.nodes[parent.node].child + branch, parent.depth + 1, 0, weight,
+        substream(parent.seed, branch), parent.constants | constants,
+        other_half(parent.start) + offset, n, builder.nodes[parent.node].child + branch,
+        parent.depth + 1, 0, weight,
     ))
 
 
@@ -152,9 +155,15 @@ cdef inline int divide_small(Grower grower, TreeBuilder builder,
     record(grower, builder, parent.node, &split, 2)
     if parent.weight:
         left_weight = <int32_t>cut.left_weight
-    queue_child(grower, builder, parent, 0, 0, n_left, left_weight, pure_sides & 1)
+    cdef uint64_t bit = <uint64_t>(grower.splitter.n_features <= MASKED_FEATURES) << (cut.feature & 63)
+    cdef bint is_left_constant = <uint32_t>(keys[0] ^ keys[(n_left - 1) * LANES]) <= index_mask
+    cdef bint is_right_constant = (
+        <uint32_t>(keys[n_left * LANES] ^ keys[(parent.n - 1) * LANES]) <= index_mask
+    )
+    queue_child(grower, builder, parent, 0, 0, n_left, left_weight, pure_sides & 1,
+                bit * is_left_constant)
     queue_child(grower, builder, parent, 1, n_left, parent.n - n_left, parent.weight - left_weight,
-                pure_sides >> 1)
+                pure_sides >> 1, bit * is_right_constant)
     return 0
 
 
@@ -204,9 +213,9 @@ cdef inline int finish_search(Grower grower, TreeBuilder builder, const Searched
             rows[i - start] = SmallRow(grower.partition.rows[i], term)
             if weight_t is int32_t:
                 weight += (<int32_t*>grower.partition.weights)[i]
-                classes |= term >> SLOT_SHIFT
+                classes |= (term ^ rows[span.start - start].term) >> SLOT_SHIFT
         queue_child(grower, builder, &small, branch, span.start - start, span.end - span.start,
-                    weight, classes != 0 and classes & (classes - 1) == 0)
+                    weight, weight > 0 and classes == 0, 0)
     return 0
 
 

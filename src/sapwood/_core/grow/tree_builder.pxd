@@ -17,6 +17,7 @@ cdef class TreeBuilder:
     cdef Py_ssize_t n_figures, figure_capacity
     cdef Py_ssize_t n_nodes, n_members, n_counts
     cdef Py_ssize_t node_capacity, member_capacity, class_capacity, weight_capacity
+    cdef Py_ssize_t depth      # of the tree that was last finished
     cdef list lent             # the arrays that `finish_arrays` last lent
 
     cdef Py_ssize_t add_nodes(self, Py_ssize_t n) except -1 nogil

@@ -1,7 +1,5 @@
 """A tree while it is grown or pruned: nodes in any order, in arrays that can grow."""
 
-cimport cython
-from libc.stdint cimport uint8_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
@@ -9,7 +7,7 @@ import numpy as np
 
 from ..tree.constants cimport LEAF, MULTIWAY, NO_BRANCH, SHARED
 from ..tree.flat_tree cimport Batch, next_nodes
-from ..util.memory cimport prefetch, reserve
+from ..util.memory cimport address_of, prefetch, reserve
 
 from ..tree import flat_tree as _tree
 
@@ -151,15 +149,15 @@ cdef class TreeBuilder:
             types = _tree.NODE, np.int32, np.int32, np.float64, np.int32
             arrays = [np.empty(n + n // 8 * lends, dtype) for n, dtype in zip(sizes, types)]
             self.lent = arrays if lends else None
-        cdef uint8_t[::1] node_bytes = arrays[0].view(np.uint8)
-        cdef int32_t[::1] members = arrays[1], classes = arrays[2], order = arrays[4]
-        cdef double[::1] weights = arrays[3]
-        cdef Node* out = <Node*>&node_bytes[0]
+        cdef Node* out = <Node*>address_of(arrays[0])
+        cdef int32_t* members = <int32_t*>address_of(arrays[1])
+        cdef int32_t* classes = <int32_t*>address_of(arrays[2])
+        cdef double* weights = <double*>address_of(arrays[3])
+        cdef int32_t* order = <int32_t*>address_of(arrays[4])
         cdef Py_ssize_t n_nodes, n_members = 0, n_counts = 0
-        with nogil, cython.boundscheck(False):  # there may be no members
-            n_nodes = order_nodes(self.nodes, &order[0], out)
-            copy_entries(self, out, n_nodes, &members[0], &n_members, &classes[0], &weights[0],
-                         &n_counts)
+        with nogil:
+            n_nodes = order_nodes(self.nodes, order, out, &self.depth)
+            copy_entries(self, out, n_nodes, members, &n_members, classes, weights, &n_counts)
         sizes = n_nodes, n_members, n_counts, n_counts
         return tuple([
             array[:size] if lends or size == len(array) else array[:size].copy()
@@ -167,12 +165,15 @@ cdef class TreeBuilder:
         ])
 
 
-cdef Py_ssize_t order_nodes(const Node* nodes, int32_t* order, Node* out) noexcept nogil:
+cdef Py_ssize_t order_nodes(const Node* nodes, int32_t* order, Node* out,
+                            Py_ssize_t* depth) noexcept nogil:
     """Copy the nodes breadth first, and return their number. No branch asks which are leaves."""
     cdef const Node* node
-    cdef Py_ssize_t k, i = 0, n = 1
-    order[0] = 0
+    cdef Py_ssize_t k, i = 0, n = 1, level_end = 1
+    order[0] = depth[0] = 0
     while i < n:
+        if i == level_end:
+            depth[0], level_end = depth[0] + 1, n
         node = &nodes[order[i]]
         prefetch(&nodes[order[min(i + 16, n - 1)]])
         order[n], order[n + 1] = node.child, node.child + 1
@@ -193,6 +194,9 @@ cdef void copy_entries(TreeBuilder builder, Node* nodes, Py_ssize_t n_nodes, int
     cdef Batch batch
     batch.end = 0
     while next_nodes(nodes, n_nodes, &batch):
+        for i in range(batch.n_leaves):
+            prefetch(builder.count_classes + nodes[batch.leaves[i]].start)
+            prefetch(builder.count_weights + nodes[batch.leaves[i]].start)
         for i in range(batch.n_leaves):
             node = &nodes[batch.leaves[i]]
             for k in range(node.size):

@@ -6,7 +6,6 @@
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 
 from ..table.columns cimport Column
-from ..vector.lanes cimport whole_vectors
 
 cdef enum:
     PASS_FEATURES = 4
@@ -43,7 +42,7 @@ cdef inline Py_ssize_t count_codes(const Column* column) noexcept nogil:
 
 
 cdef inline void plan_passes(Counted* counted, const Upcoming* upcoming, Py_ssize_t most_codes,
-                             Py_ssize_t room) noexcept nogil:
+                             Py_ssize_t least_bins, Py_ssize_t room) noexcept nogil:
     """Take the next features of up to `most_codes`, while their bins fit in `room`."""
     cdef Pass* open_passes[3]  # by width
     cdef const Column* column
@@ -53,11 +52,11 @@ cdef inline void plan_passes(Counted* counted, const Upcoming* upcoming, Py_ssiz
     open_passes[1] = open_passes[2] = NULL
     for i in range(upcoming.n if upcoming.directions == NULL else 1):
         column = &upcoming.columns[upcoming.features[i]]
-        size = whole_vectors(count_codes(column))
+        size = max(count_codes(column), least_bins)
         if (upcoming.is_constant[upcoming.features[i]] | column.nominal
                 | (count_codes(column) > most_codes)):
             continue
-        if counted.n == MAX_COUNTED or counted.n_bins + size > room:
+        if counted.n_bins + size > room:
             break
         own = open_passes[column.width]
         if own == NULL or own.n == PASS_FEATURES:
@@ -66,6 +65,8 @@ cdef inline void plan_passes(Counted* counted, const Upcoming* upcoming, Py_ssiz
         own.codes[own.n], own.starts[own.n] = column.codes, counted.n_bins
         counted.features[counted.n], counted.starts[counted.n] = upcoming.features[i], counted.n_bins
         own.n, counted.n, counted.n_bins = own.n + 1, counted.n + 1, counted.n_bins + size
+        if counted.n == MAX_COUNTED or counted.n_bins == room:
+            break
 
 
 cdef inline Py_ssize_t take_counted(Counted* counted) noexcept nogil:

@@ -141,7 +141,7 @@ cdef inline Screening search_bins(TargetBins* search, const Upcoming* upcoming,
     if codes.high < most_codes:
         if not has_unsearched(&search.counted):
             write_terms(search, weights, n)
-            plan_passes(&search.counted, upcoming, most_codes, SHARED_BINS)
+            plan_passes(&search.counted, upcoming, most_codes, 0, SHARED_BINS)
             for own in search.counted.passes[:search.counted.n_passes]:
                 if own.width == 1:
                     count_columns(search, own, <uint8_t>0, rows, n)

@@ -14,7 +14,7 @@ cdef enum:
     # rows to the same range of the other half, which must not be a whole number of pages away.
     SMALL_ROWS = 4096 + 256
     MASKED_FEATURES = 64   # a table of more has no masks of constant features
-    GINI_CLASSES = 16      # of a node, for `sweep_gini`
+    TERM_CLASSES = 16      # of a node, if they are to fit in terms
 
 
 cdef struct SmallNode:
@@ -48,8 +48,7 @@ cdef struct Searched:
     SmallNode node
     Outcome outcome
     int32_t first_term, first_pair, first_extra, end_pair, best_pair
-    int32_t n_classes  # these two only for `sweep_sums`
-    double impurity
+    int32_t n_classes  # only for `sweep_sums`
     double total, slack, gain_unit
 
 
@@ -57,30 +56,39 @@ cdef struct Pair:
     int32_t feature, node
 
 
+cdef struct PairSource:
+    const uint8_t* codes
+    size_t width
+    int32_t* keys
+
+
 cdef class Batch:
     cdef Splitter splitter
     cdef Scratch scratch
-    cdef bint counts_gini      # a row's term has its weight and class, for `sweep_gini`
+    # With integer weights a row's term has its weight, and above that a bit for its class's slot or,
+    # for entropy, the slot's number.
+    cdef bint has_class_terms, is_gini
     cdef double least_gain
     cdef uint8_t* kinds        # by feature: a `FeatureKind`
     cdef bint has_twins
     cdef const Column* columns
     cdef SmallRow* rows
-    cdef RowTarget* targets    # by a row's term, unless `counts_gini`
+    cdef RowTarget* targets    # by a row's term, unless `has_class_terms`
     cdef MergedTarget* merged  # likewise; NULL unless a regression's rows are merged
 
     cdef Searched* nodes
     cdef Py_ssize_t n_nodes
     # By pair.
     cdef Pair* pairs
+    cdef PairSource* sources
     cdef double* cuts          # those drawn at random
     cdef int32_t* missing      # as in a `FoundCut`; -1 but for a feature with a twin
     cdef PairLanes lanes
     # By term, in regression or else for `sweep_sums`.
     cdef RowTerms* target_terms
     cdef int32_t* slots
-    cdef void* weights
-    cdef void* totals
+    cdef double* weights
+    cdef double* totals
     cdef NodeSummary summary
 
     cdef Py_ssize_t search(self, const SmallNode* waiting, Py_ssize_t n_waiting,

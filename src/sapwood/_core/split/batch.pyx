@@ -14,17 +14,16 @@ from libc.math cimport INFINITY, sqrt
 from libc.string cimport memcpy, memset
 
 from ..criteria.class_counts cimport make_summary, summarize_classes
-from ..criteria.criterion cimport GINI, REGRESSION, criterion_t, impurity_of
+from ..criteria.criterion cimport GINI, REGRESSION
 from ..criteria.gini cimport Gini
-from ..criteria.sweep cimport Sides, move_left, sides_cost, sides_of
 from ..criteria.tolerances cimport TIE
 from ..read.reader cimport BEST_SIDE
 from ..search.found_cut cimport prefers_missing_left
 from ..search.random_cuts cimport cut_between, draw_fraction
 from ..table.columns cimport code_at, code_mask, value_of
-from ..util.memory cimport weight_t
 from ..util.sorting cimport bit_length
 from ..vector.lanes cimport LANES, NETWORK_ROWS, NO_GAIN, SWEEP_ARRAYS, kernels, whole_vectors
+from .batch_sweeps cimport sweep_entropy, sweep_sums
 from .params cimport GrowthParams
 from .shuffle cimport Shuffle, next_feature, start_shuffle, undo_shuffle
 
@@ -34,6 +33,8 @@ cdef enum:
     ENOUGH_KEYS = 2048
     ENOUGH_PAIRS = 32
     MOST_EXTRA = 32       # features that a node draws at once, beyond `max_features`
+    GATHERED_ROWS = 6     # at a time, for all of a node's pairs
+    LOPSIDED = 256        # a weight this many times the scaled squared error
     MOST_KEYS = 1 << 18   # of one node
 
 
@@ -68,7 +69,8 @@ cdef class Batch:
         cdef Py_ssize_t j, most_rows = max(splitter.space.plan.batch_rows, 2)
         cdef Py_ssize_t n_terms = 2 * ENOUGH_ROWS + most_rows
         self.splitter, self.scratch, self.least_gain = splitter, scratch, least_gain
-        self.counts_gini = params.impurity == GINI and splitter.space.plan.integer_weights
+        self.has_class_terms = splitter.space.plan.integer_weights
+        self.is_gini = params.impurity == GINI
         self.kinds = <uint8_t*>scratch.take(table.n_columns, 1)
         for j in range(table.n_columns):
             if table.columns[j].nominal or table.columns[j].has_missing:
@@ -77,17 +79,17 @@ cdef class Batch:
                     self.kinds[j], self.has_twins = TWINNED, True
         self.rows = <SmallRow*>scratch.take_unset(2 * SMALL_ROWS, sizeof(SmallRow))
         self.nodes = <Searched*>scratch.take_unset(ENOUGH_ROWS // 2, sizeof(Searched))
-        if not self.counts_gini:
+        if not self.has_class_terms:
             self.targets = <RowTarget*>scratch.take_aligned(SMALL_ROWS, sizeof(RowTarget))
         if params.task == REGRESSION:
             self.target_terms = <RowTerms*>scratch.take_aligned(n_terms, sizeof(RowTerms))
             if has_merged_rows:
                 self.merged = <MergedTarget*>scratch.take_unset(SMALL_ROWS, sizeof(MergedTarget))
-        elif not self.counts_gini:
+        elif not self.has_class_terms:
             make_summary(&self.summary, n_classes, scratch)
             self.slots = <int32_t*>scratch.take(n_terms, sizeof(int32_t))
-            self.weights = scratch.take(n_terms, sizeof(double))
-            self.totals = scratch.take(n_terms, sizeof(double))
+            self.weights = <double*>scratch.take(2 * n_terms, sizeof(double))
+            self.totals = self.weights + n_terms
         make_pairs(self, most_rows, params)
         self.lanes.index_bits = index_bits_for(table)
 
@@ -95,7 +97,7 @@ cdef class Batch:
                            Py_ssize_t most_rows, const Column* columns) noexcept nogil:
         """Search some of the last nodes that wait, and return how many. They are left in `nodes`.
 
-        Each must have enough rows to split, and at most `most_rows`. If `counts_gini`, none may be
+        Each must have enough rows to split, and at most `most_rows`. If `has_class_terms`, none may be
         pure.
         """
         cdef Py_ssize_t n_nodes = 0, n_pairs = 0, n_rows = 0, longest = 2
@@ -129,6 +131,7 @@ cdef int make_pairs(Batch batch, Py_ssize_t most_rows, const GrowthParams* param
     cdef double* reals = <double*>scratch.take(3 * n, sizeof(double))
     cdef int32_t* ints = <int32_t*>scratch.take(9 * n, sizeof(int32_t))
     batch.pairs = <Pair*>scratch.take(n, sizeof(Pair))
+    batch.sources = <PairSource*>scratch.take_unset(n, sizeof(PairSource))
     lanes.gains, lanes.left_weights, batch.cuts = reals, reals + n, reals + 2 * n
     lanes.n_left, lanes.n_gaps, lanes.pure_sides = ints, ints + n, ints + 2 * n
     lanes.code_masks, lanes.first_terms, lanes.n_rows = ints + 3 * n, ints + 4 * n, ints + 5 * n
@@ -154,19 +157,15 @@ cdef inline Py_ssize_t room_for(Py_ssize_t n_rows) noexcept nogil:
 cdef inline void describe(Batch batch, Searched* searched, int32_t first_term) noexcept nogil:
     """Write a node's terms. Its outcome is HAS_SPLIT unless it is pure."""
     searched.outcome, searched.first_term, searched.gain_unit = HAS_SPLIT, first_term, 1
-    if batch.counts_gini:
+    if batch.has_class_terms:
         searched.first_term, searched.total = searched.node.start, searched.node.weight
         searched.slack = TIE * searched.total
     elif batch.merged != NULL:
         describe_targets(batch, searched, batch.merged)
     elif batch.target_terms != NULL:
         describe_targets(batch, searched, NULL)
-    elif batch.splitter.space.plan.integer_weights:
-        describe_classes(batch.splitter.space.entropy, batch, searched, <int32_t>1)
-    elif batch.splitter.space.params.impurity == GINI:
-        describe_classes(Gini(0), batch, searched, <double>1)
     else:
-        describe_classes(batch.splitter.space.entropy, batch, searched, <double>1)
+        describe_classes(batch, searched)
 
 
 cdef inline void describe_targets(Batch batch, Searched* searched,
@@ -176,7 +175,7 @@ cdef inline void describe_targets(Batch batch, Searched* searched,
     cdef const RowTarget* targets = batch.targets
     cdef RowTerms* terms = batch.target_terms + searched.first_term
     cdef double origin = targets[rows[0].term].value, low = INFINITY, high = -INFINITY
-    cdef double weight, target, total = 0, within = 0, mean = 0, squares = 0
+    cdef double weight, target, total = 0, within = 0, mean = 0, squares = 0, residue = 0
     cdef Py_ssize_t i, n = searched.node.n
     for i in range(n):
         weight, target = targets[rows[i].term].weight, targets[rows[i].term].value - origin
@@ -196,35 +195,37 @@ cdef inline void describe_targets(Batch batch, Searched* searched,
     for i in range(n):
         target = (terms[i].deviation - mean) * scale
         terms[i].deviation = terms[i].weight * target
-        squares += terms[i].deviation * target
+        squares, residue = squares + terms[i].deviation * target, residue + terms[i].deviation
+    if total > LOPSIDED * squares:  # the mean's rounding, times a heavy row, could break a tie
+        for i in range(n):
+            terms[i].deviation -= terms[i].weight * (residue * share)
     searched.total, searched.gain_unit = total, (high - low) * (high - low) / 2
     searched.slack = max(4 * TIE * (squares + within * scale * scale),
                          1e-14 * total * ((mean - low) * scale))
     (terms - 1)[0] = RowTerms(total, searched.slack * share / 2)
 
 
-cdef inline void describe_classes(criterion_t criterion, Batch batch, Searched* searched,
-                                  weight_t unit) noexcept nogil:
+cdef inline void describe_classes(Batch batch, Searched* searched) noexcept nogil:
+    """For real weights."""
     cdef NodeSummary* summary = &batch.summary
     cdef const SmallRow* rows = batch.rows + searched.node.start
-    cdef const weight_t* counts = <const weight_t*>summary.counts
+    cdef const double* counts = <const double*>summary.counts
     cdef int32_t* slots = batch.slots + searched.first_term
-    cdef weight_t* weights = <weight_t*>batch.weights + searched.first_term
+    cdef double* weights = batch.weights + searched.first_term
     cdef Py_ssize_t i, n = searched.node.n
     for i in range(n):
         slots[i] = <int32_t>batch.targets[rows[i].term].value
-        weights[i] = <weight_t>batch.targets[rows[i].term].weight
+        weights[i] = batch.targets[rows[i].term].weight
     summarize_classes(summary, slots, weights, n)
     if summary.is_pure:
         searched.outcome = IS_LEAF
         return
     searched.total, searched.slack = summary.total, summary.slack
     searched.n_classes = summary.n_classes
-    searched.impurity = impurity_of(criterion, counts, summary.n_classes)
     for i in range(n):
         slots[i] = summary.slots[slots[i]]
     for i in range(summary.n_classes):
-        (<weight_t*>batch.totals)[searched.first_term + i] = counts[i]
+        batch.totals[searched.first_term + i] = counts[i]
 
 
 cdef inline void draw_pairs(Batch batch, Searched* searched, int32_t number,
@@ -277,28 +278,55 @@ cdef inline bint is_twin(Batch batch, Py_ssize_t pair) noexcept nogil:
     )
 
 
+cdef inline void gather_rows(const PairSource* sources, const PairSource* end, const SmallRow* rows,
+                             Py_ssize_t first, Py_ssize_t n) noexcept nogil:
+    """Pass `n` as a constant, up to GATHERED_ROWS, so that the rows stay in registers."""
+    cdef size_t numbers[GATHERED_ROWS]
+    cdef PairSource source
+    cdef Py_ssize_t i
+    for i in range(n):
+        numbers[i] = rows[first + i].row
+    while sources < end:
+        source, sources = sources[0], sources + 1
+        for i in range(n):
+            memcpy(source.keys + (first + i) * LANES, source.codes + numbers[i] * source.width,
+                   sizeof(int32_t))
+
+
+cdef inline void gather_node(Batch batch, const Searched* searched) noexcept nogil:
+    cdef const PairSource* sources = batch.sources + searched.first_pair
+    cdef const PairSource* end = batch.sources + searched.end_pair
+    cdef const SmallRow* rows = batch.rows + searched.node.start
+    cdef Py_ssize_t first = 0, n = searched.node.n
+    if n == 2:
+        gather_rows(sources, end, rows, 0, 2)
+    elif n == 3:
+        gather_rows(sources, end, rows, 0, 3)
+    elif n == 4:
+        gather_rows(sources, end, rows, 0, 4)
+    elif n == 5:
+        gather_rows(sources, end, rows, 0, 5)
+    else:
+        while first < n:  # the last rows overlap those before
+            gather_rows(sources, end, rows, min(first, n - GATHERED_ROWS), GATHERED_ROWS)
+            first += GATHERED_ROWS
+
+
 cdef inline void gather_codes(Batch batch) noexcept nogil:
     """Put four bytes from each row's code in the pairs' keys, which `sort_pairs` finishes."""
     cdef PairLanes lanes = batch.lanes
     cdef const Pair* pairs = batch.pairs
     cdef const Searched* searched
     cdef const Column* column
-    cdef const uint8_t* codes
-    cdef const SmallRow* row
-    cdef const SmallRow* end
-    cdef int32_t* key
-    cdef size_t width
     cdef Py_ssize_t pair
     for pair in range(lanes.n_pairs):
         searched, column = &batch.nodes[pairs[pair].node], &batch.columns[pairs[pair].feature]
-        codes, width, key = <const uint8_t*>column.codes, column.width, keys_of(&lanes, pair)
-        row = batch.rows + searched.node.start
-        end = row + searched.node.n
+        batch.sources[pair] = PairSource(<const uint8_t*>column.codes, column.width,
+                                         keys_of(&lanes, pair))
         lanes.first_terms[pair], lanes.n_rows[pair] = searched.first_term, searched.node.n
         lanes.code_masks[pair] = <int32_t>code_mask(column)
-        while row < end:
-            memcpy(key, codes + row.row * width, sizeof(int32_t))
-            row, key = row + 1, key + LANES
+    for searched in batch.nodes[:batch.n_nodes]:
+        gather_node(batch, searched)
     for pair in range(lanes.n_pairs, whole_vectors(lanes.n_pairs)):
         lanes.code_masks[pair], lanes.n_rows[pair] = 0, 1
         lanes.first_terms[pair] = lanes.first_terms[0]
@@ -328,59 +356,28 @@ cdef inline void draw_place(Batch batch, Py_ssize_t pair) noexcept nogil:
     batch.cuts[pair], batch.lanes.only_places[pair] = cut, place
 
 
-cdef inline void sweep_sums(criterion_t criterion, Batch batch, Py_ssize_t pair,
-                            weight_t* left) noexcept nogil:
-    """Sweep one pair by any impurity of class weights. `left` is scratch."""
-    cdef const PairLanes* lanes = &batch.lanes
-    cdef const Searched* searched = &batch.nodes[batch.pairs[pair].node]
-    cdef const int32_t* keys = keys_of(lanes, pair)
-    cdef const int32_t* slots = batch.slots + searched.first_term
-    cdef const weight_t* weights = <const weight_t*>batch.weights + searched.first_term
-    cdef const weight_t* total = <const weight_t*>batch.totals + searched.first_term
-    cdef int32_t key, n_gaps = 0, index_mask = (1 << lanes.index_bits) - 1
-    cdef Py_ssize_t i, place = 0, n = searched.node.n, n_classes = searched.n_classes
-    cdef Py_ssize_t first = lanes.min_rows - 1, end = n - lanes.min_rows
-    cdef double cost, to_beat = -NO_GAIN, left_weight = 0
-    cdef bint is_gap
-    if lanes.only_places != NULL:
-        first, end = max(first, lanes.only_places[pair]), min(end, lanes.only_places[pair] + 1)
-    memset(left, 0, n_classes * sizeof(weight_t))
-    cdef Sides sides = sides_of(criterion, left, total, n_classes)
-    for i in range(n - 1):
-        key = keys[i * LANES]
-        move_left(criterion, &sides, left, total, n_classes, slots[key & index_mask],
-                  weights[key & index_mask])
-        cost = sides_cost(criterion, &sides, total[0])
-        is_gap = min(key, key ^ keys[(i + 1) * LANES]) > index_mask
-        n_gaps += is_gap
-        if (cost < to_beat) & is_gap & (first <= i) & (i < end):
-            to_beat, place, left_weight = cost - searched.slack, i, sides.left
-    batch.lanes.gains[pair] = searched.impurity - (to_beat + searched.slack)
-    batch.lanes.left_weights[pair], batch.lanes.n_gaps[pair] = left_weight, n_gaps
-    batch.lanes.n_left[pair] = place + 1
-
-
 cdef void search_pairs(Batch batch) noexcept nogil:
     cdef PairLanes* lanes = &batch.lanes
-    cdef void* left = batch.splitter.space.buffers.left
+    cdef const Searched* searched
     cdef Py_ssize_t pair
     gather_codes(batch)
     kernels.sort_pairs(lanes)
     if lanes.only_places != NULL:
         for pair in range(lanes.n_pairs):
             draw_place(batch, pair)
-    if batch.counts_gini:
+    if batch.has_class_terms and batch.is_gini:
         kernels.sweep_gini(lanes, batch.rows)
+    elif batch.has_class_terms:
+        for searched in batch.nodes[:batch.n_nodes]:
+            sweep_entropy(batch, searched)
     elif batch.target_terms != NULL:
         kernels.sweep_targets(lanes, batch.target_terms)
+    elif batch.is_gini:
+        for pair in range(lanes.n_pairs):
+            sweep_sums(Gini(0), batch, pair)
     else:
         for pair in range(lanes.n_pairs):
-            if batch.splitter.space.plan.integer_weights:
-                sweep_sums(batch.splitter.space.entropy, batch, pair, <int32_t*>left)
-            elif batch.splitter.space.params.impurity == GINI:
-                sweep_sums(Gini(0), batch, pair, <double*>left)
-            else:
-                sweep_sums(batch.splitter.space.entropy, batch, pair, <double*>left)
+            sweep_sums(batch.splitter.space.entropy, batch, pair)
     if batch.has_twins:
         join_twins(batch)
 

@@ -65,6 +65,7 @@ cdef class Splitter:
         if plan.kernel in (LANE_CUTS, RANDOM_CUTS) and params.task != REGRESSION:
             make_lane_search(&space.lanes, table.n_rows, n_sums, params.strategy,
                              space.reader.dense.codes, scratch)
+            space.lanes.xlogx = xlogx if params.impurity == ENTROPY else NULL
         elif plan.kernel in (RANDOM_CUTS, TARGET_BINS):
             space.row_terms = <double*>scratch.take(2 * (table.n_rows + PADDING), sizeof(double))
         if plan.kernel == TARGET_BINS:

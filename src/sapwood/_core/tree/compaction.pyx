@@ -1,6 +1,5 @@
 """Parts a `FlatTree` into the arrays of `models.compact.Compact`, each in its narrowest type."""
 
-from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from libc.math cimport fabs
 from libc.stdint cimport INT8_MAX, INT16_MAX, INT32_MAX, int8_t, int16_t, int32_t, uint32_t
 from libc.stdlib cimport free
@@ -10,7 +9,7 @@ import numpy as np
 
 from ..criteria.criterion cimport REGRESSION
 from ..criteria.regression_stats cimport MEAN, N_MOMENTS, SQUARES, WEIGHT
-from ..util.memory cimport resize
+from ..util.memory cimport address_of, resize
 from .constants cimport CUT, LEAF
 from .flat_tree cimport Batch, FlatTree, Node, next_batch
 
@@ -150,7 +149,6 @@ def compact_arrays(FlatTree tree not None):
     """An array for each of those fields. The GIL is held only to allocate them."""
     cdef Py_ssize_t k, n_counts = len(tree.count_weights)
     cdef Field fields[<int>N_FIELDS]
-    cdef Py_buffer view
     cdef void* block = NULL
     memset(fields, 0, sizeof(fields))
     fields[<int>MEMBERS] = integer_field(tree.member, len(tree.members))
@@ -163,9 +161,7 @@ def compact_arrays(FlatTree tree not None):
                 fields[k].width = sizeof(double) if k == CUTS else least_width(&fields[k])
         arrays = [np.empty(fields[k].n, TYPE_OF_WIDTH[fields[k].width]) for k in range(N_FIELDS)]
         for k in range(N_FIELDS):
-            PyObject_GetBuffer(arrays[k], &view, PyBUF_WRITABLE)
-            fields[k].out = view.buf
-            PyBuffer_Release(&view)
+            fields[k].out = address_of(arrays[k]) if fields[k].n else NULL
         with nogil:
             for k in range(N_FIELDS):
                 write_field(fields[k])

@@ -36,6 +36,7 @@ class FlatTree:
         n_classes: int,
         values: NDArray[np.float64] | None = None,
         costs: NDArray[np.float64] | None = None,
+        depth: int = -1,
     ) -> FlatTree: ...
     def with_values(
         self, values: NDArray[np.float64] | None, costs: NDArray[np.float64] | None

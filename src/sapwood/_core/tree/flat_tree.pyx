@@ -8,6 +8,7 @@ import numpy as np
 from ..criteria.criterion cimport CLASSIFICATION, REGRESSION
 from ..criteria.regression_stats cimport MEAN, N_MOMENTS, SQUARES, WEIGHT
 from ..criteria.tolerances cimport J48_EPSILON, J48_GAP, NARROW_GAP_BITS
+from ..util.memory cimport address_of
 from .constants cimport CUT, GROUPED, LEAF, MULTIWAY, NO_BRANCH, SHARED, SUBSET
 
 NODE = np.dtype([
@@ -30,13 +31,14 @@ cdef class FlatTree:
     Where the counts do not give them, each node has an entry in `values`, which is what it predicts
     (a target, or the second class's probability), and in `costs`, which is its weighted impurity.
     Otherwise those are None.
+
+    Only the grower gives a `depth`, and by that vouches for the nodes.
     """
 
     def __cinit__(self, nodes, members, count_classes, count_weights, n_categories,
-                  Py_ssize_t n_classes, values=None, costs=None):
+                  Py_ssize_t n_classes, values=None, costs=None, Py_ssize_t depth=-1):
         if nodes.dtype != NODE or len(nodes) == 0 or len(count_classes) != len(count_weights):
             raise ValueError("the tree's arrays do not fit together")
-        cdef const uint8_t[::1] node_bytes = nodes.view(np.uint8)
         cdef const int32_t[::1] member = members, count_class = count_classes
         cdef const int32_t[::1] categories_of = n_categories
         cdef const double[::1] count_weight = count_weights
@@ -45,12 +47,17 @@ cdef class FlatTree:
         self.n_nodes, self.n_classes = len(nodes), n_classes
         self.task = CLASSIFICATION if n_classes else REGRESSION
         with cython.boundscheck(False):  # they may be empty
-            self.node, self.member = <const Node*>&node_bytes[0], &member[0]
+            self.node, self.member = <const Node*>address_of(nodes), &member[0]
             self.count_class, self.count_weight = &count_class[0], &count_weight[0]
             self.categories_of = &categories_of[0]
         cdef const char* fault
+        self.depth = max(depth, 0)
         with nogil:
-            fault = find_fault(self, categories_of.shape[0], member.shape[0], count_class.shape[0])
+            if depth >= 0:
+                fault = counts_fault(self, count_class.shape[0])
+            else:
+                fault = find_fault(self, categories_of.shape[0], member.shape[0],
+                                   count_class.shape[0])
         if fault != NULL:
             raise ValueError(fault.decode())
         for array in (nodes, members, count_classes, count_weights):

@@ -20,6 +20,7 @@ cdef class Scratch:
     cdef void* keep(self, block) except NULL
 
 
+cdef void* address_of(array) except? NULL
 cdef int resize(void** block, Py_ssize_t n_items, size_t item_size) except -1 nogil
 
 

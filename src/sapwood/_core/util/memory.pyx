@@ -1,6 +1,6 @@
 """Checked allocation: every failure ends in MemoryError."""
 
-from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdlib cimport realloc
 
 import numpy as np
@@ -27,12 +27,17 @@ cdef class Scratch:
         return block + (line - <size_t>block % line)
 
     cdef void* keep(self, block) except NULL:
-        cdef Py_buffer view
         self.blocks.append(block)
-        PyObject_GetBuffer(block, &view, PyBUF_WRITABLE)
-        cdef void* address = view.buf
-        PyBuffer_Release(&view)
-        return address
+        return address_of(block)
+
+
+cdef void* address_of(array) except? NULL:
+    """Of a contiguous array's data. That is much quicker than to make a typed view."""
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_SIMPLE)
+    cdef void* address = view.buf
+    PyBuffer_Release(&view)
+    return address
 
 
 cdef int resize(void** block, Py_ssize_t n_items, size_t item_size) except -1 nogil:

@@ -7,6 +7,9 @@ from .bits cimport GOLDEN_GAMMA
 cdef extern from *:
     const uint64_t STREAM_STEP "0xD1B54A32D192ED03ULL"  # between the seeds of substreams
 
+cdef extern from "portable.h":
+    uint64_t high_product "HIGH_PRODUCT" (uint64_t a, uint32_t b) noexcept nogil
+
 
 cdef inline uint64_t next_word(uint64_t* state) noexcept nogil:
     """Advance the stream, and return 64 random bits. The shifts and factors are SplitMix64's."""
@@ -24,12 +27,9 @@ cdef inline uint64_t substream(uint64_t seed, uint64_t index) noexcept nogil:
 
 
 cdef inline uint32_t next_below(uint64_t* state, uint32_t bound) noexcept nogil:
-    """An integer in [0, bound), uniform to within bound / 2^64.
-
-    It is the high word of a 64 by 32 bit product.
-    """
+    """An integer in [0, bound), uniform to within bound / 2^64."""
     cdef uint64_t word = next_word(state)
-    return ((word >> 32) * bound + (((word & 0xFFFFFFFFULL) * bound) >> 32)) >> 32
+    return high_product(word, bound)
 
 
 cdef inline double next_fraction(uint64_t* state) noexcept nogil:
