@@ -102,6 +102,21 @@ cdef inline uint32_t leading_bits(value_t value) noexcept nogil:
         return ordered_bits(value) >> 32
 
 
+cdef inline void sort_few_values(const double* values, uint64_t* keys, uint64_t* spare,
+                                 Py_ssize_t n) noexcept nogil:
+    """By as many leading bits as `rank_sort` takes, which leaves little to do by insertion."""
+    cdef Py_ssize_t i, place
+    for i in range(n):
+        keys[i] = make_key(key_code(keys[i]) >> (INDEX_BITS + 1), key_index(keys[i]))
+    rank_sort(keys, spare, n)
+    for i in range(n):
+        place = i
+        while place > 0 and values[key_index(keys[place - 1])] > values[key_index(spare[i])]:
+            keys[place] = keys[place - 1]
+            place -= 1
+        keys[place] = spare[i]
+
+
 cdef Py_ssize_t sort_values(const value_t* values, Py_ssize_t n, uint64_t* keys,
                             uint64_t* spare) noexcept nogil:
     """Fill `keys` with the indices of the values that are not NaN, by value. Return how many.
@@ -110,16 +125,21 @@ cdef Py_ssize_t sort_values(const value_t* values, Py_ssize_t n, uint64_t* keys,
     """
     cdef Py_ssize_t i, end, start = 0, n_known = 0
     cdef uint32_t index
+    cdef bint differ
     for i in range(n):
         keys[n_known] = make_key(leading_bits(values[i]), i)
         n_known += values[i] == values[i]
+    if value_t is double and n_known <= MAX_RANKED:
+        sort_few_values(values, keys, spare, n_known)
+        return n_known
     sort_in_place(keys, spare, n_known)
     if value_t is double:
         while start < n_known:
-            end = start + 1
+            end, differ = start + 1, False
             while end < n_known and key_code(keys[end]) == key_code(keys[start]):
+                differ |= values[key_index(keys[end])] != values[key_index(keys[start])]
                 end += 1
-            if end - start > 1:
+            if differ:
                 for i in range(start, end):
                     index = key_index(keys[i])
                     keys[i] = make_key(<uint32_t>ordered_bits(values[index]), index)
