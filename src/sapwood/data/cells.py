@@ -105,6 +105,8 @@ def _find_family(kind: type) -> str:
 
 def plain(value: Any) -> Category:
     """A category as a value that any program can store: text, a boolean or a number."""
+    if type(value) is str:
+        return value
     kind = family(type(value))
     if kind == "booleans":
         return bool(value)

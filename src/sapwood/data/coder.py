@@ -54,7 +54,7 @@ class Coder:
 
     @functools.cached_property
     def families(self) -> list[set[str]]:
-        return [{family(type(category)) for category in known or ()} for known in self._categories]
+        return [set(map(family, set(map(type, known or ())))) for known in self._categories]
 
     def encode(self, X: Any) -> Array:
         """See `Schema.encode`."""
