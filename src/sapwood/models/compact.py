@@ -53,6 +53,14 @@ def sharing_tests(tree: Compact, first: Compact) -> Compact:
     return tree._replace(**{name: getattr(first, name) for name in SHARED_FIELDS})
 
 
+def compact_later(tree: FlatTree, first: Compact) -> Compact:
+    """`compact` for a later output. A regression's differs only in its means and squares."""
+    if tree.n_classes or tree.values is not None or tree.costs is not None:
+        return sharing_tests(compact(tree), first)
+    own = Compact(*compact_arrays(tree, reads_nodes=False))
+    return first._replace(means=own.means, squares=own.squares)
+
+
 def with_classes(tree: Compact, before: Schema, after: Schema) -> Compact:
     """The same tree for a schema with more classes."""
     if len(tree.node_values):

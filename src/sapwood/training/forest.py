@@ -11,7 +11,7 @@ from .._core.tree.flat_tree import FlatTree
 from .._util import warn
 from ..data.dataset import Dataset
 from ..data.schema import Schema
-from ..models.compact import Compact, compact, sharing_tests
+from ..models.compact import Compact, compact, compact_later
 from ..models.forest import Forest
 from ..models.multi_output import MultiOutput, each_output, join_outputs
 from ..models.quantiles import TargetKeeper
@@ -145,12 +145,13 @@ def grow_trees(dataset: Dataset, settings: GrowthSettings, bagging: Bagging, bat
         def deliver(number: int, outputs: list[FlatTree]) -> None:
             outputs = [reduced(tree, factor) for tree in outputs]
             outputs = cut_outputs(outputs, settings.impurity, float(settings.ccp_alpha))
-            first, *later = map(compact, outputs)
-            packed[number] = [Packed(tree, 0) for tree in outputs]
+            first, first_packed = compact(outputs[0]), Packed(outputs[0], 0)
+            later = [compact_later(tree, first) for tree in outputs[1:]]
             if keeper is not None:
                 drawn = scheduler.sampler.count_draws(number) if batch.n_draws else dataset._weights
-                first = keeper.add_to(first, packed[number][0], drawn)
-            stored[number] = [first, *(sharing_tests(tree, first) for tree in later)]
+                first = keeper.add_to(first, first_packed, drawn)
+            stored[number] = [first, *later]
+            packed[number] = [first_packed, *(Packed(own, 0, first_packed) for own in outputs[1:])]
             advance()
 
         scheduler.run(len(numbers), deliver, numbers.start, lends=True)

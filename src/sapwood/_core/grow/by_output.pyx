@@ -41,8 +41,22 @@ cdef int write_outputs(const Outputs* outputs, TreeBuilder builder, Py_ssize_t i
     return 0
 
 
+cdef list split_moments(tuple arrays, n_categories, Py_ssize_t n_outputs):
+    """A regression's leaves are all of one size, so its outputs' trees share their nodes."""
+    nodes, members = arrays[0].copy(), arrays[1]
+    is_leaf = nodes["kind"] == LEAF
+    for field in ("start", "size"):
+        nodes[field][is_leaf] //= n_outputs
+    classes = np.tile(np.arange(N_MOMENTS, dtype=np.int32), np.count_nonzero(is_leaf))
+    by_leaf = arrays[3].view(f"V{N_MOMENTS * sizeof(double)}").reshape(-1, n_outputs)
+    return [FlatTree(nodes, members, classes, moments.copy().view(np.float64), n_categories, 0)
+            for moments in by_leaf.T]
+
+
 def split_outputs(tuple arrays not None, n_categories, n_classes):
     """`arrays` are a builder's. `n_classes` has each output's number, which is 0 in regression."""
+    if not n_classes[0]:
+        return split_moments(arrays, n_categories, len(n_classes))
     joint, members = arrays[:2]
     cdef const int32_t[::1] classes = arrays[2]
     cdef const double[::1] weights = arrays[3]
@@ -58,7 +72,7 @@ def split_outputs(tuple arrays not None, n_categories, n_classes):
     for size in n_classes:
         node_bytes, first, n = joint.view(np.uint8).copy(), end, 0
         nodes = <Node*>&node_bytes[0]
-        end += size or N_MOMENTS
+        end += size
         with nogil:
             for i in range(taken.shape[0]):
                 if nodes[i].kind != LEAF:

@@ -7,7 +7,7 @@ counts it predicts from: itself, or if it is empty its nearest ancestor that is 
 
 from libc.string cimport memcpy, memset
 
-from ..criteria.regression_stats cimport MEAN
+from ..criteria.regression_stats cimport MEAN, N_MOMENTS
 from ..tree.constants cimport CUT, GROUPED, LEAF, MULTIWAY, NO_BRANCH, SHARED, SUBSET
 from ..tree.flat_tree cimport Batch, FlatTree, Node, has_missing_branch, next_batch
 from ..tree.node_stats cimport NodeStat, NodeStats
@@ -85,12 +85,17 @@ cdef Needs find_needs(FlatTree flat) noexcept nogil:
 
 cdef class Packed:
     """Owns a `PackedTree`. A leaf of weight up to `tolerance` is empty: it predicts as its parent.
+
+    `first` is that of the same tree's first output, whose nodes a regression can share.
     """
 
-    def __cinit__(self, FlatTree flat not None, double tolerance):
+    def __cinit__(self, FlatTree flat not None, double tolerance, Packed first=None):
         cdef PackedTree* tree = &self.tree
         cdef Py_ssize_t n = flat.n_nodes
         cdef Needs needs
+        if first is not None and not (flat.n_classes or flat.value != NULL or first.tree.n_extra):
+            share_nodes(self, first, flat)
+            return
         if len(flat.n_categories) >= 1 << (32 - FLAG_BITS):
             raise ValueError("a model has too many features")
         with nogil:
@@ -121,6 +126,17 @@ cdef class Packed:
         cdef Cursor at = Cursor(take_values(tree, needs.n_values, self.scratch), n, words)
         with nogil:
             write_nodes(tree, flat, stats, sources, &at)
+
+
+cdef int share_nodes(Packed packed, Packed first, FlatTree flat) except -1:
+    """Only the values differ, which are the leaves' means in order."""
+    packed.tree, packed.n_categories, packed.scratch = first.tree, first.n_categories, Scratch()
+    packed.scratch.blocks.extend(first.scratch.blocks)
+    cdef Py_ssize_t i, n_leaves = len(flat.count_weights) // N_MOMENTS
+    cdef Py_ssize_t start = take_values(&packed.tree, n_leaves, packed.scratch)
+    for i in range(n_leaves):
+        packed.tree.dense_values[start + i] = flat.count_weight[i * N_MOMENTS + MEAN]
+    return 0
 
 
 cdef Py_ssize_t take_values(PackedTree* tree, Py_ssize_t n_values, Scratch scratch) except -1:

@@ -146,8 +146,11 @@ cdef void write_field(Field field) noexcept nogil:
         write_as(<double*>field.out, field)
 
 
-def compact_arrays(FlatTree tree not None):
-    """An array for each of those fields. The GIL is held only to allocate them."""
+def compact_arrays(FlatTree tree not None, bint reads_nodes=True):
+    """An array for each of those fields. The GIL is held only to allocate them.
+
+    Unless it `reads_nodes`, the fields that come from those are empty.
+    """
     cdef Py_ssize_t k, n_counts = len(tree.count_weights)
     cdef Field fields[<int>N_FIELDS]
     cdef Py_buffer view
@@ -156,8 +159,9 @@ def compact_arrays(FlatTree tree not None):
     fields[<int>MEMBERS] = integer_field(tree.member, len(tree.members))
     try:
         with nogil:
-            resize(&block, (3 + TEST_WORDS) * tree.n_nodes, sizeof(int32_t))
-            gather_nodes(tree, fields, block)
+            if reads_nodes:
+                resize(&block, (3 + TEST_WORDS) * tree.n_nodes, sizeof(int32_t))
+                gather_nodes(tree, fields, block)
             gather_counts(tree, fields, n_counts)
             for k in range(N_FIELDS):
                 fields[k].width = sizeof(double) if k == CUTS else least_width(&fields[k])
