@@ -197,6 +197,7 @@ cdef class NodeScores:
         cdef NodeRows node = NodeRows(
             self.context.table.columns, self.partition.rows + self.start,
             self.partition.labels + self.start, &grower.summary, self.end - self.start, NULL, 0,
+            -INFINITY,
         )
         cdef bint found = False
         self.check(0)

@@ -1,6 +1,7 @@
 # What the grower does with one node of the partition: examine it, search it, and write its test or
 # its leaf. A `unit` argument only selects the type of the weights.
 
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memcpy
 
@@ -104,7 +105,8 @@ cdef inline uint32_t table_row(Grower grower, uint32_t row) noexcept nogil:
 
 cdef inline NodeRows rows_of(Grower grower, Py_ssize_t start, Py_ssize_t end) noexcept nogil:
     return NodeRows(columns_in_use(grower), grower.partition.rows + start,
-                    grower.partition.labels + start, &grower.summary, end - start, NULL, 0)
+                    grower.partition.labels + start, &grower.summary, end - start, NULL, 0,
+                    -INFINITY)
 
 
 cdef inline bint examine(Grower grower, const OpenNode* open_node, Py_ssize_t start, Py_ssize_t end,

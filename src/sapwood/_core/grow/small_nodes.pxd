@@ -6,6 +6,7 @@
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.string cimport memcpy
 
 from ..criteria.criterion cimport REGRESSION
 from ..criteria.regression_stats cimport MEAN, N_MOMENTS, SQUARES, WEIGHT
@@ -161,8 +162,12 @@ cdef inline int divide_small(Grower grower, TreeBuilder builder,
 cdef inline int finish_search(Grower grower, TreeBuilder builder, const Searched* searched,
                               weight_t unit) except -1 nogil:
     """Let the splitter search the features that a batch could not, and queue the children."""
-    cdef SmallNode small = searched.node
-    cdef Py_ssize_t i, start = copy_to_partition(grower, &small, unit), end = start + small.n
+    cdef SmallNode small = searched.node, copy = small
+    # The batch's keys point to the rows, so it is a copy of them that is put in order.
+    copy.start = other_half(small.start)
+    cdef SmallRow* rows = grower.batch.rows + copy.start
+    memcpy(rows, grower.batch.rows + small.start, small.n * sizeof(SmallRow))
+    cdef Py_ssize_t i, start = copy_to_partition(grower, &copy, unit), end = start + small.n
     cdef OpenNode open_node = OpenNode(
         Span(start, end, 0, 0, 0), small.seed, Bounds(-INFINITY, INFINITY), small.node, small.depth,
         grower.n_block_constants, 0, 0,
@@ -178,14 +183,22 @@ cdef inline int finish_search(Grower grower, TreeBuilder builder, const Searched
         else:
             cuts += 1
     cuts.feature = -1
+    cdef Py_ssize_t best = searched.best_pair
+    if 0 <= best < searched.first_extra:
+        # So far below the batch's best gain that no chain of ties reaches from one to the other.
+        node.to_beat = (grower.batch.lanes.gains[best]
+                        - 2 * grower.context.params.max_features * searched.slack)
     if not (examine(grower, &open_node, start, end, unit) and search(
             grower, &open_node, node, <const weight_t*>grower.partition.weights + start, &split)):
         enqueue(&grower.queues, OTHER_LEAVES, small)
         return 0
     small.constants |= known_constants(grower, grower.splitter.n_constants)
+    cdef Searched confirmed = searched[0]
+    if best >= 0 and split.rule.feature == grower.batch.pairs[best].feature:
+        confirmed.node = small
+        return divide_small(grower, builder, &confirmed)
 
     # The labels have served, so the terms go through the partition in their place.
-    cdef SmallRow* rows = grower.batch.rows + small.start
     for i in range(small.n):
         grower.partition.labels[start + i] = <int32_t>rows[i].term
     cdef Py_ssize_t branch, n_parts = partition_rows(
@@ -193,7 +206,6 @@ cdef inline int finish_search(Grower grower, TreeBuilder builder, const Searched
         unit,
     )
     record(grower, builder, small.node, &split, n_parts)
-    rows = grower.batch.rows + other_half(small.start)
     cdef Span span
     cdef uint32_t term, classes
     cdef int32_t weight

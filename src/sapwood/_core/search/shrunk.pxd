@@ -1,23 +1,42 @@
-from libc.stdint cimport uint64_t
+from libc.stdint cimport uint32_t, uint64_t
 
 from ..criteria.class_counts cimport NodeSummary
 from ..criteria.criterion cimport criterion_t
 from ..read.feature_slice cimport FeatureSlice
-from ..table.columns cimport Columns
+from ..table.columns cimport Column, Columns
 from ..util.memory cimport Scratch, weight_t
 from .nominal cimport Groups
 from .scan cimport Buffers, Scan
 
 
+cdef struct Tally:
+    # Of one category's rows.
+    double[2] sums  # with more than two slots, its weight and 0
+    double squares  # q
+    Py_ssize_t n_rows
+
+
+cdef struct Spread:
+    # Of the targets within some bounds.
+    double mean, variance
+
+
 cdef struct Shrinkage:
     bint tests_effects       # whether effects must be significant, and not just likely
-    bint has_wild            # whether the last slice had wild targets
-    # For each code, and all 0 between calls:
-    double* squares_by_code  # summed squared row weights
-    double* sums_by_code     # of the clipped targets
-    # For each group:
-    double* sampling         # q / w^2: the variance of its mean, for a row's variance of 1
-    double* factor           # from 0 to 1: the part of its effect that is kept
+    const NodeSummary* tamed  # whose targets `tame` describes; set it to NULL at each node
+    Spread tame              # of those that are not wild; its variance is 0 if none is wild
+    Tally* tallies           # by code; 0 but for the categories `present`
+    double* sums_by_code     # of the clipped targets; all 0 between calls
+    # Of the last slice:
+    const Column* column
+    uint32_t* present        # its categories, in no set order
+    Py_ssize_t n_present
+    double weight
+    double ratio             # `between` over `within`; infinite to keep the full effects
+    double full_gain         # no split by the full effects gains more by Gini
+    bint has_wild
+    double* strength         # for each of `present`: its weight times its squared effect
+    double* factor           # for each group, from 0 to 1: the part of its effect that is kept
     # For each place in the order, the impurity of the groups up to it, and from it on:
     double* prefix
     double* suffix
@@ -29,11 +48,13 @@ cdef struct Shrinkage:
 
 cdef int make_shrinkage(Shrinkage* shrinkage, Columns table, Py_ssize_t n_classes,
                         Scratch scratch) except -1
-cdef double keep_effects(Shrinkage* shrinkage, const FeatureSlice* feature, const Groups* groups,
-                         weight_t unit) noexcept nogil
-cdef bint estimate_factors(Shrinkage* shrinkage, const FeatureSlice* feature,
-                           const weight_t* weights, const Groups* groups,
-                           const NodeSummary* summary) noexcept nogil
+cdef void tally_categories(Shrinkage* shrinkage, const FeatureSlice* feature,
+                           const weight_t* weights) noexcept nogil
+cdef bint estimate_ratio(Shrinkage* shrinkage, const FeatureSlice* feature, const weight_t* weights,
+                         const Groups* groups, const NodeSummary* summary,
+                         double to_beat) noexcept nogil
+cdef void set_factors(Shrinkage* shrinkage, Groups* groups, weight_t* cell_weight,
+                      Py_ssize_t n_classes, Buffers* buffers) noexcept nogil
 cdef void order_by_effect(Shrinkage* shrinkage, Groups* groups, const weight_t* cell_weight,
                           Py_ssize_t n_classes, Buffers* buffers) noexcept nogil
 cdef void sweep_shrunk(criterion_t criterion, Scan* scan, Shrinkage* shrinkage,

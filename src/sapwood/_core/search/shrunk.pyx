@@ -5,8 +5,9 @@ one-way random-effects model estimates the variance of the true effects ("betwee
 row about its group ("within"), both summed over the slots. Their ratio gives each group a factor
 by which its effect shrinks. docs/algorithms.md has the formulas, with the same letters.
 
-Call `estimate_factors` or `keep_effects`, then `order_by_effect`, then `sweep_shrunk`. Their time
-follows the groups' cells, but for entropy's sweep, which takes groups times classes.
+Call `tally_categories`, `estimate_ratio`, `set_factors`, `order_by_effect` and `sweep_shrunk`. Most
+searches end at the second step, and with two slots nothing has been sorted by then, nor a group
+made. The time follows the groups' cells, but for entropy's sweep, which takes groups times classes.
 """
 
 from libc.math cimport INFINITY, fabs, sqrt
@@ -15,7 +16,7 @@ from libc.string cimport memset
 from ..criteria.criterion cimport REGRESSION, impurity, term
 from ..criteria.gini cimport Gini
 from ..criteria.tolerances cimport NEGLIGIBLE, TIE
-from ..util.sorting cimport key_index, sort_values
+from ..util.sorting cimport bit_length, key_code, key_index, make_key, sort_keys, sort_values
 from .nominal cimport Group, is_tried, left_is_lighter
 from .scan cimport admits, offer
 
@@ -33,19 +34,14 @@ cdef struct Design:
     double e, u, sum_w2
 
 
-cdef struct Spread:
-    # Of the targets within some bounds.
-    double mean, variance
-
-
 cdef int make_shrinkage(Shrinkage* shrinkage, Columns table, Py_ssize_t n_classes,
                         Scratch scratch) except -1:
     cdef Py_ssize_t n = table.max_categories + 1
-    shrinkage.squares_by_code = <double*>scratch.take(n, sizeof(double))
+    shrinkage.tallies = <Tally*>scratch.take_aligned(n, sizeof(Tally))
     shrinkage.sums_by_code = <double*>scratch.take(n, sizeof(double))
-    shrinkage.sampling = <double*>scratch.take(n, sizeof(double))
+    shrinkage.present = <uint32_t*>scratch.take(n + 1, sizeof(uint32_t))
     shrinkage.factor = <double*>scratch.take(n, sizeof(double))
-    shrinkage.prefix = <double*>scratch.take(n, sizeof(double))
+    shrinkage.strength = shrinkage.prefix = <double*>scratch.take(n, sizeof(double))  # in turn
     shrinkage.suffix = <double*>scratch.take(n, sizeof(double))
     shrinkage.share = <double*>scratch.take(n_classes, sizeof(double))
     shrinkage.axis = <double*>scratch.take(n_classes, sizeof(double))
@@ -73,19 +69,64 @@ cdef inline double target_variance(const FeatureSlice* feature, const weight_t* 
     return 2 * (squares / weight - mean * mean)
 
 
-cdef double keep_effects(Shrinkage* shrinkage, const FeatureSlice* feature, const Groups* groups,
-                         weight_t unit) noexcept nogil:
-    """Set the slots' shares, and every group's factor to 1. Return the slice's weight."""
-    cdef const weight_t* total = <const weight_t*>feature.total
-    cdef double weight = 0
-    cdef Py_ssize_t i
-    for i in range(feature.n_classes):
+cdef void tally_categories(Shrinkage* shrinkage, const FeatureSlice* feature,
+                           const weight_t* weights) noexcept nogil:
+    """Take up a slice that has a code for each row."""
+    cdef FeatureSlice rows = feature[0]  # a copy, which no store below can change
+    cdef const weight_t* total = <const weight_t*>rows.total
+    cdef uint32_t* present = shrinkage.present
+    cdef Tally* tallies = shrinkage.tallies
+    cdef Tally* tally
+    cdef uint32_t code
+    cdef double own, weight = 0
+    cdef Py_ssize_t i, n_before, n_present = 0
+    for code in present[:shrinkage.n_present]:
+        memset(&tallies[code], 0, sizeof(Tally))
+    for i in range(rows.n_classes):
         weight += total[i]
-    for i in range(feature.n_classes):
+    for i in range(rows.n_classes):
         shrinkage.share[i] = total[i] / weight
-    for i in range(groups.n):
-        shrinkage.factor[i] = 1
-    return weight
+    cdef double second, scale = 1 / weight
+    for i in range(rows.n):
+        code, own = rows.codes[i], weights[i]
+        tally = &tallies[code]
+        n_before = tally.n_rows
+        if weight_t is double and rows.task == REGRESSION:
+            second = rows.weighted_targets[i]
+            tally.sums[0] += own - second
+            tally.sums[1] += second
+        else:
+            tally.sums[rows.labels[i] if rows.n_classes == 2 else 0] += own
+        tally.squares += (own * scale) * (own * scale)
+        tally.n_rows, present[n_present] = n_before + 1, code
+        n_present += n_before == 0
+    shrinkage.column, shrinkage.n_present, shrinkage.weight = rows.column, n_present, weight
+
+
+cdef inline double weight_of(const Tally* tally) noexcept nogil:
+    return tally.sums[0] + tally.sums[1]
+
+
+cdef inline double sampling_of(const Tally* tally, double scale) noexcept nogil:
+    """q / w^2: the variance of a category's mean, for a row's variance of 1. `scale` is 1 / W."""
+    cdef double part = weight_of(tally) * scale
+    # A sliver's square may underflow. It then counts as one row.
+    return tally.squares / (part * part) if tally.squares > 0 else 1
+
+
+cdef inline double factor_of(const Shrinkage* shrinkage, uint32_t category,
+                             double scale) noexcept nogil:
+    return shrinkage.ratio / (shrinkage.ratio + sampling_of(&shrinkage.tallies[category], scale))
+
+
+cdef inline double squared_effect(const Shrinkage* shrinkage, const Groups* groups, Py_ssize_t g,
+                                  const weight_t* cell_weight, double node_purity) noexcept nogil:
+    cdef double share, squared = node_purity
+    cdef Py_ssize_t cell
+    for cell in range(groups.group[g].start, groups.group[g + 1].start):
+        share = cell_weight[cell] / groups.group[g].weight
+        squared += share * (share - 2 * shrinkage.share[groups.cell_label[cell]])
+    return squared
 
 
 cdef inline double signal_to_noise(Design design, double variance, double explained,
@@ -99,11 +140,13 @@ cdef inline double signal_to_noise(Design design, double variance, double explai
     cdef double excess = explained - within * (design.e - design.u)
     if excess <= NEGLIGIBLE * variance:
         return 0
-    # Without effects, the share of the variance that groups explain has a beta distribution.
-    cdef double chance = (design.e - design.u) / (1 - design.u)
-    cdef double deviation = sqrt(2 * chance * (1 - chance) * design.u / (1 + design.u))
-    if tests_effects and explained / variance < chance + SIGNIFICANT * deviation:
-        return 0
+    cdef double chance, deviation
+    if tests_effects:
+        # Without effects, the share of the variance that groups explain has a beta distribution.
+        chance = (design.e - design.u) / (1 - design.u)
+        deviation = sqrt(2 * chance * (1 - chance) * design.u / (1 + design.u))
+        if explained / variance < chance + SIGNIFICANT * deviation:
+            return 0
     return excess / (1 - design.sum_w2) / within
 
 
@@ -127,95 +170,151 @@ cdef inline Spread spread_within(const FeatureSlice* feature, const weight_t* we
     return Spread(mean, squares / weight)
 
 
-cdef double clipped_signal_to_noise(Shrinkage* shrinkage, const FeatureSlice* feature,
-                                    const weight_t* weights, const Groups* groups, Design design,
-                                    Spread spread, double weight) noexcept nogil:
-    """The same once wild targets are clipped, or 0 if there are none. `spread` is of them all.
+cdef Spread tame_spread(const FeatureSlice* feature, const weight_t* weights,
+                        Spread spread) noexcept nogil:
+    """Of the targets that are not wild, given that of them all. Its variance is 0 if none is wild.
 
-    A few of those can swamp `within`, and hide effects that all the other rows show. Targets far
-    from the mean are wild for as long as leaving them out halves the variance.
+    Targets far from the mean are wild for as long as leaving them out halves the variance.
     """
     cdef double reach = WILD * sqrt(spread.variance)
     cdef bint has_wild = False
     cdef Spread kept
     if max(spread.mean, 1 - spread.mean) <= reach:  # every target is from 0 to 1
-        return 0
+        return Spread(0, 0)
     while reach > TIE:  # and what is less is rounding
         kept = spread_within(feature, weights, spread.mean, reach)
         if 2 * kept.variance > spread.variance:
             break
         spread, reach, has_wild = kept, WILD * sqrt(kept.variance), True
-    if not has_wild or reach <= TIE:
-        return 0
-    shrinkage.has_wild = True
+    return spread if has_wild and reach > TIE else Spread(0, 0)
 
+
+cdef double clipped_signal_to_noise(Shrinkage* shrinkage, const FeatureSlice* feature,
+                                    const weight_t* weights, Design design) noexcept nogil:
+    """`signal_to_noise` once wild targets are clipped. A few of those can swamp `within`, and hide
+    effects that all the other rows show."""
     cdef double* sums = shrinkage.sums_by_code
+    cdef double reach = WILD * sqrt(shrinkage.tame.variance), weight = shrinkage.weight
     cdef double clipped, part, mean = 0, variance = 0, explained = 0
-    cdef const Group* group
+    cdef uint32_t code
     cdef Py_ssize_t i
     for i in range(feature.n):
-        clipped = (feature.weighted_targets[i] / weights[i] - spread.mean) / reach
+        clipped = (feature.weighted_targets[i] / weights[i] - shrinkage.tame.mean) / reach
         clipped, part = min(max(clipped, -1.0), 1.0), weights[i] / weight
         sums[feature.codes[i]] += part * clipped
         mean += part * clipped
         variance += part * clipped * clipped
-    for i in range(groups.n):
-        group = &groups.group[i]
-        explained += sums[group.category] * sums[group.category] * (weight / group.weight)
-        sums[group.category] = 0
+    for code in shrinkage.present[:shrinkage.n_present]:
+        part = weight_of(&shrinkage.tallies[code]) / weight
+        explained += sums[code] * (sums[code] / part)
+        sums[code] = 0
     return signal_to_noise(design, variance - mean * mean, explained - mean * mean, True)
 
 
-cdef bint estimate_factors(Shrinkage* shrinkage, const FeatureSlice* feature,
-                           const weight_t* weights, const Groups* groups,
-                           const NodeSummary* summary) noexcept nogil:
-    """Set the groups' factors, or return False if the effects seem to be all noise.
+cdef inline Design weigh_categories(Shrinkage* shrinkage, const Groups* groups,
+                                    const weight_t* cell_weight,
+                                    Py_ssize_t n_classes) noexcept nogil:
+    """Set each category's `strength`, and their sum `full_gain`."""
+    cdef double node_purity = dot(shrinkage.share, shrinkage.share, n_classes)
+    cdef double weight, part, effect, strength, gain = 0, scale = 1 / shrinkage.weight
+    cdef Design design = Design(0, 0, 0)
+    cdef const Tally* tally
+    cdef Py_ssize_t g
+    for g in range(shrinkage.n_present):
+        if n_classes > 2:
+            shrinkage.present[g] = groups.group[g].category
+        tally = &shrinkage.tallies[shrinkage.present[g]]
+        weight = weight_of(tally)
+        if n_classes > 2:
+            strength = weight * squared_effect(shrinkage, groups, g, cell_weight, node_purity)
+        else:
+            effect = tally.sums[1] / weight - shrinkage.share[1]
+            strength = 2 * weight * effect * effect
+        shrinkage.strength[g], gain, part = strength, gain + strength, weight * scale
+        design.e += sampling_of(tally, scale) * part
+        design.u += tally.squares
+        design.sum_w2 += part * part
+    shrinkage.full_gain = gain
+    return design
 
-    The slice must have a code for each row. Weights are taken as parts of its own, so that W is 1.
+
+cdef bint estimate_ratio(Shrinkage* shrinkage, const FeatureSlice* feature, const weight_t* weights,
+                         const Groups* groups, const NodeSummary* summary,
+                         double to_beat) noexcept nogil:
+    """Set the ratio. Return False if the effects seem to be all noise, or if by Gini not even a
+    branch for each category would gain more than `to_beat` from them.
+
+    With more than two slots, the groups must have been made.
     """
     cdef const weight_t* cell_weight = <const weight_t*>groups.cell_weight
-    cdef double* squares = shrinkage.squares_by_code
-    cdef const Group* group
-    cdef Py_ssize_t i, g
-    cdef double weight = keep_effects(shrinkage, feature, groups, weights[0])
-    cdef double part, q, purity, scale = 1 / weight
-    shrinkage.has_wild = False
-    for i in range(feature.n):
-        part = weights[i] * scale
-        squares[feature.codes[i]] += part * part
-
-    cdef double node_purity = dot(shrinkage.share, shrinkage.share, feature.n_classes)
-    cdef double explained = -node_purity, e = 0, sum_q = 0, sum_w2 = 0, inverse
-    for g in range(groups.n):
-        group, purity = &groups.group[g], 0
-        q, squares[group.category] = squares[group.category], 0
-        inverse, part = 1 / group.weight, group.weight * scale
-        for i in range(group.start, group[1].start):
-            purity += (cell_weight[i] * inverse) * (cell_weight[i] * inverse)
-        explained += part * purity
-        # A sliver's square may underflow. It then counts as one row.
-        shrinkage.sampling[g] = q / (part * part) if q > 0 else 1
-        e += shrinkage.sampling[g] * part
-        sum_q += q
-        sum_w2 += part * part
-    if 1 - e <= NEGLIGIBLE or 1 - sum_w2 <= 0:
+    cdef Design design
+    shrinkage.has_wild, shrinkage.full_gain = False, INFINITY
+    if shrinkage.n_present == feature.n:
+        return False
+    if feature.n_classes == 2:
+        design = weigh_categories(shrinkage, groups, cell_weight, 2)
+    else:
+        design = weigh_categories(shrinkage, groups, cell_weight, feature.n_classes)
+    if shrinkage.full_gain <= to_beat or 1 - design.e <= NEGLIGIBLE or 1 - design.sum_w2 <= 0:
         return False
 
-    cdef double variance = 1 - node_purity
+    cdef double variance = 1 - dot(shrinkage.share, shrinkage.share, feature.n_classes)
     if feature.task == REGRESSION:
-        variance = target_variance(feature, weights, summary, weight)
-    cdef Design design = Design(e, sum_q, sum_w2)
-    cdef double ratio = signal_to_noise(design, variance, explained, shrinkage.tests_effects)
+        variance = target_variance(feature, weights, summary, shrinkage.weight)
+    cdef double ratio = signal_to_noise(design, variance, shrinkage.full_gain / shrinkage.weight,
+                                        shrinkage.tests_effects)
+    cdef bint has_all_rows = feature.weighted_targets == summary.weighted_targets
     if feature.task == REGRESSION and variance > 0:
-        ratio = max(ratio, clipped_signal_to_noise(
-            shrinkage, feature, weights, groups, design, Spread(shrinkage.share[1], variance / 2),
-            weight,
-        ))
+        if not (has_all_rows and shrinkage.tamed == summary):
+            shrinkage.tame = tame_spread(feature, weights, Spread(shrinkage.share[1], variance / 2))
+            shrinkage.tamed = summary if has_all_rows else NULL
+        shrinkage.has_wild = shrinkage.tame.variance > 0
+        if shrinkage.has_wild:
+            ratio = max(ratio, clipped_signal_to_noise(shrinkage, feature, weights, design))
     if ratio == 0:
         return False
+    shrinkage.ratio = ratio
+
+    cdef double factor, gain = 0, scale = 1 / shrinkage.weight
+    cdef Py_ssize_t g
+    if to_beat < 0:
+        return True
+    for g in range(shrinkage.n_present):
+        factor = factor_of(shrinkage, shrinkage.present[g], scale)
+        gain += factor * factor * shrinkage.strength[g]
+    return gain > to_beat
+
+
+cdef inline void groups_from_tallies(const Shrinkage* shrinkage, Groups* groups,
+                                     weight_t* cell_weight, Buffers* buffers) noexcept nogil:
+    """Each gets both cells, even an empty one, so that loops over cells are easy to predict."""
+    cdef uint64_t* keys = buffers.keys
+    cdef const Tally* tally
+    cdef uint32_t any_bits = 0
+    cdef Py_ssize_t g, n = shrinkage.n_present
+    for g in range(n):
+        keys[g] = make_key(shrinkage.present[g], 0)
+        any_bits |= shrinkage.present[g]
+    keys = sort_keys(keys, buffers.spare, n, bit_length(any_bits))
+    for g in range(n):
+        tally = &shrinkage.tallies[key_code(keys[g])]
+        groups.group[g] = Group(key_code(keys[g]), tally.n_rows, 2 * g, weight_of(tally))
+        groups.cell_label[2 * g], cell_weight[2 * g] = 0, <weight_t>tally.sums[0]
+        groups.cell_label[2 * g + 1], cell_weight[2 * g + 1] = 1, <weight_t>tally.sums[1]
+    groups.n, groups.group[n].start = n, 2 * n
+
+
+cdef void set_factors(Shrinkage* shrinkage, Groups* groups, weight_t* cell_weight,
+                      Py_ssize_t n_classes, Buffers* buffers) noexcept nogil:
+    """With two slots, this makes the groups first."""
+    cdef double scale = 1 / shrinkage.weight
+    cdef Py_ssize_t g
+    if n_classes == 2:
+        groups_from_tallies(shrinkage, groups, cell_weight, buffers)
     for g in range(groups.n):
-        shrinkage.factor[g] = ratio / (ratio + shrinkage.sampling[g])
-    return True
+        shrinkage.factor[g] = 1
+        if shrinkage.ratio < INFINITY:
+            shrinkage.factor[g] = factor_of(shrinkage, groups.group[g].category, scale)
 
 
 cdef inline void project(const Shrinkage* shrinkage, Groups* groups, const weight_t* cell_weight,
@@ -254,14 +353,11 @@ cdef inline Py_ssize_t strongest_group(const Shrinkage* shrinkage, const Groups*
                                        const weight_t* cell_weight,
                                        Py_ssize_t n_classes) noexcept nogil:
     """The first group with the most weight times squared shrunk effect."""
-    cdef double share, strength, most = 0
+    cdef double strength, most = 0
     cdef double node_purity = dot(shrinkage.share, shrinkage.share, n_classes)
-    cdef Py_ssize_t g, cell, strongest = 0
+    cdef Py_ssize_t g, strongest = 0
     for g in range(groups.n):
-        strength = node_purity
-        for cell in range(groups.group[g].start, groups.group[g + 1].start):
-            share = cell_weight[cell] / groups.group[g].weight
-            strength += share * (share - 2 * shrinkage.share[groups.cell_label[cell]])
+        strength = squared_effect(shrinkage, groups, g, cell_weight, node_purity)
         strength *= groups.group[g].weight * shrinkage.factor[g] * shrinkage.factor[g]
         if strength > most * (1 + NEGLIGIBLE):
             most, strongest = strength, g
@@ -295,17 +391,22 @@ cdef inline void accumulate(criterion_t criterion, Shrinkage* shrinkage, const G
     """Add up the groups' shrunk sums in order, and write the impurity reached at each place.
 
     Those sums are `sums` plus `pooled` times the node's shares, so only `sums` has cells to update.
+    By Gini, two slots need just the sum of the effects: the rest of the impurity cancels in a gain.
     """
     cdef double* sums = shrinkage.sums
     cdef const double* share = shrinkage.share
     cdef double node_purity = dot(share, share, n_classes)
-    cdef double kept, terms, weight = 0, pooled = 0, squares = 0, overlap = 0
+    cdef double kept, terms, weight = 0, effects = 0, pooled = 0, squares = 0, overlap = 0
     cdef Py_ssize_t i, place, g, cell, slot
     memset(sums, 0, n_classes * sizeof(double))
     for i in range(groups.n):
         place = groups.n - 1 - i if backward else i
         g = key_index(keys[place])
         weight += groups.group[g].weight
+        if criterion_t is Gini and n_classes == 2:
+            effects += groups.group[g].weight * groups.sort_ratios[g]
+            out[place] = -2 * effects * (effects / weight)
+            continue
         pooled += (1 - shrinkage.factor[g]) * groups.group[g].weight
         for cell in range(groups.group[g].start, groups.group[g + 1].start):
             slot, kept = groups.cell_label[cell], shrinkage.factor[g] * cell_weight[cell]

@@ -31,6 +31,7 @@ cdef struct NodeRows:
     # What a batch has found there, in the order of the draws and ended by feature -1; or NULL.
     const FoundCut* cuts
     uint64_t constants       # and the features that it knows to be constant
+    double to_beat           # a gain that is known to fall well short of the best
 
 
 cdef struct SearchSpace:

@@ -7,8 +7,10 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
+from ..criteria.class_counts cimport NodeSummary
 from ..criteria.criterion cimport criterion_t, impurity_of
 from ..criteria.entropy cimport entropy_term
+from ..criteria.gini cimport Gini
 from ..read.feature_slice cimport FeatureSlice
 from ..read.reader cimport SEPARATE, imputes
 from ..search.nominal cimport (
@@ -21,7 +23,7 @@ from ..search.random_cuts cimport (
 )
 from ..search.scan cimport Scan, admits
 from ..search.shrunk cimport (
-    estimate_factors, keep_effects, order_by_effect, sweep_shrunk, zero_goes_left,
+    estimate_ratio, order_by_effect, set_factors, sweep_shrunk, tally_categories, zero_goes_left,
 )
 from ..search.value_groups cimport merge_groups
 from ..tree.constants cimport CUT, GROUPED, LEAF, MULTIWAY, SUBSET
@@ -39,8 +41,8 @@ cdef enum:
 
 cdef inline bint merits_retry(const SearchSpace* space, const FeatureSlice* feature) noexcept nogil:
     """Whether the feature last shrunk is populous, or wild targets may have hidden its effects."""
-    return (feature.n >= POPULOUS_ROWS * space.groups.n or feature.column.n_values <= FEW_CATEGORIES
-            or space.shrinkage.has_wild)
+    return (feature.n >= POPULOUS_ROWS * space.shrinkage.n_present
+            or feature.column.n_values <= FEW_CATEGORIES or space.shrinkage.has_wild)
 
 
 cdef inline double two_way_terms(const SearchSpace* space, double left,
@@ -123,38 +125,49 @@ cdef inline void write_subset(SearchSpace* space, const FeatureSearch* search, P
     split.info = two_way_terms(space, scan.left_weight, scan.weight)
 
 
-cdef inline bint weigh_effects(SearchSpace* space, const FeatureSearch* search,
-                               const weight_t* weights) noexcept nogil:
-    """Set how much of each group's effect is kept. Return False if they all seem to be noise."""
-    if space.is_retry:
-        keep_effects(&space.shrinkage, &search.feature, &space.groups, weights[0])
-        return True
-    cdef bint has_effects = estimate_factors(&space.shrinkage, &search.feature, weights,
-                                             &space.groups, search.summary)
-    space.merits_retry = merits_retry(space, &search.feature)
+cdef inline bint shrink_groups(SearchSpace* space, const FeatureSearch* search,
+                               const weight_t* weights, const NodeSummary* summary,
+                               double to_beat) noexcept nogil:
+    """Make the groups, and set how much of each one's effect is kept; or return False, as
+    `estimate_ratio` does."""
+    cdef const FeatureSlice* feature = &search.feature
+    cdef Groups* groups = &space.groups
+    if not (space.is_retry and space.shrinkage.column == feature.column):
+        tally_categories(&space.shrinkage, feature, weights)
+    space.shrinkage.ratio = INFINITY
+    if feature.n_classes > 2:
+        make_groups(&search.scan, feature, weights, &space.buffers, groups, space.params.strategy)
+    cdef bint has_effects = space.is_retry or estimate_ratio(&space.shrinkage, feature, weights,
+                                                             groups, summary, to_beat)
+    if space.plan.by_rows:  # has no second round, so effects that merit a retry get it at once
+        has_effects |= space.params.explores and merits_retry(space, feature)
+    else:
+        space.merits_retry = merits_retry(space, feature)
+    if has_effects:
+        set_factors(&space.shrinkage, groups, <weight_t*>groups.cell_weight, feature.n_classes,
+                    &space.buffers)
     return has_effects
+
+
+cdef inline bint sweeps_shrunk(const GrowthParams* params) noexcept nogil:
+    """Some options set a gain against something that the shrunk sums say nothing of."""
+    return params.tests_effects or not (ranks_all(params) or params.chi2_alpha)
 
 
 cdef inline void best_subset(criterion_t criterion, SearchSpace* space, FeatureSearch* search,
                              const weight_t* weights, Split* split) noexcept nogil:
     """Needs the feature's groups."""
-    cdef const GrowthParams* params = &space.params
     cdef const FeatureSlice* feature = &search.feature
     cdef Scan* scan = &search.scan
     cdef Groups* groups = &space.groups
     cdef int32_t order, index = split.rule.feature
     cdef int64_t first_place
-    cdef bint shrinks = is_shrunk(space, index)
-    if shrinks and not weigh_effects(space, search, weights):
-        return
-    # These options set a gain against something that the shrunk sums say nothing of.
-    cdef bint needs_full_gain = ranks_all(params) or params.chi2_alpha != 0
     for order in range(count_orders(space, feature, index)):
         if scan.stop[0]:
             return
         order_categories(space, feature, index, order, <weight_t>0)
         first_place = <int64_t>order * groups.n
-        if shrinks and (params.tests_effects or not needs_full_gain):
+        if is_shrunk(space, index) and sweeps_shrunk(&space.params):
             sweep_shrunk(criterion, scan, &space.shrinkage, groups,
                          <const weight_t*>groups.cell_weight, feature.n_classes, space.buffers.keys,
                          search.base)
@@ -199,8 +212,14 @@ cdef inline void choose_fill(const SearchSpace* space, FeatureSearch* search) no
 cdef inline void best_nominal(criterion_t criterion, SearchSpace* space, FeatureSearch* search,
                               const weight_t* weights, Split* split) noexcept nogil:
     """The kind of nominal test that the settings ask for."""
-    make_groups(&search.scan, &search.feature, weights, &space.buffers, &space.groups,
-                space.params.strategy)
+    cdef double gini_to_beat = -INFINITY
+    if criterion_t is Gini and sweeps_shrunk(&space.params):
+        gini_to_beat = search.base - search.scan.limit
+    if not is_shrunk(space, split.rule.feature):
+        make_groups(&search.scan, &search.feature, weights, &space.buffers, &space.groups,
+                    space.params.strategy)
+    elif not shrink_groups(space, search, weights, search.summary, gini_to_beat):
+        return
     choose_fill(space, search)
     if space.params.nominal_kind == SUBSET or is_shrunk(space, split.rule.feature):
         best_subset(criterion, space, search, weights, split)

@@ -5,6 +5,7 @@ ones with a monotonic constraint. A nominal feature's categories, the missing va
 put in order by each output in turn, and that order is cut as a number's would be.
 """
 
+from libc.math cimport INFINITY
 from libc.stdint cimport uint32_t
 
 from ..criteria.outputs cimport Output
@@ -15,12 +16,11 @@ from ..search.nominal cimport Groups, make_groups
 from ..search.random_cuts cimport RandomCut, draw_cut, draw_fraction
 from ..search.row_cuts cimport RowScan, find_row_cut, load_rows
 from ..search.scan cimport Scan
-from ..search.shrunk cimport estimate_factors, keep_effects
 from ..tree.constants cimport CUT, LEAF, SUBSET
 from ..util.sorting cimport key_index
 from ..vector.lanes cimport Range, kernels
 from .feature_search cimport FeatureSearch, is_constrained, is_shrunk
-from .kinds cimport choose_fill, count_orders, merits_retry, order_categories, write_subset
+from .kinds cimport choose_fill, count_orders, order_categories, shrink_groups, write_subset
 from .score_feature cimport route_missing, start_feature, start_scan
 from .split_rule cimport heavier_branch
 
@@ -133,13 +133,11 @@ cdef void best_row_subset(SearchSpace* space, FeatureSearch* search, double to_b
         if output.summary.is_pure or space.stop[0]:
             continue
         set_targets(feature, &output.summary, output.slots)
-        make_groups(&search.scan, feature, weights, &space.buffers, groups, space.params.strategy)
-        if shrinks and not estimate_factors(&space.shrinkage, feature, weights, groups,
-                                            &output.summary):
-            # This search has no second round, so effects that merit a retry get it at once.
-            if not (space.params.explores and merits_retry(space, feature)):
-                continue
-            keep_effects(&space.shrinkage, feature, groups, weights[0])
+        if not shrinks:
+            make_groups(&search.scan, feature, weights, &space.buffers, groups,
+                        space.params.strategy)
+        elif not shrink_groups(space, search, weights, &output.summary, -INFINITY):
+            continue
         for order in range(count_orders(space, feature, index)):
             if space.stop[0]:
                 break

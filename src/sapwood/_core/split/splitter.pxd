@@ -19,6 +19,7 @@ cdef class Splitter:
     cdef Py_ssize_t n_candidates
     cdef Ranking ranking
     cdef int32_t* retried          # the last node's features that `retry_unshrunk` may search
+    cdef double* retry_gains       # and the most that each could gain
     # Features that cannot split the node, nor any below it, in the order found.
     cdef uint8_t* is_constant
     cdef int32_t* constants

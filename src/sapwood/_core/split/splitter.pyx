@@ -76,6 +76,7 @@ cdef class Splitter:
         self.candidates = <Split*>scratch.take(n_features, sizeof(Split))
         self.is_constant = <uint8_t*>scratch.take(n_features, 1)
         self.retried = <int32_t*>scratch.take(n_features, sizeof(int32_t))
+        self.retry_gains = <double*>scratch.take(n_features, sizeof(double))
         self.constants = <int32_t*>scratch.take(n_features, sizeof(int32_t))
         return 0
 
@@ -120,6 +121,8 @@ cdef bint retry_unshrunk(criterion_t criterion, Splitter splitter, const NodeRow
     cdef Split split
     splitter.space.is_retry = True
     for i in range(n_features):
+        if to_beat >= node_impurity or (criterion_t is Gini and to_beat >= splitter.retry_gains[i]):
+            continue
         score_feature(criterion, &splitter.space, node, weights, node_impurity,
                       splitter.retried[i], to_beat, &split)
         if split.rule.kind != LEAF:
@@ -161,7 +164,7 @@ cdef inline bint search_features(criterion_t criterion, Splitter splitter, NodeR
         criterion, <const weight_t*>node.summary.counts, node.summary.n_classes
     )
     cdef bint may_be_chance, needs_all = ranks_all(params)
-    cdef double to_beat = -INFINITY
+    cdef double to_beat = node.to_beat
     cdef Py_ssize_t chosen, n_used = 0, n_candidates = 0, n_retried = 0
     cdef int32_t feature = -1, written_leader = -1
     cdef Shuffle shuffle = start_shuffle(splitter.shuffle, seed)
@@ -203,6 +206,7 @@ cdef inline bint search_features(criterion_t criterion, Splitter splitter, NodeR
                 to_beat = split.gain + node.summary.slack
         if space.merits_retry and n_retried < params.max_features:
             splitter.retried[n_retried] = feature
+            splitter.retry_gains[n_retried] = space.shrinkage.full_gain
             n_retried += 1
     undo_shuffle(&shuffle)
     splitter.n_candidates = n_candidates
@@ -241,6 +245,7 @@ cdef bint find_split(Splitter splitter, NodeRows* node, const weight_t* weights,
     """
     start_node(&splitter.space.reader)
     splitter.space.seed, splitter.space.has_rows = seed, False
+    splitter.space.shrinkage.tamed = NULL
     if is_quadratic(splitter.space.params.impurity) or splitter.space.plan.by_rows:
         return search_features(Gini(0), splitter, node, weights, seed, best)
     if splitter.space.params.impurity == ENTROPY:
