@@ -31,10 +31,19 @@ cdef struct Outputs:
     int impurity       # an `ImpurityKind`
     double max_gain    # at the node
     double max_span    # of the targets there, in regression
+    # Under squared error, a node gets its `terms` at once, and summaries only if they are needed.
+    bint has_summaries
+    const int32_t* rows
+    double* terms      # in regression, by row: its weight, and what it adds to each varied output
+    Py_ssize_t n_varied
+    const double** varied  # the targets of the outputs that are not pure
+    double* by_varied  # room for three numbers each
     double* gathered   # these two for sorting
     uint64_t* keys
 
 
 cdef int make_outputs(Outputs* outputs, labels, n_classes, int impurity, Scratch scratch) except -1
+cdef void summarize_each(Outputs* outputs, const int32_t* rows, const double* weights,
+                         Py_ssize_t n) noexcept nogil
 cdef void summarize_outputs(Outputs* outputs, NodeSummary* joint, const int32_t* rows,
                             const double* weights, Py_ssize_t n) noexcept nogil

@@ -1,11 +1,12 @@
 """A node's summary where its sums do not settle a split: by absolute error, by Poisson deviance,
 or with several outputs, whose gains are averaged.
 
-Each output gets a summary of its own. The "joint" summary has what the grower asks of any node: its
-weight, whether it is pure, and the unit and the slack of its gains. A row's label is its number.
+Each output gets a summary of its own; under squared error, only for a nominal feature's sake. The
+"joint" summary has what the grower asks of any node: its weight, whether it is pure, and the unit
+and the slack of its gains. A row's label is its number.
 """
 
-from libc.math cimport M_LN2
+from libc.math cimport M_LN2, M_SQRT2, fabs
 
 from ..util.bits cimport lowest_bit
 from ..util.fast_log2 cimport Anchor, anchors
@@ -52,6 +53,11 @@ cdef int make_outputs(Outputs* outputs, labels, n_classes, int impurity, Scratch
         if impurity == ABSOLUTE:
             output.ranks = <int32_t*>scratch.take(n_rows, sizeof(int32_t))
             output.ranked = <Ranked*>scratch.take(n_rows, sizeof(Ranked))
+    outputs.has_summaries = True
+    if outputs.task == REGRESSION:
+        outputs.terms = <double*>scratch.take_unset(n_rows * (outputs.n + 1), sizeof(double))
+        outputs.varied = <const double**>scratch.take(outputs.n, sizeof(double*))
+        outputs.by_varied = <double*>scratch.take(3 * outputs.n, sizeof(double))
     if impurity == ABSOLUTE:
         outputs.gathered = <double*>scratch.take(n_rows, sizeof(double))
         outputs.keys = <uint64_t*>scratch.take(2 * n_rows + 2, sizeof(uint64_t))
@@ -155,30 +161,21 @@ cdef void add_to_joint(Outputs* outputs, const Output* output, NodeSummary* join
         cost = impurity_of(Gini(0), sums, summary.n_classes)
     elif outputs.impurity == ABSOLUTE:
         cost, slack = output.cost, 4 * TIE * output.cost
-    elif outputs.impurity == POISSON:
+    else:
         cost = output.cost / M_LN2
         # Where all the counts are near their mean, no logarithm is taken.
         scale = min(NEAR * summary.span / output.value, 1.0) if output.value else 1
         slack = 4 * TIE * cost + LOG_ROUNDING * output.value * summary.total * scale * scale
-    else:
-        scale = (summary.span / outputs.max_span) * (summary.span / outputs.max_span)
-        cost = 2 * scale * (summary.squares - sums[1] * sums[1] / summary.total)
-        slack *= scale
     outputs.max_gain += cost
     joint.slack += slack
 
 
-cdef void summarize_outputs(Outputs* outputs, NodeSummary* joint, const int32_t* rows,
-                            const double* weights, Py_ssize_t n) noexcept nogil:
-    """A joint gain is summed over the outputs: in bits, as Gini's, in absolute error, or as twice
-    the squared error of the targets over the widest output's span.
-    """
+cdef void summarize_each(Outputs* outputs, const int32_t* rows, const double* weights,
+                         Py_ssize_t n) noexcept nogil:
     cdef Output* output
     cdef Targets targets = Targets(NULL, NULL, NULL)
-    cdef Py_ssize_t k
-    joint.is_pure, joint.slack, outputs.max_gain, outputs.max_span = True, 0, 0, 0
-    for k in range(outputs.n):
-        output = &outputs.of[k]
+    outputs.has_summaries = True
+    for output in outputs.of[:outputs.n]:
         if outputs.task == CLASSIFICATION:
             summarize_labels(output, rows, weights, n)
         else:
@@ -188,13 +185,78 @@ cdef void summarize_outputs(Outputs* outputs, NodeSummary* joint, const int32_t*
             rank_targets(outputs, output, rows, weights, n)
         elif outputs.impurity == POISSON:
             find_deviance(output, rows, weights, n)
+
+
+cdef inline void write_deviations(Outputs* outputs, const int32_t* rows, const double* weights,
+                                  Py_ssize_t n, double total, Py_ssize_t n_varied) noexcept nogil:
+    """Write the terms: each row's weighted deviations from the means. Set the greatest span and
+    gain. The inner loops are over the outputs, so that they vectorize; pass two as a constant."""
+    cdef double* means = outputs.by_varied
+    cdef double* spans = means + n_varied
+    cdef double* squares = spans + n_varied
+    cdef double* terms
+    cdef double weight, deviation
+    cdef Py_ssize_t i, k
+    for k in range(3 * n_varied):
+        means[k] = 0
+    for i in range(n):
+        terms, weight = outputs.terms + i * (n_varied + 1) + 1, weights[i]
+        for k in range(n_varied):  # less the first row's, which keeps their digits
+            terms[k] = outputs.varied[k][rows[i]] - outputs.varied[k][rows[0]]
+        for k in range(n_varied):
+            means[k] += weight * terms[k]
+            spans[k] = max(spans[k], fabs(terms[k]))
+    for k in range(n_varied):
+        means[k] /= total
+        outputs.max_span = max(outputs.max_span, spans[k], 1e-300)
+    cdef double scale = M_SQRT2 / outputs.max_span
+    for i in range(n):
+        terms, weight = outputs.terms + i * (n_varied + 1) + 1, weights[i]
+        (terms - 1)[0] = weight
+        for k in range(n_varied):
+            deviation = (terms[k] - means[k]) * scale
+            terms[k] = weight * deviation
+            squares[k] += weight * deviation * deviation
+    for k in range(n_varied):
+        outputs.max_gain += squares[k]
+
+
+cdef void summarize_squared(Outputs* outputs, NodeSummary* joint, const int32_t* rows,
+                            const double* weights, Py_ssize_t n) noexcept nogil:
+    cdef const Output* output
+    cdef Py_ssize_t i, n_varied = 0
+    cdef double total = 0
+    for i in range(n):
+        total += weights[i]
+    for output in outputs.of[:outputs.n]:
+        for i in range(1, n):
+            if output.targets[rows[i]] != output.targets[rows[0]]:
+                outputs.varied[n_varied] = output.targets
+                n_varied += 1
+                break
+    outputs.has_summaries, outputs.rows, outputs.n_varied = False, rows, n_varied
+    if n_varied == 2:
+        write_deviations(outputs, rows, weights, n, total, 2)
+    elif n_varied:
+        write_deviations(outputs, rows, weights, n, total, n_varied)
+    joint.total, joint.is_pure, joint.slack = total, n_varied == 0, 2 * TIE * outputs.max_gain
+    joint.gain_unit *= outputs.max_span * outputs.max_span / 2
+
+
+cdef void summarize_outputs(Outputs* outputs, NodeSummary* joint, const int32_t* rows,
+                            const double* weights, Py_ssize_t n) noexcept nogil:
+    """A joint gain is summed over the outputs: in bits, as Gini's, in absolute error, or as twice
+    the squared error of the targets over `max_span`.
+    """
+    cdef const Output* output
+    joint.is_pure, joint.slack, outputs.max_gain, outputs.max_span = True, 0, 0, 0
+    joint.gain_unit = 1.0 / outputs.n * (M_LN2 if outputs.impurity == POISSON else 1)
+    if outputs.impurity == SQUARED_ERROR:
+        summarize_squared(outputs, joint, rows, weights, n)
+        return
+    summarize_each(outputs, rows, weights, n)
+    joint.total = outputs.of[0].summary.total
+    for output in outputs.of[:outputs.n]:
         if not output.summary.is_pure:
             joint.is_pure, outputs.max_span = False, max(outputs.max_span, output.summary.span)
-    for k in range(outputs.n):
-        if not outputs.of[k].summary.is_pure:
-            add_to_joint(outputs, &outputs.of[k], joint)
-    joint.total, joint.gain_unit = outputs.of[0].summary.total, 1.0 / outputs.n
-    if outputs.impurity == POISSON:
-        joint.gain_unit *= M_LN2
-    elif outputs.impurity == SQUARED_ERROR:
-        joint.gain_unit *= outputs.max_span * outputs.max_span / 2
+            add_to_joint(outputs, output, joint)

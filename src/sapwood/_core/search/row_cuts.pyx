@@ -34,6 +34,7 @@ from .scan cimport COUNT, SORT, admits, offer
 cdef enum:
     MAX_BIN_CELLS = 1 << 18
     COPIES = 4
+    ABREAST = 4
 
 
 cdef int make_row_search(RowSearch* search, const Outputs* outputs, Py_ssize_t n_rows,
@@ -43,7 +44,7 @@ cdef int make_row_search(RowSearch* search, const Outputs* outputs, Py_ssize_t n
     search.outputs, search.anchors, search.strategy = outputs, anchors(), strategy
     search.weights = <double*>scratch.take_unset(n_rows, sizeof(double))
     if outputs.task == REGRESSION:
-        search.terms = <double*>scratch.take_unset(n_rows * (outputs.n + 1), sizeof(double))
+        search.terms = outputs.terms
     else:
         search.slots = <int32_t*>scratch.take_unset(n_rows * outputs.n, sizeof(int32_t))
     search.lows = <double*>scratch.take(outputs.n, sizeof(double))
@@ -69,6 +70,9 @@ cdef void load_rows(RowSearch* search, Py_ssize_t n_rows) noexcept nogil:
     cdef const NodeSummary* summary
     cdef Py_ssize_t i, k, place = 0, n_varied = 0
     cdef double mean, shift, scale
+    if not outputs.has_summaries:  # but the terms themselves
+        search.n_rows, search.n_varied, search.n_sums = n_rows, outputs.n_varied, outputs.n_varied
+        return
     for k in range(outputs.n):
         n_varied += not outputs.of[k].summary.is_pure
     search.n_rows, search.n_varied, search.n_sums = n_rows, n_varied, 0
@@ -132,6 +136,31 @@ cdef inline double exact_score(const RowSearch* search, const Side* side) noexce
     return poisson_score(search, 0, side.value, side.weight)
 
 
+cdef inline double add_and_square(double* sums, const double* terms, Py_ssize_t n,
+                                  double scale) noexcept nogil:
+    """Add the terms to the sums, and return `scale` times the sum of their squares. That is added
+    up in ABREAST parts, in an order that is the same with vectors or without."""
+    cdef double added[ABREAST]
+    cdef double squares[ABREAST]
+    cdef double total = 0
+    cdef Py_ssize_t j, k = 0
+    for j in range(ABREAST):
+        squares[j] = 0
+    while k + ABREAST <= n:
+        for j in range(ABREAST):
+            added[j] = sums[k + j] + terms[k + j]
+        for j in range(ABREAST):
+            sums[k + j] = added[j]
+            squares[j] += added[j] * (added[j] * scale)
+        k += ABREAST
+    for j in range(k, n):
+        sums[j] += terms[j]
+        total += sums[j] * (sums[j] * scale)
+    if n >= ABREAST:
+        total += (squares[0] + squares[2]) + (squares[1] + squares[3])
+    return total
+
+
 cdef inline void score_dense(RowSearch* search, int impurity, Py_ssize_t n_sums,
                              const double* units, const uint64_t* keys, Py_ssize_t n,
                              Py_ssize_t step, Side* sides) noexcept nogil:
@@ -142,18 +171,16 @@ cdef inline void score_dense(RowSearch* search, int impurity, Py_ssize_t n_sums,
     cdef double few[2]  # which can stay in registers
     cdef double* sums = &few[0] if n_sums <= 2 else search.sums
     cdef const double* unit
-    cdef double score, weight = 0
+    cdef double score, squares, weight = 0
     cdef Py_ssize_t i, k
     for k in range(n_sums):
         sums[k] = 0
     for i in range(n):
         unit, score = units + key_index(keys[i * step]) * (n_sums + 1), 0
         weight += unit[0]
-        for k in range(n_sums):
-            sums[k] += unit[k + 1]
+        squares = add_and_square(sums, unit + 1, n_sums, 1 / max(weight, 1e-300))
         if is_quadratic(impurity):
-            for k in range(n_sums):
-                score += sums[k] * (sums[k] / weight)
+            score = squares
         elif impurity == ENTROPY:
             score = -search.n_varied * times_log(search, weight)
             for k in range(n_sums):
@@ -171,7 +198,7 @@ cdef inline void score_classes(RowSearch* search, int impurity, const uint64_t* 
     """The same for rows, which add to one sum for each output."""
     cdef double* sums = search.sums
     cdef const int32_t* slots
-    cdef double own, term, terms = 0, weight = 0
+    cdef double own, before, term, terms = 0, weight = 0
     cdef Py_ssize_t i, k, n_varied = search.n_varied
     memset(sums, 0, search.n_sums * sizeof(double))
     if impurity == ENTROPY:
@@ -179,15 +206,17 @@ cdef inline void score_classes(RowSearch* search, int impurity, const uint64_t* 
     for i in range(n):
         own = search.weights[key_index(keys[i * step])]
         slots = search.slots + key_index(keys[i * step]) * n_varied
-        weight += own
+        weight, before = weight + own, 0
         for k in range(n_varied):
             if impurity == GINI:
-                terms += own * (2 * sums[slots[k]] + own)
+                before += sums[slots[k]]
             else:
                 term = times_log(search, sums[slots[k]] + own)
                 terms += term - search.logs[slots[k]]
                 search.logs[slots[k]] = term
             sums[slots[k]] += own
+        if impurity == GINI:
+            terms += own * (2 * before + n_varied * own)
         term = terms / weight if impurity == GINI else terms - n_varied * times_log(search, weight)
         sides[i * step] = Side(term, weight, sums[search.n_sums - 1])
 
@@ -221,10 +250,37 @@ cdef void score_prefixes(RowSearch* search, bint in_bins, const uint64_t* keys, 
         score_dense(search, SQUARED_ERROR, 1, units, keys, n, step, sides)
     elif is_quadratic(impurity) and search.n_sums == 2:
         score_dense(search, SQUARED_ERROR, 2, units, keys, n, step, sides)
+    elif is_quadratic(impurity):
+        score_dense(search, SQUARED_ERROR, search.n_sums, units, keys, n, step, sides)
     elif impurity == POISSON and search.n_sums == 1:
         score_dense(search, POISSON, 1, units, keys, n, step, sides)
     else:
         score_dense(search, impurity, search.n_sums, units, keys, n, step, sides)
+
+
+cdef void score_lighter_sides(RowSearch* search, bint in_bins, const uint64_t* keys,
+                              Py_ssize_t n) noexcept nogil:
+    """Score both sides of each cut by squared error, if the units have all the node's rows.
+
+    The two sides' deviations then cancel, so only the lighter side's are added up.
+    """
+    cdef const double* units = search.bins if in_bins else search.terms
+    cdef Side* left = search.left
+    cdef Side* right = search.right
+    cdef Py_ssize_t i, middle = 0, width = search.n_sums + 1
+    cdef double below = 0, above = 0
+    for i in range(n):
+        below += units[key_index(keys[i]) * width]
+        above += units[key_index(keys[n - 1 - i]) * width]
+        left[i], right[n - 1 - i] = Side(0, below, 0), Side(0, above, 0)
+    while middle < n - 1 and left[middle].weight <= right[middle + 1].weight:
+        middle += 1
+    score_prefixes(search, in_bins, keys, middle, 1, left)
+    score_prefixes(search, in_bins, keys + n - 1, n - 1 - middle, -1, right + n - 1)
+    for i in range(middle):
+        right[i + 1].score = left[i].score * (left[i].weight / right[i + 1].weight)
+    for i in range(middle, n - 1):
+        left[i].score = right[i + 1].score * (right[i + 1].weight / left[i].weight)
 
 
 cdef inline void add_terms(RowSearch* search, const RowScan* rows, uint32_t last, Py_ssize_t width,
@@ -325,8 +381,11 @@ cdef void sweep_units(RowSearch* search, Scan* scan, RowScan* rows, bint in_bins
     cdef Py_ssize_t i, n_counted = 0, left_rows = 0
     cdef uint32_t below, above
     cdef double cost, middle = 0
-    score_prefixes(search, in_bins, keys, n, 1, search.left)
-    score_prefixes(search, in_bins, keys + n - 1, n - 1, -1, search.right + n - 1)
+    if search.outputs.impurity == SQUARED_ERROR and search.n_sums > 2 and not rows.shares_missing:
+        score_lighter_sides(search, in_bins, keys, n)
+    else:
+        score_prefixes(search, in_bins, keys, n, 1, search.left)
+        score_prefixes(search, in_bins, keys + n - 1, n - 1, -1, search.right + n - 1)
     cdef bint are_bounds = search.outputs.impurity == POISSON and search.n_sums == 1
     cdef double whole = exact_score(search, &left[n - 1]) if are_bounds else left[n - 1].score
     if whole == -INFINITY:

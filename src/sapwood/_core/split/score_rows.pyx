@@ -8,7 +8,7 @@ put in order by each output in turn, and that order is cut as a number's would b
 from libc.math cimport INFINITY
 from libc.stdint cimport uint32_t
 
-from ..criteria.outputs cimport Output
+from ..criteria.outputs cimport Output, summarize_each
 from ..criteria.tolerances cimport TIE
 from ..read.feature_slice cimport FeatureSlice, set_targets
 from ..read.reader cimport BEST_SIDE, FRACTIONAL, read_every_row
@@ -128,6 +128,8 @@ cdef void best_row_subset(SearchSpace* space, FeatureSearch* search, double to_b
     cdef const Output* output
     cdef Py_ssize_t k
     start_scan(space, search, False, to_beat)
+    if not space.outputs.has_summaries:
+        summarize_each(&space.outputs, space.outputs.rows, weights, feature.n)
     for k in range(space.outputs.n):
         output = &space.outputs.of[k]
         if output.summary.is_pure or space.stop[0]:
