@@ -6,7 +6,6 @@
 from libc.stdint cimport int32_t, uint32_t
 
 from ..tree.constants cimport GROUPED, MULTIWAY
-from ..util.memory cimport prefetch
 from ..util.sorting cimport last_up_to
 from .packed_tree cimport (
     BIT_SET, CLASS_BITS, FLAG_BITS, LISTED, MAX_DENSE_CLASSES, MISSING_RIGHT, MISSING_SHARED,
@@ -19,29 +18,45 @@ cdef extern from *:
     bint rarely "unlikely" (bint condition) noexcept nogil
 
 cdef enum:
-    N_LANES = 128  # rows in flight at once
-    GROUP = 8      # lanes whose nodes stay in registers for a stride; it divides N_LANES
-    STRIDE = 4     # steps between looks for lanes that have arrived
+    GROUP = 10  # lanes whose nodes stay in registers for a stride of several steps
 
 
 # What a step must be ready for. These are types, so that every compiler makes a loop for each.
 
-cdef struct ExactKeys:
-    char unused  # thresholds, and a tile in which no number was rounded
-
-
 cdef struct Thresholds:
-    char unused  # rounded numbers too
+    char unused  # each of which sends a missing value one way
 
 
 cdef struct AnyTest:
     char unused
 
 
-ctypedef fused step_t:
-    ExactKeys
+ctypedef fused tests_t:
     Thresholds
     AnyTest
+
+
+cdef struct PlainKeys:
+    char unused  # no value in the tile is missing, and no number was rounded
+
+
+cdef struct MissingKeys:
+    char unused
+
+
+cdef struct RoundedKeys:
+    char unused
+
+
+cdef struct AnyKeys:
+    char unused
+
+
+ctypedef fused keys_t:
+    PlainKeys
+    MissingKeys
+    RoundedKeys
+    AnyKeys
 
 
 cdef struct Lane:
@@ -75,7 +90,7 @@ cdef inline Py_ssize_t listed_branch(const PackedNode* node, uint32_t key) noexc
 
 
 cdef inline const PackedNode* advance(const PackedNode* node, const Lane* lane, const Tile* tile,
-                                      step_t kind, uint32_t halt) noexcept nogil:
+                                      tests_t tests, keys_t keys, uint32_t halt) noexcept nogil:
     """The lane's next node after `node`. From a leaf, the leaf.
 
     If `halt` is MISSING_SHARED, stay at a test that would share the row's missing value. If it is
@@ -83,7 +98,7 @@ cdef inline const PackedNode* advance(const PackedNode* node, const Lane* lane, 
     """
     cdef uint32_t test = node.test, bound = node.bound, child = node.child, in_set, word
     cdef uint32_t key = lane.row[test >> FLAG_BITS]
-    if step_t is AnyTest:
+    if tests_t is AnyTest:
         if rarely(test & (LISTED | halt) >= LISTED):
             if key == 0 and test & halt:
                 return node
@@ -93,42 +108,50 @@ cdef inline const PackedNode* advance(const PackedNode* node, const Lane* lane, 
         in_set = (test // BIT_SET) & 1
         word = (<const uint32_t*>node)[(~bound + (key >> 5)) & -in_set]
         child += (word >> (key & 31)) & in_set
-    key -= test & MISSING_RIGHT
-    if step_t is not ExactKeys and rarely(key - bound == 1):
-        return node + child + (number_at(tile, lane.row + (test >> FLAG_BITS))
-                               > lane.tree.cuts[(node + child - lane.tree.nodes) >> 1])
+    if keys_t is RoundedKeys or keys_t is AnyKeys:
+        if rarely(key == bound + 1):
+            return node + child + (number_at(tile, lane.row + (test >> FLAG_BITS))
+                                   > lane.tree.cuts[(node + child - lane.tree.nodes) >> 1])
+    if keys_t is MissingKeys or keys_t is AnyKeys:
+        # A missing value that is to go right wraps around.
+        key -= test & MISSING_RIGHT
+        bound -= test & MISSING_RIGHT
     return node + <uint32_t>(child + (bound < key))
 
 
-cdef inline Py_ssize_t step_all(Lane* lanes, Py_ssize_t n, const Tile* tile, step_t kind,
-                                uint32_t halt) noexcept nogil:
-    """Take STRIDE steps in `n` lanes, note where each is, and keep those that have not ended.
+cdef inline Py_ssize_t step_all(Lane* lanes, Py_ssize_t n, Py_ssize_t stride, const Tile* tile,
+                                tests_t tests, keys_t keys, uint32_t halt) noexcept nogil:
+    """Take `stride` steps in `n` lanes, note where each is, and keep those that have not ended.
 
     Return how many are kept. There must be space for a whole number of groups.
     """
     cdef Py_ssize_t i, k, first = 0, n_moving = 0
     cdef const PackedNode* nodes[GROUP]
     cdef const PackedNode* node
-    for i in range(n, n + (-n & (GROUP - 1))):
-        lanes[i] = lanes[0]
+    cdef const PackedNode* idle_end
+    cdef PackedNode idle_leaf = PackedNode(0, 0, 0)
+    cdef Lane* group
+    if keys_t is PlainKeys or keys_t is RoundedKeys:
+        halt = 0
+    for i in range(n, (n + GROUP - 1) // GROUP * GROUP):
+        lanes[i] = Lane(&idle_leaf, tile.keys, &idle_end, NULL)
     while first < n:
+        group = lanes + first
         for k in range(GROUP):
-            nodes[k] = lanes[first + k].node
-        for _ in range(STRIDE):
+            nodes[k] = group[k].node
+        for _ in range(stride):
             for k in range(GROUP):
-                nodes[k] = advance(nodes[k], &lanes[first + k], tile, kind, halt)
+                nodes[k] = advance(nodes[k], &group[k], tile, tests, keys, halt)
         for k in range(GROUP):
-            lanes[first + k].node = nodes[k]
-            prefetch(nodes[k])
+            node = nodes[k]
+            group[k].end[0] = node
+            lanes[n_moving] = group[k]
+            lanes[n_moving].node = node
+            if tests_t is AnyTest and node.test & halt:
+                n_moving += group[k].row[node.test >> FLAG_BITS] != 0
+            else:
+                n_moving += node.child != 0
         first += GROUP
-    for i in range(n):
-        node = lanes[i].node
-        lanes[i].end[0] = node
-        lanes[n_moving] = lanes[i]
-        if step_t is AnyTest and node.test & halt:
-            n_moving += lanes[i].row[node.test >> FLAG_BITS] != 0
-        else:
-            n_moving += node.child != 0
     return n_moving
 
 
@@ -179,7 +202,7 @@ cdef inline Branch next_leaf(const PackedTree* tree, const Tile* tile, Py_ssize_
         node, following, weight = NULL, waiting[n].node, waiting[n].weight
         while following != node:
             node = following
-            following = advance(node, &lane, tile, AnyTest(0), MISSING_SHARED)
+            following = advance(node, &lane, tile, AnyTest(0), AnyKeys(0), MISSING_SHARED)
         if node.child == 0:
             n_waiting[0] = n
             return Branch(node, weight)

@@ -29,9 +29,8 @@ cdef struct CategoryList:
 
 
 cdef struct PackedNode:
-    # At a threshold a key goes right if, less MISSING_RIGHT, it exceeds `bound`; so a missing
-    # value that is to go right wraps around. If it exceeds it by just one, the number may have been
-    # rounded across the cut, and the two are compared in full.
+    # At a threshold a key goes right if it exceeds `bound`. If it does so by just one, the number
+    # may have been rounded across the cut, and the two are compared in full.
     #
     # At a nominal test, `bound` is the complement of the distance in words to its categories. No
     # category's key exceeds that.

@@ -295,7 +295,7 @@ cdef void write_nodes(PackedTree* tree, FlatTree flat, NodeStats stats, const in
             packed.child, packed.test = node.child - i, <uint32_t>(node.feature + 1) << FLAG_BITS
             missing = share_missing(tree, node, packed) if node.missing == SHARED else node.missing
             if node.kind == CUT:
-                packed.bound = last_key_up_to(node.cut) - missing
+                packed.bound = last_key_up_to(node.cut)
                 packed.test |= missing
                 tree.cuts[node.child >> 1] = node.cut
                 continue

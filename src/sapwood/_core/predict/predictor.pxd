@@ -17,6 +17,7 @@ cdef struct Walk:
     bint thresholds_only      # true of all the trees
     Tile tile
     const PackedNode** ends   # by tree and row; NULL where a tree is to leave the row out
+    Py_ssize_t first_stride   # the steps that a new lane takes before it is first looked at
     Branch* waiting           # the stack of `next_leaf`
     double* mixture           # scratch for one tree's class probabilities
     int32_t* n_votes          # for each row, the trees that did not leave it out

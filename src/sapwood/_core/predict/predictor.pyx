@@ -16,13 +16,13 @@ from libc.string cimport memset
 
 import numpy as np
 
-from ..util.memory cimport prefetch, resize
+from ..util.memory cimport resize
 from ..util.parallel cimport Stop
 from .descend cimport (
-    N_LANES, AnyTest, ExactKeys, Lane, Thresholds, add_leaf, add_mixture, likeliest_class,
-    node_of, step_all,
+    GROUP, AnyKeys, AnyTest, Lane, MissingKeys, PlainKeys, RoundedKeys, Thresholds, add_leaf,
+    add_mixture, likeliest_class, node_of, step_all, tests_t,
 )
-from .packed_tree cimport FLAG_BITS, MISSING_SHARED, Packed
+from .packed_tree cimport MISSING_SHARED, Packed
 from .tile cimport open_source, read_tile
 
 cdef enum:
@@ -31,59 +31,93 @@ cdef enum:
     CACHED_TILE_BYTES = 1 << 19
     MAX_TILE_ROWS = 1 << 15
     MIN_ENDS = 1024            # a tile of fewer rows goes through several trees at once
-    # A tree is prefetched whole if it is small, both in itself and for the rows that will use it.
-    MAX_PREFETCHED_NODES = 1 << 17
-    PREFETCHED_NODES_PER_ROW = 64
+    # A tree is fetched whole if it is small, both in itself and for the rows that will use it.
+    MAX_FETCHED_NODES = 1 << 17
+    FETCHED_NODES_PER_ROW = 32
+
+cdef enum:
+    N_LANES = 32 * GROUP  # rows in flight at once
+    STRIDE = 4            # steps between looks for lanes that have ended, after the first look
+    # The first stride is lengthened while more than this share of the lanes outlast it.
+    OUTLASTING_PERCENT = 60
 
 cdef int NEVER_STOP = 0
 
 
-cdef inline void prefetch_all(const void* start, Py_ssize_t n_bytes) noexcept nogil:
+cdef inline void fetch(const void* start, Py_ssize_t n_bytes) noexcept nogil:
+    """Bring memory into the cache by reading it. A processor drops most of a burst of hints."""
+    cdef const volatile char* memory = <const volatile char*>start
     cdef Py_ssize_t line
+    cdef char _byte
     for line in range((n_bytes + LINE_BYTES - 1) // LINE_BYTES):
-        prefetch(<const char*>start + line * LINE_BYTES)
+        _byte = memory[line * LINE_BYTES]
 
 
-cdef Py_ssize_t step_lanes(Lane* lanes, Py_ssize_t n, const Walk* walk) noexcept nogil:
-    if not walk.thresholds_only:
-        return step_all(lanes, n, &walk.tile, AnyTest(0), MISSING_SHARED if walk.voting else 0)
-    if walk.tile.is_exact:
-        return step_all(lanes, n, &walk.tile, ExactKeys(0), 0)
-    return step_all(lanes, n, &walk.tile, Thresholds(0), 0)
+cdef inline Py_ssize_t step_by_keys(Lane* lanes, Py_ssize_t n, Py_ssize_t stride, const Tile* tile,
+                                    tests_t tests, uint32_t halt) noexcept nogil:
+    if tile.is_complete and tile.is_exact:
+        return step_all(lanes, n, stride, tile, tests, PlainKeys(0), halt)
+    if tile.is_complete:
+        return step_all(lanes, n, stride, tile, tests, RoundedKeys(0), halt)
+    if tile.is_exact:
+        return step_all(lanes, n, stride, tile, tests, MissingKeys(0), halt)
+    return step_all(lanes, n, stride, tile, tests, AnyKeys(0), halt)
+
+
+cdef Py_ssize_t step_lanes(Lane* lanes, Py_ssize_t n, Py_ssize_t stride,
+                           const Walk* walk) noexcept nogil:
+    if walk.thresholds_only:
+        return step_by_keys(lanes, n, stride, &walk.tile, Thresholds(0), 0)
+    return step_by_keys(lanes, n, stride, &walk.tile, AnyTest(0),
+                        MISSING_SHARED if walk.voting else 0)
+
+
+cdef Py_ssize_t launch(Lane* lanes, Py_ssize_t n_old, Py_ssize_t n, Py_ssize_t n_to_keep,
+                       Walk* walk) noexcept nogil:
+    """Start the lanes from `n_old` to `n`, then step all until at most `n_to_keep` have not ended.
+
+    Return how many those are. Few lanes end near a root, so the first stride is a long one.
+    """
+    cdef Py_ssize_t n_outlasting = step_lanes(lanes + n_old, n - n_old, walk.first_stride, walk)
+    if 100 * n_outlasting > OUTLASTING_PERCENT * (n - n_old):
+        walk.first_stride += 1
+    elif walk.first_stride > 1:
+        walk.first_stride -= 1
+    n = n_old + n_outlasting
+    while n > n_to_keep:
+        n = step_lanes(lanes, n, STRIDE, walk)
+    return n
 
 
 cdef void find_ends(const PackedTree* trees, Py_ssize_t first, Py_ssize_t last,
                     Walk* walk) noexcept nogil:
     """Fill `walk.ends` with the ends of the tile's rows in `trees[first:last]`."""
-    cdef Py_ssize_t t, i, row, n = 0, n_rows = walk.tile.n_rows, width = walk.tile.width
-    cdef Py_ssize_t small_tree = min(PREFETCHED_NODES_PER_ROW * n_rows,
-                                     <Py_ssize_t>MAX_PREFETCHED_NODES)
+    cdef Py_ssize_t t, i, row, n = 0, n_old = 0, n_rows = walk.tile.n_rows, width = walk.tile.width
+    cdef Py_ssize_t small_tree = min(FETCHED_NODES_PER_ROW * n_rows, <Py_ssize_t>MAX_FETCHED_NODES)
     cdef const uint8_t* bag = NULL
-    cdef Lane lanes[N_LANES]
+    cdef Lane lanes[N_LANES + GROUP]
     cdef Lane lane
     lane.end = walk.ends
     for t in range(first, last):
         if walk.in_bag != NULL:
             bag = walk.in_bag + t * walk.bag_size
         if trees[t].n_nodes <= small_tree:
-            prefetch_all(trees[t].nodes, trees[t].n_nodes * sizeof(PackedNode))
-        lane.node, lane.row, lane.tree, i = trees[t].nodes, walk.tile.keys, &trees[t], 0
-        while i < n_rows:
-            while n < N_LANES and i < n_rows:
-                lanes[n], row = lane, walk.tile.first_row + i
-                prefetch(lane.row + (lane.node.test >> FLAG_BITS))
-                if bag == NULL:
-                    n += 1
-                else:
-                    lane.end[0] = NULL
-                    n += not (bag[row >> 3] >> (row & 7)) & 1
-                lane.row += width
-                lane.end += 1
-                i += 1
-            while n == N_LANES or (n and i == n_rows and t == last - 1):
-                n = step_lanes(lanes, n, walk)
-            if walk.stop[0]:
-                return
+            fetch(trees[t].nodes, trees[t].n_nodes * sizeof(PackedNode))
+        lane.node, lane.row, lane.tree = trees[t].nodes, walk.tile.keys, &trees[t]
+        for i in range(n_rows):
+            lanes[n], row = lane, walk.tile.first_row + i
+            if bag == NULL:
+                n += 1
+            else:
+                lane.end[0] = NULL
+                n += not (bag[row >> 3] >> (row & 7)) & 1
+            lane.row += width
+            lane.end += 1
+            if n == N_LANES:
+                n = n_old = launch(lanes, n_old, n, N_LANES // 4, walk)
+                if walk.stop[0]:
+                    return
+    launch(lanes, n_old, n, 0, walk)
 
 
 cdef Py_ssize_t vote_of(const PackedTree* tree, const PackedNode* node, Py_ssize_t row,
@@ -268,6 +302,7 @@ cdef class Ensemble:
         walk.ends = <const PackedNode**>(walk.waiting + self.max_open + 1)
         walk.n_votes = <int32_t*>(walk.ends + max(n_rows, <Py_ssize_t>MIN_ENDS))
         walk.tile.keys, walk.tile.width = <uint32_t*>(walk.n_votes + n_rows), self.n_features + 1
+        walk.first_stride = 2 * STRIDE
         walk.n_classes, walk.thresholds_only = self.n_classes, self.thresholds_only
 
     cdef bint walk_tiles(self, const Py_buffer* results, Py_ssize_t start, Py_ssize_t end,

@@ -26,7 +26,7 @@ from ..util.bits cimport count_bits
 from ..util.memory cimport Scratch, reserve
 from ..util.parallel cimport Stop
 from ..vector.lanes cimport LANES, Edge, EdgePoint, kernels, whole_vectors
-from .descend cimport AnyTest, ExactKeys, Lane, Thresholds, advance, step_t
+from .descend cimport AnyKeys, AnyTest, Lane, MissingKeys, Thresholds, advance, keys_t, tests_t
 from .outline cimport GROUP_CLASSES, Outline, OutlineNode
 from .packed_tree cimport MISSING_SHARED, PackedNode
 from .predictor cimport Ensemble, Walk, find_ends
@@ -191,14 +191,14 @@ cdef inline void lay_out(Explainer self, Level* level, double* start) noexcept n
 
 
 cdef inline void find_branches(Explainer self, const Level* level, Py_ssize_t first_row,
-                               Py_ssize_t n, step_t kind) noexcept nogil:
+                               Py_ssize_t n, tests_t tests, keys_t keys) noexcept nogil:
     cdef const PackedNode* node = self.outline.tree.nodes + level.node
     cdef const Tile* tile = &self.walk.tile
     cdef Lane lane = Lane(node, tile.keys + first_row * tile.width, NULL, self.outline.tree)
     cdef int32_t branches[MAX_LANES]  # local, so that the test can stay in registers
     cdef Py_ssize_t i
     for i in range(n):
-        branches[i] = advance(node, &lane, tile, kind, MISSING_SHARED) - node
+        branches[i] = advance(node, &lane, tile, tests, keys, MISSING_SHARED) - node
         lane.row += tile.width
     for i in range(n, self.n_lanes):
         branches[i] = 0
@@ -209,11 +209,11 @@ cdef inline void open_test(Explainer self, Level* level, Py_ssize_t first_row,
                            Py_ssize_t n) noexcept nogil:
     """Begin a test: find the branch that each of `n` rows takes there."""
     if not self.outline.tree.thresholds_only:
-        find_branches(self, level, first_row, n, AnyTest(0))
+        find_branches(self, level, first_row, n, AnyTest(0), AnyKeys(0))
     elif self.walk.tile.is_exact:
-        find_branches(self, level, first_row, n, ExactKeys(0))
+        find_branches(self, level, first_row, n, Thresholds(0), MissingKeys(0))
     else:
-        find_branches(self, level, first_row, n, Thresholds(0))
+        find_branches(self, level, first_row, n, Thresholds(0), AnyKeys(0))
     level.n_visited = level.summed = 0
 
 

@@ -30,6 +30,7 @@ cdef struct Tile:
     Py_ssize_t first_row, n_rows
     Py_ssize_t width  # the slots in a row
     bint is_exact     # no number was rounded
+    bint is_complete  # no value is missing
     # Unless `shuffled_slot` is 0, its keys were moved: row i has the key of `shuffled_rows[i]`.
     Py_ssize_t shuffled_slot
     const Py_ssize_t* shuffled_rows

@@ -13,7 +13,8 @@ cdef enum:
 cdef enum:
     # What reading may find.
     ROUNDED = 1
-    OUT_OF_RANGE = 2
+    MISSING = 2
+    OUT_OF_RANGE = 4
 
 
 cdef int open_source(Source* source, matrix, Py_buffer* view) except -1:
@@ -39,8 +40,11 @@ cdef int open_source(Source* source, matrix, Py_buffer* view) except -1:
     return 0
 
 
-cdef inline bint is_rounded(value_t value) noexcept nogil:
-    return (<float>value != value) & (value == value)
+cdef inline uint32_t findings(value_t value) noexcept nogil:
+    if value_t is float:
+        return MISSING * (value != value)
+    else:
+        return MISSING * (value != value) | ROUNDED * ((<float>value != value) & (value == value))
 
 
 cdef inline uint32_t read_numbers(const value_t* first, Py_ssize_t stride, Py_ssize_t n,
@@ -52,7 +56,7 @@ cdef inline uint32_t read_numbers(const value_t* first, Py_ssize_t stride, Py_ss
     for i in range(n):
         value = (<const value_t*>(<const char*>first + i * stride))[0]
         keys[i * key_step] = number_key(value)
-        found |= ROUNDED * is_rounded(value)
+        found |= findings(value)
     return found
 
 
@@ -68,7 +72,7 @@ cdef inline uint32_t read_categories(const value_t* first, Py_ssize_t stride, Py
             keys[i * key_step] = <int32_t>value + 1
         else:
             keys[i * key_step] = 0
-            found |= OUT_OF_RANGE * (value == value)
+            found |= OUT_OF_RANGE if value == value else MISSING
     return found
 
 
@@ -120,7 +124,7 @@ cdef uint32_t scatter(Tile* tile, bint clearing) noexcept nogil:
         for k in range(starts[i], starts[i + 1]):
             value = 0 if clearing else number_in(source, k * source.item_size)
             tile.keys[i * tile.width + source.features[k] + 1] = number_key(value)
-            found |= ROUNDED * is_rounded(value)
+            found |= findings(value)
     return found
 
 
@@ -155,6 +159,7 @@ cdef bint read_tile(Tile* tile, Py_ssize_t first_row, Py_ssize_t n_rows) noexcep
         else:
             found = read_dense(<const double*>first, tile)
     tile.is_exact = not found & ROUNDED
+    tile.is_complete = not found & MISSING
     return not found & OUT_OF_RANGE
 
 
