@@ -130,7 +130,7 @@ class ID5RClassifier(Classifier, BaseTree):
             matrix, probabilities = self._prepare_to_predict(X)
             classes = self._stream.classes
             chosen = classify_in_batches(
-                matrix, len(classes), lambda rows: probabilities(rows).argmax(1)
+                matrix, len(classes), lambda rows, _: probabilities(rows).argmax(1), None
             )
             return classes.take(chosen)
 

@@ -18,12 +18,18 @@ _INCIDENTAL = ("n_values", "leaf_rows", "n_rows", "impurity", "growth")
 _BATCH_CELLS = 1 << 22
 
 
-def classify_in_batches(matrix: Array, n_classes: int, classify: Callable[[Array], Array]) -> Array:
+def classify_in_batches(
+    matrix: Array,
+    n_classes: int,
+    classify: Callable[[Array, int | None], Array],
+    n_jobs: int | None,
+) -> Array:
     """Join what `classify` gives for batches of rows whose probabilities take little memory."""
-    step = max(_BATCH_CELLS // max(n_classes, 1), 1)
+    step = _BATCH_CELLS // (n_classes or 1) or 1
     if len(matrix) <= step:
-        return classify(matrix)
-    return np.concatenate([classify(matrix[i : i + step]) for i in range(0, len(matrix), step)])
+        return classify(matrix, n_jobs)
+    starts = range(0, len(matrix), step)
+    return np.concatenate([classify(matrix[i : i + step], n_jobs) for i in starts])
 
 
 def _essential(entries: Mapping[str, Any]) -> dict[str, Any]:
@@ -130,11 +136,10 @@ class Model(abc.ABC):
 
     def _classify(self, matrix: Array, n_jobs: int | None) -> Array:
         """Each row's class, as an index into `classes`."""
-        return classify_in_batches(
-            matrix,
-            len(self._schema.classes),
-            lambda rows: self._choose(self._probabilities(rows, n_jobs)),
-        )
+        return classify_in_batches(matrix, len(self._schema.classes), self._classify_batch, n_jobs)
+
+    def _classify_batch(self, matrix: Array, n_jobs: int | None) -> Array:
+        return self._choose(self._probabilities(matrix, n_jobs))
 
     def _verdict(self, outputs: Array) -> tuple[Any, dict[Any, float]]:
         """The prediction and the probabilities that one row's outputs stand for."""

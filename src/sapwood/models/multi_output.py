@@ -1,17 +1,20 @@
 """A tree or forest that predicts several columns at once."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn, Self, TypeVar
 
 import numpy as np
 
+from .._core.predict.predictor import Ensemble
 from .._util import Array
-from .base import Model
+from .base import Model, classify_in_batches
 from .compact import SHARED_FIELDS
 from .forest import Forest
 from .phrases import show
 from .storage.archive import Contents, describe_output
 from .tree import Tree
+from .tree_model import walk
 
 Output = TypeVar("Output", bound=Tree | Forest)
 
@@ -54,12 +57,13 @@ class MultiOutput(Model):
     def predict(self, X: Any, *, n_jobs: int | None = -1) -> Array:
         """An array of (rows, outputs)."""
         matrix = self._schema._coder.encode(X)
-        return side_by_side([output._predict(matrix, n_jobs) for output in self._parts])
+        if self._schema._regression:
+            return self._predict_batch(matrix, n_jobs)
+        return classify_in_batches(matrix, sum(map(len, self.classes)), self._predict_batch, n_jobs)
 
     def predict_proba(self, X: Any, *, n_jobs: int | None = -1) -> Any:
         """A list of each output's class probabilities."""
-        matrix = self._encode_for_classes(X)
-        return [output._probabilities(matrix, n_jobs) for output in self._parts]
+        return self._votes(self._encode_for_classes(X), n_jobs)
 
     def apply(self, X: Any, *, n_jobs: int | None = -1) -> Array:
         """The leaves that rows reach, which are the same for every output."""
@@ -88,6 +92,17 @@ class MultiOutput(Model):
     @property
     def _tested(self) -> frozenset[int]:
         return self._parts[0]._tested
+
+    @functools.cached_property
+    def _ensemble(self) -> Ensemble:
+        return joint_ensemble(self._parts)
+
+    def _votes(self, matrix: Array, n_jobs: int | None) -> list[Array]:
+        return votes_by_output(self._parts, self._ensemble, matrix, n_jobs)
+
+    def _predict_batch(self, matrix: Array, n_jobs: int | None) -> Array:
+        both = zip(self._parts, self._votes(matrix, n_jobs), strict=True)
+        return side_by_side([output._answers(votes) for output, votes in both])
 
     def _text(self, write: Callable[[Tree | Forest], str]) -> str:
         return "\n\n".join(
@@ -128,6 +143,29 @@ def each_output(model: Model | None) -> tuple[Any, ...]:
 
 def join_outputs(outputs: Sequence[Output]) -> Output | MultiOutput:
     return outputs[0] if len(outputs) == 1 else MultiOutput._of(outputs)
+
+
+def joint_ensemble(outputs: Sequence[Tree | Forest]) -> Ensemble:
+    return Ensemble([tree for output in outputs for tree in output._ensemble.packed], len(outputs))
+
+
+def votes_by_output(
+    outputs: Sequence[Tree | Forest],
+    joint: Ensemble,
+    matrix: Array,
+    n_jobs: int | None,
+    in_bag: Array | None = None,
+) -> list[Array]:
+    """Each output's probabilities or values, from one walk. See `Ensemble.fill`."""
+    n_rows = len(matrix)
+    widths = [len(output.schema.classes) or 1 for output in outputs]
+    out = np.empty((n_rows, sum(widths)))
+    walk(joint, matrix, out, n_jobs, outputs[0]._hard, in_bag=in_bag)
+    cells, start, votes = out.reshape(-1), 0, []
+    for width in widths:
+        votes.append(cells[start : start + n_rows * width].reshape(n_rows, width))
+        start += n_rows * width
+    return votes
 
 
 def side_by_side(columns: list[Array]) -> Array:

@@ -23,6 +23,35 @@ _WALKS_PER_THREAD = 15_000  # in rows times trees: what repays waking a thread
 _BRIEF_STEPS = 50_000_000  # these are over before Ctrl-C matters
 
 
+def walk(
+    ensemble: Ensemble,
+    matrix: Array,
+    out: Array,
+    n_jobs: int | None,
+    hard: bool = False,
+    settles: bool = False,
+    in_bag: Array | None = None,
+) -> Array:
+    """`Ensemble.fill` for all the rows of `out`, on the threads that they repay."""
+    n_rows = len(out)
+    repaid = n_rows * ensemble.n_trees // _WALKS_PER_THREAD
+    is_brief = n_rows * ensemble.most_steps <= _BRIEF_STEPS
+    if repaid <= 1 and is_brief:
+        ensemble.fill(matrix, out, 0, n_rows, None, hard, settles, in_bag)
+        return out
+    team = Team(count_threads(n_jobs, repaid), brief=is_brief)
+    # The same number of blocks for each thread, each at most a tile. Sparse rows reuse theirs.
+    block_rows = n_rows if isinstance(matrix, SparseRows) else ensemble.tile_rows
+    n_blocks = team.n_threads * -(-n_rows // (team.n_threads * block_rows))
+
+    def fill(block: int, _thread: int) -> None:
+        start, end = block * n_rows // n_blocks, (block + 1) * n_rows // n_blocks
+        ensemble.fill(matrix, out, start, end, team.stop, hard, settles, in_bag)
+
+    team.run(fill, n_blocks)
+    return out
+
+
 class Member(Protocol):
     """One of a model's trees."""
 
@@ -69,16 +98,18 @@ class TreeModel(Model):
     def _expected(self) -> Array:
         return baseline(self._shapley_input)
 
-    def _probabilities(
-        self, matrix: Array, n_jobs: int | None, in_bag: Array | None = None
-    ) -> Array:
-        return self._walk(
-            matrix, np.empty((len(matrix), len(self._schema.classes) or 1)), n_jobs, in_bag
-        )
+    def _probabilities(self, matrix: Array, n_jobs: int | None) -> Array:
+        out = np.empty((len(matrix), len(self._schema.classes) or 1))
+        return walk(self._ensemble, matrix, out, n_jobs, self._hard)
+
+    def _classify_batch(self, matrix: Array, n_jobs: int | None) -> Array:
+        out = np.empty((len(matrix), len(self._schema.classes) or 1))
+        return self._choose(walk(self._ensemble, matrix, out, n_jobs, self._hard, settles=True))
 
     def _stored_ends(self, matrix: Array, n_jobs: int | None) -> Array:
         """For each row and tree, the stored node where the row ends."""
-        return self._walk(matrix, np.empty((len(matrix), self._ensemble.n_trees), np.int32), n_jobs)
+        out = np.empty((len(matrix), self._ensemble.n_trees), np.int32)
+        return walk(self._ensemble, matrix, out, n_jobs)
 
     def _paths(self, matrix: Array, n_jobs: int | None) -> tuple[Array, Array, Array]:
         """The nodes that rows pass, as a CSR matrix's `indices` and `indptr`, with the trees side
@@ -89,27 +120,6 @@ class TreeModel(Model):
     @functools.cached_property
     def _ancestry(self) -> Ancestry:
         return find_ancestry(tree._flat for tree in self._members())
-
-    def _walk(
-        self, matrix: Array, out: Array, n_jobs: int | None, in_bag: Array | None = None
-    ) -> Array:
-        ensemble, n_rows = self._ensemble, len(matrix)
-        repaid = n_rows * ensemble.n_trees // _WALKS_PER_THREAD
-        is_brief = n_rows * ensemble.most_steps <= _BRIEF_STEPS
-        if repaid <= 1 and is_brief:
-            ensemble.fill(matrix, out, 0, n_rows, self._hard, in_bag)
-            return out
-        team = Team(count_threads(n_jobs, repaid), brief=is_brief)
-        # The same number of blocks for each thread, each at most a tile. Sparse rows reuse theirs.
-        block_rows = n_rows if isinstance(matrix, SparseRows) else ensemble.tile_rows
-        n_blocks = team.n_threads * -(-n_rows // (team.n_threads * block_rows))
-
-        def fill(block: int, _thread: int) -> None:
-            start, end = block * n_rows // n_blocks, (block + 1) * n_rows // n_blocks
-            ensemble.fill(matrix, out, start, end, self._hard, in_bag, team.stop)
-
-        team.run(fill, n_blocks)
-        return out
 
     @property
     @abc.abstractmethod

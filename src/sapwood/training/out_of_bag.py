@@ -17,7 +17,7 @@ from .._core.util.thread_team import Team
 from .._util import Array, counted, name_some, option, warn
 from ..data.dataset import Dataset
 from ..models.forest import Forest
-from ..models.multi_output import side_by_side
+from ..models.multi_output import joint_ensemble, side_by_side, votes_by_output
 from .settings import Bagging, GrowthSettings, random_stream
 from .tiny_targets import magnification
 
@@ -145,13 +145,13 @@ def _score(
     n_jobs: int | None,
 ) -> dict[str, Any]:
     """With several outputs, a row is right if all its classes are, and R squared is their mean."""
-    matrix, regression = dataset._matrix(), dataset.schema._regression
-    votes = [forest._probabilities(matrix, n_jobs, in_bag) for forest in outputs]
+    regression = dataset.schema._regression
+    votes = votes_by_output(outputs, joint_ensemble(outputs), dataset._matrix(), n_jobs, in_bag)
     scored = ~np.isnan(votes[0][:, 0])
     truths, answers = [], []
     for forest, own, labels in zip(outputs, votes, dataset._all_labels, strict=True):
-        truths.append(labels[scored] if regression else forest.classes[labels[scored]])
-        answers.append(forest._answers(own[scored]))
+        truths.append(labels[scored] if regression else forest.classes.take(labels[scored]))
+        answers.append(forest._answers(own)[scored])
     if len(outputs) == 1:
         truth, answer, joined = truths[0], answers[0], votes[0]
     else:

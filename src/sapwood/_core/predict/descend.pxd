@@ -6,6 +6,7 @@
 from libc.stdint cimport int32_t, uint32_t
 
 from ..tree.constants cimport GROUPED, MULTIWAY
+from ..util.memory cimport prefetch
 from ..util.sorting cimport last_up_to
 from .packed_tree cimport (
     BIT_SET, CLASS_BITS, FLAG_BITS, LISTED, MAX_DENSE_CLASSES, MISSING_RIGHT, MISSING_SHARED,
@@ -18,7 +19,7 @@ cdef extern from *:
     bint rarely "unlikely" (bint condition) noexcept nogil
 
 cdef enum:
-    GROUP = 10  # lanes whose nodes stay in registers for a stride of several steps
+    GROUP = 8  # lanes whose nodes stay in registers for a stride; `step_all` has a line for each
 
 
 # What a step must be ready for. These are types, so that every compiler makes a loop for each.
@@ -96,9 +97,12 @@ cdef inline const PackedNode* advance(const PackedNode* node, const Lane* lane, 
     If `halt` is MISSING_SHARED, stay at a test that would share the row's missing value. If it is
     0, take the heaviest branch there.
     """
-    cdef uint32_t test = node.test, bound = node.bound, child = node.child, in_set, word
-    cdef uint32_t key = lane.row[test >> FLAG_BITS]
-    if tests_t is AnyTest:
+    cdef uint32_t test = node.test, bound = node.bound, child = node.child, key, in_set, word
+    if tests_t is Thresholds:
+        # With no flag but the lowest, this is the slot's place in bytes: a mask less for clang.
+        key = (<const uint32_t*>(<const char*>lane.row + (test >> (FLAG_BITS - 2))))[0]
+    else:
+        key = lane.row[test >> FLAG_BITS]
         if rarely(test & (LISTED | halt) >= LISTED):
             if key == 0 and test & halt:
                 return node
@@ -128,47 +132,53 @@ cdef inline Py_ssize_t step_all(Lane* lanes, Py_ssize_t n, Py_ssize_t stride, co
     cdef Py_ssize_t i, k, first = 0, n_moving = 0
     cdef const PackedNode* nodes[GROUP]
     cdef const PackedNode* node
-    cdef const PackedNode* idle_end
-    cdef PackedNode idle_leaf = PackedNode(0, 0, 0)
     cdef Lane* group
     if keys_t is PlainKeys or keys_t is RoundedKeys:
         halt = 0
     for i in range(n, (n + GROUP - 1) // GROUP * GROUP):
-        lanes[i] = Lane(&idle_leaf, tile.keys, &idle_end, NULL)
+        lanes[i] = lanes[0]
     while first < n:
         group = lanes + first
         for k in range(GROUP):
             nodes[k] = group[k].node
-        for _ in range(stride):
-            for k in range(GROUP):
-                nodes[k] = advance(nodes[k], &group[k], tile, tests, keys, halt)
+        for _ in range(stride):  # written out, as compilers unroll only the simplest steps
+            nodes[0] = advance(nodes[0], &group[0], tile, tests, keys, halt)
+            nodes[1] = advance(nodes[1], &group[1], tile, tests, keys, halt)
+            nodes[2] = advance(nodes[2], &group[2], tile, tests, keys, halt)
+            nodes[3] = advance(nodes[3], &group[3], tile, tests, keys, halt)
+            nodes[4] = advance(nodes[4], &group[4], tile, tests, keys, halt)
+            nodes[5] = advance(nodes[5], &group[5], tile, tests, keys, halt)
+            nodes[6] = advance(nodes[6], &group[6], tile, tests, keys, halt)
+            nodes[7] = advance(nodes[7], &group[7], tile, tests, keys, halt)
         for k in range(GROUP):
-            node = nodes[k]
-            group[k].end[0] = node
-            lanes[n_moving] = group[k]
-            lanes[n_moving].node = node
-            if tests_t is AnyTest and node.test & halt:
-                n_moving += group[k].row[node.test >> FLAG_BITS] != 0
-            else:
-                n_moving += node.child != 0
+            group[k].node = nodes[k]
+            prefetch(nodes[k])
         first += GROUP
+    for i in range(n):
+        node = lanes[i].node
+        lanes[i].end[0] = node
+        lanes[n_moving] = lanes[i]
+        if tests_t is AnyTest and node.test & halt:
+            n_moving += lanes[i].row[node.test >> FLAG_BITS] != 0
+        else:
+            n_moving += node.child != 0
     return n_moving
 
 
-cdef inline void add_leaf(const PackedTree* tree, const PackedNode* leaf, double weight,
+cdef inline void add_leaf(const PackedTree* tree, uint32_t bound, double weight,
                           Py_ssize_t n_classes, double* out) noexcept nogil:
-    """Add `weight` times a leaf's class probabilities, or its mean, to `out`."""
+    """Add `weight` times the class probabilities, or the mean, of the leaf with this `bound`."""
     cdef const LeafValue* value
     cdef const double* values
     cdef Py_ssize_t c
     if n_classes <= MAX_DENSE_CLASSES:
-        values = tree.dense_values + (leaf.bound >> CLASS_BITS)
+        values = tree.dense_values + (bound >> CLASS_BITS)
         for c in range(n_classes):
             out[c] += weight * values[c]
-    elif leaf.bound <= MAGNITUDE:
-        out[leaf.bound] += weight
+    elif bound <= MAGNITUDE:
+        out[bound] += weight
     else:
-        value = tree.sparse_values + (leaf.bound & MAGNITUDE)
+        value = tree.sparse_values + (bound & MAGNITUDE)
         while True:
             out[value.label] += weight * value.probability
             if value.is_last:
@@ -221,7 +231,7 @@ cdef inline void add_mixture(const PackedTree* tree, const PackedNode* node, con
     waiting[0] = Branch(node, 1)
     while n_waiting:
         leaf = next_leaf(tree, tile, row, waiting, &n_waiting)
-        add_leaf(tree, leaf.node, leaf.weight, tree.n_classes, out)
+        add_leaf(tree, leaf.node.bound, leaf.weight, tree.n_classes, out)
 
 
 cdef inline int32_t node_of(const PackedTree* tree, const PackedNode* leaf) noexcept nogil:

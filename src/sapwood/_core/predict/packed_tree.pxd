@@ -63,6 +63,7 @@ cdef struct PackedTree:
     # Pure leaves share theirs. With more classes the values are sparse. The other pointer is NULL.
     double* dense_values
     LeafValue* sparse_values
+    Py_ssize_t n_values   # of either sort
     Py_ssize_t n_classes  # 1 in regression
     Fork* forks           # for each node if the tree shares missing values; otherwise NULL
     int32_t* owners       # for each extra leaf, the test whose empty branches it stands for

@@ -132,8 +132,9 @@ cdef Py_ssize_t take_values(PackedTree* tree, Py_ssize_t n_values, Scratch scrat
     cdef Py_ssize_t first = 2 * tree.n_classes - 1 if is_dense else 0
     if first + n_values >= (1LL << (32 - CLASS_BITS if is_dense else 31)):
         raise MemoryError("A tree has too many class counts")
+    tree.n_values = first + n_values
     if is_dense:
-        tree.dense_values = <double*>scratch.take(first + n_values, sizeof(double))
+        tree.dense_values = <double*>scratch.take(tree.n_values, sizeof(double))
         tree.dense_values[tree.n_classes - 1] = 1
     else:
         tree.sparse_values = <LeafValue*>scratch.take(n_values, sizeof(LeafValue))

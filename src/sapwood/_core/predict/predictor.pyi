@@ -12,20 +12,22 @@ from .packed_tree import Packed
 @disjoint_base
 class Ensemble:
     n_trees: int
+    n_outputs: int
     tile_rows: int
     most_steps: int
     packed: tuple[Packed, ...]
-    def __new__(cls, trees: Sequence[Packed]) -> Ensemble: ...
+    def __new__(cls, trees: Sequence[Packed], n_outputs: int = 1) -> Ensemble: ...
     def fill(
         self,
         matrix: NDArray[np.floating[Any]] | SparseRows,
         out: NDArray[np.float64] | NDArray[np.int32],
         start: int,
         end: int,
-        hard: bool = False,
-        in_bag: NDArray[np.uint8] | None = None,
         stop: Stop | None = None,
-    ) -> None: ...
+        hard: bool = False,
+        settles: bool = False,
+        in_bag: NDArray[np.uint8] | None = None,
+    ) -> int: ...
 
 def choose_classes(
     scores: NDArray[np.float64], order: NDArray[np.int32], tolerance: float

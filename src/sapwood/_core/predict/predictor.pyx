@@ -6,13 +6,15 @@ it reaches or, when votes are wanted, the first test that shares one of its miss
 A tile goes through one tree after another, so a tree is fetched into cache once for many rows; a
 few rows go through many trees at once. Votes are added in tree order, which makes a row's
 probabilities independent of its batch and of the thread count.
+
+The trees of several outputs have the same tests, so only the first output's are walked. Of rows
+with the same keys, which are twins, only one is.
 """
 
 from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
 from libc.math cimport NAN
-from libc.stdint cimport uint32_t
 from libc.stdlib cimport free
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 import numpy as np
 
@@ -22,35 +24,55 @@ from .descend cimport (
     GROUP, AnyKeys, AnyTest, Lane, MissingKeys, PlainKeys, RoundedKeys, Thresholds, add_leaf,
     add_mixture, likeliest_class, node_of, step_all, tests_t,
 )
-from .packed_tree cimport MISSING_SHARED, Packed
-from .tile cimport open_source, read_tile
+from .packed_tree cimport MAX_DENSE_CLASSES, MISSING_SHARED, Packed
+from .tile cimport find_twins, open_source, read_tile
 
 cdef enum:
     LINE_BYTES = 64
     TILE_BYTES = 1 << 23
     CACHED_TILE_BYTES = 1 << 19
     MAX_TILE_ROWS = 1 << 15
-    MIN_ENDS = 1024            # a tile of fewer rows goes through several trees at once
-    # A tree is fetched whole if it is small, both in itself and for the rows that will use it.
-    MAX_FETCHED_NODES = 1 << 17
-    FETCHED_NODES_PER_ROW = 32
+    MIN_ENDS = 1024  # a tile of fewer rows goes through several trees at once
 
 cdef enum:
-    N_LANES = 32 * GROUP  # rows in flight at once
-    STRIDE = 4            # steps between looks for lanes that have ended, after the first look
-    # The first stride is lengthened while more than this share of the lanes outlast it.
-    OUTLASTING_PERCENT = 60
+    # A tree's nodes, or its values, are fetched whole if they are few, both in themselves and for
+    # each row that will use them.
+    MAX_FETCHED_BYTES = 1 << 23
+    NODE_BYTES_PER_ROW = 24 * LINE_BYTES
+    VALUE_BYTES_PER_ROW = LINE_BYTES
+    MIN_FETCHING_ROWS = 64
+
+cdef enum:
+    N_LANES = 40 * GROUP     # rows in flight at once
+    STRIDE = 4               # steps between looks for lanes that have ended, after the first look
+    OUTLASTING_PERCENT = 60  # of new lanes: if more outlast the first stride, it is lengthened
+    TREES_PER_SLOT = 2       # of a row, for the search for its twin to cost next to nothing
+    ROWS_PER_OUT_OF_BAG = 3  # about so many rows for each that a tree leaves out
+    SETTLING_LOOKS = 16      # settled rows are looked for each time this part of the trees votes
+    BYTE_BITS = 8
 
 cdef int NEVER_STOP = 0
+cdef double LEAD_MARGIN = 1e-6  # for each tree: far more than rounding can add to its vote
+
+# For each value of a byte: how many of its bits are clear, and their places.
+cdef uint8_t N_CLEAR[256]
+cdef int32_t CLEAR_BITS[256][BYTE_BITS]
+for _byte in range(256):
+    for _bit in range(BYTE_BITS):
+        if not _byte >> _bit & 1:
+            CLEAR_BITS[_byte][N_CLEAR[_byte]] = _bit
+            N_CLEAR[_byte] += 1
 
 
-cdef inline void fetch(const void* start, Py_ssize_t n_bytes) noexcept nogil:
+cdef inline void fetch(const void* start, Py_ssize_t n_bytes, Py_ssize_t n_rows,
+                       Py_ssize_t row_limit) noexcept nogil:
     """Bring memory into the cache by reading it. A processor drops most of a burst of hints."""
     cdef const volatile char* memory = <const volatile char*>start
-    cdef Py_ssize_t line
-    cdef char _byte
-    for line in range((n_bytes + LINE_BYTES - 1) // LINE_BYTES):
-        _byte = memory[line * LINE_BYTES]
+    cdef Py_ssize_t line, limit = min(n_rows * row_limit, <Py_ssize_t>MAX_FETCHED_BYTES)
+    cdef char _read
+    if n_rows >= MIN_FETCHING_ROWS and n_bytes <= limit:
+        for line in range((n_bytes + LINE_BYTES - 1) // LINE_BYTES):
+            _read = memory[line * LINE_BYTES]
 
 
 cdef inline Py_ssize_t step_by_keys(Lane* lanes, Py_ssize_t n, Py_ssize_t stride, const Tile* tile,
@@ -89,30 +111,56 @@ cdef Py_ssize_t launch(Lane* lanes, Py_ssize_t n_old, Py_ssize_t n, Py_ssize_t n
     return n
 
 
+cdef void list_out_of_bag(const Walk* walk, Py_ssize_t tree, RowList* listed) noexcept nogil:
+    """List the rows that a tree did not draw. There must be space for BYTE_BITS * 2 too many."""
+    cdef const uint8_t* bag = walk.in_bag + tree * walk.bag_size + walk.tile.first_row // BYTE_BITS
+    cdef int32_t* rows = listed.rows
+    cdef int32_t places[BYTE_BITS]
+    cdef Py_ssize_t i, k, n = 0, n_before = walk.tile.first_row % BYTE_BITS
+    cdef uint8_t drawn, unwanted = (1 << n_before) - 1
+    for i in range((n_before + walk.tile.n_rows + BYTE_BITS - 1) // BYTE_BITS):
+        drawn, unwanted = bag[i] | unwanted, 0
+        places = CLEAR_BITS[drawn]
+        for k in range(BYTE_BITS):
+            rows[n + k] = places[k] + <int32_t>(i * BYTE_BITS - n_before)
+        n += N_CLEAR[drawn]
+    while n and rows[n - 1] >= walk.tile.n_rows:
+        n -= 1
+    listed.n = n
+
+
+cdef void list_walked(Walk* walk, bint seeks_twins) noexcept nogil:
+    """Fill in `twins`, and list the rows that are their own."""
+    cdef Py_ssize_t i, n = 0
+    if seeks_twins:
+        find_twins(&walk.tile, walk.twins, <int32_t*>walk.ends)
+    for i in range(walk.tile.n_rows):
+        if not seeks_twins:
+            walk.twins[i] = i
+        walk.walked.rows[n] = i
+        n += walk.twins[i] == i
+    walk.walked.n = n
+
+
 cdef void find_ends(const PackedTree* trees, Py_ssize_t first, Py_ssize_t last,
                     Walk* walk) noexcept nogil:
-    """Fill `walk.ends` with the ends of the tile's rows in `trees[first:last]`."""
-    cdef Py_ssize_t t, i, row, n = 0, n_old = 0, n_rows = walk.tile.n_rows, width = walk.tile.width
-    cdef Py_ssize_t small_tree = min(FETCHED_NODES_PER_ROW * n_rows, <Py_ssize_t>MAX_FETCHED_NODES)
-    cdef const uint8_t* bag = NULL
+    """Fill `walk.ends` with the ends of the walked rows in `trees[first:last]`."""
+    cdef const int32_t* rows = walk.walked.rows
+    cdef const uint32_t* keys = walk.tile.keys
+    cdef Py_ssize_t t, i, row, n = 0, n_old = 0, width = walk.tile.width
+    cdef const PackedNode* root
+    cdef const PackedNode** ends
     cdef Lane lanes[N_LANES + GROUP]
-    cdef Lane lane
-    lane.end = walk.ends
     for t in range(first, last):
-        if walk.in_bag != NULL:
-            bag = walk.in_bag + t * walk.bag_size
-        if trees[t].n_nodes <= small_tree:
-            fetch(trees[t].nodes, trees[t].n_nodes * sizeof(PackedNode))
-        lane.node, lane.row, lane.tree = trees[t].nodes, walk.tile.keys, &trees[t]
-        for i in range(n_rows):
-            lanes[n], row = lane, walk.tile.first_row + i
-            if bag == NULL:
-                n += 1
-            else:
-                lane.end[0] = NULL
-                n += not (bag[row >> 3] >> (row & 7)) & 1
-            lane.row += width
-            lane.end += 1
+        if walk.lists_by_tree:
+            list_out_of_bag(walk, t, &walk.walked)
+        walk.n_walks += walk.walked.n
+        root, ends = trees[t].nodes, walk.ends + (t - first) * walk.tile.n_rows
+        fetch(root, trees[t].n_nodes * sizeof(PackedNode), walk.walked.n, NODE_BYTES_PER_ROW)
+        for i in range(walk.walked.n):
+            row = rows[i]
+            lanes[n] = Lane(root, keys + row * width, ends + row, &trees[t])
+            n += 1
             if n == N_LANES:
                 n = n_old = launch(lanes, n_old, n, N_LANES // 4, walk)
                 if walk.stop[0]:
@@ -126,81 +174,153 @@ cdef Py_ssize_t vote_of(const PackedTree* tree, const PackedNode* node, Py_ssize
     cdef Py_ssize_t c, best = 0
     if node.child == 0:
         return likeliest_class(tree, node)
-    memset(walk.mixture, 0, walk.n_classes * sizeof(double))
+    memset(walk.mixture, 0, tree.n_classes * sizeof(double))
     add_mixture(tree, node, &walk.tile, row, walk.waiting, walk.mixture)
-    for c in range(walk.n_classes):
+    for c in range(tree.n_classes):
         best = c if walk.mixture[c] > walk.mixture[best] else best
     return best
 
 
-cdef inline void add_leaves(const PackedTree* tree, const PackedNode** ends, Py_ssize_t n_rows,
-                            Py_ssize_t n_classes, double* out) noexcept nogil:
+cdef inline void add_leaves(PackedTree tree, const uint32_t* bounds, RowList voters,
+                            Py_ssize_t n_classes, double* sums) noexcept nogil:
     cdef Py_ssize_t i
-    for i in range(n_rows):
-        add_leaf(tree, ends[i], 1, n_classes, out + i * n_classes)
+    if n_classes <= MAX_DENSE_CLASSES:
+        fetch(tree.dense_values, tree.n_values * sizeof(double), voters.n, VALUE_BYTES_PER_ROW)
+    for i in range(voters.n):
+        add_leaf(&tree, bounds[i], 1, n_classes, sums + voters.rows[i] * n_classes)
 
 
-cdef void add_votes(const PackedTree* tree, const PackedNode** ends, Walk* walk,
-                    double* out) noexcept nogil:
-    """Add one tree's vote to each row of `out`, or take one from `n_votes` if it has none."""
-    cdef Py_ssize_t i, n_rows = walk.tile.n_rows, n_classes = walk.n_classes
+cdef inline void add_votes(Ensemble ensemble, Py_ssize_t t, Py_ssize_t output,
+                           const PackedNode** ends, RowList voters, Walk* walk) noexcept nogil:
+    """Add a tree's vote to each voter's sums. The `ends` are in the first output's tree."""
+    cdef const PackedTree* tree = &ensemble.trees[output * ensemble.n_trees + t]
+    cdef const PackedNode* walked = ensemble.trees[t].nodes
     cdef const PackedNode* node
-    if not walk.hard and walk.in_bag == NULL and tree.forks == NULL:
-        # Every row ends at a leaf. With a constant, the compiler unrolls the loop over classes.
+    cdef Py_ssize_t i, row, n_classes = tree.n_classes
+    cdef double* sums = walk.sums[output]
+    cdef double* out
+    cdef bint all_at_leaves = tree.forks == NULL or walk.tile.is_complete
+    if voters.n > 1 and all_at_leaves and not walk.hard:
+        # Where a leaf has one value for each output, they all lie at the same place.
+        if output == 0 or ensemble.n_classes > ensemble.n_outputs:
+            for i in range(voters.n):
+                walk.bounds[i] = tree.nodes[ends[walk.twins[voters.rows[i]]] - walked].bound
+        # With a constant, the compiler unrolls the loop over classes.
         if n_classes == 1:
-            add_leaves(tree, ends, n_rows, 1, out)
+            add_leaves(tree[0], walk.bounds, voters, 1, sums)
         elif n_classes == 2:
-            add_leaves(tree, ends, n_rows, 2, out)
+            add_leaves(tree[0], walk.bounds, voters, 2, sums)
+        elif n_classes == 3:
+            add_leaves(tree[0], walk.bounds, voters, 3, sums)
+        elif n_classes == 4:
+            add_leaves(tree[0], walk.bounds, voters, 4, sums)
         else:
-            add_leaves(tree, ends, n_rows, n_classes, out)
+            add_leaves(tree[0], walk.bounds, voters, n_classes, sums)
         return
-    for i in range(n_rows):
-        node = ends[i]
-        if node == NULL:
-            walk.n_votes[i] -= 1
-        elif node.child == 0 and not walk.hard:
-            add_leaf(tree, node, 1, n_classes, out + i * n_classes)
+    for i in range(voters.n):
+        row, out = walk.twins[voters.rows[i]], sums + voters.rows[i] * n_classes
+        node = tree.nodes + (ends[row] - walked)
+        if node.child == 0 and not walk.hard:
+            add_leaf(tree, node.bound, 1, n_classes, out)
         elif walk.stop[0]:
             return
         elif walk.hard:
-            out[i * n_classes + vote_of(tree, node, i, walk)] += 1
+            out[vote_of(tree, node, row, walk)] += 1
         else:
-            add_mixture(tree, node, &walk.tile, i, walk.waiting, out + i * n_classes)
+            add_mixture(tree, node, &walk.tile, row, walk.waiting, out)
 
 
-cdef void walk_trees(Ensemble ensemble, Walk* walk, void* out) noexcept nogil:
-    """Take the tile through all the trees, and write its rows of `out`.
+cdef void drop_settled(RowList* listed, const double* sums, Py_ssize_t n_classes,
+                       double safe_lead) noexcept nogil:
+    """Keep only the rows whose first class is no more than `safe_lead` ahead of their second."""
+    cdef Py_ssize_t i, c, row, n_kept = 0
+    cdef double first, second, votes
+    for i in range(listed.n):
+        row, first, second = listed.rows[i], 0, 0
+        for c in range(n_classes):
+            votes = sums[row * n_classes + c]
+            second = max(second, min(first, votes))
+            first = max(first, votes)
+        listed.rows[n_kept] = row
+        n_kept += first - second <= safe_lead
+    listed.n = n_kept
 
-    If `walk.voting`, they are doubles: the mean vote by class, or NaN if no tree voted. Otherwise
-    they are int32s: the leaf in each tree.
-    """
-    cdef Py_ssize_t n_rows = walk.tile.n_rows, n_classes = walk.n_classes
-    cdef Py_ssize_t n_trees = ensemble.n_trees
-    cdef Py_ssize_t t, i, last, first = 0, trees_at_once = max(MIN_ENDS // n_rows, 1)
-    cdef const PackedTree* trees = ensemble.trees
-    cdef double* sums = <double*>out
-    if walk.voting:
-        memset(sums, 0, n_rows * n_classes * sizeof(double))
-        for i in range(n_rows):
-            walk.n_votes[i] = n_trees
+
+cdef void sum_votes(Ensemble ensemble, Walk* walk) noexcept nogil:
+    """Add the trees' votes to `sums`: for the walked rows, or else for all that are out of bag."""
+    cdef Py_ssize_t n_trees = ensemble.n_trees, n_rows = walk.tile.n_rows
+    cdef Py_ssize_t t, i, k, last, first = 0, next_look = n_trees // 2 + 1
+    cdef RowList* voters = &walk.walked if walk.in_bag == NULL else &walk.out_of_bag
+    for i in range(n_rows):
+        walk.n_votes[i] = n_trees if walk.in_bag == NULL else 0
     while first < n_trees:
-        last = min(first + trees_at_once, n_trees)
-        find_ends(trees, first, last, walk)
+        if walk.settles and first >= next_look:
+            drop_settled(voters, walk.sums[0], ensemble.n_classes,
+                         n_trees - first + LEAD_MARGIN * n_trees)
+            next_look = first + 1 + n_trees // SETTLING_LOOKS
+        last = min(first + max(MIN_ENDS // n_rows, 1), n_trees)
+        find_ends(ensemble.trees, first, last, walk)
+        for t in range(first, last):
+            if walk.in_bag != NULL:
+                list_out_of_bag(walk, t, voters)
+                for i in range(voters.n):
+                    walk.n_votes[voters.rows[i]] += 1
+            for k in range(ensemble.n_outputs):
+                if walk.stop[0]:
+                    return
+                add_votes(ensemble, t, k, walk.ends + (t - first) * n_rows, voters[0], walk)
+        first = last
+
+
+cdef void take_means(const Walk* walk, Py_ssize_t n_classes, double* sums) noexcept nogil:
+    """A row on which no tree voted gets NaN."""
+    cdef Py_ssize_t i, c
+    cdef double n_votes
+    for i in range(walk.tile.n_rows):
+        if walk.in_bag == NULL and walk.twins[i] != i:
+            memcpy(sums + i * n_classes, sums + walk.twins[i] * n_classes,
+                   n_classes * sizeof(double))
+        elif walk.n_votes[i] != 1:
+            n_votes = walk.n_votes[i] if walk.n_votes[i] else NAN
+            for c in range(i * n_classes, (i + 1) * n_classes):
+                sums[c] /= n_votes
+
+
+cdef void write_votes(Ensemble ensemble, Walk* walk, double* out) noexcept nogil:
+    """Write the mean votes for the tile's rows, in each output's part of `out`."""
+    cdef const Tile* tile = &walk.tile
+    cdef Py_ssize_t k, n_classes
+    # Rounded numbers may differ though their keys are the same.
+    list_walked(walk, tile.is_exact and TREES_PER_SLOT * tile.width <= ensemble.n_trees)
+    # Twins differ in the trees that drew them, so the one that is walked must go down them all.
+    walk.lists_by_tree = walk.in_bag != NULL and ROWS_PER_OUT_OF_BAG * walk.walked.n > tile.n_rows
+    if walk.lists_by_tree:
+        list_walked(walk, False)
+    for k in range(ensemble.n_outputs):
+        n_classes = ensemble.trees[k * ensemble.n_trees].n_classes
+        walk.sums[k] = out + tile.first_row * n_classes
+        memset(walk.sums[k], 0, tile.n_rows * n_classes * sizeof(double))
+        out += tile.source.n_rows * n_classes
+    sum_votes(ensemble, walk)
+    for k in range(ensemble.n_outputs):
+        take_means(walk, ensemble.trees[k * ensemble.n_trees].n_classes, walk.sums[k])
+
+
+cdef void write_leaves(Ensemble ensemble, Walk* walk, int32_t* out) noexcept nogil:
+    """Write the leaf of each of the tile's rows in each tree."""
+    cdef Py_ssize_t t, i, last, first = 0, n_rows = walk.tile.n_rows, n_trees = ensemble.n_trees
+    out += walk.tile.first_row * n_trees
+    list_walked(walk, False)
+    while first < n_trees:
+        last = min(first + max(MIN_ENDS // n_rows, 1), n_trees)
+        find_ends(ensemble.trees, first, last, walk)
         if walk.stop[0]:
             return
         for t in range(first, last):
-            if walk.voting:
-                add_votes(&trees[t], walk.ends + (t - first) * n_rows, walk, sums)
-            else:
-                for i in range(n_rows):
-                    (<int32_t*>out)[i * n_trees + t] = node_of(
-                        &trees[t], walk.ends[(t - first) * n_rows + i]
-                    )
+            for i in range(n_rows):
+                out[i * n_trees + t] = node_of(&ensemble.trees[t],
+                                               walk.ends[(t - first) * n_rows + i])
         first = last
-    if walk.voting and (n_trees > 1 or walk.in_bag != NULL):
-        for i in range(n_rows):
-            for t in range(i * n_classes, (i + 1) * n_classes):
-                sums[t] = sums[t] / walk.n_votes[i] if walk.n_votes[i] else NAN
 
 
 cdef Py_ssize_t choose_tile_rows(Py_ssize_t row_bytes, Py_ssize_t tree_bytes) noexcept nogil:
@@ -215,39 +335,55 @@ cdef Py_ssize_t choose_tile_rows(Py_ssize_t row_bytes, Py_ssize_t tree_bytes) no
 
 
 cdef class Ensemble:
-    """Packed trees of one schema. Any number of threads may use it at once."""
+    """Packed trees of one schema. Any number of threads may use it at once.
 
-    def __cinit__(self, trees):
+    With several outputs, `trees` has each one's in turn, and it serves only for `fill`.
+    """
+
+    def __cinit__(self, trees, Py_ssize_t n_outputs=1):
         cdef Packed tree = <Packed?>trees[0]
-        cdef Py_ssize_t n_nodes = 0
+        cdef Py_ssize_t index, n_nodes = 0
+        cdef const PackedTree* walked
+        if n_outputs < 1 or len(trees) % n_outputs:
+            raise ValueError("the outputs differ in their number of trees")
         n_categories = tree.n_categories
-        self.packed, self.scratch, self.n_trees = tuple(trees), Scratch(), len(trees)
+        self.packed, self.scratch = tuple(trees), Scratch()
+        self.n_trees, self.n_outputs = len(trees) // n_outputs, n_outputs
         self.n_categories, self.n_features = n_categories, len(n_categories)
-        self.n_classes, self.thresholds_only = tree.tree.n_classes, True
-        self.all_numeric = not (n_categories >= 0).any()
-        self.trees = <PackedTree*>self.scratch.take(self.n_trees, sizeof(PackedTree))
+        self.thresholds_only, self.all_numeric = True, not (n_categories >= 0).any()
+        self.trees = <PackedTree*>self.scratch.take(len(trees), sizeof(PackedTree))
         for index, tree in enumerate(self.packed):
-            if tree.tree.n_classes != self.n_classes or not (
+            self.trees[index], walked = tree.tree, &self.trees[index % self.n_trees]
+            if tree.tree.n_classes != self.trees[index - index % self.n_trees].n_classes or not (
                     tree.n_categories is n_categories
                     or np.array_equal(tree.n_categories, n_categories)):
                 raise ValueError("the trees differ in their features or classes")
-            self.trees[index] = tree.tree
+            if (tree.tree.n_nodes != walked.n_nodes or tree.tree.n_extra != walked.n_extra
+                    or (tree.tree.forks == NULL) != (walked.forks == NULL)):
+                raise ValueError("the outputs differ in their tests")
             self.max_open = max(self.max_open, tree.tree.max_open)
             if not tree.tree.thresholds_only:
                 self.thresholds_only = False
+            if index % self.n_trees == 0:
+                self.n_classes += tree.tree.n_classes
             n_nodes += tree.tree.n_nodes
             self.most_steps += tree.tree.depth if tree.tree.forks == NULL else tree.tree.n_nodes
         self.tile_rows = choose_tile_rows(
-            (self.n_features + 1) * sizeof(int32_t) + (self.n_classes + 1) * sizeof(double),
-            n_nodes // self.n_trees * sizeof(PackedNode) if self.n_trees > 1 else 0,
+            (self.n_features + 1) * sizeof(int32_t) + (self.trees.n_classes + 1) * sizeof(double),
+            n_nodes // len(trees) * sizeof(PackedNode) if self.n_trees > 1 else 0,
         )
 
-    def fill(self, matrix, out, Py_ssize_t start, Py_ssize_t end, bint hard=False, in_bag=None,
-             Stop stop=None):
+    def fill(self, matrix, out, Py_ssize_t start, Py_ssize_t end, Stop stop=None, bint hard=False,
+             bint settles=False, in_bag=None):
         """Write the results for rows `start` to `end` of a float matrix into those rows of `out`.
 
-        A float `out` gets the mean vote of the trees, leaving out those whose `in_bag` bit for the
-        row is set. An int32 one gets the node where the row ends in each tree.
+        An int32 `out` gets the node where the row ends in each tree. A float one gets the mean vote
+        of the trees, by class. With several outputs, its memory is their matrices end to end.
+
+        `settles` asks only that the greatest vote be the right class's. `in_bag` has a bit for each
+        tree and row, set if that tree is not to vote.
+
+        Return how often a row was taken down a tree, by which tests see what was spared.
         """
         cdef Py_buffer cells, results
         cdef const uint8_t[:, ::1] bags
@@ -264,6 +400,7 @@ cdef class Ensemble:
             if not (self.fits(rows, &results) and 0 <= start <= end <= rows.n_rows):
                 raise ValueError("the rows or the output have the wrong shape or type")
             walk.voting, walk.hard, walk.stop = results.itemsize == 8, hard, &NEVER_STOP
+            walk.settles = settles and self.n_outputs == 1 and in_bag is None
             if stop is not None:
                 walk.stop = &stop.requested
             if in_bag is not None:
@@ -275,6 +412,7 @@ cdef class Ensemble:
                 in_range = self.walk_tiles(&results, start, end, &walk, &block)
             if not in_range:
                 raise ValueError("a category is out of range")
+            return walk.n_walks
         finally:
             free(block)
             PyBuffer_Release(&cells)
@@ -299,11 +437,15 @@ cdef class Ensemble:
         """Point the walk's buffers into `block`, which has `walk_size` for tiles of `n_rows`."""
         walk.mixture = <double*>block
         walk.waiting = <Branch*>(walk.mixture + self.n_classes)
-        walk.ends = <const PackedNode**>(walk.waiting + self.max_open + 1)
+        walk.sums = <double**>(walk.waiting + self.max_open + 1)
+        walk.ends = <const PackedNode**>(walk.sums + self.n_outputs)
         walk.n_votes = <int32_t*>(walk.ends + max(n_rows, <Py_ssize_t>MIN_ENDS))
-        walk.tile.keys, walk.tile.width = <uint32_t*>(walk.n_votes + n_rows), self.n_features + 1
-        walk.first_stride = 2 * STRIDE
-        walk.n_classes, walk.thresholds_only = self.n_classes, self.thresholds_only
+        walk.twins = walk.n_votes + n_rows
+        walk.walked.rows = walk.twins + n_rows
+        walk.out_of_bag.rows = walk.walked.rows + n_rows + 2 * BYTE_BITS
+        walk.bounds = <uint32_t*>(walk.out_of_bag.rows + n_rows + 2 * BYTE_BITS)
+        walk.tile.keys, walk.tile.width = walk.bounds + n_rows, self.n_features + 1
+        walk.first_stride, walk.thresholds_only = 2 * STRIDE, self.thresholds_only
 
     cdef bint walk_tiles(self, const Py_buffer* results, Py_ssize_t start, Py_ssize_t end,
                          Walk* walk, void** block) except -1 nogil:
@@ -317,7 +459,10 @@ cdef class Ensemble:
         while start < end and not walk.stop[0]:
             if not read_tile(&walk.tile, start, min(n_rows, end - start)):
                 return False
-            walk_trees(self, walk, <char*>results.buf + start * results.strides[0])
+            if walk.voting:
+                write_votes(self, walk, <double*>results.buf)
+            else:
+                write_leaves(self, walk, <int32_t*>results.buf)
             start += n_rows
         return True
 
@@ -333,6 +478,7 @@ cdef class Ensemble:
         self.open_rows(matrix, &walk.tile.source, &cells)
         with nogil:
             in_range = read_tile(&walk.tile, 0, n_rows)
+            list_walked(walk, False)
         PyBuffer_Release(&cells)
         if not in_range:
             raise ValueError("a category is out of range")
@@ -341,8 +487,9 @@ cdef class Ensemble:
 
 cdef inline Py_ssize_t walk_size(Ensemble ensemble, Py_ssize_t n_rows) noexcept nogil:
     """The size of the buffers that `lay_out` places, in words of 4 bytes."""
-    return (2 * ensemble.n_classes + 4 * (ensemble.max_open + 1)
-            + 2 * max(n_rows, <Py_ssize_t>MIN_ENDS) + n_rows * (ensemble.n_features + 2))
+    return (2 * ensemble.n_classes + 4 * (ensemble.max_open + 1) + 2 * ensemble.n_outputs
+            + 2 * max(n_rows, <Py_ssize_t>MIN_ENDS) + n_rows * (ensemble.n_features + 6)
+            + 4 * BYTE_BITS)
 
 
 def choose_classes(const double[:, ::1] scores not None, const int32_t[::1] order not None,

@@ -57,4 +57,5 @@ cdef inline uint32_t last_key_up_to(double cut) noexcept nogil:
 
 cdef int open_source(Source* source, matrix, Py_buffer* view) except -1
 cdef bint read_tile(Tile* tile, Py_ssize_t first_row, Py_ssize_t n_rows) noexcept nogil
+cdef void find_twins(const Tile* tile, int32_t* twins, int32_t* table) noexcept nogil
 cdef double number_at(const Tile* tile, const uint32_t* key) noexcept nogil

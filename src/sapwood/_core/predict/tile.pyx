@@ -1,7 +1,12 @@
 """Turns the rows of a dense or sparse matrix into the keys of a `Tile`."""
 
 from cpython.buffer cimport PyBUF_RECORDS_RO, PyObject_GetBuffer
+from libc.stdint cimport uint64_t
+from libc.string cimport memcmp, memset
 
+import numpy as np
+
+from ..util.bits cimport GOLDEN_GAMMA
 from ..util.sorting cimport last_up_to
 
 from ..table.sparse_rows import SparseRows
@@ -16,6 +21,8 @@ cdef enum:
     MISSING = 2
     OUT_OF_RANGE = 4
 
+cdef tuple FLOAT_TYPES = (np.dtype(np.float32), np.dtype(np.float64))
+
 
 cdef int open_source(Source* source, matrix, Py_buffer* view) except -1:
     """Check a matrix and point `source` at it. Its `n_features` and `n_categories` must be set.
@@ -24,11 +31,12 @@ cdef int open_source(Source* source, matrix, Py_buffer* view) except -1:
     """
     cdef const int32_t[::1] features
     cdef const int64_t[::1] starts
-    if len(matrix.shape) != 2 or matrix.shape[1] != source.n_features:
+    cdef tuple shape = matrix.shape
+    if len(shape) != 2 or <Py_ssize_t>shape[1] != source.n_features:
         raise ValueError("the rows have the wrong shape")
-    if matrix.dtype.char not in "fd" or not matrix.dtype.isnative:
+    if matrix.dtype not in FLOAT_TYPES:
         raise ValueError("the rows have the wrong type")
-    source.n_rows, source.starts = matrix.shape[0], NULL
+    source.n_rows, source.starts = shape[0], NULL
     if isinstance(matrix, SparseRows):
         if source.n_categories != NULL:
             raise ValueError("sparse rows cannot hold categories")
@@ -161,6 +169,25 @@ cdef bint read_tile(Tile* tile, Py_ssize_t first_row, Py_ssize_t n_rows) noexcep
     tile.is_exact = not found & ROUNDED
     tile.is_complete = not found & MISSING
     return not found & OUT_OF_RANGE
+
+
+cdef void find_twins(const Tile* tile, int32_t* twins, int32_t* table) noexcept nogil:
+    """For each row, an earlier one with the same keys that is its own twin, or else itself.
+
+    `table` is scratch, with two slots a row. Rows that hash alike may hide a twin from each other.
+    """
+    cdef Py_ssize_t i, j, slot, width = tile.width, n_slots = 2 * tile.n_rows
+    cdef const uint32_t* row
+    cdef uint64_t mixed
+    memset(table, 0xFF, n_slots * sizeof(int32_t))
+    for i in range(tile.n_rows):
+        row, mixed = tile.keys + i * width, 0
+        for j in range(1, width):
+            mixed = (mixed + row[j]) * GOLDEN_GAMMA
+        slot = ((mixed ^ mixed >> 32) * GOLDEN_GAMMA >> 32) * n_slots >> 32
+        if table[slot] < 0 or memcmp(row, tile.keys + table[slot] * width, width * sizeof(int32_t)):
+            table[slot] = i
+        twins[i] = table[slot]
 
 
 cdef double number_at(const Tile* tile, const uint32_t* key) noexcept nogil:
