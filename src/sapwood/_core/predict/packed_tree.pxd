@@ -29,9 +29,8 @@ cdef struct CategoryList:
 
 
 cdef struct PackedNode:
-    # At a threshold a key goes right if, less MISSING_RIGHT, it exceeds `bound`; so a missing
-    # value that is to go right wraps around. If it exceeds it by just one, the number may have been
-    # rounded across the cut, and the two are compared in full.
+    # At a threshold a key goes right if it exceeds `bound`. If it does so by just one, the number
+    # may have been rounded across the cut, and the two are compared in full.
     #
     # At a nominal test, `bound` is the complement of the distance in words to its categories. No
     # category's key exceeds that.
@@ -64,6 +63,7 @@ cdef struct PackedTree:
     # Pure leaves share theirs. With more classes the values are sparse. The other pointer is NULL.
     double* dense_values
     LeafValue* sparse_values
+    Py_ssize_t n_values   # of either sort
     Py_ssize_t n_classes  # 1 in regression
     Fork* forks           # for each node if the tree shares missing values; otherwise NULL
     int32_t* owners       # for each extra leaf, the test whose empty branches it stands for

@@ -148,8 +148,9 @@ cdef Py_ssize_t take_values(PackedTree* tree, Py_ssize_t n_values, Scratch scrat
     cdef Py_ssize_t first = 2 * tree.n_classes - 1 if is_dense else 0
     if first + n_values >= (1LL << (32 - CLASS_BITS if is_dense else 31)):
         raise MemoryError("A tree has too many class counts")
+    tree.n_values = first + n_values
     if is_dense:
-        tree.dense_values = <double*>scratch.take(first + n_values, sizeof(double))
+        tree.dense_values = <double*>scratch.take(tree.n_values, sizeof(double))
         tree.dense_values[tree.n_classes - 1] = 1
     else:
         tree.sparse_values = <LeafValue*>scratch.take(n_values, sizeof(LeafValue))
@@ -311,7 +312,7 @@ cdef void write_nodes(PackedTree* tree, FlatTree flat, NodeStats stats, const in
             packed.child, packed.test = node.child - i, <uint32_t>(node.feature + 1) << FLAG_BITS
             missing = share_missing(tree, node, packed) if node.missing == SHARED else node.missing
             if node.kind == CUT:
-                packed.bound = last_key_up_to(node.cut) - missing
+                packed.bound = last_key_up_to(node.cut)
                 packed.test |= missing
                 tree.cuts[node.child >> 1] = node.cut
                 continue

@@ -30,6 +30,7 @@ cdef struct Tile:
     Py_ssize_t first_row, n_rows
     Py_ssize_t width  # the slots in a row
     bint is_exact     # no number was rounded
+    bint is_complete  # no value is missing
     # Unless `shuffled_slot` is 0, its keys were moved: row i has the key of `shuffled_rows[i]`.
     Py_ssize_t shuffled_slot
     const Py_ssize_t* shuffled_rows
@@ -56,4 +57,5 @@ cdef inline uint32_t last_key_up_to(double cut) noexcept nogil:
 
 cdef int open_source(Source* source, matrix, Py_buffer* view) except -1
 cdef bint read_tile(Tile* tile, Py_ssize_t first_row, Py_ssize_t n_rows) noexcept nogil
+cdef void find_twins(const Tile* tile, int32_t* twins, int32_t* table) noexcept nogil
 cdef double number_at(const Tile* tile, const uint32_t* key) noexcept nogil
