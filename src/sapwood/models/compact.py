@@ -108,7 +108,8 @@ def expand(tree: Compact, schema: Schema) -> FlatTree:
         weights.astype(np.float64),
         schema._n_categories,
         len(schema.classes),
-        *(own if len(own) else None for own in (tree.node_values, tree.node_costs)),
+        tree.node_values if len(tree.node_values) else None,
+        tree.node_costs if len(tree.node_costs) else None,
     )
 
 

@@ -1,7 +1,7 @@
 """The rows that a forest's trees draw: how many, and what is needed to draw them again."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -65,16 +65,19 @@ class Sampling(NamedTuple):
         counts = self.count_draws(draws)
         return [np.repeat(rows.astype(np.int32), drawn.astype(np.intp)) for drawn in counts]
 
-    def in_bag(self, draws: Sequence[Draw]) -> Array:
-        """A row of bits for each tree, set for the rows that it drew."""
+    def in_bag(self, draws: Sequence[Draw], known: Mapping[Draw, Array]) -> Array:
+        """A row of bits for each tree, set for the rows that it drew. Some may be `known`."""
         if not all(draw.n_draws for draw in draws):
             raise ValueError(
                 "Some of the trees drew no sample, or were put in estimators_ from elsewhere, so "
                 "they have no out-of-bag rows."
             )
         every_row = np.packbits(np.ones(self.n_rows, bool), bitorder="little")
-        samplers = self._samplers(draws)
-        return np.array([every_row if own is None else own.in_bag(tree) for own, tree in samplers])
+        others = [draw for draw in draws if draw not in known]
+        bits = dict(known)
+        for draw, (sampler, number) in zip(others, self._samplers(others), strict=True):
+            bits[draw] = every_row if sampler is None else sampler.in_bag(number)
+        return np.array([bits[draw] for draw in draws])
 
 
 def sample_size(bagging: Bagging, n_rows: int, weight: float) -> int:

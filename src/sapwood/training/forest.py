@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from .._core.predict.packed_tree import Packed
 from .._core.tree.flat_tree import FlatTree
-from .._util import warn
+from .._util import Array, warn
 from ..data.dataset import Dataset
 from ..data.schema import Schema
 from ..models.compact import Compact, compact, compact_later
@@ -33,6 +33,7 @@ class Batch(NamedTuple):
     numbers: range
     seed: int
     n_draws: int
+    in_bag: dict[int, Array] | None = None  # growth may put each tree's drawn rows here
 
 
 Grow = Callable[[Dataset, GrowthSettings, Bagging, Batch], Trees]
@@ -78,7 +79,8 @@ def fit_forest(
         dataset = dataset._as_counts()
     dataset = weigh_for_forest(dataset, settings, bagging)
     n_draws = sample_size(bagging, len(dataset._labels), float(dataset._weights.sum()))
-    batch = Batch(numbers, draw_seed(settings.random_state), n_draws)
+    needs_bags = bagging.keep_targets or bagging.oob_score or bagging.oob_importance
+    batch = Batch(numbers, draw_seed(settings.random_state), n_draws, {} if needs_bags else None)
     trees = (grow or grow_trees)(dataset, settings, bagging, batch)
     model = assemble(dataset._schemas, trees, settings, bagging, earlier)
 
@@ -88,7 +90,8 @@ def fit_forest(
     keeps_rows = bagging.keep_targets and all(draw.n_draws for draw in draws)
     if not (keeps_rows or bagging.oob_score or bagging.oob_importance):
         return FittedForest(model, draws, sampling)
-    in_bag = sampling.in_bag(draws)
+    known = {Draw(batch.seed, n_draws, tree): own for tree, own in (batch.in_bag or {}).items()}
+    in_bag = sampling.in_bag(draws, known)
     rows = TrainingRows.of(dataset, draws, in_bag) if keeps_rows else None
     facts = out_of_bag_facts(each_output(model), dataset, in_bag, settings, bagging)
     return FittedForest(model, draws, sampling, rows, facts)
@@ -137,6 +140,7 @@ def grow_trees(dataset: Dataset, settings: GrowthSettings, bagging: Bagging, bat
         seed=batch.seed,
         balances=balances_samples(settings) and bagging.bootstrap,
     )
+    scheduler.in_bag = batch.in_bag
     stored: dict[int, list[Compact]] = {}
     packed: dict[int, list[Packed]] = {}
     keeper = TargetKeeper(dataset) if bagging.keep_targets else None

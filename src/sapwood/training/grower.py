@@ -49,7 +49,8 @@ def make_scheduler(
     scheduler = Scheduler(*rows, params, team, seed, n_draws)
     # Once identical rows are merged, what is left of the work may be mostly the draws.
     n_rows = min(scheduler.n_rows, n_draws or scheduler.n_rows) + n_draws // _DRAWS_PER_ROW
-    repaid = _threads_repaid(n_rows * max(params["max_features"] // _USUAL_FEATURES, 1), n_trees)
+    n_tried = feature_count(settings.max_features, len(dataset.schema.kinds))
+    repaid = _threads_repaid(n_rows * max(n_tried // _USUAL_FEATURES, 1), n_trees)
     team.n_threads = count_threads(settings.n_jobs, repaid)
     return scheduler
 

@@ -32,6 +32,7 @@ class Job: ...
 
 @disjoint_base
 class Scheduler:
+    in_bag: dict[int, NDArray[np.uint8]] | None
     @property
     def n_rows(self) -> int: ...
     @property

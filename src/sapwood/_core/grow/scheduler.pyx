@@ -6,7 +6,7 @@ is shared out never changes a tree.
 """
 
 from libc.math cimport INFINITY
-from libc.stdint cimport uint64_t
+from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memcpy
 
 from collections import Counter, namedtuple
@@ -71,6 +71,7 @@ cdef class Scheduler:
     """One fit. `outputs` and `n_classes` are as for a `FitContext`, and `n_draws` a `Sampler`."""
 
     cdef readonly object runs  # a Counter of `Grower.runs`, over the threads
+    cdef public dict in_bag    # if it is set, it gets each tree's `Sampler.in_bag`
     cdef FitContext context
     cdef readonly object team
     cdef object n_categories, deliver
@@ -162,6 +163,9 @@ cdef class Scheduler:
             grower.n_merged = sample.n_merged
             if is_root:
                 job.n_rows = sample.load(partition)
+        if is_root and self.in_bag is not None and self.sampler.n_draws:
+            counts = <uint8_t[:self.sampler.n_rows]>sample.counts
+            self.in_bag[job.tree] = np.packbits(counts, bitorder="little")
         if not is_root:
             memcpy(partition.rows, <char*>job.rows, len(job.rows))
             memcpy(partition.labels, <char*>job.labels, len(job.labels))
