@@ -13,6 +13,7 @@ from ..util.memory cimport prefetch
 
 cdef enum:
     BLOCK_BYTES = 1 << 19
+    SMALL_BLOCK_BYTES = 1 << 16
     BATCH = 64              # rows that are turned between the two layouts at a time
     BATCHES_PER_TASK = 256
     SQUARE = 8              # the side of a square of one-byte codes that is turned in registers
@@ -31,13 +32,15 @@ cdef class BlockLayout:
         for j in range(table.n_columns):
             self.row_bytes += table.columns[j].width
         # In a large table, a block too big for the cache still beats rows that lie far apart.
-        import os
-        self.block_rows = max(int(os.environ.get("BLOCK", BLOCK_BYTES)) // self.row_bytes, 64, table.n_rows // 48)
+        self.block_rows = max(BLOCK_BYTES // self.row_bytes, 64, table.n_rows // 48)
+        cdef bint is_small = table.n_rows * self.row_bytes < 2 * BLOCK_BYTES
+        if is_small and 3 * max_features >= table.n_columns:  # it is soon repaid in the first cache
+            self.block_rows = max(SMALL_BLOCK_BYTES // self.row_bytes, 2 * plan.batch_rows, 256)
         # Copying every column does not pay if nodes look at few of them, or all fit in cache.
         if (not plan.uses_blocks or table.n_columns > MAX_COLUMNS_PER_READ * max_features
                 or 2 * self.block_rows > table.n_rows):
             self.block_rows = 0
-        elif n_trees > 1 or table.n_rows * self.row_bytes > CACHED_BYTES:
+        elif (n_trees > 1 and not is_small) or table.n_rows * self.row_bytes > CACHED_BYTES:
             self.by_row = <uint8_t*>self.scratch.take(table.n_rows, self.row_bytes)
             team.run(self.copy_rows, 1 + table.n_rows // (BATCH * BATCHES_PER_TASK))
 

@@ -14,6 +14,10 @@ from .thresholds cimport find_first_rows, has_close_values, has_j48_tolerance
 
 from ..table.merge_rows import merge_rows
 
+cdef enum:
+    FEW_BATCH_ROWS = 48
+    USUAL_BATCH_ROWS = 96
+
 
 cdef class FitContext:
     """`outputs` has a row of classes or targets for each output, and `n_classes` a number.
@@ -144,7 +148,7 @@ cdef SearchPlan plan_search(FitContext context, weights, bint bootstraps) except
             or params.min_weight_fraction_leaf or params.missing == MOST_COMMON_IN_CLASS
         )
     )
-    plan.batch_rows = choose_batch_rows(params, table, plan) if suits_batches else 0
+    plan.batch_rows = choose_batch_rows(params, table, plan.integer_weights) if suits_batches else 0
     if not suits_vectors:
         plan.kernel = NO_KERNEL
     elif plan.by_rows:
@@ -158,9 +162,19 @@ cdef SearchPlan plan_search(FitContext context, weights, bint bootstraps) except
     return plan
 
 
-cdef int32_t choose_batch_rows(const GrowthParams* params, Columns table, SearchPlan plan) except -1:
-    import os
-    n_rows = int(os.environ.get("BATCH_ROWS", 128))
+cdef int32_t choose_batch_rows(const GrowthParams* params, Columns table,
+                               bint integer_weights) except -1:
+    """Sorting a node in a batch pays until it has about half as many rows as a column has values.
+    That is sooner where the sweep takes one pair at a time, or needs just one cut."""
+    n_values = table.n_values[~table.nominal]
+    cdef int32_t n_rows = int(np.minimum(n_values, 2 * MAX_BATCH_ROWS).mean()) // 2
+    cdef bint sweeps_in_lanes = params.task == REGRESSION or (
+        integer_weights and params.impurity == GINI
+    )
     if params.strategy == BATCH:
         n_rows = MAX_BATCH_ROWS
+    elif sweeps_in_lanes and not params.random:
+        n_rows = max(n_rows, USUAL_BATCH_ROWS)
+    else:
+        n_rows = min(max(n_rows, FEW_BATCH_ROWS), USUAL_BATCH_ROWS)
     return min(n_rows, most_batch_rows(table, params.max_features))

@@ -42,16 +42,10 @@ cdef enum:
     MIN_BLOCK_ROWS = 48       # nor a smaller one copying into a block
 
 
-import os
-cdef Py_ssize_t FLUSH
-
-
 cdef class Grower:
     """One thread's state. The caller puts the root's rows at the bottom of `partition`."""
 
     def __cinit__(self, FitContext context not None):
-        global FLUSH
-        FLUSH = int(os.environ.get("FLUSH", SMALL_ROWS - MAX_BATCH_ROWS))
         cdef Columns table = context.table
         self.context, self.scratch, self.splitter = context, Scratch(), Splitter()
         cdef const GrowthParams* params = &context.params
@@ -249,7 +243,7 @@ cdef int grow_depth_first(Grower grower, TreeBuilder builder, Py_ssize_t defer_b
         return grow_best_first(grower, builder, unit)
     while (grower.n_open or grower.queues.n_rows) and not grower.context.stop.requested:
         if grower.queues.n_rows and (grower.n_open <= max(grower.local_floor, 0)
-                                     or grower.queues.n_rows > FLUSH):
+                                     or grower.queues.n_rows > SMALL_ROWS - MAX_BATCH_ROWS):
             grow_small_nodes(grower, builder, unit)
             continue
         if grower.n_open <= grower.local_floor:

@@ -251,6 +251,8 @@ cdef inline Screening count_words(LaneSearch* search, const Upcoming* upcoming,
             search, column, codes, search.shared_bins + take_counted(&search.counted), PASS_BINS
         )
         return SCREENED
+    if codes.high > MAX_WORDS and n > MAX_COMPARED_ROWS and search.strategy != HISTOGRAM:
+        return UNSUITED  # so many values seldom narrow to a range that would do
     codes = kernels.gather_lanes(column.codes, column.width, rows, n, search.codes)
     cdef Py_ssize_t span = codes.high - codes.low + 1
     if span == 1:

@@ -4,7 +4,12 @@
 from libc.stdint cimport int32_t, uint64_t
 
 from ..util.memory cimport Scratch
-from ..util.random cimport next_below
+from ..util.random cimport high_product
+
+cdef extern from *:
+    # Knuth's linear congruential generator. Its high bits are good for the few draws of one seed.
+    const uint64_t MULTIPLIER "6364136223846793005ULL"
+    const uint64_t INCREMENT "1442695040888963407ULL"
 
 
 cdef struct Shuffle:
@@ -36,7 +41,8 @@ cdef inline int32_t next_feature(Shuffle* shuffle) noexcept nogil:
     shuffle.n_drawn += 1
     if not shuffle.is_random:
         return shuffle.order[first]
-    place += next_below(&shuffle.state, shuffle.n_features - first)
+    shuffle.state = shuffle.state * MULTIPLIER + INCREMENT
+    place += high_product(shuffle.state, shuffle.n_features - first)
     cdef int32_t feature = shuffle.order[place]
     shuffle.order[place], shuffle.swaps[first] = shuffle.order[first], place
     shuffle.order[first] = feature
