@@ -10,6 +10,7 @@ from ..vector.lanes cimport LANES, kernels
 
 cdef enum:
     MAX_DIGIT_BITS = 11  # so that a pass's counts, 8 kB, stay in the L1 cache
+    BATCH = 4            # keys that a pass moves together
     INDEX_BITS = 6       # what `rank_sort` appends to a code, to break ties by position
     MAX_RANKED = 1 << INDEX_BITS  # the most keys that it sorts
 
@@ -43,31 +44,47 @@ cdef void insertion_sort(uint64_t* keys, Py_ssize_t n) noexcept nogil:
         keys[place] = key
 
 
+cdef inline uint32_t advance(uint32_t* start) noexcept nogil:
+    start[0] += 1
+    return start[0] - 1
+
+
 cdef uint64_t* radix_sort(uint64_t* keys, uint64_t* spare, Py_ssize_t n, int n_bits) noexcept nogil:
-    """Sort from the lowest digit up. Return whichever buffer holds the result."""
+    """Sort from the lowest digit up. Return whichever buffer holds the result.
+
+    A load is slow after a store whose address is not yet known. So each step is taken for a few
+    keys before the next step is.
+    """
     cdef uint32_t starts[1 << MAX_DIGIT_BITS]
+    cdef uint64_t batch[BATCH]
+    cdef uint32_t targets[BATCH]
     cdef int widest = min(bit_length(n) + 1, <int>MAX_DIGIT_BITS)
     cdef int n_passes = (n_bits + widest - 1) // widest
     cdef int width = (n_bits + n_passes - 1) // n_passes
-    cdef uint32_t mask = (1 << width) - 1, total, count, digit
+    cdef uint32_t mask = (1 << width) - 1, total, digit
     cdef int shift = 32
-    cdef Py_ssize_t i
-    cdef uint64_t key
+    cdef Py_ssize_t i, k
     while shift < 32 + n_bits:
         memset(starts, 0, sizeof(uint32_t) << width)
-        for i in range(n):
+        for i in range(n // BATCH):
+            for k in range(BATCH):
+                batch[k] = keys[BATCH * i + k]
+            for k in range(BATCH):
+                starts[(batch[k] >> shift) & mask] += 1
+        for i in range(n - n % BATCH, n):
             starts[(keys[i] >> shift) & mask] += 1
         total = 0
         for digit in range(mask + 1):
-            count = starts[digit]
-            starts[digit] = total
-            total += count
-        for i in range(n):
-            key = keys[i]
-            digit = (key >> shift) & mask
-            count = starts[digit]
-            starts[digit] = count + 1
-            spare[count] = key
+            starts[digit], total = total, total + starts[digit]
+        for i in range(n // BATCH):
+            for k in range(BATCH):
+                batch[k] = keys[BATCH * i + k]
+            for k in range(BATCH):
+                targets[k] = advance(&starts[(batch[k] >> shift) & mask])
+            for k in range(BATCH):
+                spare[targets[k]] = batch[k]
+        for i in range(n - n % BATCH, n):
+            spare[advance(&starts[(keys[i] >> shift) & mask])] = keys[i]
         keys, spare = spare, keys
         shift += width
     return keys
