@@ -13,13 +13,22 @@ import numpy as np
 
 from ..util.bits cimport GOLDEN_GAMMA
 from ..util.sorting cimport bit_length
-from .columns cimport OVERREAD_BYTES, Column, Columns, gather, padded, store_codes
+from .columns cimport OVERREAD_BYTES, Column, Columns, code_at, gather, padded, store_codes
 
 cdef enum:
     MIN_ROWS = 1024     # a smaller table grows in no time anyway
     SAMPLE_FACTOR = 12  # times the root of the rows: a sample in which twins would meet 72 times
     MIN_REPEATS = 36    # in that sample, for the whole table to be tried
     CHUNK = 1024
+
+
+cdef struct Numbering:
+    # Of keys, in order of first sight.
+    Py_ssize_t n, limit
+    int hash_bits     # 0 if the keys are so small that each is its own slot
+    uint32_t* slots   # one more than a key's number, or 0
+    uint64_t* keys    # by number
+    uint32_t* firsts  # by number: where it first occurs
 
 
 def merge_rows(Columns table not None, labels, Py_ssize_t n_classes, Py_ssize_t n_copies=1):
@@ -35,111 +44,90 @@ def merge_rows(Columns table not None, labels, Py_ssize_t n_classes, Py_ssize_t 
     sample = np.random.default_rng(0).choice(n, size, replace=False, shuffle=False)
     if number_rows(table, labels, n_classes, sample.astype(np.uint32), size - MIN_REPEATS) is None:
         return None
-    found = number_rows(table, labels, n_classes, np.arange(n, dtype=np.uint32), n // 2)
+    found = number_rows(table, labels, n_classes, None, n // 2)
     if found is None:
         return None
     numbers, firsts = found
     if n_copies > 1:
         sizes = np.minimum(np.bincount(numbers), n_copies)
-        numbers, firsts = (np.cumsum(sizes) - sizes).astype(np.uint32)[numbers], firsts.repeat(sizes)
+        numbers = (np.cumsum(sizes) - sizes).astype(np.uint32)[numbers]
+        firsts = firsts.repeat(sizes)
     return (take_rows(table, firsts), numbers, firsts) if 2 * len(firsts) <= n else None
 
 
 cdef object number_rows(Columns table, const int32_t[::1] labels, Py_ssize_t n_classes,
                         const uint32_t[::1] rows, Py_ssize_t limit):
-    """Number the distinct rows among `rows`. Return each one's number, and where each number first
-    occurs; or None if there are more than `limit`.
+    """Number the distinct rows among `rows`, which are all if None.
+
+    Return each one's number, and where each number first occurs; or None if they are over `limit`.
     """
-    cdef Py_ssize_t i, j = 0, first, n = rows.shape[0], n_distinct = 1
-    cdef uint64_t[::1] keys = np.empty(n, np.uint64)
-    cdef uint32_t[::1] numbers = np.zeros(n, np.uint32), firsts = np.empty(limit + 1, np.uint32)
+    cdef Py_ssize_t i, j = 0, first, start, size, n = table.n_rows if rows is None else len(rows)
+    cdef uint32_t[::1] numbers = np.empty(n, np.uint32), firsts = np.empty(limit + 1, np.uint32)
     cdef uint32_t[::1] slots = np.empty(2 << bit_length(limit), np.uint32)
+    cdef uint64_t[::1] distinct = np.empty(limit + 1, np.uint64)
+    cdef uint64_t keys[CHUNK]
     cdef uint64_t n_keys
+    cdef Numbering found = Numbering(1 if labels is None else n_classes, limit, 0, &slots[0],
+                                     &distinct[0], &firsts[0])
     with nogil:
-        if labels is not None:
-            for i in range(n):
-                numbers[i] = labels[rows[i]]
-            n_distinct = n_classes
+        for i in range(n):
+            numbers[i] = 0 if labels is None else labels[i if rows is None else rows[i]]
         while j < table.n_columns:
-            first, n_keys = j, n_distinct
+            first, n_keys = j, found.n
             while j < table.n_columns and n_keys <= UINT64_MAX // count_codes(&table.columns[j]):
                 n_keys *= count_codes(&table.columns[j])
                 j += 1
-            make_keys(table.columns + first, j - first, &rows[0], n, &numbers[0], &keys[0])
-            if n_keys <= <uint64_t>slots.shape[0]:
-                n_distinct = number_small_keys(&keys[0], n, n_keys, limit, &slots[0], &numbers[0],
-                                               &firsts[0])
-            else:
-                n_distinct = number_keys(&keys[0], n, limit, &slots[0], &numbers[0], &firsts[0])
-            if n_distinct > limit:
+            found.n, start = 0, 0
+            found.hash_bits = 0 if n_keys <= <uint64_t>slots.shape[0] else bit_length(limit) + 1
+            memset(found.slots, 0, min(n_keys, <uint64_t>slots.shape[0]) * sizeof(uint32_t))
+            while start < n and found.n <= limit:
+                size = min(n - start, <Py_ssize_t>CHUNK)
+                for i in range(size):
+                    keys[i] = numbers[start + i]
+                for i in range(first, j):
+                    append_digits(table.columns[i], NULL if rows is None else &rows[start], start,
+                                  size, keys)
+                number_keys(&found, keys, start, size, &numbers[start])
+                start += size
+            if found.n > limit:
                 break
-    if n_distinct > limit:
-        return None
-    return numbers.base, firsts.base[:n_distinct].copy()
+    return None if found.n > limit else (numbers.base, firsts.base[:found.n].copy())
 
 
 cdef inline uint64_t count_codes(const Column* column) noexcept nogil:
     return <uint64_t>column.n_values + 1
 
 
-cdef void make_keys(const Column* columns, Py_ssize_t n_columns, const uint32_t* rows, Py_ssize_t n,
-                    const uint32_t* numbers, uint64_t* keys) noexcept nogil:
-    """Append these columns' codes, as digits, to the rows' numbers."""
-    cdef uint32_t codes[CHUNK]
-    cdef Py_ssize_t i, j, size, start = 0
-    cdef uint64_t base
-    while start < n:
-        size = min(n - start, <Py_ssize_t>CHUNK)
-        for i in range(start, start + size):
-            keys[i] = numbers[i]
-        for j in range(n_columns):
-            gather(&columns[j], rows + start, size, codes)
-            base = count_codes(&columns[j])
-            for i in range(size):
-                keys[start + i] = keys[start + i] * base + codes[i]
-        start += size
-
-
-cdef Py_ssize_t number_keys(const uint64_t* keys, Py_ssize_t n, Py_ssize_t limit, uint32_t* slots,
-                            uint32_t* numbers, uint32_t* firsts) noexcept nogil:
-    """Number the keys by hashing, and return how many there are; but stop at one over `limit`.
-
-    A slot holds one more than the place where its key first occurs, or 0.
-    """
-    cdef int n_bits = bit_length(limit) + 1
-    cdef uint64_t slot, mask = (<uint64_t>1 << n_bits) - 1
-    cdef Py_ssize_t i, n_distinct = 0
-    memset(slots, 0, sizeof(uint32_t) << n_bits)
+cdef void append_digits(Column column, const uint32_t* rows, Py_ssize_t start, Py_ssize_t n,
+                        uint64_t* keys) noexcept nogil:
+    """Append to the keys the codes of `rows` or, if that is NULL, of the rows from `start` on."""
+    cdef uint64_t base = count_codes(&column)
+    cdef Py_ssize_t i
     for i in range(n):
-        slot = keys[i] * GOLDEN_GAMMA
-        slot = (slot ^ slot >> 32) * GOLDEN_GAMMA >> (64 - n_bits)
-        while slots[slot] and keys[slots[slot] - 1] != keys[i]:
-            slot = (slot + 1) & mask
-        if slots[slot]:
-            numbers[i] = numbers[slots[slot] - 1]
-            continue
-        slots[slot], numbers[i], firsts[n_distinct] = i + 1, n_distinct, i
-        n_distinct += 1
-        if n_distinct > limit:
-            break
-    return n_distinct
+        keys[i] = keys[i] * base + code_at(&column, start + i if rows == NULL else rows[i])
 
 
-cdef Py_ssize_t number_small_keys(const uint64_t* keys, Py_ssize_t n, Py_ssize_t n_keys,
-                                  Py_ssize_t limit, uint32_t* slots, uint32_t* numbers,
-                                  uint32_t* firsts) noexcept nogil:
-    """The same where each key can have its own slot, which holds one more than its number, or 0."""
-    cdef Py_ssize_t i, n_distinct = 0
-    memset(slots, 0, n_keys * sizeof(uint32_t))
+cdef void number_keys(Numbering* numbering, const uint64_t* keys, Py_ssize_t start, Py_ssize_t n,
+                      uint32_t* numbers) noexcept nogil:
+    """Number the keys of the rows from `start` on, but stop at one over the limit."""
+    cdef Numbering found = numbering[0]
+    cdef uint64_t slot, mask = (<uint64_t>1 << found.hash_bits) - 1
+    cdef Py_ssize_t i
     for i in range(n):
-        if not slots[keys[i]]:
-            firsts[n_distinct] = i
-            n_distinct += 1
-            if n_distinct > limit:
+        slot = keys[i]
+        if found.hash_bits:
+            slot *= GOLDEN_GAMMA
+            slot = (slot ^ slot >> 32) * GOLDEN_GAMMA >> (64 - found.hash_bits)
+            while found.slots[slot] and found.keys[found.slots[slot] - 1] != keys[i]:
+                slot = (slot + 1) & mask
+        if not found.slots[slot]:
+            found.keys[found.n], found.firsts[found.n] = keys[i], start + i
+            found.n += 1
+            if found.n > found.limit:
                 break
-            slots[keys[i]] = n_distinct
-        numbers[i] = slots[keys[i]] - 1
-    return n_distinct
+            found.slots[slot] = found.n
+        numbers[i] = found.slots[slot] - 1
+    numbering.n = found.n
 
 
 cdef Columns take_rows(Columns table, const uint32_t[::1] rows):
