@@ -19,6 +19,7 @@ Category = str | bool | int | float
 EXACT_INTEGERS = 2**53
 # What marks a missing cell in text, besides an empty one.
 MISSING_VALUES = ("?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null")
+_FIRST_ROWS = 4096
 _MICROSECOND = dt.timedelta(microseconds=1)
 _PER_MICROSECOND = {"ns": 10**3, "ps": 10**6, "fs": 10**9, "as": 10**12}
 
@@ -36,6 +37,8 @@ class Cells:
 
     @property
     def missing(self) -> Array:
+        if self.kind != "nominal" and self.values.dtype.kind in "iu":
+            return np.zeros(len(self.values), bool)
         return np.asarray(self.values < 0 if self.kind == "nominal" else np.isnan(self.values))
 
     @property
@@ -69,9 +72,12 @@ class Cells:
         if self.kind == "nominal":
             return self
         values = self.values
-        if values.dtype.kind == "i" and len(values) and 0 <= values.min() <= values.max() < 2**16:
-            used = np.bincount(values) > 0  # no need to sort the usual labels
-            return Cells("nominal", (used.cumsum() - 1)[values], np.flatnonzero(used).tolist())
+        are_whole = values.dtype.kind in "iu" and len(values) > 0
+        if are_whole and values.min() >= 0 and (greatest := int(values.max())) < 2**16:
+            used = occurring(values, greatest + 1)  # no need to sort the usual labels
+            are_indices = used.all() and values.dtype.kind == "i"
+            indices = values if are_indices else (used.cumsum() - 1)[values]
+            return Cells("nominal", indices, np.flatnonzero(used).tolist())
         known = ~self.missing
         levels, found = np.unique(
             self.values[known] if self.exact is None else self.exact, return_inverse=True
@@ -79,6 +85,15 @@ class Cells:
         indices = np.full(len(known), -1)
         indices[known] = found
         return Cells("nominal", indices, [plain(level) for level in levels.tolist()])
+
+
+def occurring(indices: Array, n_levels: int) -> Array:
+    """For each level, whether it is among the indices."""
+    occurs = np.zeros(n_levels, bool)
+    occurs[indices[:_FIRST_ROWS]] = True  # which nearly always have them all
+    if not occurs.all():
+        occurs[indices] = True
+    return occurs
 
 
 _FAMILIES: dict[type, str] = {}

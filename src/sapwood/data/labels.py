@@ -21,7 +21,7 @@ def _read_column(y: Any, n_rows: int) -> tuple[Cells, str | None, np.dtype[Any] 
     cells, name, dtype = open_series(y)
     if len(cells.values) != n_rows:
         raise ValueError(f"X has {counted(n_rows, 'row')}, but y has {len(cells.values):,}.")
-    if n_missing := int(cells.missing.sum()):
+    if n_missing := int(np.count_nonzero(cells.missing)):
         raise ValueError(
             f"y is missing (None or NaN) in {counted(n_missing, 'row')} of {n_rows:,}. "
             "Drop those rows or label them."
@@ -39,7 +39,7 @@ def read_targets(y: Any, n_rows: int) -> tuple[Array, str | None]:
     else:
         found = f"text such as {cells.levels[0]!r}" if cells.levels else "times"
         raise ValueError(f"Regression needs numbers, but y holds {found}.")
-    if np.abs(targets).max(initial=0) > _MOST_TOTAL:
+    if max(targets.max(initial=0), -targets.min(initial=0)) > _MOST_TOTAL:
         raise ValueError(f"y must be finite, and within {_MOST_TOTAL} of zero.")
     return targets, name
 
@@ -101,9 +101,9 @@ def are_light(total_weight: float, n_rows: int) -> bool:
 
 
 def check_total(weights: Array) -> None:
-    if not weights.any():
+    if (heaviest := weights.max(initial=0)) == 0:
         raise ValueError("All weights are zero, which leaves no rows to train on.")
-    if weights.max() > _MOST_TOTAL or not _LEAST_TOTAL <= weights.sum() <= _MOST_TOTAL:
+    if heaviest > _MOST_TOTAL or not _LEAST_TOTAL <= weights.sum() <= _MOST_TOTAL:
         raise ValueError(
             f"The weights must add up to between {_LEAST_TOTAL} and {_MOST_TOTAL}. Rescale them."
         )
