@@ -37,7 +37,7 @@ def survey(X: Any, y: Any, sample_weight: Any, nominal: Any, regression: bool) -
         raise ValueError(
             "On a Dask collection, y must be one column. Several outputs need a table in memory."
         )
-    schema, matrix, labels, _ = infer_schema(table, y, nominal, None, regression)
+    schema, matrix, labels, _ = infer_schema(table, y, nominal, regression)
     weights = read_weights(sample_weight, table.n_rows)
     sums = (
         weights.sum(keepdims=True)

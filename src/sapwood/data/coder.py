@@ -10,8 +10,6 @@ from typing import Any, cast
 import numpy as np
 
 from .._core.table.sparse_rows import SparseRows
-from .._core.util.thread_count import count_threads
-from .._core.util.thread_team import Team
 from .._util import Array, name_some
 from .aliases import resolve
 from .cells import EXACT_INTEGERS, Category, Cells, family
@@ -23,7 +21,7 @@ Lookup = dict[Category, int]
 _FAMILY_OF_KIND = {"numeric": "numbers", "datetime": "dates", "duration": "durations"}
 _FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 _PLAIN = (str, int, float, bool)
-_BLOCK_CELLS, _BRIEF_CELLS, _TASK_CELLS = 1 << 16, 1 << 18, 1 << 24
+_BLOCK_CELLS, _BRIEF_CELLS = 1 << 16, 1 << 18
 
 
 class Coder:
@@ -91,9 +89,7 @@ class Coder:
                     row[j] = math.nan
         return rows
 
-    def encode_table(
-        self, table: Table, cells: list[Cells] | None = None, n_jobs: int | None = None
-    ) -> Array:
+    def encode_table(self, table: Table, cells: list[Cells] | None = None) -> Array:
         """A new column-major matrix, or `SparseRows`. `cells` are the columns, if already read."""
         places = self.find_columns(table)
         if table.sparse is not None and self.all_numeric:
@@ -101,7 +97,7 @@ class Coder:
         if table.numbers is not None and self.all_numeric:
             in_order = places == list(range(table.n_columns))
             numbers = table.numbers if in_order else table.numbers[:, cast(list[int], places)]
-            return _transposed(_unmarked(numbers, self._marking_numbers), n_jobs)
+            return _transposed(_unmarked(numbers, self._marking_numbers))
         matrix = np.empty((len(places), table.n_rows))
         for j, place in enumerate(places):
             if place is None:
@@ -238,21 +234,18 @@ def _families(cells: Cells) -> set[str]:
     return {family(type(level)) for level in cells.levels}
 
 
-def _transposed(numbers: Array, n_jobs: int | None) -> Array:
+def float_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """The type in which trees test such numbers."""
+    return _FLOATS[0] if np.can_cast(dtype, np.float32) else _FLOATS[1]
+
+
+def _transposed(numbers: Array) -> Array:
     """A column-major copy in a float type that loses nothing, made a cache's worth at a time."""
-    dtype = np.float32 if np.can_cast(numbers.dtype, np.float32) else np.float64
+    dtype = float_type(numbers.dtype)
     if numbers.flags.f_contiguous or numbers.size <= _BRIEF_CELLS:
         return np.array(numbers, dtype, order="F")
     matrix = np.empty(numbers.shape, dtype, order="F")
     step = max(_BLOCK_CELLS // numbers.shape[1], 64)
-    starts = range(0, len(numbers), step)
-    n_threads = count_threads(n_jobs, numbers.size // _BRIEF_CELLS)
-    team = Team(n_threads, brief=numbers.size <= _TASK_CELLS)
-    n_tasks = max(team.n_threads, numbers.size // _TASK_CELLS)
-
-    def copy(task: int, _thread: int) -> None:
-        for start in starts[task * len(starts) // n_tasks : (task + 1) * len(starts) // n_tasks]:
-            matrix[start : start + step] = numbers[start : start + step]
-
-    team.run(copy, n_tasks)
+    for start in range(0, len(numbers), step):
+        matrix[start : start + step] = numbers[start : start + step]
     return matrix

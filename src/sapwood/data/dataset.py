@@ -8,18 +8,19 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from .._core.table.columns import Columns
-from .._core.table.encode import code_columns, code_sparse
+from .._core.table.encode import code_sparse
 from .._core.table.sparse_rows import SparseRows
 from .._core.util.thread_count import count_threads
 from .._core.util.thread_team import Team
 from .._util import Array, check_choice, counted
+from .cells import occurring
+from .columns import code_columns
 from .inference import infer_schema, infer_target
 from .labels import are_light, check_total, read_weights
 from .schema import Schema
 from .tables import open_table, split_columns
 
 _CELLS_PER_THREAD, _BRIEF_CELLS = 50_000, 2_000_000
-_FIRST_LABELS = 4096
 
 
 class Rows(NamedTuple):
@@ -105,7 +106,7 @@ class Dataset:
         check_choice("task", task, ("classification", "regression"))
         table, (first, *later) = open_table(X), split_columns(y)
         self.schema, matrix, labels, self._open_ended = infer_schema(
-            table, first, categorical_features, n_jobs, task == "regression"
+            table, first, categorical_features, task == "regression", in_place=True
         )
         self._later = tuple(
             _Output(*infer_target(column, table.n_rows, task == "regression")) for column in later
@@ -113,9 +114,10 @@ class Dataset:
         if task == "classification":
             outputs = [labels, *(own.labels for own in self._later)]
             n_classes = [len(schema.classes) for schema in self._schemas]
-            self._occurring = tuple(map(_occurs, outputs, n_classes))
+            self._occurring = tuple(map(occurring, outputs, n_classes))
         self.n_rows, self._rows = table.n_rows, None
-        self._code(matrix, labels, read_weights(sample_weight, table.n_rows), n_jobs)
+        weights = read_weights(sample_weight, table.n_rows)
+        self._code(matrix, labels, weights, n_jobs, uses_up=matrix is not table.numbers)
 
     def __repr__(self) -> str:
         features = counted(len(self.schema.kinds), "feature")
@@ -131,7 +133,7 @@ class Dataset:
 
     @classmethod
     def _of(cls, rows: Rows) -> "Dataset":
-        """The matrix must be column-major, and is used up."""
+        """The matrix is used up."""
         self = cls.__new__(cls)
         self.schema, self.n_rows = rows.schema, len(rows.labels)
         self._rows, self._open_ended = None, []
@@ -139,25 +141,35 @@ class Dataset:
         return self
 
     def _code(
-        self, matrix: Array | SparseRows, labels: Array, weights: Array, n_jobs: int | None
+        self,
+        matrix: Array | SparseRows,
+        labels: Array,
+        weights: Array,
+        n_jobs: int | None,
+        *,
+        uses_up: bool = True,
     ) -> None:
         check_total(weights)
-        if not weights.all():
+        read = None  # the rows of `matrix` that are coded, unless all are
+        if weights.min() == 0:
             present = np.flatnonzero(weights)
             self._rows = present if self._rows is None else self._rows[present]
             labels, weights = labels[present], weights[present]
             self._later = tuple(own._replace(labels=own.labels[present]) for own in self._later)
             if isinstance(matrix, SparseRows):
                 matrix = matrix[present]
-            else:
+            elif uses_up:
                 self._drop_unused_categories(matrix := matrix.T.take(present, 1).T)
+            else:  # the caller's own numbers, which have no categories
+                read = present
         if isinstance(matrix, SparseRows):
             team = Team(1, brief=len(matrix.values) <= _BRIEF_CELLS)
             self._columns = code_sparse(matrix.csr.tocsc(), team)
         else:
             n_threads = count_threads(n_jobs, matrix.size // _CELLS_PER_THREAD)
             team = Team(n_threads, brief=matrix.size <= _BRIEF_CELLS)
-            self._columns = code_columns(matrix, self.schema._n_categories, team)
+            n_categories = self.schema._n_categories
+            self._columns = code_columns(matrix, n_categories, team, read, uses_up=uses_up)
         self._labels, self._weights = labels, weights
 
     def _drop_unused_categories(self, matrix: Array) -> None:
@@ -295,11 +307,3 @@ class Dataset:
     def _strata(self) -> Array:
         """What folds are to keep in proportion."""
         return np.zeros(len(self._labels), int) if self.schema._regression else self._labels
-
-
-def _occurs(labels: Array, n_classes: int) -> Array:
-    occurs = np.zeros(n_classes, bool)
-    occurs[labels[:_FIRST_LABELS]] = True  # which nearly always have them all
-    if not occurs.all():
-        occurs[labels] = True
-    return occurs

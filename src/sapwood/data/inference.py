@@ -17,9 +17,12 @@ MOST_ROWS, MOST_CATEGORIES, MOST_FEATURES = 2**31 - 2, 2**31 - 2, 2**28
 
 
 def infer_schema(
-    table: Table, y: Any, categorical_features: Any, n_jobs: int | None, regression: bool
+    table: Table, y: Any, categorical_features: Any, regression: bool, *, in_place: bool = False
 ) -> tuple[Schema, Array, Array, list[int]]:
-    """The schema, the encoded rows, their labels, and the nominal features not declared so."""
+    """The schema, the encoded rows, their labels, and the nominal features not declared so.
+
+    With `in_place`, a table of plain numbers stands for its encoded rows, in its own type.
+    """
     shape = (table.n_rows, table.n_columns)
     if not table.n_columns:
         raise ValueError(f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
@@ -60,7 +63,9 @@ def infer_schema(
         named=table.names is not None,
         tidies_text=True,
     )
-    return schema, schema._coder.encode_table(table, columns, n_jobs), labels, open_ended
+    if in_place and table.numbers is not None and not forced:
+        return schema, table.numbers, labels, open_ended
+    return schema, schema._coder.encode_table(table, columns), labels, open_ended
 
 
 def _check_limit(holder: str, count: int, things: str, most: int) -> None:
@@ -81,7 +86,11 @@ def infer_target(
     place = {label: index for index, label in enumerate(classes)}
     indices = [place[level] for level in cells.levels]
     order = tuple(dict.fromkeys(indices) if cells.declared else range(len(classes)))
-    return np.array(indices, np.int32)[cells.values], class_array(classes, dtype), order, name
+    if indices == list(range(len(indices))):
+        labels = cells.values.astype(np.int32)
+    else:
+        labels = np.array(indices, np.int32)[cells.values]
+    return labels, class_array(classes, dtype), order, name
 
 
 def _has_huge_integers(numbers: Array) -> bool:

@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,16 @@ class Columns:
     n_missing: NDArray[np.int32]
     nominal: NDArray[np.bool_]
     stored: tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.int32]] | None
+    def __new__(
+        cls,
+        n_rows: int,
+        codes: NDArray[np.uint8],
+        values: NDArray[np.floating[Any]],
+        n_values: NDArray[np.int32],
+        n_missing: NDArray[np.int32],
+        nominal: NDArray[np.bool_],
+        stored: tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.int32]] | None = None,
+    ) -> Self: ...
     def decode_stored(self) -> tuple[NDArray[Any], NDArray[np.int32], NDArray[np.int64]]: ...
     def decode(self, rows: NDArray[np.integer[Any]]) -> NDArray[np.floating[Any]]: ...
     def checksum(self) -> int: ...

@@ -1,34 +1,48 @@
-"""Turns a matrix into `Columns`, once for all the trees that will be grown on it.
+"""Finds the codes of columns, for `data/columns.py`, and of a sparse table.
 
 A number's code is its rank among its column's distinct values. Three ways give the same ranks:
 small integers are looked up in a table; a column with few other values is hashed, and only those
 values are sorted; any other is sorted whole.
 """
 
-from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memmove, memset
+from libc.math cimport INFINITY, NAN
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memchr, memcpy, memset
 
 import numpy as np
 
 from ..util.bits cimport GOLDEN_GAMMA
-from ..util.memory cimport Scratch
+from ..util.memory cimport Scratch, prefetch
 from ..util.parallel cimport Stop
-from ..util.sorting cimport bit_length, key_index, sort_values, value_t
-from ..vector.lanes cimport Range
-from .columns cimport OVERREAD_BYTES, Columns, code_width, padded, store_codes
+from ..util.sorting cimport bit_length, key_index, make_key, sort_keys, sort_values, value_t
+from ..vector.lanes cimport Range, kernels
+from .columns cimport OVERREAD_BYTES, Columns, code_t, code_width, padded, store_codes
+
+# Each column's codes are padded to a multiple of this many bytes, and as many follow the last.
+CODE_PADDING = OVERREAD_BYTES
 
 cdef enum:
     # Hashing is given up on a column with more distinct values, or fewer rows for each.
-    MAX_HASHED = 1 << 14
+    MAX_HASHED = (1 << 14) - 1
     MIN_ROWS_PER_VALUE = 8
-    CELLS_PER_TASK = 1 << 16  # short columns go to a thread together, up to about this size
-    PROBED_ROWS = 16          # a column is given up as small integers if these are not
+    PROBED_ROWS = 64      # that may show that a way does not suit a column
+    SMALL = 1 << 22       # an integer is small if it is nearer than this to zero
+    BATCH = 4             # loads that go before their stores; see `radix_sort`
+    MARKED_BATCHES = 256  # between looks at whether every integer in a range has been seen
+    SAMPLE_STEP = 32      # between the rows that set a ruler, while that leaves as many of them
+    MAX_DIGIT_BITS = 11   # that `sort_keys` takes in one pass
 
 cdef enum:
-    # The rows of the `counts` of a sparse table, which has an entry in each for every column.
+    # The rows of a table's `counts`, which have an entry for every column.
     N_VALUES
     N_MISSING
-    ZERO_CODE  # -1 if every cell is stored
+    ZERO_CODE  # of a sparse table; -1 if every cell is stored
+
+
+ctypedef fused cell_t:
+    uint8_t
+    uint32_t
+    uint64_t
 
 
 cdef struct Slot:
@@ -59,8 +73,97 @@ cdef class Coder:
         self.keys = <uint64_t*>self.scratch.take_unset(n_rows, sizeof(uint64_t))
         self.spare = <uint64_t*>self.scratch.take_unset(n_rows, sizeof(uint64_t))
         self.codes = <uint32_t*>self.scratch.take_unset(n_rows, sizeof(uint32_t))
-        self.seen = self.scratch.take(self.max_hashed, sizeof(double))
-        self.ranks = <uint32_t*>self.scratch.take(self.max_hashed, sizeof(uint32_t))
+        self.seen = self.scratch.take_unset(self.max_hashed, sizeof(double))
+        self.ranks = <uint32_t*>self.scratch.take_unset(self.max_hashed, sizeof(uint32_t))
+
+    def code(self, columns, counts, codes, values):
+        """Write some columns' `codes` and distinct `values` end to end. Return the two lengths.
+
+        Each column is a row of adjacent floats. `counts` has their numbers of categories, -1 where
+        numeric, and gets their numbers of values and of missing cells.
+        """
+        if values.itemsize == 4:
+            return code_each[float](self, columns, counts, codes, values)
+        return code_each[double](self, columns, counts, codes, values)
+
+
+cdef inline uint64_t bits_of(value_t value) noexcept nogil:
+    cdef uint32_t short_bits
+    cdef uint64_t long_bits
+    if value_t is float:
+        memcpy(&short_bits, &value, 4)
+        return short_bits
+    else:
+        memcpy(&long_bits, &value, 8)
+        return long_bits
+
+
+# The next three are written so that compilers vectorise the loops that call them, even on doubles.
+
+cdef inline uint32_t is_nan(value_t value) noexcept nogil:
+    return <float>value != <float>value
+
+
+cdef inline uint32_t any_bits(value_t value) noexcept nogil:
+    """0 for a positive zero, and for nothing else."""
+    return <uint32_t>bits_of(value) | <uint32_t>(bits_of(value) >> 32)
+
+
+cdef inline uint32_t to_integer(value_t value, int32_t offset) noexcept nogil:
+    """A whole value plus `offset`, in the lowest 23 bits. Unlike a cast, it takes any value."""
+    value += <value_t>(offset + (2.0**23 if value_t is float else 2.0**52))
+    return <uint32_t>bits_of(value)
+
+
+cdef Py_ssize_t sort_by_ruler(Coder coder, const value_t* values, Py_ssize_t n) noexcept nogil:
+    """As `sort_values`, and write the sorted values to `spare`. Return -1 if they are too crowded.
+
+    A value's place on a ruler has two digits, where its bits have three or more. The ruler is half
+    as long again as a sample's range. The few values that share a place are sorted by insertion.
+    """
+    if n < SAMPLE_STEP:
+        return -1
+    cdef int n_bits = 2 * min((bit_length(n) + 9) // 2, <int>MAX_DIGIT_BITS)
+    cdef uint32_t nan_place = (1 << n_bits) - 1, n_nan = 0
+    cdef float place, last = nan_place - 1
+    cdef value_t value, low = INFINITY, high = -INFINITY, total = 0
+    cdef Py_ssize_t i, at, n_known = 0, n_moves = 0
+    cdef Py_ssize_t step = min(n // SAMPLE_STEP, <Py_ssize_t>SAMPLE_STEP)
+    for i in range(n // step):
+        value = values[i * step]
+        if value == value:
+            low, high = min(low, value), max(high, value)
+            total, n_known = total + value, n_known + 1
+    if n_known == 0:
+        return -1
+    # Many values lie between the mean and the nearer end. Those need several places each.
+    cdef value_t mean = total / n_known, span = high - low
+    if not min(mean - low, high - mean) * last > span * <value_t>(8 * n):
+        return -1
+    cdef value_t origin = low - span / 4, scale = last / (span + span / 2)
+    cdef uint64_t* keys = coder.keys
+    for i in range(n):
+        place = <float>((values[i] - origin) * scale)
+        place = place if place > 0 else 0
+        place = place if place < last else last
+        keys[i] = make_key(<int32_t>place | (nan_place & (0 - is_nan(values[i]))), i)
+        n_nan += is_nan(values[i])
+    if sort_keys(keys, coder.spare, n, n_bits) != keys:
+        memcpy(keys, coder.spare, n * sizeof(uint64_t))
+    cdef value_t* ordered = <value_t*>coder.spare
+    for i in range(n - n_nan):
+        ordered[i] = values[key_index(keys[i])] + <value_t>0
+    for i in range(1, n - n_nan):
+        if ordered[i - 1] <= ordered[i]:
+            continue
+        value, at = ordered[i], i
+        while at > 0 and value < ordered[at - 1]:
+            ordered[at], ordered[at - 1] = ordered[at - 1], value
+            keys[at], keys[at - 1] = keys[at - 1], keys[at]
+            at, n_moves = at - 1, n_moves + 1
+            if n_moves > n:
+                return -1
+    return n - n_nan
 
 
 cdef uint32_t rank_values(Coder coder, const value_t* values, Py_ssize_t n, uint32_t* ranks,
@@ -71,82 +174,137 @@ cdef uint32_t rank_values(Coder coder, const value_t* values, Py_ssize_t n, uint
     """
     cdef const uint64_t* keys = coder.keys
     cdef value_t* ordered = <value_t*>coder.spare
-    cdef Py_ssize_t i, n_known = sort_values(values, n, coder.keys, coder.spare)
-    cdef uint32_t rank = 0
-    cdef value_t value
+    cdef Py_ssize_t i, n_known = sort_by_ruler(coder, values, n)
+    if n_known < 0:
+        n_known = sort_values(values, n, coder.keys, coder.spare)
+        for i in range(n_known):
+            ordered[i] = values[key_index(keys[i])] + <value_t>0
+    cdef uint32_t n_distinct = 0
+    cdef value_t previous = NAN
     for i in range(n_known):
-        ordered[i] = values[key_index(keys[i])] + <value_t>0
-    for i in range(n_known):
-        value = ordered[i]
-        rank += value != ordered[max(i - 1, 0)]
-        ranks[key_index(keys[i])] = rank
-    if n_known > 0:
-        rank += 1
+        n_distinct += ordered[i] != previous
+        previous = ordered[i]
+        ranks[key_index(keys[i])] = n_distinct - 1
     if n_known < n:
         for i in range(n):
-            ranks[i] = ranks[i] if values[i] == values[i] else rank
-    cdef Py_ssize_t n_distinct = 0
+            ranks[i] = ranks[i] if values[i] == values[i] else n_distinct
+    if n_distinct == n_known:
+        memcpy(distinct, ordered, n_known * sizeof(value_t))
+        return n_distinct
+    cdef Py_ssize_t at = 0
     for i in range(n_known):
-        distinct[n_distinct] = ordered[i]
-        n_distinct += ordered[i] != ordered[min(i + 1, n_known - 1)]
-    return rank
+        distinct[at] = ordered[i]
+        at += ordered[i] != ordered[min(i + 1, n_known - 1)]
+    return n_distinct
 
 
-cdef inline bint round_values(const value_t* values, Py_ssize_t n, int32_t* integers,
-                              Range* found) noexcept nogil:
-    """Write the values as integers, and their range. Return whether all are small integers."""
-    cdef value_t value, limit = 1 << 23
-    cdef int32_t low = INT32_MAX, high = -INT32_MAX, inexact = 0
+cdef inline bint round_values(const value_t* values, Py_ssize_t n, uint32_t* raised) noexcept nogil:
+    """Write each value plus SMALL, or 0 for NaN. Return whether all others are small integers."""
+    cdef uint32_t known_mask, misfit = 0
+    cdef int32_t integer
     cdef Py_ssize_t i
     for i in range(n):
-        value = values[i] if values[i] < limit else limit
-        value = value if value > -limit else -limit
-        integers[i] = <int32_t>value
-        inexact |= <value_t><int32_t>value != values[i]
-    if not inexact:
-        for i in range(n):
-            low, high = min(low, integers[i]), max(high, integers[i])
-    found[0] = Range(low, high)
-    return not inexact
+        integer, known_mask = to_integer(values[i], SMALL) & (2 * SMALL - 1), is_nan(values[i]) - 1
+        misfit |= known_mask & (any_bits(<value_t>(integer - SMALL) - values[i]) | (integer == 0))
+        raised[i] = known_mask & integer
+    return misfit == 0
 
 
-cdef bint rank_by_table(Coder coder, value_t* values, void* out) noexcept nogil:
-    """Code a column of integers whose range is no longer than the column, as `code_column` does.
+def to_bytes(const value_t[::1] cells, uint8_t[::1] out):
+    """Narrow one or more cells into `out`. Return whether all are integers that fit."""
+    cdef const value_t* values = &cells[0]
+    cdef uint8_t* narrowed = &out[0]
+    cdef uint32_t misfit = 0
+    cdef int32_t integer
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(cells.shape[0]):
+            integer = to_integer(values[i], 0) & 255
+            misfit |= any_bits(<value_t>integer - values[i])
+            narrowed[i] = <uint8_t>integer
+    return misfit == 0
 
-    Of any other column, return False.
+
+cdef uint32_t rank_integers(code_t* codes, Py_ssize_t n, uint32_t low, uint32_t span,
+                            uint8_t* occurs, uint32_t* ranks) noexcept nogil:
+    """Replace integers by their ranks, and return how many are distinct.
+
+    They lie within `span` from `low`, or just past it if missing. `occurs` gets which do occur.
     """
-    cdef int32_t* integers = <int32_t*>coder.codes
-    cdef uint32_t* ranks = <uint32_t*>coder.spare
-    cdef Py_ssize_t i, n_values = 0, n_rows = coder.n_rows
-    cdef Range found
-    if not (round_values(values, min(n_rows, <Py_ssize_t>PROBED_ROWS), integers, &found)
-            and round_values(values, n_rows, integers, &found)
-            and found.high - found.low < n_rows):
-        return False
-    cdef Py_ssize_t low = found.low, span = found.high - low + 1
-    memset(ranks, 0, span * sizeof(uint32_t))
-    for i in range(n_rows):
-        ranks[integers[i] - low] = 1
+    cdef Py_ssize_t i, k, start = 0
+    cdef uint32_t n_values = 0
+    cdef size_t batch[BATCH]
+    memset(occurs, 0, span)
+    while start < n // BATCH and memchr(occurs, 0, span):
+        for i in range(start, min(start + MARKED_BATCHES + span, n // BATCH)):
+            for k in range(BATCH):
+                batch[k] = codes[BATCH * i + k] - low
+            for k in range(BATCH):
+                occurs[batch[k]] = 1
+        start += MARKED_BATCHES + span
+    for i in range(n - n % BATCH, n):
+        occurs[codes[i] - low] = 1
     for i in range(span):
-        values[n_values] = <value_t>(low + i)
-        ranks[i], n_values = n_values, n_values + ranks[i]
+        ranks[i], n_values = n_values, n_values + occurs[i]
+    ranks[span] = n_values
     if n_values < span:
-        for i in range(n_rows):
-            integers[i] = ranks[integers[i] - low]
+        for i in range(n):
+            codes[i] = <code_t>ranks[codes[i] - low]
     elif low:
+        for i in range(n):
+            codes[i] -= <code_t>low
+    return n_values
+
+
+def rank_bytes(uint8_t[:, ::1] columns, Py_ssize_t n_rows, int32_t[::1] n_values):
+    """Replace each column's bytes by their ranks. Return the distinct ones, end to end."""
+    cdef uint8_t[::1] distinct = np.empty(len(columns) * min(n_rows, 256), np.uint8)
+    cdef uint8_t occurs[256]
+    cdef uint32_t ranks[257]
+    cdef uint8_t* column
+    cdef uint8_t low, high
+    cdef Py_ssize_t i, j, at = 0
+    with nogil:
+        for j in range(columns.shape[0]):
+            column, low, high = &columns[j, 0], 255, 0
+            for i in range(n_rows):
+                low, high = min(low, column[i]), max(high, column[i])
+            n_values[j] = rank_integers(column, n_rows, low, high - low + 1, occurs, ranks)
+            for i in range(high - low + 1):
+                distinct[at + ranks[i]] = low + i
+            at += n_values[j]
+    return distinct.base[:at]
+
+
+cdef bint rank_by_table(Coder coder, const value_t* values, value_t* distinct) noexcept nogil:
+    """Set `coder.codes` and `coder.n_values`, and write the distinct values.
+
+    Return False unless the known values are small integers, in a range no longer than the column.
+    """
+    cdef uint32_t* codes = coder.codes
+    cdef uint32_t* ranks = <uint32_t*>coder.spare
+    cdef Py_ssize_t i, n_rows = coder.n_rows
+    if not (round_values(values, min(n_rows, <Py_ssize_t>PROBED_ROWS), codes)
+            and round_values(values, n_rows, codes)):
+        return False
+    cdef Range found = kernels.code_range(codes, n_rows)
+    cdef bint has_missing = found.low == 0
+    if has_missing:
+        found.low = kernels.codes_around(codes, n_rows, 1).high
+    if not 0 <= found.high - found.low < n_rows:
+        return False
+    cdef uint32_t low = found.low, span = found.high - found.low + 1
+    if has_missing:
         for i in range(n_rows):
-            integers[i] -= <int32_t>low
-    coder.n_values, coder.n_missing = n_values, 0
-    store_codes(out, code_width(n_values, False), coder.codes, n_rows)
+            codes[i] = codes[i] if codes[i] else low + span
+    coder.n_values = rank_integers(codes, n_rows, low, span, <uint8_t*>coder.keys, ranks)
+    for i in range(span):
+        distinct[ranks[i]] = <value_t>(low + i - SMALL)  # the last with each rank is the one seen
     return True
 
 
-cdef bint rank_by_hash(Coder coder, value_t* values) noexcept nogil:
-    """Rank a column by sorting only its distinct values, which are written over `values`.
-
-    Sets `coder.codes` and `coder.n_values`. If the values are too many, returns False and leaves
-    `values` as they were.
-    """
+cdef bint rank_by_hash(Coder coder, const value_t* values, value_t* distinct) noexcept nogil:
+    """The same by sorting only the distinct values. Return False if they are too many."""
     cdef Slot* slots = coder.slots
     cdef value_t* seen = <value_t*>coder.seen
     cdef uint32_t* codes = coder.codes
@@ -154,6 +312,7 @@ cdef bint rank_by_hash(Coder coder, value_t* values) noexcept nogil:
     cdef int shift = 64 - coder.slot_bits
     cdef uint64_t bits, at, mask = (1 << coder.slot_bits) - 1
     cdef Py_ssize_t i, n_seen = 0, n_rows = coder.n_rows
+    cdef Py_ssize_t most_unrepeated = max(coder.max_hashed // 4, <Py_ssize_t>PROBED_ROWS)
     cdef double value
     memset(slots, 0, sizeof(Slot) << coder.slot_bits)
     for i in range(n_rows):
@@ -163,20 +322,21 @@ cdef bint rank_by_hash(Coder coder, value_t* values) noexcept nogil:
         while slots[at].bits != bits and slots[at].number:
             at = (at + 1) & mask
         if not slots[at].number:
-            if n_seen == coder.max_hashed:
+            if n_seen == coder.max_hashed or n_seen == i == most_unrepeated:
                 return False
             seen[n_seen] = values[i]
             n_seen += 1
             slots[at] = Slot(bits, n_seen)
         codes[i] = slots[at].number - 1
-    coder.n_values = rank_values(coder, seen, n_seen, coder.ranks, values)
+    coder.n_values = rank_values(coder, seen, n_seen, coder.ranks, distinct)
     for i in range(n_rows):
         codes[i] = ranks[codes[i]]
     return True
 
 
-cdef void code_column(Coder coder, value_t* values, int32_t n_categories, void* out) noexcept nogil:
-    """Write a column's codes to `out`, and a numeric one's distinct values over `values`.
+cdef Py_ssize_t code_column(Coder coder, const value_t* values, int32_t n_categories, uint8_t* out,
+                            value_t* distinct) noexcept nogil:
+    """Write a column's codes, and a numeric one's distinct values. Return the bytes of the codes.
 
     `n_categories` is -1 if it is numeric. Sets `coder.n_values` and `coder.n_missing`.
     """
@@ -187,84 +347,52 @@ cdef void code_column(Coder coder, value_t* values, int32_t n_categories, void* 
         coder.n_values = n_categories
         for i in range(n_rows):
             codes[i] = <int32_t>values[i] if 0 <= values[i] < n_categories else n_categories
-    elif rank_by_table(coder, values, out):
-        return
-    elif not rank_by_hash(coder, values):
-        coder.n_values = rank_values(coder, values, n_rows, codes, values)
+    elif not (rank_by_table(coder, values, distinct) or rank_by_hash(coder, values, distinct)):
+        coder.n_values = rank_values(coder, values, n_rows, codes, distinct)
     missing = coder.n_values
     for i in range(n_rows):
         n_missing += codes[i] == missing
     coder.n_missing = n_missing
-    store_codes(out, code_width(missing, n_missing > 0), codes, n_rows)
+    cdef int width = code_width(missing, n_missing > 0)
+    memset(out + padded(n_rows * width) - 4, 0, 4)
+    store_codes(out, width, codes, n_rows)
+    return padded(n_rows * width)
 
 
-cdef class Coding:
-    """A table being coded. Each column has space for the widest codes until `compact`."""
-
-    cdef uint8_t[::1] codes, values
-    cdef const int32_t[::1] n_categories
-    cdef int32_t[::1] n_values, n_missing
-    cdef Py_ssize_t n_rows, n_columns, value_size, column_bytes, columns_per_task
-    cdef dict coders
-
-    def code_task(self, Py_ssize_t task, int thread):
-        if thread not in self.coders:
-            self.coders[thread] = Coder(self.n_rows)
-        cdef Coder coder = self.coders[thread]
-        cdef Py_ssize_t j, first = task * self.columns_per_task
-        cdef void* values
-        cdef void* out
-        with nogil:
-            for j in range(first, min(first + self.columns_per_task, self.n_columns)):
-                values = &self.values[j * self.n_rows * self.value_size]
-                out = &self.codes[j * self.column_bytes]
-                if self.value_size == 4:
-                    code_column(coder, <float*>values, self.n_categories[j], out)
-                else:
-                    code_column(coder, <double*>values, self.n_categories[j], out)
-                self.n_values[j], self.n_missing[j] = coder.n_values, coder.n_missing
-
-    cdef (Py_ssize_t, Py_ssize_t) compact(self) noexcept nogil:
-        """Move the columns end to end. Return the bytes of codes and the number of values."""
-        cdef Py_ssize_t j, size, code_at = 0, value_at = 0
-        for j in range(self.n_columns):
-            size = padded(self.n_rows * code_width(self.n_values[j], self.n_missing[j] > 0))
-            if code_at < j * self.column_bytes:
-                memmove(&self.codes[code_at], &self.codes[j * self.column_bytes], size)
-            code_at += size
-            if self.n_categories[j] < 0:
-                size = self.n_values[j] * self.value_size
-                memmove(&self.values[value_at], &self.values[j * self.n_rows * self.value_size],
-                        size)
-                value_at += size
-        return code_at, value_at // self.value_size
-
-
-def code_columns(matrix, n_categories, team):
-    """Code a column-major float matrix, which is used up. `n_categories` is -1 where numeric."""
-    if not (matrix.flags.f_contiguous and matrix.dtype in (np.float32, np.float64)):
-        raise ValueError("code_columns needs a column-major float32 or float64 matrix")
-    if len(n_categories) != matrix.shape[1]:
-        raise ValueError("code_columns needs one category count for each column")
-    cdef Coding coding = Coding()
-    cdef Py_ssize_t n_code_bytes, n_kept
-    coding.n_rows, coding.n_columns = matrix.shape
-    values = matrix.T.reshape(-1)
-    most_values = max(coding.n_rows, int(np.max(n_categories)))
-    coding.column_bytes = padded(coding.n_rows * code_width(most_values, True))
-    codes = np.empty(coding.n_columns * coding.column_bytes + OVERREAD_BYTES, np.uint8)
-    n_values, n_missing = np.empty((2, coding.n_columns), np.int32)
-    coding.codes, coding.values, coding.value_size = codes, values.view(np.uint8), values.itemsize
-    coding.n_categories, coding.n_values, coding.n_missing = n_categories, n_values, n_missing
-    coding.columns_per_task = 1 + CELLS_PER_TASK // coding.n_rows
-    coding.coders = {}
-    team.run(coding.code_task, 1 + (coding.n_columns - 1) // coding.columns_per_task)
-    coding.coders.clear()
+cdef tuple code_each(Coder coder, const value_t[:, :] columns, int32_t[:, :] counts,
+                     uint8_t[::1] codes, value_t[::1] distinct):
+    cdef Py_ssize_t j, n_bytes = 0, n_kept = 0
     with nogil:
-        n_code_bytes, n_kept = coding.compact()
-    codes[n_code_bytes:n_code_bytes + OVERREAD_BYTES] = 0
-    return Columns(coding.n_rows, trim(codes, n_code_bytes + OVERREAD_BYTES), trim(values, n_kept),
-                   n_values, n_missing, np.asarray(n_categories) >= 0)
+        for j in range(columns.shape[0]):
+            n_bytes += code_column(coder, &columns[j, 0], counts[N_VALUES, j], &codes[n_bytes],
+                                   &distinct[n_kept])
+            n_kept += coder.n_values if counts[N_VALUES, j] < 0 else 0
+            counts[N_VALUES, j], counts[N_MISSING, j] = coder.n_values, coder.n_missing
+    return n_bytes, n_kept
+
+
+def transpose(const cell_t[:, :] cells, cell_t[:, :] out):
+    """Copy `cells.T` to `out`, whose rows must be contiguous, a cache line of each at a time.
+
+    The CPU must be little-endian.
+    """
+    cdef Py_ssize_t per_word = 8 // sizeof(cell_t), per_line = 8 * per_word
+    cdef Py_ssize_t i, j, k, top = 0, n_rows = cells.shape[0]
+    cdef uint64_t word
+    with nogil:
+        while top + per_line <= n_rows:
+            for j in range(cells.shape[1]):
+                # Rows may lie so far apart that the CPU would not fetch the next ones.
+                prefetch(&cells[min(top + per_line + j % per_line, n_rows - 1), j])
+                for i in range(8):
+                    word = 0
+                    for k in range(per_word):
+                        word |= <uint64_t>cells[top + i * per_word + k, j] << 8 * sizeof(cell_t) * k
+                    memcpy(&out[j, top] + i * per_word, &word, 8)
+            top += per_line
+        for j in range(cells.shape[1]):
+            for i in range(top, n_rows):
+                out[j, i] = cells[i, j]
 
 
 def code_sparse(matrix, team):
@@ -314,6 +442,6 @@ cdef void rank_stored(Coder coder, const value_t[::1] cells, const int64_t[::1] 
             at += counts[N_VALUES, j]
 
 
-cdef trim(array, Py_ssize_t size):
+def trim(array, Py_ssize_t size):
     """The start of an array, copied if that frees most of it."""
     return array[:size].copy() if 2 * size <= len(array) else array[:size]
