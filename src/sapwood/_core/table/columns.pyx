@@ -2,21 +2,22 @@
 
 cimport cython
 from libc.math cimport NAN
-
-import zlib
+from libc.stdint cimport uint64_t
 
 import numpy as np
 
+from ..util.bits cimport GOLDEN_GAMMA
 from ..util.sorting cimport value_t
 
 
 cdef class Columns:
-    """Read-only columns, made by `encode.code_columns` and shared by all threads and trees.
+    """Read-only columns, made by `data/columns.py` and shared by all threads and trees.
 
-    `codes` holds the columns end to end, each in the narrowest integer type. `values` holds the
-    distinct values of the numeric ones, end to end too. `n_values`, `n_missing` and `nominal` have
-    an entry for each column. `stored` is None for a dense table. For a sparse one it is three
-    arrays: where each column's stored cells start, their rows, and each column's code for zero.
+    `codes` holds the columns end to end, each in the narrowest integer type and padded with zeros.
+    `values` holds the distinct values of the numeric ones, end to end too. `n_values`, `n_missing`
+    and `nominal` have an entry for each column. `stored` is None for a dense table. For a sparse
+    one it is three arrays: where each column's stored cells start, their rows, and each column's
+    code for zero.
     """
 
     def __cinit__(self, Py_ssize_t n_rows, codes, values, n_values, n_missing, nominal,
@@ -105,19 +106,10 @@ cdef class Columns:
 
     def checksum(self):
         """Of every cell's code, so that it differs for other rows, or the same in another order."""
-        cdef Py_ssize_t j, start = 0
+        cdef uint64_t checksum = mix_bytes(self.codes, 0)
         if self.stored is not None:
-            starts, rows, _ = self.stored
-            n_stored = starts[self.n_columns]
-            parts = [starts, rows[:n_stored], self.codes[:4 * n_stored]]
-        else:
-            parts = []
-            for j in range(self.n_columns):
-                parts.append(self.codes[start:start + self.n_rows * self.columns[j].width])
-                start += padded(self.n_rows * self.columns[j].width)
-        checksum = 0
-        for part in parts:
-            checksum = zlib.crc32(part, checksum)
+            for array in self.stored:
+                checksum = mix_bytes(array.view(np.uint8), checksum)
         return checksum
 
     def emptied(self, emptied):
@@ -135,6 +127,28 @@ cdef class Columns:
             parts[j] = np.zeros(padded(self.n_rows), np.uint8)
         codes = np.concatenate([*parts, np.zeros(OVERREAD_BYTES, np.uint8)])
         return Columns(self.n_rows, codes, self.values, n_values, n_missing, self.nominal)
+
+
+cdef inline uint64_t mix(uint64_t state, uint64_t word) noexcept nogil:
+    state = (state ^ word) * GOLDEN_GAMMA
+    return state ^ state >> 29
+
+
+cdef uint64_t mix_bytes(const uint8_t[::1] data, uint64_t state) noexcept:
+    """Hash in eight lanes that do not wait for each other, so that it is as fast as the memory."""
+    cdef uint64_t[8] lanes = [0, 1, 2, 3, 4, 5, 6, 7]
+    cdef uint64_t word
+    cdef Py_ssize_t i, k, n = data.shape[0]
+    with nogil:
+        for i in range(n // 64):
+            for k in range(8):
+                memcpy(&word, &data[64 * i + 8 * k], 8)
+                lanes[k] = mix(lanes[k], word)
+        for k in range(8):
+            state = mix(state, lanes[k])
+        for i in range(n - n % 64, n):
+            state = mix(state, data[i])
+    return state
 
 
 cdef int index_by_row(Columns table, Py_ssize_t n_stored) except -1:
