@@ -71,7 +71,7 @@ def test_the_planned_kernel_runs(estimator, data, kernel, batches):
         ({"criterion": "gain_ratio"}, {"tables", "flags", "count", "sort", "bucket"}),
         ({"criterion": "poisson"}, {"row_bins", "row_sorts"}),
     ],
-    ids=str,
+    ids=["default", "best first", "gain ratio", "poisson"],
 )
 def test_each_way_is_taken_without_being_forced(options, ways):
     rng = np.random.default_rng(0)

@@ -9,7 +9,6 @@ from ..read.reader cimport FRACTIONAL, MOST_COMMON_IN_CLASS
 from ..search.scan cimport AUTO, BATCH, BUCKET, COUNT, SORT
 from ..split.batch cimport MAX_BATCH_ROWS, most_batch_rows
 from ..split.params cimport JOINT_LANES, LANE_CUTS, NO_KERNEL, RANDOM_CUTS, TARGET_BINS, ranks_all
-from ..tree.constants cimport SUBSET
 from .thresholds cimport find_first_rows, has_close_values, has_j48_tolerance
 
 from ..table.merge_rows import merge_rows
@@ -132,7 +131,7 @@ cdef SearchPlan plan_search(FitContext context, weights, bint bootstraps) except
         not shares_rows and 1e-50 < total < 1e50
         and (bootstraps or weights.min() > 1e-9 * total)
     )
-    # Vector kernels find the best of all cuts by plain gain, and know of no least weight or significance.
+    # Vector kernels find the best of all cuts by plain gain, with no least weight or significance.
     cdef bint takes_any_cut = not (
         ranks_all(params) or params.chi2_alpha or params.min_weight_fraction_leaf
     )

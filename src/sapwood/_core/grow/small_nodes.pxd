@@ -156,7 +156,8 @@ cdef inline int divide_small(Grower grower, TreeBuilder builder,
     record(grower, builder, parent.node, &split, 2)
     if parent.weight:
         left_weight = <int32_t>cut.left_weight
-    cdef uint64_t bit = <uint64_t>(grower.splitter.n_features <= MASKED_FEATURES) << (cut.feature & 63)
+    cdef bint has_masks = grower.splitter.n_features <= MASKED_FEATURES
+    cdef uint64_t bit = <uint64_t>has_masks << (cut.feature & 63)
     cdef bint is_left_constant = <uint32_t>(keys[0] ^ keys[(n_left - 1) * LANES]) <= index_mask
     cdef bint is_right_constant = (
         <uint32_t>(keys[n_left * LANES] ^ keys[(parent.n - 1) * LANES]) <= index_mask

@@ -2,8 +2,8 @@
 #
 # Word     32 bits that hold the weights of several classes, each in a field just wide enough for
 #          its total at the node. One addition so tallies a row of any of them.
-# Screen   To score all of a feature's thresholds in float32, from the running sums of a histogram of
-#          words. In a node of few rows, each row is compared with all thresholds at once instead.
+# Screen   To score all of a feature's thresholds in float32, from the running sums of a histogram
+#          of words. In a node of few rows, each row is compared with all thresholds instead.
 # Settle   To score exactly the thresholds that screened within rounding of the top. That is needed
 #          only for a feature that could take the lead. Entropy has no screen, and settles them all.
 
@@ -240,7 +240,8 @@ cdef inline Screening count_words(LaneSearch* search, const Upcoming* upcoming,
     cdef const Column* column = &upcoming.columns[upcoming.features[0]]
     cdef Range codes = Range(0, count_codes(column) - 1)
     # Finding the codes' range first pays only if that can spare many lanes.
-    cdef Py_ssize_t most_codes = min(24 * n // (search.summary.n_classes + 4), <Py_ssize_t>BYTE_CODES)
+    cdef Py_ssize_t most_codes = min(24 * n // (search.summary.n_classes + 4),
+                                     <Py_ssize_t>BYTE_CODES)
     if (codes.high < most_codes and search.n_words <= SHARED_WORDS and search.labels != NULL
             and search.strategy != COMPARE):
         if not has_unsearched(&search.counted):
@@ -354,7 +355,8 @@ cdef inline bint differs_from_last(const LaneSearch* search, Py_ssize_t lane) no
     return differences != 0
 
 
-cdef inline Py_ssize_t settle(LaneSearch* search, Py_ssize_t n_found, FoundCut* best) noexcept nogil:
+cdef inline Py_ssize_t settle(LaneSearch* search, Py_ssize_t n_found,
+                              FoundCut* best) noexcept nogil:
     """Write the best of the lanes that were found: of those that tie, the lowest. Return it."""
     cdef double slack = search.summary.slack * search.n_outputs
     cdef FoundCut cut = best[0]

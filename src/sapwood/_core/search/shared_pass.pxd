@@ -63,7 +63,8 @@ cdef inline void plan_passes(Counted* counted, const Upcoming* upcoming, Py_ssiz
             own = open_passes[column.width] = &counted.passes[counted.n_passes]
             own.n, own.width, counted.n_passes = 0, column.width, counted.n_passes + 1
         own.codes[own.n], own.starts[own.n] = column.codes, counted.n_bins
-        counted.features[counted.n], counted.starts[counted.n] = upcoming.features[i], counted.n_bins
+        counted.features[counted.n] = upcoming.features[i]
+        counted.starts[counted.n] = counted.n_bins
         own.n, counted.n, counted.n_bins = own.n + 1, counted.n + 1, counted.n_bins + size
         if counted.n == MAX_COUNTED or counted.n_bins == room:
             break

@@ -65,8 +65,8 @@ cdef struct PairSource:
 cdef class Batch:
     cdef Splitter splitter
     cdef Scratch scratch
-    # With integer weights a row's term has its weight, and above that a bit for its class's slot or,
-    # for entropy, the slot's number.
+    # With integer weights a row's term has its weight, and above that a bit for its class's slot
+    # or, for entropy, the slot's number.
     cdef bint has_class_terms, is_gini
     cdef double least_gain
     cdef uint8_t* kinds        # by feature: a `FeatureKind`

@@ -97,8 +97,8 @@ cdef class Batch:
                            Py_ssize_t most_rows, const Column* columns) noexcept nogil:
         """Search some of the last nodes that wait, and return how many. They are left in `nodes`.
 
-        Each must have enough rows to split, and at most `most_rows`. If `has_class_terms`, none may be
-        pure.
+        Each must have enough rows to split, and at most `most_rows`. If `has_class_terms`, none
+        may be pure.
         """
         cdef Py_ssize_t n_nodes = 0, n_pairs = 0, n_rows = 0, longest = 2
         cdef Py_ssize_t enough_pairs = max(ENOUGH_KEYS // room_for(most_rows), ENOUGH_PAIRS)
@@ -421,5 +421,6 @@ cdef inline void choose(Batch batch, Searched* searched) noexcept nogil:
         searched.outcome = (
             DRAWS_MORE if searched.node.n_drawn < batch.splitter.n_features else IS_LEAF
         )
-    elif batch.least_gain and (gains[best] + searched.slack) * searched.gain_unit < batch.least_gain:
+    elif batch.least_gain and (
+            (gains[best] + searched.slack) * searched.gain_unit < batch.least_gain):
         searched.outcome = IS_LEAF

@@ -13,7 +13,8 @@ cdef inline Range allowed_places(const PairLanes* lanes, Py_ssize_t pair) noexce
     cdef Range places = Range(lanes.min_rows - 1, lanes.n_rows[pair] - lanes.min_rows - 1)
     if lanes.only_places == NULL:
         return places
-    return Range(max(places.low, lanes.only_places[pair]), min(places.high, lanes.only_places[pair]))
+    cdef int32_t only = lanes.only_places[pair]
+    return Range(max(places.low, only), min(places.high, only))
 
 
 cdef inline bint is_gap(const int32_t* key, int32_t index_mask) noexcept nogil:

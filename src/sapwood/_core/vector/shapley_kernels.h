@@ -5,7 +5,8 @@ typedef struct { Doubles passes, fails, others; } LaneCases;
 
 ALWAYS_INLINE LaneCases classify_lanes(const Edge *edge, ptrdiff_t first) {
     Ints taken = i_load_twice(edge->taken + first);
-    Doubles either = d_from_bits(i_and_not(i_load(edge->passed + first), i_equal(taken, i_each(0))));
+    Ints passed = i_load(edge->passed + first);
+    Doubles either = d_from_bits(i_and_not(passed, i_equal(taken, i_each(0))));
     LaneCases cases;
     cases.passes = d_where(i_equal(taken, i_each(edge->branch)), either);
     cases.fails = d_sub(either, cases.passes);

@@ -24,7 +24,8 @@ ALWAYS_INLINE void read_keys(const PairLanes *lanes, ptrdiff_t pair, int term_sh
         first = i_max(first, only), end = i_min(end, i_add(only, one));
     }
     for (ptrdiff_t i = 0;; i++, place = i_add(place, one)) {
-        i_store(AT(offsets, i), i_shift_left(i_add(i_and(key, index_mask), first_term), term_shift));
+        Ints term = i_add(i_and(key, index_mask), first_term);
+        i_store(AT(offsets, i), i_shift_left(term, term_shift));
         if (i + 1 == lanes->most_rows) break;
         Ints next = i_load(KEYS(i + 1));
         /* The codes differ, and the left one is not a missing value that was sorted first. */
@@ -176,7 +177,8 @@ static void sweep_gini(const PairLanes *given, const SmallRow *rows) {
         read_keys(&lanes, pair, 3, sums.terms, sums.allowed);
         for (ptrdiff_t i = 0; i < n; i++, n_after = i_sub(n_after, i_each(1))) {
             const void *from[WIDTH];
-            for (int k = 0; k < WIDTH; k++) from[k] = (const char *)&rows->term + AT(sums.terms, i)[k];
+            for (int k = 0; k < WIDTH; k++)
+                from[k] = (const char *)&rows->term + AT(sums.terms, i)[k];
             Ints term = i_and(i_gather(from), i_greater(n_after, i_each(0)));
             total = i_add(total, term), classes = i_or(classes, term);
             i_store(AT(sums.terms, i), term);
