@@ -103,13 +103,13 @@ cdef inline int32_t* keys_of(const PairLanes* lanes, Py_ssize_t pair) noexcept n
     return lanes.keys + (pair & -LANES) * lanes.room + (pair & (LANES - 1))
 
 
-cdef inline uint32_t code_of_key(Batch batch, int32_t key) noexcept nogil:
-    return (key >> batch.lanes.index_bits) - 1
+cdef inline uint32_t code_of_key(const PairLanes* lanes, int32_t key) noexcept nogil:
+    return (key >> lanes.index_bits) - 1
 
 
 cdef inline FoundCut cut_of_pair(Batch batch, Py_ssize_t pair) noexcept nogil:
     cdef int32_t key = keys_of(&batch.lanes, pair)[(batch.lanes.n_left[pair] - 1) * LANES]
     return FoundCut(
-        batch.pairs[pair].feature, code_of_key(batch, key), batch.missing[pair],
+        batch.pairs[pair].feature, code_of_key(&batch.lanes, key), batch.missing[pair],
         batch.lanes.gains[pair], batch.lanes.left_weights[pair], batch.cuts[pair],
     )

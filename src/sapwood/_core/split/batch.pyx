@@ -337,23 +337,36 @@ cdef inline void gather_codes(Batch batch) noexcept nogil:
             )
 
 
-cdef inline void draw_place(Batch batch, Py_ssize_t pair) noexcept nogil:
-    """Draw a pair's one cut, and find its place among the sorted keys."""
-    cdef int32_t feature = batch.pairs[pair].feature
-    cdef const Column* column = &batch.columns[feature]
-    cdef const int32_t* keys = keys_of(&batch.lanes, pair)
-    cdef int32_t half, place = 0, size = batch.lanes.n_rows[pair] - 1
-    cdef uint32_t low = code_of_key(batch, keys[0]), high = code_of_key(batch, keys[size * LANES])
-    cdef double cut = cut_between(
-        column, low, high, draw_fraction(batch.nodes[batch.pairs[pair].node].node.seed, feature)
-    )
-    while size > 1:
-        half = size >> 1
-        place += half & -<int32_t>(
-            value_of(column, code_of_key(batch, keys[(place + half) * LANES])) <= cut
+cdef void draw_places(Batch batch) noexcept nogil:
+    """Draw each pair's one cut, and find its place among the sorted keys by binary search.
+
+    The searches take each step together, so that their loads do not wait for each other.
+    """
+    cdef PairLanes lanes = batch.lanes
+    cdef const Pair* pairs = batch.pairs
+    cdef const Column* columns = batch.columns
+    cdef const Column* column
+    cdef const int32_t* keys
+    cdef double* cuts = batch.cuts
+    cdef int32_t place, last, step = (1 << bit_length(lanes.most_rows - 2)) // 2
+    cdef Py_ssize_t pair
+    for pair in range(lanes.n_pairs):
+        keys, last = keys_of(&lanes, pair), lanes.n_rows[pair] - 1
+        cuts[pair] = cut_between(
+            &columns[pairs[pair].feature], code_of_key(&lanes, keys[0]),
+            code_of_key(&lanes, keys[last * LANES]),
+            draw_fraction(batch.nodes[pairs[pair].node].node.seed, pairs[pair].feature),
         )
-        size -= half
-    batch.cuts[pair], batch.lanes.only_places[pair] = cut, place
+        lanes.only_places[pair] = 0
+    while step:
+        for pair in range(lanes.n_pairs):
+            keys, column = keys_of(&lanes, pair), &columns[pairs[pair].feature]
+            place = min(lanes.only_places[pair] + step, lanes.n_rows[pair] - 2)
+            place &= -<int32_t>(
+                value_of(column, code_of_key(&lanes, keys[place * LANES])) <= cuts[pair]
+            )
+            lanes.only_places[pair] = max(lanes.only_places[pair], place)
+        step //= 2
 
 
 cdef void search_pairs(Batch batch) noexcept nogil:
@@ -363,8 +376,7 @@ cdef void search_pairs(Batch batch) noexcept nogil:
     gather_codes(batch)
     kernels.sort_pairs(lanes)
     if lanes.only_places != NULL:
-        for pair in range(lanes.n_pairs):
-            draw_place(batch, pair)
+        draw_places(batch)
     if batch.has_class_terms and batch.is_gini:
         kernels.sweep_gini(lanes, batch.rows)
     elif batch.has_class_terms:

@@ -15,7 +15,7 @@ from ..vector.lanes cimport LANES, Range, RowTerms, kernels
 from .feature_search cimport NodeRows, SearchSpace
 
 cdef enum:
-    COPIES = 4
+    MAX_PASSES = 16  # a power of two
 
 
 cdef inline void start_random_targets(SearchSpace* space, const NodeRows* node,
@@ -32,25 +32,24 @@ cdef inline void start_random_targets(SearchSpace* space, const NodeRows* node,
 
 
 cdef inline void count_left(LaneSearch* lanes, Py_ssize_t n, uint32_t bound) noexcept nogil:
-    """Sum the class weights left of a cut of the codes at hand, in `cut_words`."""
-    cdef uint32_t* copies = lanes.words
-    cdef const uint32_t* codes = lanes.codes
-    cdef const uint32_t* addends = lanes.addends
+    """Sum the class weights left of a cut of the codes at hand, in `cut_words`. That spoils them."""
+    cdef uint32_t* codes = lanes.codes
     cdef const uint32_t* row_words = lanes.row_words
-    cdef Py_ssize_t i, k
+    cdef uint32_t total, before = 0
+    cdef Py_ssize_t i
     if lanes.n_words == 1:
-        lanes.cut_words[0] = kernels.count_below(codes, addends, n, bound)
-        return
-    # Rows add to several copies of the words in turn, so that none waits for the last.
-    memset(copies, 0, COPIES * lanes.n_words * sizeof(uint32_t))
-    for i in range(n):
-        copies[COPIES * row_words[i] + (i & (COPIES - 1))] += (
-            addends[i] & -<uint32_t>(codes[i] < bound)
-        )
-    for i in range(lanes.n_words):
-        lanes.cut_words[i] = 0
-        for k in range(COPIES):
-            lanes.cut_words[i] += copies[COPIES * i + k]
+        lanes.cut_words[0] = kernels.count_below(codes, lanes.addends, n, bound)
+    elif lanes.n_words <= MAX_PASSES:
+        # A left row's code becomes its word's number, so each pass sums one more word.
+        for i in range(n):
+            codes[i] = row_words[i] | MAX_PASSES & -<uint32_t>(<int32_t>codes[i] >= <int32_t>bound)
+        for i in range(lanes.n_words):
+            total = kernels.count_below(codes, lanes.addends, n, i + 1)
+            lanes.cut_words[i], before = total - before, total
+    else:
+        memset(lanes.cut_words, 0, lanes.n_words * sizeof(uint32_t))
+        for i in range(n):
+            lanes.cut_words[row_words[i]] += lanes.addends[i] & -<uint32_t>(codes[i] < bound)
 
 
 cdef inline Screening score_random(SearchSpace* space, const NodeRows* node, weight_t unit,
