@@ -32,7 +32,7 @@ cdef inline void start_random_targets(SearchSpace* space, const NodeRows* node,
 
 
 cdef inline void count_left(LaneSearch* lanes, Py_ssize_t n, uint32_t bound) noexcept nogil:
-    """Sum the class weights left of a cut of the codes at hand, in `cut_words`. That spoils them."""
+    """Sum the class weights left of a cut in `cut_words`. That spoils the codes at hand."""
     cdef uint32_t* codes = lanes.codes
     cdef const uint32_t* row_words = lanes.row_words
     cdef uint32_t total, before = 0
