@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -21,7 +22,25 @@ QUICK = (
     "test_public_api.py",
     "test_release_7dc7d1f.py",
 )
+# The files and tests that `pytest -m "not slow"` leaves out.
+SLOW = {
+    "test_html.py",
+    "test_memory.py",
+    "test_shrunk_oracle.py",
+    "test_sklearn_suite.py",
+    "test_dask.py::test_workers_killed_mid_fit",
+    "test_exports.py::test_onnx_of_very_many_categories",
+    "test_incremental.py::test_any_history_gives_the_batch_tree",
+    "test_pitfalls.py::test_a_tree_of_100000_levels",
+    "test_sql.py::test_adult",
+    "test_threads.py::test_ctrl_c_stops_a_fit_that_would_take_hours",
+}
 REFERENCES = {"data", "weka_jar"}  # the fixtures that need something from outside the repository
+
+
+def pytest_configure():
+    # A shell's background job ignores Ctrl-C, and the tests that press it would wait for ever.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -29,6 +48,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.as_posix().endswith(QUICK) and not REFERENCES & set(item.fixturenames):
             item.add_marker(pytest.mark.quick)
+        if SLOW & {item.path.name, f"{item.path.name}::{item.originalname}"}:
+            item.add_marker(pytest.mark.slow)
 
 
 def require(available, reason):
@@ -82,6 +103,25 @@ def _threads_for_small_fits(request, monkeypatch):
     """Tests' tables are too small to repay threads, but must get those that `n_jobs` asks for."""
     if "counts_threads" not in request.keywords:
         monkeypatch.setattr(grower, "_threads_repaid", lambda rows, _trees: rows // 50)
+
+
+@pytest.fixture
+def treat_as_large(monkeypatch):
+    """After a call, tables of 2,000 cells are handled as large ones are, in parts of few rows."""
+
+    def lower_limits():
+        for name, value in {
+            "data.tables._LARGE_CELLS": 2_000,
+            "data.tables._LONG_COLUMN": 1,
+            "data.lazy_frames._PART_CELLS": 1,
+            "data.files._part._PART_CELLS": 5_000,
+            "data.files._csv.PART_CHARACTERS": 20_000,
+            "data.files._passes._SAMPLED_CELLS": 1,
+            "training.out_of_bag._DECODED_CELLS": 5_000,
+        }.items():
+            monkeypatch.setattr(f"sapwood.{name}", value)
+
+    return lower_limits
 
 
 @pytest.fixture

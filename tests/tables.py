@@ -212,3 +212,23 @@ def regression_learner(seed, missing=None):
         "random_state": seed,
     }
     return DecisionTreeRegressor(**options) if seed % 3 else RandomForestRegressor(3, **options)
+
+
+def orders(n_rows=3000, seed=0):
+    """Every kind of column, with gaps, and two targets. It is sorted by the class, `late`."""
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(
+        {
+            "price": rng.normal(size=n_rows).round(6),
+            "size": rng.integers(3000, size=n_rows),
+            "shop": rng.choice([f"shop {k}" for k in range(40)], n_rows),
+            "colour": rng.choice(["red", "green", "blue"], n_rows),
+            "day": pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(99, size=n_rows), "D"),
+        }
+    )
+    effect = table.price + (table.colour == "red") + (table.shop < "shop 2") * table["size"] / 2000
+    table["delay"] = (effect + rng.normal(size=n_rows) / 2).round(4)
+    table["late"] = pd.cut(table.delay, [-9, 0, 1.5, 9], labels=["no", "some", "very"]).astype(str)
+    for name in ("price", "shop"):
+        table[name] = table[name].mask(rng.random(n_rows) < 0.1)
+    return table.sort_values(["late", "colour"], ignore_index=True)

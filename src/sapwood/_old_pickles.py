@@ -14,6 +14,7 @@ _VERSION, _VERSION_KEY = 1, "_sapwood_version"
 # keeps what it did before. A changed default needs no entry: a pickle holds the old one.
 ADDED_PARAMETERS: dict[str, Any] = {
     "keep_targets": False,
+    "max_time": None,
     "min_gap": J48_MIN_GAP,
     "min_row_share": 0.0,
     "nominal_splits": "multiway",

@@ -138,7 +138,7 @@ def new_result(shape: tuple[int, ...], what: str) -> Array:
     """Zeros. The system may promise more memory than it has, and end the process on its use."""
     n_bytes = 8 * math.prod(shape)
     with contextlib.suppress(MemoryError):
-        if not hasattr(os, "sysconf") or n_bytes <= _physical_memory():
+        if not hasattr(os, "sysconf") or n_bytes <= total_memory():
             return np.zeros(shape)
     raise MemoryError(
         f"{what} would take {n_bytes / 1e9:,.1f} GB ({' x '.join(f'{n:,}' for n in shape)} "
@@ -146,7 +146,7 @@ def new_result(shape: tuple[int, ...], what: str) -> Array:
     )
 
 
-def _physical_memory() -> int:
+def total_memory() -> int:
     """In bytes: the machine's, or a container's if that is less."""
     installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     return min(installed, memory_limit() or installed)

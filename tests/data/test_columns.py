@@ -27,7 +27,8 @@ def assert_ranks(columns, X):
     codes, values = b"", []
     for column in X.T:
         distinct, ranks = np.unique(column, return_inverse=True)
-        codes += ranks.astype(np.min_scalar_type(len(distinct) - 1)).tobytes()
+        width = max(-(-(len(distinct) - 1).bit_length() // 8), 1)
+        codes += ranks.astype("<u4").view(np.uint8).reshape(-1, 4)[:, :width].tobytes()
         codes += bytes(-len(codes) % 4)
         values.append(distinct[~np.isnan(distinct)] + 0)  # and so no negative zero
     assert columns.n_values.tolist() == [len(own) for own in values]
@@ -155,6 +156,12 @@ def test_a_memory_map_is_not_copied(tmp_path, lowest):
     assert_ranks(columns, cells)
 
 
+def test_floats_of_a_column_too_long_for_the_cache():
+    X = np.random.default_rng(0).standard_normal((1_100_000, 1), np.float32)
+    X[:6, 0] = [0.0, -0.0, np.inf, -np.inf, np.nan, 1e-45]
+    assert_ranks(coded(X), X)
+
+
 def test_ctrl_c_ends_the_coding(monkeypatch):
     team, put, parts = Team(1), Shelf.put, []
 
@@ -203,8 +210,9 @@ def test_merged_rows_are_numbered_in_order_of_first_sight(n_columns, n_values, h
 
 def test_the_checksum_tells_every_exchange_of_cells():
     X = np.arange(70.0)[:, None]
-    checksums = {coded(X).checksum(), coded(X.astype("f4") / 4).checksum()}
+    checksums = {coded(X).checksum(), coded(X.astype("f4")).checksum()}
     assert len(checksums) == 1
+    assert coded(X / 4).checksum() not in checksums
     pairs = [(i, k) for i in range(70) for k in range(i)]
     for i, k in pairs:
         other = X.copy()

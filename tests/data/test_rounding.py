@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 
 from sapwood import DecisionTreeClassifier, ID5RClassifier, RandomForestRegressor
+from sapwood.training.survey import Totals, survey
 
 START = pd.Timestamp("2024-01-31")
 LAST_MOMENTS = [dt.datetime.max, dt.datetime.max.replace(microsecond=999_998)]
@@ -98,13 +99,14 @@ def test_a_learner_remembers_how_its_first_rows_were_rounded(table):
 
 @pytest.mark.parametrize("table", [integers, times])
 def test_partitions_are_compared(table):
-    survey = pytest.importorskip("sapwood.dask._survey", exc_type=ImportError)
     offsets = np.arange(5000) * 2048
 
     def agree(shift):
-        parts = table(*offsets), table(*offsets[::-1] + shift)
-        return survey.agree([survey.survey(X, offsets % 3, None, None, False) for X in parts])
+        totals = Totals("shrunk")
+        for X in table(*offsets), table(*offsets[::-1] + shift):
+            totals.add(survey(X, offsets % 3, None, None, False))
+        return totals.n_rows
 
-    assert agree(0)[2] == agree(1001)[2] == 10_000
+    assert agree(0) == agree(1001) == 10_000
     with pytest.raises(ValueError, match=r"in 'x' are too .* to tell apart"):
         agree(1)

@@ -9,7 +9,7 @@ import pytest
 
 import sapwood
 from sapwood.estimators.base import bagging_of, settings_of
-from sapwood.training.forest import fit_forest
+from sapwood.training.forest import ForestFit, fit_forest
 from sapwood.training.settings import Bagging, GrowthSettings
 from sapwood.training.tree import fit_tree
 
@@ -40,7 +40,7 @@ def test_the_functions_need_no_estimator():
     tree = fit_tree(dataset, GrowthSettings(algorithm="cart", max_depth=2, **shared)).tree
     assert tree == sapwood.DecisionTreeClassifier(max_depth=2).fit(X, Y).model_
     settings = GrowthSettings(algorithm="forest", max_features="sqrt", random_state=3, **shared)
-    forest = fit_forest(dataset, settings, Bagging(n_estimators=4)).model
+    forest = fit_forest(dataset, ForestFit(settings, Bagging(n_estimators=4))).model
     assert forest == sapwood.RandomForestClassifier(4, random_state=3).fit(X, Y).model_
 
 

@@ -1,5 +1,6 @@
 """`split_report`, against the textbook, sums by hand, and the trees that growth made."""
 
+import io
 import json
 
 import numpy as np
@@ -233,7 +234,7 @@ def test_a_file_records_its_growth_and_equality_ignores_that(tmp_path):
     for name in ("n_jobs", "unknown", "categorical_features"):
         del expected[name]
     expected |= {"splitter": "best", "min_branch_weight": 0, "min_gap": 0, "monotonic_cst": None}
-    growth = archive.unpack((tmp_path / "tree").read_bytes()).settings["growth"]
+    growth = archive.read(io.BytesIO((tmp_path / "tree").read_bytes())).settings["growth"]
     assert growth == {"estimator": "ID3Classifier", "parameters": expected}
     assert sapwood.load(tmp_path / "tree") == ID3Classifier().fit(X, y).model_
 

@@ -8,6 +8,7 @@ from ._holding_out import add_test, read_for_training, test_file
 from ._learning import add_learning, classes_of, pruning_parameters
 from ._output import add_json, as_json
 from ._reading import FILE_HELP, add_reading, code_training, read_held_out, schema_after_fit
+from ._scored_file import RowsDigest
 from ._terminal import shortened
 
 EXAMPLES = [
@@ -46,7 +47,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.chart is not None:
         check_chart(arguments.chart)
     task = None if arguments.curve else "classification"
-    estimator, rows, test = read_for_training(arguments.file, arguments, task)
+    estimator, rows, held_out = read_for_training(arguments.file, arguments, task)
     regression = task_of(estimator) == "regression"
     pruners = name_pruners(None, regression)
     for pruner in filter(None, pruners.values()):
@@ -58,11 +59,12 @@ def run(arguments: argparse.Namespace) -> None:
             compare_pruners(estimator, dataset, None, arguments.cv, **options), arguments
         )
         return
+    test = next(iter(held_out or []), None)  # a share of a table in memory is one batch
     if path := test_file(arguments):
         test = read_held_out(
             path, schema_after_fit(dataset, estimator), arguments, arguments.weights
         )
-        if test.has_rows_of(rows):
+        if RowsDigest().add(test.X).is_of(rows.X):
             raise ValueError("--test must be other rows than those that train the tree.")
     if test is not None:
         options |= {"X_val": test.X, "y_val": test.y, "sample_weight_val": test.weights}

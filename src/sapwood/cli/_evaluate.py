@@ -1,20 +1,35 @@
 """Score a saved model on a file, or a learner on a test file or by cross-validation."""
 
 import argparse
-from collections.abc import Callable
-from typing import Any
+import sys
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._util import counted, each_warning_once
+from .._progress import showing_progress
+from .._util import check_integer, counted, each_warning_once
+from ..data.dataset import Dataset
 from ..models.base import Model
 from ..models.phrases import show, show_share
 from ._common import aligned, check_output, load_single
-from ._holding_out import add_test, name_test_rows, read_for_training, test_file
+from ._holding_out import (
+    Divided,
+    add_test,
+    name_test_rows,
+    open_test_file,
+    read_for_training,
+    test_file,
+)
 from ._learning import add_learning, given_options
-from ._metrics import Outcome, Score, class_figures, has_areas, regression_figures
+from ._metrics import Score
 from ._output import add_json, as_json
-from ._reading import Labelled, add_reading, code_training, read_held_out, schema_after_fit
+from ._reading import Labelled, add_reading, code_training
+from ._scored_file import ScoredFile
+from ._tally import Outcome, Tally, has_areas
+
+if TYPE_CHECKING:
+    from ..estimators.base import Estimator
 
 EXAMPLES = ["sapwood evaluate loans.sapwood new.csv", "sapwood evaluate loans.csv --cv 10"]
 
@@ -38,10 +53,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if len(arguments.files) > 2:
         raise ValueError("evaluate takes MODEL FILE, or just FILE.")
-    kind, outcome = (_of_saved if len(arguments.files) == 2 else _of_learner)(arguments)
-    score = Score(outcome.schema).add(outcome.y, outcome.predicted, outcome.weights)
-    measure = regression_figures if score.regression else class_figures
-    figures = score.figures() | measure(outcome) | _fold_figures(outcome)
+    tally = Tally()
+    with showing_progress(sys.stderr.isatty()):
+        kind = (_of_saved if len(arguments.files) == 2 else _of_learner)(arguments, tally)
+    figures, score = tally.figures(), tally.score
     if arguments.json:
         print(as_json(figures))
     elif score.regression:
@@ -50,70 +65,75 @@ def run(arguments: argparse.Namespace) -> None:
         print(_class_report(score, figures))
 
 
-def _of_saved(arguments: argparse.Namespace) -> tuple[str, Outcome]:
+def _of_saved(arguments: argparse.Namespace, tally: Tally) -> str:
     """Nothing says whether the model has seen this file, so its rows are not called held out."""
     others = ("cv", "test", "task", "target", "ignore", "nominal", "numeric")
     unused = [f"--{name}" for name in others if getattr(arguments, name) not in (None, [])]
     if unused := unused + list(given_options(arguments)):
         raise ValueError(f"{unused[0]} is for learning from a file, not for a saved model.")
     model = load_single(arguments.files[0])
-    rows = read_held_out(
-        arguments.files[1], model.schema, arguments, arguments.weights, model=model
-    )
-    if arguments.weights is not None and rows.weights is None:
+    rows = ScoredFile(arguments.files[1], model.schema, arguments, model)
+    if arguments.weights is not None and not rows.is_weighted:
         raise ValueError(f"--weights names {arguments.weights!r}, which the file does not have.")
-    return "This file's", _on_rows(model, rows)
+    _add_rows(tally, model, rows)
+    return "This file's"
 
 
-def _of_learner(arguments: argparse.Namespace) -> tuple[str, Outcome]:
-    from ..prune._folds import read_folds
-
+def _of_learner(arguments: argparse.Namespace, tally: Tally) -> str:
     check_output(None, arguments.files[0], test_file(arguments))
     estimator, rows, test = read_for_training(arguments.files[0], arguments)
-    dataset = code_training(rows, estimator)
-    if path := test_file(arguments):
-        test = read_held_out(
-            path, schema_after_fit(dataset, estimator), arguments, arguments.weights
-        )
-        return name_test_rows(test, rows), _on_rows(estimator.fit(dataset).model_, test)
-    if test is not None:
-        return "Held-out", _on_rows(estimator.fit(dataset).model_, test)
+    dataset = code_training(rows, estimator, borrows=True)
+    test_file_for = open_test_file(arguments, rows, dataset, estimator)
+    if test is not None or test_file_for is not None:
+        model = estimator.fit(rows.source or dataset).model_
+        test = test_file_for(model.schema) if test_file_for else test or []
+        _add_rows(tally, model, test)
+        return name_test_rows(test, rows, arguments)
+    n_folds = 10 if arguments.cv is None else arguments.cv
+    with each_warning_once():
+        if rows.source is None:
+            _cross_validate(tally, estimator, rows, dataset, n_folds)
+            return "Held-out"
+        for k in range(check_integer("--cv", n_folds, 2)):
+            divided = Divided(rows.source, estimator.random_state, k / n_folds, (k + 1) / n_folds)
+            _add_rows(tally, estimator.fit(divided).model_, divided.held_out(), k)
+    return "Held-out"
+
+
+def _cross_validate(
+    tally: Tally, estimator: "Estimator", rows: Labelled, dataset: Dataset, n_folds: int
+) -> None:
+    from ..prune._folds import read_folds
+
     if dataset._rows is not None:  # a row of weight 0 is absent
         rows = rows.take(dataset._rows)
-    schema, n_rows = dataset.schema, len(rows.y)
-    predicted = np.empty(n_rows, object)
-    probabilities = np.zeros((n_rows, len(schema.classes))) if has_areas(schema, n_rows) else None
-    n_folds = 10 if arguments.cv is None else arguments.cv
-    folds = read_folds(n_folds, dataset, np.random.RandomState(estimator.random_state))
-    with each_warning_once():
-        for train, held in folds:
-            estimator.fit(dataset._split(train, held, estimator.n_jobs)[0])
-            predicted[held] = estimator.predict(rows.X.iloc[held])
-            if probabilities is not None:
-                known = np.flatnonzero(np.isin(schema.classes, estimator.classes_))
-                probabilities[np.ix_(held, known)] = estimator.predict_proba(rows.X.iloc[held])
-    weights = None if rows.weights is None else dataset._weights
-    held_out = [held for _, held in folds]
-    return "Held-out", Outcome(schema, rows.y, predicted, probabilities, weights, held_out)
+    schema, random = dataset.schema, np.random.RandomState(estimator.random_state)
+    for fold, (train, held) in enumerate(read_folds(n_folds, dataset, random)):
+        estimator.fit(dataset._split(train, held, estimator.n_jobs)[0])
+        X, y, weights, *_ = rows.take(held)
+        probabilities = None
+        if has_areas(schema, len(rows.y)):
+            probabilities = np.zeros((len(held), len(schema.classes)))
+            probabilities[:, np.isin(schema.classes, estimator.classes_)] = estimator.predict_proba(
+                X
+            )
+        tally.add(Outcome(schema, y, estimator.predict(X), probabilities, weights), fold)
 
 
-def _on_rows(model: Model, rows: Labelled) -> Outcome:
-    if rows.weights is not None and not len((rows := rows.take(np.flatnonzero(rows.weights))).y):
+def _add_rows(
+    tally: Tally, model: Model, batches: Iterable[Labelled], fold: int | None = None
+) -> None:
+    for rows in batches:
+        if rows.weights is not None and not len(
+            (rows := rows.take(np.flatnonzero(rows.weights))).y
+        ):
+            continue
+        has_room = has_areas(model.schema, tally.n_rows + len(rows.y))
+        probabilities = model.predict_proba(rows.X) if has_room else None
+        outcome = Outcome(model.schema, rows.y, model.predict(rows.X), probabilities, rows.weights)
+        tally.add(outcome, fold)
+    if not tally.n_rows:
         raise ValueError("Every row to score has the weight 0.")
-    probabilities = model.predict_proba(rows.X) if has_areas(model.schema, len(rows.y)) else None
-    return Outcome(model.schema, rows.y, model.predict(rows.X), probabilities, rows.weights, [])
-
-
-def _fold_figures(outcome: Outcome) -> dict[str, Any]:
-    """Each fold's accuracy or root mean squared error, and their standard deviation."""
-    schema, y, predicted, _, weights, folds = outcome
-    scores = [
-        Score(schema)
-        .add(y.iloc[held], predicted[held], None if weights is None else weights[held])
-        .figures()["rmse" if schema._regression else "accuracy"]
-        for held in folds
-    ]
-    return {"folds": scores, "fold_deviation": np.std(scores, ddof=1)} if folds else {}
 
 
 def _percentage(share: float) -> str:

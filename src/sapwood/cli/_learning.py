@@ -113,6 +113,12 @@ _GROWTH: _Options = {
 }
 _FOREST: _Options = {
     "--trees": _value(int, "N", "the number of trees (default: 100)"),
+    "--max-samples": _value(
+        _number_or_word,
+        "N",
+        "the rows that each tree draws, or their share; a large file is then read in passes",
+    ),
+    "--max-time": _value(float, "SECONDS", "begin no tree after this long"),
     "--voting": _choice(
         ["soft", "hard"], "average the trees' probabilities (default), or count votes"
     ),
@@ -253,6 +259,8 @@ def make_estimator(arguments: argparse.Namespace, task: str) -> "Estimator":
             raise ValueError(f"{option} does not apply to --model {learner}{where}.")
         if option != "--model" and name != "pruner":
             estimator.set_params(**{name: value})
+    if "--max-samples" in given:
+        estimator.set_params(bootstrap=True)
     needs_separate = given.get("--split-missing") and learner == "id3"
     if needs_separate and estimator.missing not in ("separate", "best_side"):
         raise ValueError("--split-missing needs --missing separate.")
@@ -305,6 +313,13 @@ def class_weight_option(arguments: argparse.Namespace, classes: list[Any]) -> An
             f"--class-weight has {name_some(strangers)}, but the classes are {name_some(classes)}."
         )
     return weights
+
+
+def named_classes(arguments: argparse.Namespace, classes: list[Any]) -> list[Any]:
+    """Those in `--class-weight` that are not among these."""
+    weights = _by_class(vars(arguments).get("--class-weight"), classes)
+    names = [name for name in weights if name not in classes] if isinstance(weights, dict) else []
+    return names if isinstance(classes[0], str) else list(map(_number_or_word, names))
 
 
 def classes_of(y: Any) -> list[Any]:

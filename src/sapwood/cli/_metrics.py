@@ -1,17 +1,12 @@
-"""How far predictions are from the truth: the error, and `evaluate`'s other figures."""
+"""How far predictions are from the truth."""
 
-import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from .._util import Array, counted
 from ..data.schema import Schema
 from ..models.phrases import show_share
-
-# The area under the ROC curve needs a probability for each row and class. It is left out where
-# there are both more classes and more probabilities than these.
-_MOST_CLASSES, _MOST_PROBABILITIES = 32, 1 << 22
 
 
 class Score:
@@ -58,6 +53,11 @@ class Score:
         fit = 1 - self.loss / self._spread if self._spread else None
         return {"rows": self.n_rows, "rmse": mean and mean**0.5, "r_squared": fit}
 
+    @property
+    def deviation(self) -> float:
+        """The standard deviation of a regression's targets."""
+        return float((self._spread / self._weight) ** 0.5)
+
     def line(self, kind: str) -> str:
         figures, rows = self.figures(), counted(self.n_rows, "row")
         kind += " error by weight" if self.is_weighted else " error"
@@ -71,82 +71,3 @@ class Score:
             f"({counted(figures['errors'], 'error')} in {rows}; "
             f"accuracy {show_share(figures['accuracy'], 2)})"
         )
-
-
-class Outcome(NamedTuple):
-    """A model's answers for the rows that score it."""
-
-    schema: Schema
-    y: Any
-    predicted: Array
-    probabilities: Array | None  # in the order of the schema's classes, unless there are too many
-    weights: Array | None  # unless all rows count alike
-    folds: list[Array]  # each one's rows, if it cross-validated
-
-
-def has_areas(schema: Schema, n_rows: int) -> bool:
-    n_classes = len(schema.classes)
-    return 0 < n_classes <= max(_MOST_CLASSES, _MOST_PROBABILITIES / n_rows)
-
-
-def regression_figures(outcome: Outcome) -> dict[str, Any]:
-    """The `baseline` is the error of the best constant, which is the mean of the scored rows."""
-    truth, weights = outcome.y.to_numpy(float), outcome.weights
-    variance = np.average((truth - np.average(truth, weights=weights)) ** 2, weights=weights)
-    misses = np.abs(truth - outcome.predicted.astype(float))
-    return {"mae": np.average(misses, weights=weights), "baseline": math.sqrt(variance)}
-
-
-def class_figures(outcome: Outcome) -> dict[str, Any]:
-    """The `baseline` is the accuracy of the best constant: the scored rows' commonest class."""
-    # A class that the model does not know comes last.
-    classes = list(dict.fromkeys([*outcome.schema.classes.tolist(), *outcome.y.tolist()]))
-    place = {label: k for k, label in enumerate(classes)}
-    truth, predicted = (
-        np.array([place[label] for label in labels.tolist()])
-        for labels in (outcome.y, outcome.predicted)
-    )
-    weights = np.ones(len(truth)) if outcome.weights is None else outcome.weights
-    true_shares, said_shares = (
-        np.bincount(labels, weights, len(classes)) / weights.sum() for labels in (truth, predicted)
-    )
-    accuracy, chance = np.average(truth == predicted, weights=weights), true_shares @ said_shares
-    areas = _areas(outcome.probabilities, truth, weights, true_shares)
-    known = ~np.isnan(areas)
-    pairs, sizes = np.unique(np.stack([truth, predicted], 1), axis=0, return_counts=True)
-    return {
-        "standard_error": math.sqrt(accuracy * (1 - accuracy) / len(truth)),
-        "baseline": true_shares.max(),
-        "baseline_class": classes[true_shares.argmax()],
-        "kappa": (accuracy - chance) / (1 - chance) if chance < 1 else None,
-        "auc": np.average(areas[known], 0, true_shares[known]) if known.any() else None,
-        "classes": _by_class(classes, truth, predicted, areas),
-        "confusion": [
-            {"true": classes[a], "predicted": classes[b], "rows": n}
-            for (a, b), n in zip(pairs, sizes, strict=True)
-        ],
-    }
-
-
-def _areas(probabilities: Array | None, truth: Array, weights: Array, shares: Array) -> Array:
-    """Under each class's ROC curve against the rest; NaN unless there are rows of both."""
-    from sklearn.metrics import roc_auc_score
-
-    areas = np.full(len(shares), np.nan)
-    if probabilities is not None and np.count_nonzero(shares) > 1:
-        for k in np.flatnonzero(shares).tolist():
-            scores = probabilities[:, k] if k < probabilities.shape[1] else np.zeros(len(truth))
-            areas[k] = roc_auc_score(truth == k, scores, sample_weight=weights)
-    return areas
-
-
-def _by_class(
-    classes: list[Any], truth: Array, predicted: Array, areas: Array
-) -> list[dict[str, Any]]:
-    counted_rows = truth[truth == predicted], predicted, truth
-    counts, found = (np.bincount(rows, minlength=len(classes)) for rows in counted_rows), []
-    for label, area, hits, said, due in zip(classes, areas.tolist(), *counts, strict=True):
-        shares = {"precision": (hits, said), "recall": (hits, due), "f1": (2 * hits, said + due)}
-        rates = {name: part / whole if whole else None for name, (part, whole) in shares.items()}
-        found.append({"class": label, **rates, "rows": due, "auc": area if area == area else None})
-    return found

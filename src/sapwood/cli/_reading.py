@@ -15,8 +15,9 @@ from ..models.base import Model
 from ._common import listed, say
 
 if TYPE_CHECKING:
-    from ..data.files._for_model import ModelReader
+    from ..data.files._for_model import Batch, ModelReader
     from ..data.files._part import Dialect
+    from ..data.source import Source
     from ..estimators.base import Estimator
 
 FILE_HELP = (
@@ -31,21 +32,11 @@ class Labelled(NamedTuple):
     weights: Array | None
     conventions: dict[str, Any] | None = None  # of a training file, for the schema to remember
     is_declared_numeric: bool = False  # the target, by an ARFF training file
+    source: "Source | None" = None  # of a file that is read in passes; these rows are then a sample
 
     def take(self, rows: Array) -> "Labelled":
         weights = None if self.weights is None else self.weights[rows]
-        return self._replace(X=self.X.iloc[rows], y=self.y.iloc[rows], weights=weights)
-
-    def has_rows_of(self, other: "Labelled") -> bool:
-        """Whether these are the same rows, in any order, as in a copy of a file."""
-        if self.X.shape != other.X.shape:
-            return False
-        return np.array_equal(self._row_hashes(), other._row_hashes())
-
-    def _row_hashes(self) -> Array:
-        import pandas as pd
-
-        return np.sort(pd.util.hash_pandas_object(self.X, index=False).to_numpy())
+        return self._replace(X=self.X.take(rows), y=self.y.iloc[rows], weights=weights)
 
 
 def add_dialect(parser: argparse.ArgumentParser, format_option: str = "--format") -> Any:
@@ -106,20 +97,26 @@ def say_notes(notes: list[str]) -> None:
 
 
 def read_training(path: str, arguments: argparse.Namespace) -> Labelled:
-    from ..data.files._read import read_whole
+    """All its rows; but just a sample of a large one, if the trees draw `--max-samples`."""
+    from ..data.files._passes import FileSource
+    from ..data.files._read import Choices
     from ..data.files._reader import Reader
 
     chosen = arguments.target, arguments.ignore, arguments.nominal, arguments.numeric
     reader = Reader(path, _dialect(arguments))
-    X, y, weights = read_whole(reader, *chosen, arguments.weights)
+    source = FileSource(reader, Choices(*chosen, arguments.weights))
+    in_passes = vars(arguments).get("--max-samples") is not None and source.needs_passes()
+    X, y, weights, *_ = source.read()
     say_notes(reader.notes)
-    rows = _labelled(X, y, weights, str(y.name))
-    say(
-        f"read {counted(len(rows.X), 'row' if weights is None else 'weighted row')} of "
-        f"{counted(X.shape[1], 'feature')}, with "
-        f"{counted(int(rows.X.isna().to_numpy().sum()), 'missing cell')}; "
-        f"the target is {y.name!r}"
-    )
+    row, features = "row" if weights is None else "weighted row", counted(X.shape[1], "feature")
+    if in_passes:
+        rows = Labelled(X, y, weights, source=source).take(np.flatnonzero(y.notna()))
+        found = f"reading {counted(source.n_rows, row)} of {features} in passes"
+    else:
+        rows = _labelled(X, y, weights, str(y.name))
+        gaps = counted(int(rows.X.isna().to_numpy().sum()), "missing cell")
+        found = f"read {counted(len(rows.X), row)} of {features}, with {gaps}"
+    say(f"{found}; the target is {y.name!r}")
     kinds = collections.defaultdict(list)
     for name, column in X.items():
         kinds[kind_of(column)].append(name)
@@ -142,12 +139,12 @@ def kind_of(column: Any) -> str:
     return {"M": "date", "m": "duration"}.get(dtype.kind, "nominal")
 
 
-def code_training(rows: Labelled, estimator: "Estimator") -> Dataset:
-    from ..estimators.base import task_of
+def code_training(rows: Labelled, estimator: "Estimator", *, borrows: bool = False) -> Dataset:
+    """One that `borrows` the rows serves only the estimator's present settings."""
+    from ..estimators.base import settings_of
+    from ..training.rows import read_dataset
 
-    dataset = Dataset(
-        rows.X, rows.y, sample_weight=rows.weights, task=task_of(estimator), n_jobs=estimator.n_jobs
-    )
+    dataset = read_dataset(settings_of(estimator), rows.X, rows.y, rows.weights, borrows=borrows)
     dataset.schema = dataclasses.replace(dataset.schema, **rows.conventions or {})
     return dataset
 
@@ -192,8 +189,14 @@ def read_labelled(
 ) -> tuple[Labelled, "ModelReader"]:
     """The labelled rows of another file, with each column read as in training."""
     reader = open_for(schema, path, arguments, learning=learning, model=model)
-    X, y, found, _ = reader.whole(weights)
+    batch = reader.whole(weights)
     say_notes(reader.notes)
+    check_labels(reader, batch.y, learning=learning)
+    return _labelled(batch.X, batch.y, batch.weights, schema.target or "label"), reader
+
+
+def check_labels(reader: "ModelReader", y: Any, *, learning: bool = False) -> None:
+    schema = reader.schema
     if y is None or y.isna().all():
         raise ValueError(
             f"{reader.source} has no usable column {schema.target or 'y'!r} of labels."
@@ -204,7 +207,6 @@ def read_labelled(
             f"{name_some(y.dropna().unique().tolist())}, and the classes are "
             f"{name_some(schema.classes.tolist())}."
         )
-    return _labelled(X, y, found, schema.target or "label"), reader
 
 
 def read_held_out(
@@ -217,13 +219,19 @@ def read_held_out(
 ) -> Labelled:
     """The same, where rows count alike unless the file has the column of `weights`."""
     rows, reader = read_labelled(path, schema, arguments, weights, model=model)
-    if weights is not None and reader.match(weights):
-        return rows
+    return rows._replace(weights=held_out_weights(reader, rows, weights))
+
+
+def held_out_weights(
+    reader: "ModelReader", rows: "Labelled | Batch", column: str | None
+) -> Array | None:
+    if column is not None and reader.match(column):
+        return rows.weights
     if rows.weights is not None:
         warn(f"The rows of {reader.source} count alike here, whatever their weights.", DataWarning)
-    elif weights is not None:
-        warn(f"{reader.source} has no column {weights!r}, so its rows count alike.", DataWarning)
-    return rows._replace(weights=None)
+    elif column is not None:
+        warn(f"{reader.source} has no column {column!r}, so its rows count alike.", DataWarning)
+    return None
 
 
 def _labelled(X: Any, y: Any, weights: Array | None, target: str) -> Labelled:

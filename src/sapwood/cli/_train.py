@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._util import Array, counted, each_warning_once
+from .._progress import showing_progress
+from .._util import counted, each_warning_once
 from ..data.schema import Schema
 from ..models.base import Model
 from ..models.costs import read_costs
 from ..models.phrases import show, show_share
 from ._common import aligned, check_output, say
-from ._holding_out import add_test, name_test_rows, read_for_training, test_file
+from ._forest_run import ForestRun
+from ._holding_out import add_test, name_test_rows, open_test_file, read_for_training, test_file
 from ._learning import add_learning, given_options
 from ._metrics import Score
 from ._output import add_json, as_json
@@ -31,10 +33,12 @@ from ._training_record import with_origin
 
 if TYPE_CHECKING:
     from ..estimators.base import Estimator
+    from ..training.forest import ScoredRows
 
 EXAMPLES = [
     "sapwood train loans.csv --target repaid --pruner pep --test 0.3 -o loans.sapwood",
     "sapwood train houses.xlsx --target price --model forest --ignore address",
+    "sapwood train flights.parquet --model forest --max-samples 100000 -o flights.sapwood",
 ]
 
 _INTERVAL = 0.05, 0.95  # the quantiles whose coverage is given
@@ -48,6 +52,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--validation", metavar="FILE", help="other rows for rep, ccp or simple rules"
+    )
+    parser.add_argument(
+        "--resume", action="store_true", help="go on from the trees of a forest that was cut short"
     )
     add_looks(parser)
     parser.add_argument(
@@ -64,32 +71,46 @@ def run(arguments: argparse.Namespace) -> None:
     check_output(arguments.output, arguments.file, test_file(arguments), arguments.validation)
     check_model_name(arguments.output)
     _check_combination(arguments)
+    forest_run = ForestRun(arguments)
+    with showing_progress(sys.stderr.isatty()), forest_run.keeping_trees():
+        _train(arguments, forest_run)
+
+
+def _train(arguments: argparse.Namespace, forest_run: ForestRun) -> None:
+    from ..estimators.base_forest import BaseForest
+
     estimator, training, test = read_for_training(arguments.file, arguments)
     if arguments.validation:
         _check_validation(estimator, arguments)
-    if arguments.learner == "forest":
+    if arguments.learner == "forest" or training.source is not None:
         estimator.set_params(oob_score=True, oob_importance=arguments.oob_importance)
-    if "verbose" in estimator.get_params():
-        estimator.set_params(verbose=sys.stderr.isatty())
-    dataset, validation, pruning = code_training(training, estimator), {}, None
+    dataset, validation, pruning = code_training(training, estimator, borrows=True), {}, None
     if arguments.validation:
         pruning = read_held_out(
             arguments.validation, schema_after_fit(dataset, estimator), arguments
         )
         validation = {"X_val": pruning.X, "y_val": pruning.y}
-    if path := test_file(arguments):
-        test = read_held_out(
-            path, schema_after_fit(dataset, estimator), arguments, arguments.weights
-        )
+    test_file_for = open_test_file(arguments, training, dataset, estimator)
+    fitted = None
     with each_warning_once():
-        model = estimator.fit(dataset, **validation).model_
-        findings = _findings(estimator, training.X)
+        if isinstance(estimator, BaseForest):
+            fitted = forest_run.fit(estimator, training.source or dataset)
+        else:
+            estimator.fit(dataset, **validation)
+        model, findings = estimator.model_, _findings(estimator, training)
     if arguments.importance:
         findings["importances"] = importances(model)
-    kind = name_test_rows(test, training, pruning) if path and test else "Held-out"
-    scored = {} if test is None else {kind: test}
-    scores = _scores(estimator, training, scored, is_weighted=arguments.weights is not None)
-    if arguments.output is not None:
+    is_weighted = arguments.weights is not None
+    sample = None if fitted is None else fitted.scored
+    scores = _own_scores(estimator, training, sample, is_weighted=is_weighted)
+    if (test := test_file_for(model.schema) if test_file_for else test) is not None:
+        score = Score(model.schema)
+        for X, y, weights, *_ in test:
+            score.add(y, estimator.predict(X), weights if is_weighted else None)
+        scores[name_test_rows(test, training, arguments, pruning)] = score
+    if fitted is not None:
+        forest_run.save(fitted, estimator.n_estimators)
+    elif arguments.output is not None:
         saved = with_origin(model, arguments, estimator.random_state)
         (estimator if arguments.learner == "id5r" else saved).save(arguments.output)
     if arguments.json:
@@ -106,21 +127,30 @@ def run(arguments: argparse.Namespace) -> None:
         )
 
 
-def _scores(
-    estimator: "Estimator", training: Labelled, others: dict[str, Labelled], *, is_weighted: bool
+def _own_scores(
+    estimator: "Estimator", training: Labelled, sample: "ScoredRows | None", *, is_weighted: bool
 ) -> dict[str, Score]:
-    def score(rows: Labelled, predicted: Array) -> Score:
-        weights = rows.weights if is_weighted else None
-        return Score(estimator.model_.schema).add(rows.y, predicted, weights)
+    """Out of bag, or else on the training rows. A fit in passes has scored a `sample` of them."""
+    import pandas as pd
 
-    if getattr(estimator, "oob_score", False) and not _is_withheld(estimator):
-        votes = getattr(estimator, "oob_decision_function_", None)
-        votes = estimator.oob_prediction_[:, None] if votes is None else votes
-        scored = training._replace(y=training.y.where(~np.isnan(votes[:, 0])))
-        scores = {"Out-of-bag": score(scored, estimator.model_._answers(votes))}
+    model, y, weights = estimator.model_, training.y, training.weights
+    score = Score(model.schema)
+    if not getattr(estimator, "oob_score", False) or _is_withheld(estimator):
+        if training.source is not None:
+            return {}
+        predicted = estimator.predict(training.X)
+        return {"Training": score.add(y, predicted, weights if is_weighted else None)}
+    if sample is not None:
+        labels, weights, votes = sample
+        y = pd.Series(labels if model.schema._regression else model.classes[labels])
+    elif model.schema._regression:
+        votes = estimator.oob_prediction_[:, None]
     else:
-        scores = {"Training": score(training, estimator.predict(training.X))}
-    return scores | {kind: score(rows, estimator.predict(rows.X)) for kind, rows in others.items()}
+        votes = estimator.oob_decision_function_
+    scored = y.where(~np.isnan(votes[:, 0]))
+    return {
+        "Out-of-bag": score.add(scored, model._answers(votes), weights if is_weighted else None)
+    }
 
 
 def _is_withheld(forest: "Estimator") -> bool:
@@ -160,13 +190,13 @@ def _described(model: Model) -> dict[str, Any]:
     } | {name: getattr(model, name) for name in sizes if hasattr(model, name)}
 
 
-def _findings(estimator: "Estimator", X: Any) -> dict[str, Any]:
+def _findings(estimator: "Estimator", training: Labelled) -> dict[str, Any]:
     schema, names = estimator.model_.schema, ("window_size_", "window_rounds_", "pruner_alpha_")
     found = {name[:-1]: getattr(estimator, name) for name in names if hasattr(estimator, name)}
     if getattr(estimator, "feature_costs", None) and hasattr(estimator, "expected_cost"):
-        found["expected_cost"] = estimator.expected_cost(X).mean()
+        found["expected_cost"] = estimator.expected_cost(training.X).mean()
         found["full_cost"] = read_costs(estimator.feature_costs, schema).sum()
-    if getattr(estimator, "keep_targets", False) and estimator.bootstrap:
+    if getattr(estimator, "keep_targets", False) and estimator.bootstrap and not training.source:
         low, high = _INTERVAL
         share = estimator.oob_coverage(low, high)
         found["oob_coverage"] = {"low": low, "high": high, "share": share}

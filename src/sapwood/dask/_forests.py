@@ -6,8 +6,10 @@ from typing import Any, ClassVar, Self
 import dask
 
 from ..estimators import forests
-from ..estimators.base import bagging_of, fitted_model, settings_of
-from ..estimators.base_forest import BaseForest, fit_in_memory, set_forest, warm_forest
+from ..estimators.base import fitted_model
+from ..estimators.base_forest import BaseForest, fitting, set_forest
+from ..training.forest import fit_forest
+from ..training.rows import training_rows
 from ._connection import connected, scheduler_address
 from ._lazy import predict_lazily
 from ._training import fit_on_partitions, grow_on_workers
@@ -47,12 +49,13 @@ class _OnCluster(BaseForest):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Train on a table in memory, or on Dask collections with matching partitions."""
         connect = functools.partial(connected, self.client, self._address)
-        if not dask.is_dask_collection(X):
-            grow = functools.partial(grow_on_workers, connect)
-            return set_forest(self, fit_in_memory(self, X, y, sample_weight, grow))
-        settings, bagging, earlier = settings_of(self), bagging_of(self), warm_forest(self)
-        with connect() as client:
-            fitted = fit_on_partitions(client, (X, y, sample_weight), settings, bagging, earlier)
+        with fitting(self) as fit:
+            if not dask.is_dask_collection(X):
+                dataset = training_rows(fit.settings, X, y, sample_weight, fit.earlier_schemas)
+                fitted = fit_forest(dataset, fit, functools.partial(grow_on_workers, connect))
+            else:
+                with connect() as client:
+                    fitted = fit_on_partitions(client, (X, y, sample_weight), fit)
         return set_forest(self, fitted)
 
     def predict(self, X: Any) -> Any:

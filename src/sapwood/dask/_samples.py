@@ -1,31 +1,29 @@
 """Grows each tree on its own sample of a table in partitions, a few trees to a pass over it."""
 
+import dataclasses
 import functools
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import dask
 import numpy as np
 
 from .._util import Array
 from ..data.dataset import Dataset, Rows
-from ..data.labels import read_weights
 from ..data.schema import Schema
+from ..data.source import Piece
 from ..models.compact import Compact
-from ..training.forest import Batch, grow_trees, weigh_for_forest
+from ..models.forest import pack_trees
+from ..training.forest_growth import count_draws, grow_on_samples
+from ..training.grown_trees import Batch, GrownTrees, Outputs
+from ..training.passes import Coding, Plan
 from ..training.settings import Bagging, GrowthSettings
 
 # The samples of one pass may fill this share of the workers' memory, or this much if unlimited.
 _MEMORY_SHARE, _DEFAULT_BYTES = 0.15, 2**30
 
 Partition = tuple[Any, Any, Any]  # the delayed X, y and sample_weight
-Piece = tuple[Array, Array, Array]  # a matrix, labels and weights, coded by the sampling's schema
-
-
-class Sampling(NamedTuple):
-    schema: Schema
-    factors: Array  # by class
-    seed: int
+Drawn = tuple[Array, Array, Array]  # a coded matrix, its labels, and how often each row was drawn
 
 
 def partitions(X: Any, y: Any, sample_weight: Any) -> list[Partition]:
@@ -58,74 +56,70 @@ def _delayed(collection: Any) -> list[Any]:
     return list(parts.ravel() if isinstance(parts, np.ndarray) else parts)
 
 
+def packed(outputs: Sequence[Compact], schemas: Sequence[Schema]) -> Outputs:
+    both = zip(outputs, schemas, strict=True)
+    return [(tree, pack_trees([tree], schema)[0]) for tree, schema in both]
+
+
 def _draw(
-    X: Any, y: Any, sample_weight: Any, how: Sampling, number: int, counts: dict[int, int]
-) -> dict[int, Piece]:
-    """By tree, the distinct rows that it draws from one partition, weighted by how often."""
-    matrix = how.schema.encode(X)
-    labels = how.schema._encode_labels(y, len(matrix))
-    weights = read_weights(sample_weight, len(matrix))
-    if not how.schema._regression:
-        weights = weights * how.factors[labels]
-    samples = {}
+    X: Any, y: Any, weights: Any, coding: Coding, seed: int, number: int, counts: dict[int, int]
+) -> dict[int, Drawn]:
+    """By tree, the rows that it draws from one partition."""
+    part, samples = coding.rows(Piece(X, y, weights)), {}
+    chances = part.weights / part.weights.sum()
     for tree, n_draws in counts.items():
-        drawn = np.random.default_rng([how.seed, tree, number + 1]).multinomial(
-            n_draws, weights / weights.sum()
-        )
-        rows = np.flatnonzero(drawn)
-        samples[tree] = matrix[rows], labels[rows], drawn[rows].astype(float)
+        random = np.random.default_rng([seed, tree, number + 1])
+        rows, times = count_draws(random.choice(len(chances), n_draws, p=chances))
+        samples[tree] = part.matrix[rows], part.labels[rows], times
     return samples
 
 
 def _grow(
-    settings: GrowthSettings, bagging: Bagging, how: Sampling, tree: int, *pieces: Piece
+    settings: GrowthSettings, bagging: Bagging, seed: int, coding: Coding, tree: int, *drawn: Drawn
 ) -> Compact:
-    matrices, labels, weights = zip(*pieces, strict=True)
-    shape = sum(map(len, labels)), len(how.schema.kinds)
+    matrices, labels, weights = zip(*drawn, strict=True)
+    shape = sum(map(len, labels)), len(coding.schema.kinds)
     matrix = np.concatenate(
         matrices, out=np.empty(shape, np.result_type(*{m.dtype for m in matrices}), "F")
     )
-    dataset = Dataset._of(Rows(matrix, np.concatenate(labels), np.concatenate(weights), how.schema))
-    # Under "poisson" a table must have counts, but one of its samples may have none. That is one
-    # leaf, as for any constant target.
-    lacks_counts = settings.criterion == "poisson" and not dataset._labels.any()
-    if lacks_counts:
-        dataset._labels = np.ones(len(matrix))
-    dataset = weigh_for_forest(dataset, settings, bagging)
-    stored, _ = grow_trees(dataset, settings, bagging, Batch(range(tree, tree + 1), how.seed, 0))[0]
-    return stored[0]._replace(means=np.zeros(1, np.int8)) if lacks_counts else stored[0]
+    rows = Rows(matrix, np.concatenate(labels), np.concatenate(weights), coding.schema)
+    batch = Batch(range(tree, tree + 1), seed, 0)
+    grown = GrownTrees(batch.numbers)
+    grow_on_samples(lambda _, team: Dataset._of(rows, team), settings, bagging, batch, grown)
+    return grown.first()[0][0][0]
 
 
-def grow_on_samples(
+def grow_on_partitions(
     client: Any,
-    settings: GrowthSettings,
-    bagging: Bagging,
     parts: Sequence[Partition],
-    weights: Array,
-    how: Sampling,
-    trees: range,
-    n_draws: int,
-) -> Iterator[Compact]:
-    """`weights` has each partition's. `bagging` must take all the rows that it is given."""
+    plan: Plan,
+    bagging: Bagging,
+    batch: Batch,
+    grown: GrownTrees,
+) -> None:
+    """A tree first divides its draws among the partitions, so that each task can make its own."""
     limits = [
         worker["memory_limit"] for worker in client.scheduler_info(n_workers=-1)["workers"].values()
     ]
     room = _MEMORY_SHARE * sum(limits) if limits and all(limits) else _DEFAULT_BYTES
-    step = max(int(room // (8 * n_draws * (len(how.schema.kinds) + 2))), 1)
-    shared = dask.delayed(how, traverse=False)
-    grow = dask.delayed(functools.partial(_grow, settings, bagging))
-    for start in range(0, len(trees), step):
+    step = max(int(room // (8 * plan.n_draws * (len(plan.float_sizes) + 2))), 1)
+    coding, settings = dask.delayed(plan.coding, traverse=False), plan.settings
+    settings = dataclasses.replace(settings, n_jobs=1)
+    grow = dask.delayed(functools.partial(_grow, settings, bagging, batch.seed))
+    chances = plan.part_weights / plan.part_weights.sum()
+    for start in range(0, len(batch.numbers), step):
+        if grown.is_late(batch.numbers[start]):
+            return
         draws = {
-            tree: np.random.default_rng([how.seed, tree, 0]).multinomial(
-                n_draws, weights / weights.sum()
-            )
-            for tree in trees[start : start + step]
+            tree: np.random.default_rng([batch.seed, tree, 0]).multinomial(plan.n_draws, chances)
+            for tree in batch.numbers[start : start + step]
         }
         pieces: dict[int, list[Any]] = {tree: [] for tree in draws}
         for number, part in enumerate(parts):
             counts = {tree: int(drawn[number]) for tree, drawn in draws.items() if drawn[number]}
-            samples = dask.delayed(_draw)(*part, shared, number, counts)
+            samples = dask.delayed(_draw)(*part, coding, batch.seed, number, counts)
             for tree in counts:
                 pieces[tree].append(samples[tree])
-        tasks = [grow(shared, tree, *own) for tree, own in pieces.items()]
-        yield from client.compute(tasks, sync=True)
+        tasks = [grow(coding, tree, *own) for tree, own in pieces.items()]
+        for tree, stored in zip(pieces, client.compute(tasks, sync=True), strict=True):
+            grown.add(tree, packed([stored], [plan.coding.schema]))

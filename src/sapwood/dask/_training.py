@@ -9,95 +9,39 @@ from typing import Any
 
 import dask
 import distributed
-import numpy as np
 
 from ..data.dataset import Dataset
-from ..data.identifiers import note_identifiers
-from ..data.labels import are_light
-from ..data.schema import Schema
 from ..models.compact import Compact
-from ..models.forest import pack_trees
-from ..training.bootstrap import sample_size
-from ..training.class_weights import class_factors
-from ..training.constraints import check_counts
-from ..training.forest import (
-    Batch,
-    FittedForest,
-    Trees,
-    assemble,
-    balances_samples,
-    grow_trees,
-    progress,
-    trees_to_grow,
-)
-from ..training.grower import core_params, row_count
-from ..training.settings import Bagging, GrowthSettings, draw_seed
-from ._samples import Sampling, grow_on_samples, partitions
-from ._survey import agree, find_identifiers, survey
+from ..training.forest import FittedForest, ForestFit
+from ..training.forest_growth import grow_trees
+from ..training.grower import core_params
+from ..training.grown_trees import Batch, GrownTrees
+from ..training.passes import plan_passes
+from ..training.settings import Bagging, GrowthSettings
+from ._samples import grow_on_partitions, packed, partitions
 
 _TASKS_PER_THREAD = 4
 _FEWEST_TASKS = 64  # an adaptive cluster grows only while tasks are waiting
-# By default, a tree's sample of a collection has at most this many cells, if that is enough rows.
-_SAMPLE_CELLS, _FEWEST_SAMPLED = 2**23, 10_000
 
 
 def fit_on_partitions(
-    client: Any,
-    collections: tuple[Any, Any, Any],
-    settings: GrowthSettings,
-    bagging: Bagging,
-    earlier: FittedForest | None,
+    client: Any, collections: tuple[Any, Any, Any], fit: ForestFit
 ) -> FittedForest:
     """`collections` are X, y and the sample weights."""
+    bagging = fit.bagging
     if bagging.oob_score or bagging.oob_importance or not bagging.bootstrap:
         raise ValueError(
             "On a Dask collection, bootstrap=False, oob_score and oob_importance are not "
             "supported. Score on rows that you hold out."
         )
-    seed, parts = draw_seed(settings.random_state), partitions(*collections)
-    how = settings.categorical_features, settings.task == "regression"
-    surveys = client.compute([dask.delayed(survey)(*part, *how) for part in parts], sync=True)
-    schema, weights, n_rows = agree(surveys, earlier.schemas if earlier else ())
-    if earlier is None:
-        identifiers = find_identifiers(surveys, schema, settings.nominal_rule)
-    else:
-        identifiers = schema._identifiers_of(earlier.schemas[0])
-    note_identifiers([schema.feature_names[j] for j in identifiers])
-    schema = schema._emptied(identifiers)
-    if settings.criterion == "poisson":
-        check_counts(np.array([[end for own in surveys if own for end in own.extremes]]))
-    numbers = trees_to_grow(bagging, earlier, [schema])
+    parts = partitions(*collections)
 
-    if are_light(total := float(weights.sum()), n_rows):
-        weights = weights * (n_rows / total)
-    factors = np.ones(weights.shape[1])
-    if settings.class_weight is not None and not balances_samples(settings):
-        factors = class_factors(settings.class_weight, schema, weights.sum(0))
-        settings = dataclasses.replace(settings, class_weight=None)
-    if not (weights := weights @ factors).any():
-        raise ValueError("class_weight is 0 for every class.")
-    n_draws = sample_size(bagging, n_rows, float(weights.sum()))
-    if bagging.max_samples is None:
-        n_rows = n_draws = min(n_rows, max(_SAMPLE_CELLS // len(schema.kinds), _FEWEST_SAMPLED))
+    def each_part(describe: Callable[..., Any]) -> Any:
+        return client.compute([dask.delayed(describe)(*part) for part in parts], sync=True)
 
-    # A worker sees only a sample's distinct rows, so fractions become counts here.
-    on_sample = dataclasses.replace(
-        settings,
-        n_jobs=1,
-        min_samples_split=row_count(settings.min_samples_split, 2, n_rows),
-        min_samples_leaf=row_count(settings.min_samples_leaf, 1, n_rows),
-    )
-    whole_sample = Bagging(bootstrap=False, keep_targets=bagging.keep_targets)
-    sampling, trees = Sampling(schema, factors, seed), list[Sequence[Compact]]()
-    grown = grow_on_samples(
-        client, on_sample, whole_sample, parts, weights, sampling, numbers, n_draws
-    )
-    with progress(len(numbers), bool(bagging.verbose)) as advance:
-        for tree in grown:
-            trees.append([tree])
-            advance()
-    model = assemble([schema], _packed(trees, [schema]), settings, bagging, earlier)
-    return FittedForest.without_samples(model)
+    plan = plan_passes(each_part, fit)
+    batch = fit.begin([plan.coding.schema], plan.n_draws, plan.sampling())
+    return fit.grow(functools.partial(grow_on_partitions, client, parts, plan, bagging, batch))
 
 
 def grow_on_workers(
@@ -106,15 +50,16 @@ def grow_on_workers(
     settings: GrowthSettings,
     bagging: Bagging,
     batch: Batch,
-) -> Trees:
+    grown: GrownTrees,
+) -> None:
     """As `grow_trees`. Each task is given one thread."""
     core_params(dataset, settings)  # a bad setting is refused before the table travels
-    quiet = dataclasses.replace(bagging, verbose=0, oob_score=False)
-    growth, numbers = (dataclasses.replace(settings, n_jobs=1), quiet), batch.numbers
-    with connect() as client, progress(len(numbers), bool(bagging.verbose)) as advance:
+    unscored = dataclasses.replace(bagging, oob_score=False)
+    growth, numbers = (dataclasses.replace(settings, n_jobs=1), unscored), batch.numbers
+    with connect() as client:
         n_tasks = max(_TASKS_PER_THREAD * sum(client.nthreads().values()), _FEWEST_TASKS)
         step = max(len(numbers) // n_tasks, 1)
-        waiting, trees = [numbers[k : k + step] for k in range(0, len(numbers), step)], {}
+        waiting = [numbers[k : k + step] for k in range(0, len(numbers), step)]
         # Dask reruns a dead worker's tasks, but cannot bring back a table that only it held.
         for _ in range(3):
             # The table needs a worker to go to, and an adaptive cluster starts one for a task.
@@ -124,17 +69,19 @@ def grow_on_workers(
             tasks = {}
             for some in waiting:
                 grow = functools.partial(_grow_some, *growth, batch._replace(numbers=some))
-                tasks[client.submit(grow, shared, pure=False)] = some
+                tasks[client.submit(grow, shared, pure=False, priority=-some.start)] = some
             try:
                 for task in distributed.as_completed(tasks, loop=client.loop):
                     with contextlib.suppress(concurrent.futures.CancelledError):
                         for number, tree in zip(tasks[task], task.result(), strict=True):
-                            trees[number] = tree
-                            advance()
+                            grown.add(number, packed(tree, dataset._schemas))
+                        waiting.remove(tasks[task])
+                    if waiting and grown.is_late(waiting[0].start):
+                        return
             finally:
                 client.cancel([summons, shared, *tasks])
-            if not (waiting := [some for some in waiting if some.start not in trees]):
-                return _packed([trees[number] for number in numbers], dataset._schemas)
+            if not waiting:
+                return
     raise RuntimeError("The workers keep losing the table. It may not fit in their memory.")
 
 
@@ -142,10 +89,5 @@ def _grow_some(
     settings: GrowthSettings, bagging: Bagging, batch: Batch, dataset: Dataset
 ) -> list[Sequence[Compact]]:
     """For each tree, its outputs."""
-    outputs = grow_trees(dataset, settings, bagging, batch)
-    return list(zip(*(trees for trees, _ in outputs), strict=True))
-
-
-def _packed(trees: list[Sequence[Compact]], schemas: list[Schema]) -> Trees:
-    by_output = zip(map(list, zip(*trees, strict=True)), schemas, strict=True)
-    return [(own, pack_trees(own, schema)) for own, schema in by_output]
+    grow_trees(dataset, settings, bagging, batch, grown := GrownTrees(batch.numbers))
+    return [[stored for stored, _ in outputs] for outputs in grown.first()]

@@ -5,13 +5,18 @@ Any others are first copied a few at a time, as a *block*, so a row-major matrix
 passes. One whose cells all fit a byte needs no blocks, and is read once.
 """
 
+from collections.abc import Collection
+from typing import Any
+
 import numpy as np
 
-from .._core.table.columns import Columns
+from .._core.table.columns import FLOAT_TYPES, Columns
 from .._core.table.encode import CODE_PADDING, Coder, rank_bytes, to_bytes, transpose
 from .._core.util.thread_team import Team
+from .._progress import progress
 from .._util import Array
 from .coder import float_type
+from .column_matrix import ColumnMatrix
 from .shelf import Shelf
 
 _LINE_BYTES, _BYTE_VALUES = 64, 256
@@ -24,36 +29,58 @@ _CHEAP_BYTES, _LEAST_BLOCK_BYTES, _MOST_BLOCK_ROW_BYTES = 1 << 24, 1 << 18, 256
 
 
 def code_columns(
-    matrix: Array, n_categories: Array, team: Team, rows: Array | None, *, uses_up: bool
+    matrix: Array | ColumnMatrix,
+    n_categories: Array,
+    team: Team,
+    rows: Array | None = None,
+    *,
+    uses_up: bool = False,
+    borrows: bool = False,
 ) -> Columns:
     """Code a matrix of any numbers, or those `rows` of it. `n_categories` is -1 where numeric.
 
-    The matrix is left as it is, unless this `uses_up` one of floats to keep the values in.
+    The matrix is left as it is, unless this `uses_up` one of floats to keep the values in. If this
+    `borrows`, the result points to the matrix's own floats where most of a column's are distinct.
     """
     if len(n_categories) != matrix.shape[1]:
         raise ValueError("code_columns needs one category count for each column")
     source = _Source(matrix, rows)
-    if (n_categories < 0).all() and (codes := _read_bytes(source, team)) is not None:
-        return _code_bytes(source, codes, team)
-    is_spare = uses_up and matrix.flags.f_contiguous and matrix.dtype == source.dtype
-    return _code_blocks(source, n_categories, team, matrix.T.reshape(-1) if is_spare else None)
+    spare = None
+    if isinstance(matrix, np.ndarray):
+        if (n_categories < 0).all() and (codes := _read_bytes(source, team)) is not None:
+            return _code_bytes(source, codes, team)
+        if uses_up and matrix.flags.f_contiguous and matrix.dtype == source.dtype:
+            spare = matrix.T.reshape(-1)
+    return _code_blocks(source, n_categories, team, spare, source.lendable() if borrows else [])
 
 
 class _Source:
     """The cells that are to be coded."""
 
-    def __init__(self, matrix: Array, rows: Array | None) -> None:
+    def __init__(self, matrix: Any, rows: Array | None) -> None:
         self.matrix, self.rows, self.dtype = matrix, rows, float_type(matrix.dtype)
         self.n_rows, self.n_columns = len(matrix if rows is None else rows), matrix.shape[1]
         self.padded_rows = _pieces(self.n_rows, CODE_PADDING) * CODE_PADDING
 
+    def lendable(self) -> Collection[int]:
+        """The columns that lie in memory as floats, with a cell for each row."""
+        if self.rows is not None:
+            return []
+        if isinstance(self.matrix, ColumnMatrix):
+            return [j for j, cells in enumerate(self.matrix.columns) if _are_floats(cells)]
+        return range(self.n_columns) if _are_floats(self.matrix) else []
+
+    def column(self, j: int) -> Array:
+        is_list = isinstance(self.matrix, ColumnMatrix)
+        return np.asarray(self.matrix.columns[j] if is_list else self.matrix[:, j])
+
     def tile(self, rows: slice, columns: slice) -> Array:
-        return self.matrix[rows if self.rows is None else self.rows[rows], columns]
+        return np.asarray(self.matrix[rows if self.rows is None else self.rows[rows], columns])
 
     def block(self, first: int, buffer: Array, team: Team) -> Array:
         """The columns from `first` on, as rows of adjacent floats: in `buffer`, if need be."""
         columns = slice(first, first + len(buffer))
-        cells = self.matrix[:, columns]
+        cells: Array = self.matrix[:, columns]
         is_plain = self.rows is None and cells.dtype == self.dtype and cells.flags.aligned
         if is_plain and cells.strides[0] == cells.itemsize:
             return cells.T
@@ -65,6 +92,10 @@ class _Source:
             rows = slice(start, start + step)
             _copy_columns(self.tile(rows, columns), block[:, rows])
         return block
+
+
+def _are_floats(cells: Array) -> bool:
+    return cells.dtype in FLOAT_TYPES and cells.flags.aligned
 
 
 def _pieces(total: int, size: int) -> int:
@@ -135,12 +166,17 @@ def _code_bytes(source: _Source, codes: Array, team: Team) -> Columns:
     return Columns(n_rows, codes, values, n_values, n_missing, np.zeros(n_columns, bool))
 
 
-def _code_blocks(source: _Source, n_categories: Array, team: Team, spare: Array | None) -> Columns:
+def _code_blocks(
+    source: _Source, n_categories: Array, team: Team, spare: Array | None, lendable: Collection[int]
+) -> Columns:
     """A column's values are never more than its cells, so in `spare` they cover only coded ones."""
     n_rows, n_columns, dtype = source.n_rows, source.n_columns, source.dtype
     per_part = min(_pieces(_PART_CELLS, n_rows), n_columns)
     per_block = max(_block_columns(source, team.n_threads), per_part)
-    counts = np.array([n_categories, np.zeros(n_columns)], np.int32)
+    counts = np.zeros((4, n_columns), np.int32)
+    n_values, n_missing, widths, most_kept = counts
+    n_values[:], most_kept[:] = n_categories, n_rows
+    most_kept[list(lendable)] = n_rows // 2
     widest = source.padded_rows * (2 if max(n_rows, n_categories.max()) < 1 << 16 else 4)
     # The padding that follows the last code goes in as one more column.
     codes = Shelf(n_columns + 1, source.padded_rows, widest, np.uint8)
@@ -162,12 +198,17 @@ def _code_blocks(source: _Source, n_categories: Array, team: Team, spare: Array 
             n_bytes, n_kept = coder.code(part, counts[:, first:], own_codes, own_values)
             codes.put(first, first + len(part), own_codes[:n_bytes])
             values.put(first, first + len(part), own_values[:n_kept])
+            advance(len(part))
 
-    team.run(code, _pieces(n_columns, per_block))
+    with progress("Coding", n_columns, "column", patient=True) as advance:
+        team.run(code, _pieces(n_columns, per_block))
     buffers.clear()
     codes.put(n_columns, n_columns + 1, np.zeros(CODE_PADDING, np.uint8))
-    n_values, n_missing = counts
-    return Columns(n_rows, codes.finish(), values.finish(), n_values, n_missing, n_categories >= 0)
+    nominal = n_categories >= 0
+    is_borrowed = ~nominal & (n_values > most_kept)
+    borrowed = {j: source.column(j) for j in np.flatnonzero(is_borrowed).tolist()}
+    counted = n_values, n_missing, nominal, None, widths
+    return Columns(n_rows, codes.finish(), values.finish(), *counted, borrowed)
 
 
 def _block_columns(source: _Source, n_threads: int) -> int:

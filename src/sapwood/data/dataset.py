@@ -11,12 +11,14 @@ from .._core.table.columns import Columns
 from .._core.table.encode import code_sparse
 from .._core.table.sparse_rows import SparseRows
 from .._core.util.thread_count import count_threads
-from .._core.util.thread_team import Team
+from .._core.util.thread_team import InnerTeam, Team
 from .._util import Array, check_choice, counted
-from .cells import occurring
+from .cells import Category, occurring
+from .column_matrix import ColumnMatrix, recode
 from .columns import code_columns
 from .inference import infer_schema, infer_target
 from .labels import are_light, check_total, read_weights
+from .named_target import read_named
 from .schema import Schema
 from .tables import open_table, split_columns
 
@@ -39,10 +41,18 @@ class Rows(NamedTuple):
             if before != after:
                 if matrix is self.matrix:
                     matrix = matrix.copy("K")
-                place = {category: index for index, category in enumerate(after or ())}
-                codes = np.array([*(place.get(c, np.nan) for c in before or ()), np.nan])
-                matrix[:, j] = codes[np.nan_to_num(matrix[:, j], nan=-1).astype(np.intp)]
+                matrix[:, j] = recode(matrix[:, j], new_codes(before, after))
         return self._replace(matrix=matrix, schema=schema)
+
+
+def new_codes(before: Sequence[Category] | None, after: Sequence[Category] | None) -> Array:
+    """Each category's place among the later ones, or NaN; and then NaN for a missing value."""
+    place = {category: index for index, category in enumerate(after or ())}
+    return np.array([*(place.get(category, np.nan) for category in before or ()), np.nan])
+
+
+def coding_team(n_cells: int, n_jobs: int | None) -> Team:
+    return Team(count_threads(n_jobs, n_cells // _CELLS_PER_THREAD), brief=n_cells <= _BRIEF_CELLS)
 
 
 class _Output(NamedTuple):
@@ -60,9 +70,11 @@ class Dataset:
 
     Parameters
     ----------
-    X : table
+    X : table, or a source that is read whole
+        A source is a path, an Arrow dataset, a polars `LazyFrame` or a DuckDB relation.
     y : column of class labels, or of numbers to regress on; or a table with one for each output
-    sample_weight : array, optional
+        For a frame or a source, it may be the name of a column, which is then no feature.
+    sample_weight : array or name, optional
         A row of weight 0 is absent.
     categorical_features : list of names, positions or booleans, optional
         Columns of numbers to treat as nominal.
@@ -104,10 +116,13 @@ class Dataset:
         n_jobs: int | None = -1,
     ) -> None:
         check_choice("task", task, ("classification", "regression"))
-        table, (first, *later) = open_table(X), split_columns(y)
+        (X, y, sample_weight), conventions = read_named(X, y, sample_weight)
+        table, (first, *later) = open_table(X, in_place=True), split_columns(y)
         self.schema, matrix, labels, self._open_ended = infer_schema(
             table, first, categorical_features, task == "regression", in_place=True
         )
+        if conventions:
+            self.schema = dataclasses.replace(self.schema, **conventions)
         self._later = tuple(
             _Output(*infer_target(column, table.n_rows, task == "regression")) for column in later
         )
@@ -117,7 +132,12 @@ class Dataset:
             self._occurring = tuple(map(occurring, outputs, n_classes))
         self.n_rows, self._rows = table.n_rows, None
         weights = read_weights(sample_weight, table.n_rows)
-        self._code(matrix, labels, weights, n_jobs, uses_up=matrix is not table.numbers)
+        self._start(matrix, labels, weights, n_jobs, uses_up=matrix is not table.numbers)
+
+    def _start(
+        self, matrix: Any, labels: Array, weights: Array, n_jobs: int | None, *, uses_up: bool
+    ) -> None:
+        self._code(matrix, labels, weights, n_jobs, uses_up=uses_up)
 
     def __repr__(self) -> str:
         features = counted(len(self.schema.kinds), "feature")
@@ -132,22 +152,23 @@ class Dataset:
         return cls._of(Rows(schema._coder.encode_table(table), labels, weights, schema))
 
     @classmethod
-    def _of(cls, rows: Rows) -> "Dataset":
+    def _of(cls, rows: Rows, team: InnerTeam | None = None) -> "Dataset":
         """The matrix is used up."""
         self = cls.__new__(cls)
         self.schema, self.n_rows = rows.schema, len(rows.labels)
         self._rows, self._open_ended = None, []
-        self._code(rows.matrix, rows.labels, rows.weights, None)
+        self._code(rows.matrix, rows.labels, rows.weights, None, team=team)
         return self
 
     def _code(
         self,
-        matrix: Array | SparseRows,
+        matrix: Array | ColumnMatrix | SparseRows,
         labels: Array,
         weights: Array,
         n_jobs: int | None,
         *,
         uses_up: bool = True,
+        team: Team | None = None,
     ) -> None:
         check_total(weights)
         read = None  # the rows of `matrix` that are coded, unless all are
@@ -158,6 +179,8 @@ class Dataset:
             self._later = tuple(own._replace(labels=own.labels[present]) for own in self._later)
             if isinstance(matrix, SparseRows):
                 matrix = matrix[present]
+            elif isinstance(matrix, ColumnMatrix):
+                self._drop_unused_categories(matrix := matrix[present, :])
             elif uses_up:
                 self._drop_unused_categories(matrix := matrix.T.take(present, 1).T)
             else:  # the caller's own numbers, which have no categories
@@ -166,9 +189,7 @@ class Dataset:
             team = Team(1, brief=len(matrix.values) <= _BRIEF_CELLS)
             self._columns = code_sparse(matrix.csr.tocsc(), team)
         else:
-            n_threads = count_threads(n_jobs, matrix.size // _CELLS_PER_THREAD)
-            team = Team(n_threads, brief=matrix.size <= _BRIEF_CELLS)
-            n_categories = self.schema._n_categories
+            n_categories, team = self.schema._n_categories, team or coding_team(matrix.size, n_jobs)
             self._columns = code_columns(matrix, n_categories, team, read, uses_up=uses_up)
         self._labels, self._weights = labels, weights
 
@@ -180,7 +201,7 @@ class Dataset:
             used = np.unique(matrix[~np.isnan(matrix[:, j]), j]).astype(np.intp)
             renumbered = np.full(len(before) + 1, np.nan)
             renumbered[used] = np.arange(len(used))
-            matrix[:, j] = renumbered[np.nan_to_num(matrix[:, j], nan=-1).astype(np.intp)]
+            matrix[:, j] = recode(matrix[:, j], renumbered)
             categories[j] = tuple(before[index] for index in used.tolist())
         self.schema = dataclasses.replace(self.schema, categories=tuple(categories))
 
@@ -217,8 +238,42 @@ class Dataset:
             return self
         other = copy.copy(self)
         other.schema = self.schema._emptied(features)
-        other._columns = self._columns.emptied(features)
+        other._empty_columns(features)
         return other
+
+    def _empty_columns(self, features: list[int]) -> None:
+        self._columns = self._columns.emptied(features)
+
+    def _under(self, schemas: Sequence[Schema], n_jobs: int | None) -> "Dataset":
+        """The same rows, by schemas for each output that have more classes or categories."""
+        if list(schemas) == self._schemas:
+            return self
+        outputs = []
+        for labels, before, after in zip(self._all_labels, self._schemas, schemas, strict=True):
+            if not after._regression:
+                labels = before._class_numbers_in(after)[labels]
+            outputs.append(_Output(labels, after.classes, after.class_order, after.target))
+        other = copy.copy(self)
+        other.schema, other._occurring = schemas[0], ()
+        other._labels, other._later = outputs[0].labels, tuple(outputs[1:])
+        if self.schema.categories != other.schema.categories:
+            other._recode_columns(self.schema, n_jobs)
+        return other
+
+    def _recode_columns(self, before: Schema, n_jobs: int | None) -> None:
+        rows = Rows(self._matrix(), self._labels, self._weights, before).coded_by(self.schema)
+        self._code(rows.matrix, rows.labels, rows.weights, n_jobs)
+
+    def _count_known(self, j: int) -> int:
+        return self._columns.n_rows - int(self._columns.n_missing[j])
+
+    def _count_rows(self, j: int, weights: Array | None = None) -> Array:
+        """How many rows have each of a nominal feature's categories, or what those rows weigh."""
+        return self._columns.count_rows(j, weights)
+
+    def _decode(self, rows: Array) -> Array:
+        """A new matrix."""
+        return self._matrix()[rows] if self._is_sparse else self._columns.decode(rows)
 
     def _without_unused_classes(self, but: Sequence[Schema] = ()) -> "Dataset":
         """Those that are declared and that no row has. A row of weight 0 still has its class.
@@ -258,8 +313,7 @@ class Dataset:
 
     def _take(self, rows: Array) -> Rows:
         """Here and below, `rows` are numbered among those present."""
-        matrix = self._matrix()[rows] if self._is_sparse else self._columns.decode(rows)
-        return Rows(matrix, self._labels[rows], self._weights[rows], self.schema)
+        return Rows(self._decode(rows), self._labels[rows], self._weights[rows], self.schema)
 
     def _subset(self, rows: Array, n_jobs: int | None, *, forgets: bool = False) -> "Dataset":
         """Some of the rows of the first output: under the same schema, unless it `forgets`."""
@@ -279,7 +333,7 @@ class Dataset:
     def _matrix(self) -> Array:
         """The present rows, as the schema's coder gives them."""
         if not self._is_sparse:
-            return self._columns.decode(np.arange(len(self._labels)))
+            return self._decode(np.arange(len(self._labels)))
         from scipy.sparse import csc_array
 
         shape = len(self._labels), len(self.schema.kinds)

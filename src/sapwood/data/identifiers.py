@@ -23,13 +23,12 @@ def is_identifier(n_distinct: int, n_known: int, nominal_splits: str) -> bool:
 
 
 def find_identifiers(dataset: Dataset, nominal_splits: str) -> list[int]:
-    n_categories, columns = dataset.schema._n_categories, dataset._columns
-    found = []
+    n_categories, found = dataset.schema._n_categories, []
     for j in np.flatnonzero(n_categories >= FEWEST_VALUES).tolist():
-        n_known = columns.n_rows - int(columns.n_missing[j])
+        n_known = dataset._count_known(j)
         most_distinct = min(int(n_categories[j]), n_known)  # which spares most columns a count
         if is_identifier(most_distinct, n_known, nominal_splits):
-            n_distinct = int(np.count_nonzero(columns.count_rows(j)))
+            n_distinct = int(np.count_nonzero(dataset._count_rows(j)))
             if is_identifier(n_distinct, n_known, nominal_splits):
                 found.append(j)
     return found

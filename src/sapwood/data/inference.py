@@ -6,10 +6,11 @@ import numpy as np
 
 from .._util import Array, name_some
 from .cells import EXACT_INTEGERS, Category, Cells
+from .column_matrix import ColumnMatrix
 from .labels import class_array, read_labels, read_targets, sort_classes
 from .rounding import check_apart
 from .schema import Schema
-from .tables import Table
+from .tables import Table, is_large
 
 # Rows, categories and classes are numbered in int32, with one more for a missing value. A packed
 # node keeps three flags in the same word as its feature.
@@ -18,10 +19,11 @@ MOST_ROWS, MOST_CATEGORIES, MOST_FEATURES = 2**31 - 2, 2**31 - 2, 2**28
 
 def infer_schema(
     table: Table, y: Any, categorical_features: Any, regression: bool, *, in_place: bool = False
-) -> tuple[Schema, Array, Array, list[int]]:
+) -> tuple[Schema, Any, Array, list[int]]:
     """The schema, the encoded rows, their labels, and the nominal features not declared so.
 
-    With `in_place`, a table of plain numbers stands for its encoded rows, in its own type.
+    With `in_place`, a table of plain numbers stands for its encoded rows, in its own type, and
+    another large table gives a `ColumnMatrix`.
     """
     shape = (table.n_rows, table.n_columns)
     if not table.n_columns:
@@ -65,6 +67,8 @@ def infer_schema(
     )
     if in_place and table.numbers is not None and not forced:
         return schema, table.numbers, labels, open_ended
+    if in_place and columns is not None and is_large(*shape):
+        return schema, ColumnMatrix.of(columns, schema._coder), labels, open_ended
     return schema, schema._coder.encode_table(table, columns), labels, open_ended
 
 

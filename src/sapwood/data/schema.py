@@ -1,7 +1,7 @@
 """The features and classes that a model knows."""
 
 import functools
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
@@ -80,9 +80,14 @@ class Schema:
         values = {own.name: getattr(self, own.name) for own in fields(self) if own.compare}
         return values | {"classes": tuple(self.classes.tolist())}
 
-    def _differences(self, other: "Schema") -> list[str]:
-        theirs = other._identity()
-        return [name for name, mine in self._identity().items() if mine != theirs[name]]
+    def _differences(self, other: "Schema", *, in_any_order: bool = False) -> list[str]:
+        """`in_any_order`, it does not matter how classes and categories are ranked."""
+        mine, theirs = self._identity(), other._identity()
+        if in_any_order:
+            del mine["class_order"]
+            for own in (mine, theirs):
+                own["categories"] = [set(categories or ()) for categories in own["categories"]]
+        return [name for name in mine if mine[name] != theirs[name]]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Schema) and self._identity() == other._identity()
@@ -164,6 +169,26 @@ class Schema:
         order = tuple(numbers[label] for label in dict.fromkeys(own + theirs))
         return replace(self, classes=classes, class_order=order)
 
+    def _class_numbers_in(self, wider: "Schema") -> Array:
+        return np.array([wider._class_numbers[label] for label in self.classes.tolist()], np.int32)
+
+    def _joined(self, other: "Schema") -> "Schema":
+        """With the other's classes and categories too, wherever they are of the same type."""
+        joined = self._with_classes_of(other)
+        if self.categories == other.categories or self.kinds != other.kinds:
+            return joined
+        return replace(joined, categories=tuple(map(_union, self.categories, other.categories)))
+
+    def _with_kinds_of(self, other: "Schema", is_unused: Callable[[int], bool]) -> "Schema":
+        """An unused feature, such as one with no values, takes the other's kind."""
+        if self.kinds == other.kinds or len(self.kinds) != len(other.kinds):
+            return self
+        kinds, categories = list(self.kinds), list(self.categories)
+        for j, kind in enumerate(other.kinds):
+            if kind != kinds[j] and is_unused(j):
+                kinds[j], categories[j] = kind, other.categories[j]
+        return replace(self, kinds=tuple(kinds), categories=tuple(categories))
+
     def _emptied(self, features: Collection[int]) -> "Schema":
         """These nominal features keep their places, but have no categories."""
         categories = list(self.categories)
@@ -192,3 +217,14 @@ class Schema:
             stranger = cells.levels[cells.values[labels.argmin()]]
             raise ValueError(f"y has the class {stranger!r}, which the model does not know.")
         return np.asarray(labels)
+
+
+def _union(
+    first: tuple[Category, ...] | None, second: tuple[Category, ...] | None
+) -> tuple[Category, ...] | None:
+    """Sorted if both are. Just the first, unless both are categories of one type."""
+    if first is None or second is None or len({family(type(c)) for c in first + second}) > 1:
+        return first
+    joined = list(dict.fromkeys(first + second))
+    are_sorted = all(list(own) == sorted(own) for own in (first, second))
+    return tuple(sorted(joined) if are_sorted else joined)

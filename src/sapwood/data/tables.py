@@ -14,6 +14,9 @@ from .cells import Cells, from_array, from_integers, from_levels
 
 # Up to here, reading cell by cell is quicker than reading by column.
 _FEW_ROWS = 32
+# From here on, a fit takes care to hold no copy of the table.
+_LARGE_CELLS = 1 << 22
+_LONG_COLUMN = 10_000  # rows that repay taking a frame's columns one at a time
 _LIBRARIES = ("polars", "pyarrow", "narwhals")
 
 
@@ -26,10 +29,26 @@ class Table:
     numbers: Array | None = None  # the whole table, if it is all plain numbers
     sparse: Any = None  # or as `SparseRows`
 
+    def take(self, rows: Array) -> "Table":
+        """Some rows of a frame, to predict."""
 
-def open_table(X: Any) -> Table:
+        def cells(j: int) -> Cells:
+            own = self.cells(j)
+            return Cells(own.kind, own.values[rows], own.levels, own.declared)
+
+        return Table(len(rows), self.n_columns, self.names, cells)
+
+
+def is_large(n_rows: int, n_columns: int) -> bool:
+    return n_rows * n_columns >= _LARGE_CELLS
+
+
+def open_table(X: Any, *, in_place: bool = False) -> Table:
+    """`in_place`, a large frame has `numbers` only if they need no copy."""
+    if isinstance(X, Table):
+        return X
     if _is_pandas(X, "DataFrame"):
-        return _open_pandas(X)
+        return _open_pandas(X, in_place)
     if hasattr(X, "tocsr"):
         rows = SparseRows(X)
         return Table(*rows.shape, None, _refuse_sparse, sparse=rows)
@@ -115,7 +134,7 @@ def open_series(y: Any) -> tuple[Cells, str | None, np.dtype[Any] | None]:
         y = sys.modules["pandas"].Series(y)
     if _is_pandas(y, "Series"):
         name = None if y.name is None else str(y.name)
-        return _from_pandas(y, "y"), name, y.dtype if isinstance(y.dtype, np.dtype) else None
+        return read_series(y, "y"), name, y.dtype if isinstance(y.dtype, np.dtype) else None
     if _is_other_frame_type(y) and hasattr(y, "schema") and (table := open_table(y)).n_columns == 1:
         return table.cells(0), table.names[0] if table.names else None, None
     if _is_other_frame_type(y) and not hasattr(y, "schema"):
@@ -170,18 +189,20 @@ def _check_names(labels: Any) -> list[str]:
     return names
 
 
-def _open_pandas(frame: Any) -> Table:
+def _open_pandas(frame: Any, in_place: bool) -> Table:
     names = _check_names(frame.columns.tolist())
     table = Table(
-        len(frame), len(names), names, lambda j: _from_pandas(frame[frame.columns[j]], names[j])
+        len(frame), len(names), names, lambda j: read_series(frame[frame.columns[j]], names[j])
     )
     dtypes = set(frame.dtypes.tolist())
     if len(dtypes) == 1 and isinstance(dtype := dtypes.pop(), np.dtype) and dtype.kind in "fiu":
-        table.numbers = frame.to_numpy()
+        may_copy = not (in_place and is_large(*frame.shape) and len(frame) >= _LONG_COLUMN)
+        if may_copy or np.may_share_memory(frame.iloc[:1].to_numpy(), frame.iloc[:, 0].to_numpy()):
+            table.numbers = frame.to_numpy()
     return table
 
 
-def _from_pandas(series: Any, name: str) -> Cells:
+def read_series(series: Any, name: str) -> Cells:
     pandas, dtype = sys.modules["pandas"], series.dtype
     if isinstance(dtype, np.dtype):
         return from_array(series.to_numpy(), name)
@@ -212,6 +233,25 @@ def _has_nanoseconds(times: Any) -> bool:
     return bool(times.implementation.is_polars())
 
 
+def _factorize(series: Any) -> tuple[Array, list[Any]]:
+    """Each cell's place among the distinct values, or -1; and those values. No cell becomes an
+    object of Python's."""
+    native = series.to_native()
+    if series.implementation.is_polars():
+        polars = sys.modules["polars"]
+        levels = native.unique().drop_nulls()
+        if native.dtype == polars.String:
+            indices = native.cast(polars.Enum(levels)).to_physical()
+        else:
+            codes, places = levels.to_physical(), polars.int_range(len(levels), eager=True)
+            indices = native.to_physical().replace_strict(codes, places, default=None)
+        return indices.cast(polars.Int32).fill_null(-1).to_numpy(), levels.to_list()
+    if hasattr(native.type, "value_type"):  # its parts may have different dictionaries
+        native = native.cast(native.type.value_type)
+    encoded = native.dictionary_encode().combine_chunks()
+    return encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.to_pylist()
+
+
 def _from_narwhals(series: Any, name: str) -> Cells:
     import narwhals.stable.v2 as narwhals
 
@@ -230,8 +270,13 @@ def _from_narwhals(series: Any, name: str) -> Cells:
             declared = series.cat.get_categories().drop_nulls().to_list() if len(series) else []
         levels = [level for level in declared if level == level]
         place = {level: index for index, level in enumerate(levels)}
-        indices = np.array([place.get(value, -1) for value in series.to_list()], np.intp)
-        return from_levels(indices, levels, declared=True)
+        indices, found = _factorize(series)
+        places = np.array([*(place.get(value, -1) for value in found), -1], np.int32)
+        return from_levels(places[indices], levels, declared=True)
+    if dtype in (narwhals.String, narwhals.Categorical, narwhals.Boolean):
+        return from_levels(*_factorize(series), declared=False)
+    if dtype == narwhals.Date and series.null_count() < len(series):
+        series = series.cast(dtype := narwhals.Datetime("us"))
     if dtype == narwhals.Datetime and dtype.time_zone is not None:
         series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
     if dtype == narwhals.Time and _has_nanoseconds(series):  # Python's times would drop them

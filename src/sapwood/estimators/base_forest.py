@@ -1,20 +1,24 @@
 """What the estimators of a forest share."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any, ClassVar, Self, TypeVar
 
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.grow.scheduler import seed_of_tree
+from .._progress import showing_progress
 from .._util import Array
 from ..models.forest import Forest
 from ..models.importances import model_importances
 from ..models.multi_output import MultiOutput
 from ..training.bootstrap import Draw, Sampling
-from ..training.forest import FittedForest, Grow, fit_forest
+from ..training.forest import FittedForest, ForestFit
 from ..training.grower import feature_count
 from ..training.out_of_bag import TrainingRows
-from ..training.rows import training_rows
+from ..training.source_passes import fit_on_any
+from ..training.unfinished import Unfinished
 from .base import Estimator, bagging_of, fitted_model, schema_facts, set_fitted, settings_of
 from .base_tree import BatchTree, decision_paths, expected_cost
 from .members import Members, Origin, join_members
@@ -30,8 +34,13 @@ class BaseForest(Estimator):
     oob_importances_: Array
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Train on a table and its labels, or on a `Dataset`. A failed fit changes nothing."""
-        return set_forest(self, fit_in_memory(self, X, y, sample_weight))
+        """Train on a table and its labels, on a `Dataset`, or on a source and a column's name.
+
+        A source is a path, an Arrow dataset, a polars `LazyFrame` or a DuckDB relation. With
+        `max_samples`, a large one is read in passes. A failed fit changes nothing.
+        """
+        with fitting(self) as fit:
+            return set_forest(self, fit_on_any(X, y, sample_weight, fit))
 
     @property
     def model_(self) -> Any:
@@ -81,7 +90,8 @@ class BaseForest(Estimator):
         if fitted.sampling is None or not fitted.knows_samples:
             raise AttributeError(
                 "estimators_samples_ is not known for trees that were grown on a Dask collection, "
-                "before it was recorded, on other rows before a warm start, or outside this forest."
+                "on weighted rows in passes, before it was recorded, on other rows before a warm "
+                "start, or outside this forest."
             )
         return fitted.sampling.samples(fitted.draws)
 
@@ -145,6 +155,8 @@ class BaseForest(Estimator):
             state["_sampling"] = tuple(fitted.sampling)
         if (rows := fitted.training_rows) is not None:
             state["_training_rows"] = tuple(rows._replace(draws=list(map(tuple, rows.draws))))
+        if fitted.unfinished is not None:
+            state["_unfinished"] = tuple(fitted.unfinished)
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -172,12 +184,17 @@ class BaseForest(Estimator):
 AnyForest = TypeVar("AnyForest", bound=BaseForest)
 
 
-def fit_in_memory(
-    forest: BaseForest, X: Any, y: Any, sample_weight: Any, grow: Grow | None = None
-) -> FittedForest:
-    settings, bagging, earlier = settings_of(forest), bagging_of(forest), warm_forest(forest)
-    dataset = training_rows(settings, X, y, sample_weight, earlier.schemas if earlier else ())
-    return fit_forest(dataset, settings, bagging, earlier, grow)
+@contextlib.contextmanager
+def fitting(forest: BaseForest) -> Iterator[ForestFit]:
+    """With `warm_start`, Ctrl-C leaves the estimator with the trees that were finished."""
+    fit = ForestFit(settings_of(forest), bagging_of(forest), warm_forest(forest))
+    try:
+        with showing_progress(bool(fit.bagging.verbose)):
+            yield fit
+    except KeyboardInterrupt:
+        if forest.warm_start and (fitted := fit.so_far()) is not None:
+            set_forest(forest, fitted)
+        raise
 
 
 def warm_forest(forest: BaseForest) -> FittedForest | None:
@@ -211,6 +228,11 @@ def _take_forest(state: dict[str, Any]) -> FittedForest:
         # In the oldest pickles, a tree's number is its place.
         draws.append(Draw(*draw) if len(draw) == 3 else Draw(draw[0], draw[1], place))
     sampling, rows = state.pop("_sampling", None), state.pop("_training_rows", None)
+    unfinished = state.pop("_unfinished", None)
     return FittedForest(
-        fitted.model, draws, sampling and Sampling(*sampling), rows and TrainingRows(*rows)
+        fitted.model,
+        draws,
+        sampling and Sampling(*sampling),
+        rows and TrainingRows(*rows),
+        unfinished=unfinished and Unfinished(*unfinished),
     )

@@ -83,7 +83,7 @@ class BatchTree(BaseTree):
         `X_val` and `y_val` are other rows, for REP to prune by or for CCP to choose its alpha by.
         """
         settings = settings_of(self)
-        dataset = training_rows(settings, X, y, sample_weight)
+        dataset = training_rows(settings, X, y, sample_weight, borrows=True)
         tree, facts = fit_tree(dataset, settings, validation_rows(dataset, settings, X_val, y_val))
         n_tried = feature_count(settings.max_features, len(tree.schema.kinds))
         return set_fitted(self, tree, facts | {"model_": tree, "max_features_": n_tried})

@@ -27,6 +27,10 @@ class RandomForestClassifier(Classifier, BaseForest):
         Each tree draws rows with replacement, in proportion to their weight.
     max_samples : int or float, optional
         The number of draws, or their ratio to the total weight. By default the number of rows.
+        With few, only the rows that are drawn are coded, and a large source is read in passes.
+    max_time : float, optional
+        Seconds from the start of `fit`, after which no tree is begun but the first. The trees that
+        are kept are the first of the whole forest, and `warm_start` can add the rest.
     oob_score : bool or callable, default=False
         Score each row by the trees that did not draw it: by accuracy, or by a function of the
         true and the predicted classes.
@@ -37,9 +41,10 @@ class RandomForestClassifier(Classifier, BaseForest):
     n_jobs : int or None, default=-1
         Threads for training and prediction. The results do not depend on it.
     verbose : int, default=0
-        Show a progress bar on standard error.
+        Show progress bars on standard error.
     warm_start : bool, default=False
-        Keep the last fit's trees, and add to them up to `n_estimators`.
+        Keep the last fit's trees, and add to them up to `n_estimators`. The rows may have other
+        categories and classes. After Ctrl-C, the estimator keeps the trees that were finished.
     class_weight : dict, "balanced" or "balanced_subsample", optional
     nominal_splits : {"shrunk", "binary", "multiway", "grouped"}, default="shrunk"
         "shrunk" judges a category by the part of its effect that is likely to be real, so text
@@ -58,7 +63,8 @@ class RandomForestClassifier(Classifier, BaseForest):
     oob_score_ : float
         NaN, as are the importances, if every tree drew a class's rows or the heavy ones.
     oob_decision_function_ : ndarray of shape (n_rows, n_classes)
-        NaN for a row that every tree drew, or that has weight 0.
+        NaN for a row that every tree drew, or that has weight 0. A fit in passes has none, and
+        measures its other out-of-bag figures on 100,000 rows.
     oob_importances_ : ndarray of shape (n_features,)
         The mean rise in half a tree's Brier score when the feature is shuffled. Where its
         probabilities are 0 or 1, that is the accuracy that it loses.
@@ -92,6 +98,7 @@ class RandomForestClassifier(Classifier, BaseForest):
         ccp_alpha: float = 0.0,
         bootstrap: bool = True,
         max_samples: float | None = None,
+        max_time: float | None = None,
         oob_score: bool | Callable[[Array, Array], float] = False,
         oob_importance: bool = False,
         voting: str = "soft",
@@ -124,6 +131,7 @@ class RandomForestClassifier(Classifier, BaseForest):
         self.ccp_alpha = ccp_alpha
         self.bootstrap = bootstrap
         self.max_samples = max_samples
+        self.max_time = max_time
         self.oob_score = oob_score
         self.oob_importance = oob_importance
         self.voting = voting
@@ -220,6 +228,7 @@ class RandomForestRegressor(_RegressionForest):
         ccp_alpha: float = 0.0,
         bootstrap: bool = True,
         max_samples: float | None = None,
+        max_time: float | None = None,
         oob_score: bool | Callable[[Array, Array], float] = False,
         oob_importance: bool = False,
         missing: str = "best_side",
@@ -246,6 +255,7 @@ class RandomForestRegressor(_RegressionForest):
         self.ccp_alpha = ccp_alpha
         self.bootstrap = bootstrap
         self.max_samples = max_samples
+        self.max_time = max_time
         self.oob_score = oob_score
         self.oob_importance = oob_importance
         self.missing = missing

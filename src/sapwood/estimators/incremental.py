@@ -1,5 +1,6 @@
 """ID5R: the tree that learns and forgets row by row."""
 
+import io
 import os
 import threading
 from collections.abc import Callable
@@ -162,7 +163,7 @@ class ID5RClassifier(Classifier, BaseTree):
     def load(cls, path: PathLike) -> Self:
         """Resume from a file that `save` wrote. This takes as long as a fit."""
         source = repr(os.fspath(path))
-        with opened(archive.read(path), source) as contents:
+        with archive.open_saved(path) as file, opened(file, source) as contents:
             if "learner" in contents.settings:
                 saved = rebuild(contents.settings["learner"]["parameters"])
                 self = cls(**upgraded(cls, saved))
@@ -224,7 +225,7 @@ class ID5RClassifier(Classifier, BaseTree):
         super().__setstate__(state)
         self._lock = threading.RLock()
         if "_stream" in state:
-            with opened(state["_stream"], "The pickle") as contents:
+            with opened(io.BytesIO(state["_stream"]), "The pickle") as contents:
                 self._stream = read_stream(contents, self._rules)
 
     @property

@@ -63,7 +63,7 @@ class Members:
                 members, first.schema.task, first.voting, first._impurity, self.fitted.schemas
             )
             draws = list(map(self._draw_of, members))
-            fitted = dataclasses.replace(self.fitted, model=model, draws=draws)
+            fitted = dataclasses.replace(self.fitted, model=model, draws=draws, unfinished=None)
             joined = self._joined = trees, fitted
         return joined[1]
 

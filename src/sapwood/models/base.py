@@ -81,7 +81,7 @@ class Model(abc.ABC):
     def save(self, path: PathLike) -> None:
         """Write the model for `sapwood.load`. An existing file is replaced only on success."""
         with replace_file(path) as file:
-            file.write(archive.pack(self._contents()))
+            archive.write(self._contents(), file)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._from_bytes, (archive.pack(self._contents()),)

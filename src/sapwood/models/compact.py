@@ -65,8 +65,7 @@ def with_classes(tree: Compact, before: Schema, after: Schema) -> Compact:
     """The same tree for a schema with more classes."""
     if len(tree.node_values):
         raise ValueError("A tree with monotonic constraints cannot be given more classes.")
-    numbers = np.array([after._class_numbers[label] for label in before.classes.tolist()])
-    return tree._replace(count_classes=narrow(numbers[tree.count_classes]))
+    return tree._replace(count_classes=narrow(before._class_numbers_in(after)[tree.count_classes]))
 
 
 def expand(tree: Compact, schema: Schema) -> FlatTree:

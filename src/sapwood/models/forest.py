@@ -15,9 +15,11 @@ from ..data.schema import Schema
 from .compact import Compact, expand, leaf_weights, with_classes
 from .from_sklearn import read_sklearn
 from .quantiles import find_quantiles, has_targets, index_targets, read_levels, without_targets
+from .recoding import Recoding
 from .shapley import ShapleyInput, baseline
 from .storage.archive import Contents
 from .storage.tree_arrays import by_field
+from .trails import follow_row
 from .tree import Tree
 from .tree_model import TreeModel
 from .wording.reasons import contributions
@@ -108,33 +110,47 @@ class Forest(TreeModel):
 
     @classmethod
     def merge(cls, forests: Iterable["Forest"]) -> "Forest":
-        """One forest with all their trees, in order. They must share a schema and their voting,
-        but each may lack some of the classes."""
+        """One forest with all their trees, in order, and all their classes and categories.
+
+        They must have the same features, criterion and voting. Each tree answers as it did: a
+        category that it never knew is still a missing value to it.
+        """
         parts = list(forests) if np.iterable(forests) else []
         if not parts or not all(isinstance(part, Forest) for part in parts):
             raise ValueError("merge takes a list of forests, such as estimators' model_.")
-        widest = functools.reduce(Schema._with_classes_of, (part.schema for part in parts))
-        parts = [part._with_classes_of(widest) for part in parts]
-        first = parts[0]
+        first, schema = parts[0], parts[0].schema
+        tested = set[int]()
         for part in parts:
-            if differences := first.schema._differences(part.schema):
+            schema = schema._with_kinds_of(part.schema, (part._tested - tested).__contains__)
+            own = part._schema_with_kinds_of(schema)
+            schema = schema._joined(own)
+            if differences := schema._differences(own._joined(schema), in_any_order=True):
                 raise ValueError(
                     f"The forests differ in their {' and '.join(differences)}. Train them on "
-                    "the same columns, with categories declared alike."
+                    "the same columns."
                 )
             if (part.voting, part._impurity) != (first.voting, first._impurity):
                 raise ValueError("The forests differ in their voting or their criterion.")
+            tested |= part._tested
+        parts = [part._under(schema) for part in parts]
         trees = [tree for part in parts for tree in part._trees]
         packed = [tree for part in parts for tree in part._ensemble.packed]
-        return cls._of(first.schema, trees, packed, first.voting, first._impurity)
+        return cls._of(schema, trees, packed, first.voting, first._impurity)
 
-    def _with_classes_of(self, wider: Schema) -> "Forest":
-        """Itself, unless `wider` has all its classes and more."""
-        if len(wider.classes) == len(self.schema.classes) or not wider._has_classes_of(self.schema):
-            return self
-        schema = self.schema._with_classes_of(wider)
-        trees = [with_classes(tree, self.schema, schema) for tree in self._trees]
-        return Forest._of(schema, trees, pack_trees(trees, schema), self.voting, self._impurity)
+    def _schema_with_kinds_of(self, other: Schema) -> Schema:
+        """A feature that no tree tests, such as one that had no values, takes the other's kind."""
+        return self.schema._with_kinds_of(other, lambda j: j not in self._tested)
+
+    def _under(self, wider: Schema) -> "Forest":
+        """The same trees, for a schema that has all their classes and categories."""
+        trees, packed = self._trees, list(self._ensemble.packed)
+        if wider.categories != self.schema.categories:
+            trees = list(map(Recoding(self.schema, wider).apply, trees))
+        if len(wider.classes) > len(self.schema.classes):
+            trees = [with_classes(tree, self.schema, wider) for tree in trees]
+        if trees is not self._trees:
+            packed = pack_trees(trees, wider)
+        return Forest._of(wider, trees, packed, self.voting, self._impurity)
 
     @property
     def trees(self) -> Sequence[Tree]:
@@ -243,7 +259,9 @@ class Forest(TreeModel):
         return ends
 
     def _reasons(self, matrix: Array) -> dict[str, Any]:
-        return contributions(self.trees, matrix, self._hard)
+        both = zip(self._trees, self._ensemble.packed, strict=True)
+        walks = (follow_row(tree, packed, self._schema, matrix) for tree, packed in both)
+        return contributions(self._schema, walks, self._hard)
 
     def _contents(self) -> Contents:
         settings = {"type": "forest", "voting": self.voting, "impurity": self._impurity}

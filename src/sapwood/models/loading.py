@@ -1,9 +1,10 @@
 """Turns saved bytes back into a model."""
 
 import contextlib
+import io
 import os
 from collections.abc import Iterator
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -28,14 +29,19 @@ def load(path: PathLike) -> Tree | Forest | RuleList | MultiOutput:
     Nothing in the file is run, and all of it is checked. Raises ValueError if it is not a model,
     is damaged, or comes from a newer format version.
     """
-    return from_bytes(archive.read(path), repr(os.fspath(path)))
+    with archive.open_saved(path) as file:
+        return _read(file, repr(os.fspath(path)))
 
 
 # Pickles name this function, so it must stay where it is.
-def from_bytes(data: bytes, source: str = "The data") -> Tree | Forest | RuleList | MultiOutput:
-    with opened(data, source) as contents:
+def from_bytes(data: bytes) -> Tree | Forest | RuleList | MultiOutput:
+    return _read(io.BytesIO(data), "The data")
+
+
+def _read(file: IO[bytes], source: str) -> Tree | Forest | RuleList | MultiOutput:
+    with opened(file, source) as contents:
         if contents.settings["type"] != "empty":
-            return _build(contents)
+            return build_model(contents)
     raise ValueError(f"{source} holds a learner that has forgotten all its rows, so has no tree.")
 
 
@@ -43,19 +49,19 @@ Model._from_bytes = staticmethod(from_bytes)
 
 
 @contextlib.contextmanager
-def opened(data: bytes, source: str) -> Iterator[archive.Contents]:
+def opened(file: IO[bytes], source: str) -> Iterator[archive.Contents]:
     """Whatever goes wrong while the contents are in use is blamed on the source."""
     try:
-        archive.check_envelope(data)
+        archive.check_envelope(file)
     except ValueError as error:
         raise ValueError(f"{source} {error}.") from None
     try:
-        yield archive.unpack(data)
+        yield archive.read(file)
     except (ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:
         raise ValueError(f"{source} is damaged: {str(error).rstrip('.')}.") from error
 
 
-def _build(contents: archive.Contents) -> Tree | Forest | RuleList | MultiOutput:
+def build_model(contents: archive.Contents) -> Tree | Forest | RuleList | MultiOutput:
     if contents.settings["type"] == "rules":
         return RuleList._of(contents.schema, *read_rules(contents))
     settings, first, trees = contents.settings, contents.schema, by_tree(contents)

@@ -21,7 +21,7 @@ from .storage.tree_arrays import by_field
 from .stored_tree import StoredTree
 from .wording.leaf_rules import tree_rules
 from .wording.picture import top_as_svg
-from .wording.reasons import contributions, routes
+from .wording.reasons import contributions, routes, walk_of
 from .wording.text import tree_text
 
 
@@ -197,7 +197,8 @@ class Tree(StoredTree):
         return [self]
 
     def _reasons(self, matrix: Array) -> dict[str, Any]:
-        return contributions([self], matrix, False) | {"votes": {}} | routes(self, matrix)
+        shares = contributions(self._schema, [walk_of(self, matrix)], False)
+        return shares | {"votes": {}} | routes(self, matrix)
 
     def _contents(self) -> Contents:
         settings: dict[str, Any] = {"type": "tree", "c45": self._c45, "n_rows": self._n_rows}

@@ -32,13 +32,14 @@ class Sampling(NamedTuple):
     places: Array | None  # theirs among the given rows, unless all have weight
     checksum: int  # of their labels
     fingerprint: int | None = None  # of their features; 0.1.0 took none
+    can_redraw: bool = True  # or else only a pass over a source or a collection could
 
     @classmethod
-    def of(cls, dataset: Dataset) -> Self:
+    def of(cls, dataset: Dataset, fingerprint: int) -> Self:
         weights = dataset._weights
         uneven = weights if weights.min() < weights.max() else None
         checksum = zlib.crc32(np.ascontiguousarray(dataset._labels).data)
-        return cls(len(weights), uneven, dataset._rows, checksum, dataset._columns.checksum())
+        return cls(len(weights), uneven, dataset._rows, checksum, fingerprint)
 
     def is_like(self, other: "Sampling") -> bool:
         if self is other:

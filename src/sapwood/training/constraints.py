@@ -70,9 +70,7 @@ def read_directions(settings: GrowthSettings, dataset: Dataset) -> Array | None:
 
 
 def check_combination(settings: GrowthSettings, dataset: Dataset, is_monotonic: bool) -> None:
-    """Refuse the settings that do not go together, and the targets that a criterion cannot take."""
-    if settings.criterion == "poisson":
-        check_counts(dataset._all_labels)
+    """Refuse the settings that do not go together."""
     is_by_rows = bool(dataset._later) or settings.criterion in ("absolute_error", "poisson")
     if dataset._later:
         mode = "several outputs"

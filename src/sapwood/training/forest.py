@@ -1,42 +1,37 @@
 """One fit of a forest: which trees it still needs, growing them, and scoring them."""
 
-import contextlib
 import dataclasses
-import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import math
+import time
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from .._core.predict.packed_tree import Packed
-from .._core.tree.flat_tree import FlatTree
+from .._progress import progress
 from .._util import Array, warn
+from ..data.borrowed import BorrowedDataset
 from ..data.dataset import Dataset
 from ..data.schema import Schema
-from ..models.compact import Compact, compact, compact_later
 from ..models.forest import Forest
 from ..models.multi_output import MultiOutput, each_output, join_outputs
-from ..models.quantiles import TargetKeeper
-from ..prune._links import cut_outputs
 from .bootstrap import OTHER_ROWS, Draw, Sampling, sample_size
 from .class_weights import weigh_classes
 from .constraints import check_bagging
-from .grower import make_scheduler
+from .forest_growth import balances_samples, grow_trees, has_small_samples
+from .grown_trees import Batch, GrownTrees, Outputs
+from .memory import check_fit, check_forest
 from .out_of_bag import TrainingRows, out_of_bag_facts
 from .settings import Bagging, GrowthSettings, draw_seed, is_fraction
-from .tiny_targets import growth_factor, reduced
+from .unfinished import Unfinished
 
-Trees = list[tuple[list[Compact], list[Packed]]]  # by output
-
-
-class Batch(NamedTuple):
-    """Some trees to grow. Each one's random numbers follow from the seed and its number."""
-
-    numbers: range
-    seed: int
-    n_draws: int
-    in_bag: dict[int, Array] | None = None  # growth may put each tree's drawn rows here
+Grow = Callable[[Dataset, GrowthSettings, Bagging, Batch, GrownTrees], None]
 
 
-Grow = Callable[[Dataset, GrowthSettings, Bagging, Batch], Trees]
+class ScoredRows(NamedTuple):
+    """The sample on which a fit in passes measured its out-of-bag figures."""
+
+    labels: Array
+    weights: Array
+    votes: Array
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -46,6 +41,8 @@ class FittedForest:
     sampling: Sampling | None = None
     training_rows: TrainingRows | None = None
     facts: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # for the estimator
+    unfinished: Unfinished | None = None  # if its fit was cut short
+    scored: ScoredRows | None = None
 
     @classmethod
     def without_samples(cls, model: Forest | MultiOutput) -> "FittedForest":
@@ -62,64 +59,169 @@ class FittedForest:
     @property
     def knows_samples(self) -> bool:
         is_unknown = any(draw == Draw() or draw.n_draws == OTHER_ROWS for draw in self.draws)
-        return self.sampling is not None and not is_unknown
+        return self.sampling is not None and self.sampling.can_redraw and not is_unknown
 
 
-def fit_forest(
-    dataset: Dataset,
-    settings: GrowthSettings,
-    bagging: Bagging,
-    earlier: FittedForest | None = None,
-    grow: Grow | None = None,
-) -> FittedForest:
-    """`earlier` is what a warm start adds to. `grow` may replace `grow_trees`, as on a cluster."""
-    numbers = trees_to_grow(bagging, earlier, dataset._schemas)
+class ForestFit:
+    """What a fit does wherever its rows are. `max_time` counts from when this is made.
+
+    `earlier` is what a warm start adds to. If that was cut short and it `must_resume`, other rows
+    or settings are an error. `on_tree` is called, on any thread, for each tree that is finished.
+    """
+
+    def __init__(
+        self,
+        settings: GrowthSettings,
+        bagging: Bagging,
+        earlier: FittedForest | None = None,
+        *,
+        must_resume: bool = False,
+        on_tree: Callable[[], object] = lambda: None,
+        started: float | None = None,
+    ) -> None:
+        self.settings, self.bagging, self.earlier = settings, bagging, earlier
+        self._must_resume, self._on_tree = must_resume, on_tree
+        limit = math.inf if bagging.max_time is None else float(bagging.max_time)
+        self._deadline = (time.monotonic() if started is None else started) + limit
+        self._grown: GrownTrees | None = None
+
+    @property
+    def earlier_schemas(self) -> list[Schema]:
+        return self.earlier.schemas if self.earlier else []
+
+    def join_schemas(
+        self, schemas: Sequence[Schema], is_empty: Callable[[int], bool]
+    ) -> list[Schema]:
+        """Those for all the trees. It refuses rows whose trees would not go with the earlier ones.
+
+        `is_empty` says whether a feature has no value in the new rows.
+        """
+        if self.earlier is None:
+            return list(schemas)
+        if len(self.earlier.schemas) != len(schemas):
+            raise ValueError("With warm_start, the number of outputs must not change.")
+        joined = []
+        for forest, now in zip(self.earlier.outputs, schemas, strict=True):
+            now = now._with_kinds_of(forest.schema, is_empty)
+            before = forest._schema_with_kinds_of(now)
+            before = dataclasses.replace(before, unknown=now.unknown)._joined(now)
+            if changed := before._differences(now._joined(before), in_any_order=True):
+                if self._must_resume:
+                    raise _cannot_resume(["other rows"])
+                raise ValueError(f"With warm_start, the {' and '.join(changed)} must not change.")
+            joined.append(before)
+        return joined
+
+    def begin(self, schemas: Sequence[Schema], n_draws: int, sampling: Sampling) -> Batch:
+        """The trees that are still to be grown. `schemas` are from `join_schemas`."""
+        numbers, earlier = trees_to_grow(self.bagging, self.earlier), self.earlier
+        unknown = self.settings.unknown
+        self._schemas = [dataclasses.replace(schema, unknown=unknown) for schema in schemas]
+        self._sampling, self._first = sampling, numbers.start
+        self.batch = Batch(numbers, draw_seed(self.settings.random_state), n_draws)
+        self._draws: list[Draw] = []
+        self._older: Sequence[Forest] = ()
+        if earlier is not None:
+            if earlier.unfinished is not None:
+                self._resume(earlier.unfinished)
+            self._draws = _earlier_draws(earlier, sampling)[: self._first]
+            self._older = list(map(Forest._under, earlier.outputs, self._schemas))
+        return self.batch
+
+    def _resume(self, unfinished: Unfinished) -> None:
+        if not (changes := unfinished.changes(self._unfinished())):
+            self.batch = self.batch._replace(seed=unfinished.seed)
+            self._first = min(unfinished.first, self._first)
+        elif self._must_resume:
+            raise _cannot_resume(changes)
+        else:
+            warn(
+                f"The last fit was cut short, and this one has {' and '.join(changes)}. Its trees "
+                "are added to those, so the forest is not that of an unbroken fit."
+            )
+
+    def grow(self, grow: Callable[[GrownTrees], None]) -> FittedForest:
+        """Let `grow` deliver the trees of the batch, until it is done or they are late."""
+        numbers, n_done = self.batch.numbers, 0
+        n_drawn = self.batch.n_draws or self._sampling.n_rows
+
+        def on_tree(outputs: Outputs) -> None:
+            nonlocal n_done
+            if (n_done := n_done + 1) == 1:
+                check_forest(outputs, len(numbers), n_drawn, self.bagging)
+            advance(1)
+            self._on_tree()
+
+        self._grown = GrownTrees(numbers, self._deadline, on_tree)
+        with progress("Growing", len(numbers), "tree") as advance:
+            grow(self._grown)
+        return self._assemble(self._grown.first(), is_whole=n_done == len(numbers))
+
+    def so_far(self) -> FittedForest | None:
+        """The forest to go on from, if this fit has finished any tree."""
+        trees = self._grown.first() if self._grown else []
+        return self._assemble(trees, is_whole=False) if trees else None
+
+    def _unfinished(self) -> Unfinished:
+        rows = self._sampling, self._schemas
+        return Unfinished.of(self.batch.seed, self._first, rows, self.settings, self.bagging)
+
+    def _assemble(self, new: list[Outputs], *, is_whole: bool) -> FittedForest:
+        outputs, voting, impurity = [], self.bagging.voting, self.settings.impurity
+        for k, schema in enumerate(self._schemas):
+            trees, packed = [own[k][0] for own in new], [own[k][1] for own in new]
+            if self._older:
+                old = self._older[k]
+                trees, packed = old._trees + trees, [*old._ensemble.packed, *packed]
+            outputs.append(Forest._of(schema, trees, packed, voting, impurity))
+        numbers = range(self._first, self.batch.numbers.start + len(new))
+        draws = self._draws + [Draw(self.batch.seed, self.batch.n_draws, k) for k in numbers]
+        unfinished = None if is_whole else self._unfinished()
+        return FittedForest(join_outputs(outputs), draws, self._sampling, unfinished=unfinished)
+
+
+def fit_forest(dataset: Dataset, fit: ForestFit, grow: Grow = grow_trees) -> FittedForest:
+    """On a table in memory. `grow` may be another than `grow_trees`, as on a cluster."""
+    settings, bagging = fit.settings, fit.bagging
+    schemas = fit.join_schemas(dataset._schemas, lambda j: not dataset._count_known(j))
+    dataset = dataset._under(schemas, settings.n_jobs)
     check_bagging(bagging, dataset)
     if settings.chi2_alpha is not None or is_fraction(bagging.max_samples):
         dataset = dataset._as_counts()
     dataset = weigh_for_forest(dataset, settings, bagging)
     n_draws = sample_size(bagging, len(dataset._labels), float(dataset._weights.sum()))
-    needs_bags = bagging.keep_targets or bagging.oob_score or bagging.oob_importance
-    batch = Batch(numbers, draw_seed(settings.random_state), n_draws, {} if needs_bags else None)
-    trees = (grow or grow_trees)(dataset, settings, bagging, batch)
-    model = assemble(dataset._schemas, trees, settings, bagging, earlier)
+    check_fit(dataset, settings, bagging, n_draws)
+    if isinstance(dataset, BorrowedDataset) and has_small_samples(dataset, n_draws):
+        sampling = Sampling.of(dataset, dataset.checksum())
+    else:
+        sampling = Sampling.of(dataset, dataset._columns.checksum())
+    is_scored = bagging.oob_score or bagging.oob_importance
+    bags: dict[int, Array] = {}
+    batch = fit.begin(schemas, n_draws, sampling)
+    batch = batch._replace(in_bag=bags if is_scored or bagging.keep_targets else None)
+    fitted = fit.grow(lambda grown: grow(dataset, settings, bagging, batch, grown))
 
-    sampling = Sampling.of(dataset)
-    draws = [] if earlier is None else _earlier_draws(earlier, sampling)
-    draws += [Draw(batch.seed, n_draws, number) for number in numbers]
-    keeps_rows = bagging.keep_targets and all(draw.n_draws for draw in draws)
-    if not (keeps_rows or bagging.oob_score or bagging.oob_importance):
-        return FittedForest(model, draws, sampling)
-    known = {Draw(batch.seed, n_draws, tree): own for tree, own in (batch.in_bag or {}).items()}
-    in_bag = sampling.in_bag(draws, known)
-    rows = TrainingRows.of(dataset, draws, in_bag) if keeps_rows else None
-    facts = out_of_bag_facts(each_output(model), dataset, in_bag, settings, bagging)
-    return FittedForest(model, draws, sampling, rows, facts)
+    keeps_rows = bagging.keep_targets and all(draw.n_draws for draw in fitted.draws)
+    if not (keeps_rows or is_scored):
+        return fitted
+    known = {Draw(batch.seed, n_draws, tree): own for tree, own in bags.items()}
+    in_bag = sampling.in_bag(fitted.draws, known)
+    rows = TrainingRows.of(dataset, fitted.draws, in_bag) if keeps_rows else None
+    facts = out_of_bag_facts(fitted.outputs, dataset, in_bag, settings, bagging)
+    return dataclasses.replace(fitted, training_rows=rows, facts=facts)
 
 
-def trees_to_grow(
-    bagging: Bagging, earlier: FittedForest | None, schemas: Sequence[Schema]
-) -> range:
-    """Their numbers. It refuses a warm start whose new trees would not go with the earlier ones."""
+def trees_to_grow(bagging: Bagging, earlier: FittedForest | None) -> range:
+    """Their numbers."""
     if earlier is None:
         return range(bagging.n_estimators)
     if (n_grown := len(earlier.draws)) > bagging.n_estimators:
         raise ValueError(f"With warm_start, n_estimators cannot fall below the {n_grown} grown.")
     if bool(bagging.keep_targets) != earlier.outputs[0]._keeps_targets:
         raise ValueError("With warm_start, keep_targets must not change.")
-    if len(earlier.schemas) != len(schemas):
-        raise ValueError("With warm_start, the number of outputs must not change.")
-    for before, now in zip(earlier.schemas, schemas, strict=True):
-        known = before._with_classes_of(now)  # the earlier rows may have lacked a class
-        if changed := known._differences(dataclasses.replace(now, unknown=before.unknown)):
-            raise ValueError(f"With warm_start, the {' and '.join(changed)} must not change.")
-    if n_grown == bagging.n_estimators:
+    if n_grown == bagging.n_estimators and earlier.unfinished is None:
         warn("With warm_start and no more n_estimators, no trees are added.")
     return range(n_grown, bagging.n_estimators)
-
-
-def balances_samples(settings: GrowthSettings) -> bool:
-    return isinstance(settings.class_weight, str) and settings.class_weight == "balanced_subsample"
 
 
 def weigh_for_forest(dataset: Dataset, settings: GrowthSettings, bagging: Bagging) -> Dataset:
@@ -130,56 +232,11 @@ def weigh_for_forest(dataset: Dataset, settings: GrowthSettings, bagging: Baggin
     return weigh_classes(dataset, settings)
 
 
-def grow_trees(dataset: Dataset, settings: GrowthSettings, bagging: Bagging, batch: Batch) -> Trees:
-    numbers, factor = batch.numbers, growth_factor(dataset, settings)
-    scheduler = make_scheduler(
-        dataset._targets_times(factor),
-        settings,
-        n_trees=len(numbers),
-        n_draws=batch.n_draws,
-        seed=batch.seed,
-        balances=balances_samples(settings) and bagging.bootstrap,
+def _cannot_resume(changes: list[str]) -> ValueError:
+    return ValueError(
+        f"This run has {' and '.join(changes)} than the one that was cut short, so it cannot "
+        "finish that one's forest."
     )
-    scheduler.in_bag = batch.in_bag
-    stored: dict[int, list[Compact]] = {}
-    packed: dict[int, list[Packed]] = {}
-    keeper = TargetKeeper(dataset) if bagging.keep_targets else None
-    with progress(len(numbers), bool(bagging.verbose)) as advance:
-
-        def deliver(number: int, outputs: list[FlatTree]) -> None:
-            outputs = [reduced(tree, factor) for tree in outputs]
-            outputs = cut_outputs(outputs, settings.impurity, float(settings.ccp_alpha))
-            first, first_packed = compact(outputs[0]), Packed(outputs[0], 0)
-            later = [compact_later(tree, first) for tree in outputs[1:]]
-            if keeper is not None:
-                drawn = scheduler.sampler.count_draws(number) if batch.n_draws else dataset._weights
-                first = keeper.add_to(first, first_packed, drawn)
-            stored[number] = [first, *later]
-            packed[number] = [first_packed, *(Packed(own, 0, first_packed) for own in outputs[1:])]
-            advance()
-
-        scheduler.run(len(numbers), deliver, numbers.start, lends=True)
-    return [
-        ([stored[number][k] for number in numbers], [packed[number][k] for number in numbers])
-        for k in range(len(dataset._schemas))
-    ]
-
-
-def assemble(
-    schemas: Sequence[Schema],
-    new: Trees,
-    settings: GrowthSettings,
-    bagging: Bagging,
-    earlier: FittedForest | None,
-) -> Forest | MultiOutput:
-    outputs = []
-    for k, (schema, (trees, packed)) in enumerate(zip(schemas, new, strict=True)):
-        if earlier is not None:
-            old = earlier.outputs[k]._with_classes_of(schema)
-            trees, packed = old._trees + trees, [*old._ensemble.packed, *packed]
-        schema = dataclasses.replace(schema, unknown=settings.unknown)
-        outputs.append(Forest._of(schema, trees, packed, bagging.voting, settings.impurity))
-    return join_outputs(outputs)
 
 
 def _earlier_draws(earlier: FittedForest, sampling: Sampling) -> list[Draw]:
@@ -188,21 +245,3 @@ def _earlier_draws(earlier: FittedForest, sampling: Sampling) -> list[Draw]:
     if earlier.sampling is None or earlier.sampling.is_like(sampling):
         return list(earlier.draws)
     return [own._replace(n_draws=OTHER_ROWS) if own.n_draws else own for own in earlier.draws]
-
-
-@contextlib.contextmanager
-def progress(n_trees: int, shown: bool) -> Iterator[Callable[[], object]]:
-    """A function that any thread may call when it has finished a tree."""
-    if not shown:
-        yield lambda: None
-        return
-    from tqdm import tqdm
-
-    lock = threading.Lock()
-    with tqdm(total=n_trees, desc="Growing", unit="tree") as bar:
-
-        def advance() -> None:
-            with lock:
-                bar.update()
-
-        yield advance

@@ -8,12 +8,12 @@ import numpy as np
 from .._core.criteria.registry import CRITERIA
 from .._core.grow.scheduler import COST_RULES, MISSING, NOMINAL_SPLITS, STRATEGIES, Scheduler
 from .._core.util.thread_count import count_threads
-from .._core.util.thread_team import Team
+from .._core.util.thread_team import InnerTeam, Team
 from .._util import Array, name_some
 from ..data.dataset import Dataset
 from ..data.schema import Schema
 from ..models.costs import read_costs
-from .constraints import check_combination, read_directions, warn_if_friedman
+from .constraints import check_combination, check_counts, read_directions, warn_if_friedman
 from .rare_values import shrunk_features
 from .settings import GrowthSettings, allows_missing_tests, draw_seed, is_fraction, member_seed
 
@@ -35,10 +35,15 @@ def make_scheduler(
     n_trees: int = 1,
     n_draws: int = 0,
     seed: int | None = None,
+    sample_team: InnerTeam | None = None,
     **changes: object,
 ) -> Scheduler:
-    """`changes` replace some of the `core_params`."""
-    params = core_params(dataset, settings) | changes
+    """`changes` replace some of the `core_params`.
+
+    With a `sample_team`, the dataset is the sample that one tree has drawn, and that team grows it.
+    """
+    params = core_params(dataset, settings, is_sample=sample_team is not None) | changes
+    params["bootstraps"] = n_draws > 0 or sample_team is not None
     n_classes = tuple(len(schema.classes) for schema in dataset._schemas)
     n_cells = max(len(dataset._labels), n_draws) * len(dataset.schema.kinds) * n_trees
     n_sums = sum(count or 2 for count in n_classes)
@@ -46,7 +51,7 @@ def make_scheduler(
     if seed is None:
         seed = draw_seed(settings.random_state) if params["shuffle"] else 0
     rows = dataset._columns, dataset._all_labels, n_classes, dataset._weights
-    scheduler = Scheduler(*rows, params, team, seed, n_draws)
+    scheduler = Scheduler(*rows, params, sample_team or team, seed, n_draws)
     # Once identical rows are merged, what is left of the work may be mostly the draws.
     n_rows = min(scheduler.n_rows, n_draws or scheduler.n_rows) + n_draws // _DRAWS_PER_ROW
     n_tried = feature_count(settings.max_features, len(dataset.schema.kinds))
@@ -62,12 +67,17 @@ def _threads_repaid(tree_rows: int, n_trees: int) -> int:
     return min(tree_rows // _TREE_ROWS_PER_THREAD, tree_rows * n_trees // _ROWS_PER_THREAD)
 
 
-def core_params(dataset: Dataset, settings: GrowthSettings) -> dict[str, Any]:
+def core_params(
+    dataset: Dataset, settings: GrowthSettings, *, is_sample: bool = False
+) -> dict[str, Any]:
     """The fields of the core's `GrowthParams`, and the arrays that have an entry for each feature.
 
-    It refuses the settings that do not suit these rows.
+    It refuses the settings that do not suit these rows. A sample's table has been judged already.
     """
-    warn_if_friedman(settings.criterion)
+    if not is_sample:
+        warn_if_friedman(settings.criterion)
+        if settings.criterion == "poisson":
+            check_counts(dataset._all_labels)
     directions = read_directions(settings, dataset)
     check_combination(settings, dataset, directions is not None)
     n_rows, n_features = len(dataset._labels), len(dataset.schema.kinds)

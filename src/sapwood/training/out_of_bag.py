@@ -23,6 +23,7 @@ from .tiny_targets import magnification
 
 # A class, or the weight, must have this share of the coverage that the rows have as a whole.
 _FAIR_COVERAGE = 0.9
+_DECODED_CELLS, _BYTE_ROWS = 1 << 22, 8
 
 
 class TrainingRows(NamedTuple):
@@ -137,6 +138,24 @@ def _slighted_classes(dataset: Dataset, scored: Array, fair_share: float) -> lis
     return found
 
 
+def _votes(
+    outputs: Sequence[Forest], dataset: Dataset, in_bag: Array, n_jobs: int | None
+) -> list[Array]:
+    """By output. A large table is decoded a part at a time, each of whole bytes of `in_bag`."""
+    joint, n_rows = joint_ensemble(outputs), len(dataset._labels)
+    step = _BYTE_ROWS * (_DECODED_CELLS // len(dataset.schema.kinds) // _BYTE_ROWS + 1)
+    if n_rows <= step or dataset._is_sparse:
+        return votes_by_output(outputs, joint, dataset._matrix(), n_jobs, in_bag)
+    votes = [np.empty((n_rows, len(output.schema.classes) or 1)) for output in outputs]
+    for start in range(0, n_rows, step):
+        matrix = dataset._decode(np.arange(start, min(start + step, n_rows)))
+        bags = in_bag[:, start // _BYTE_ROWS : (start + step) // _BYTE_ROWS].copy()
+        found = votes_by_output(outputs, joint, matrix, n_jobs, bags)
+        for own, part in zip(votes, found, strict=True):
+            own[start : start + step] = part
+    return votes
+
+
 def _score(
     outputs: Sequence[Forest],
     dataset: Dataset,
@@ -146,7 +165,7 @@ def _score(
 ) -> dict[str, Any]:
     """With several outputs, a row is right if all its classes are, and R squared is their mean."""
     regression = dataset.schema._regression
-    votes = votes_by_output(outputs, joint_ensemble(outputs), dataset._matrix(), n_jobs, in_bag)
+    votes = _votes(outputs, dataset, in_bag, n_jobs)
     scored = ~np.isnan(votes[0][:, 0])
     truths, answers = [], []
     for forest, own, labels in zip(outputs, votes, dataset._all_labels, strict=True):

@@ -31,7 +31,7 @@ def shrunk_features(dataset: Dataset, settings: GrowthSettings) -> Array:
         return shrunk
     weights = dataset._weights if settings.is_c45 else None  # which C4.5 takes as repeated rows
     for j in np.flatnonzero(n_categories >= _FEWEST_RARE_VALUES).tolist():
-        shrunk[j] = _is_mostly_rare(dataset._columns.count_rows(j, weights))
+        shrunk[j] = _is_mostly_rare(dataset._count_rows(j, weights))
     if settings.nominal_kind == "binary":
         shrunk |= _has_too_many_orders(dataset)
     return shrunk

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.exceptions import DataConversionWarning
 
 from .._util import warn
+from ..data.borrowed import BorrowedDataset
 from ..data.dataset import Dataset
 from ..data.identifiers import find_identifiers, note_identifiers
 from ..data.schema import Schema
@@ -14,13 +15,20 @@ from .settings import GrowthSettings
 
 
 def training_rows(
-    settings: GrowthSettings, X: Any, y: Any, sample_weight: Any, earlier: Sequence[Schema] = ()
+    settings: GrowthSettings,
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    earlier: Sequence[Schema] = (),
+    *,
+    borrows: bool = False,
 ) -> Dataset:
     """Without identifiers, and for a stand-in without unused classes.
 
-    `earlier` has the schema of each output of the model that the fit adds to.
+    `earlier` has the schema of each output of the model that the fit adds to. A caller that
+    `borrows` the table must keep neither the dataset nor its columns.
     """
-    dataset = read_dataset(settings, X, y, sample_weight)
+    dataset = read_dataset(settings, X, y, sample_weight, borrows=borrows)
     if earlier:  # with a warm start, a column is whatever it was for the earlier trees
         identifiers = dataset.schema._identifiers_of(earlier[0])
     else:
@@ -30,10 +38,12 @@ def training_rows(
     return dataset._without_unused_classes(but=earlier) if settings.is_stand_in else dataset
 
 
-def read_dataset(settings: GrowthSettings, X: Any, y: Any, sample_weight: Any) -> Dataset:
+def read_dataset(
+    settings: GrowthSettings, X: Any, y: Any, sample_weight: Any, *, borrows: bool = False
+) -> Dataset:
     """All that was given. `X` is a table, or a `Dataset` already."""
     if not isinstance(X, Dataset):
-        dataset = Dataset(
+        dataset = (BorrowedDataset if borrows else Dataset)(
             X,
             y,
             sample_weight=sample_weight,
@@ -41,6 +51,12 @@ def read_dataset(settings: GrowthSettings, X: Any, y: Any, sample_weight: Any) -
             task=settings.task,
             n_jobs=settings.n_jobs,
         )
+        if isinstance(dataset, BorrowedDataset):
+            is_random, may_raise_subtrees = (
+                settings.splitter == "random",
+                settings.pruner is not None,
+            )
+            dataset.needs_values = settings.is_c45 or is_random or may_raise_subtrees
         if not dataset._later and _is_column_vector(y):
             warn(
                 "A column-vector y was passed when a 1d array was expected.", DataConversionWarning

@@ -14,7 +14,7 @@ from sklearn.utils import check_random_state
 
 from .._core.criteria.registry import CRITERIA, criteria_for
 from .._core.grow.scheduler import MISSING, NOMINAL_SPLITS
-from .._util import Array, check_choice, check_flag, check_integer, check_number
+from .._util import Array, check_choice, check_flag, check_integer, check_number, option
 from ..prune._base import Pruner
 from ..prune._names import find_pruner
 
@@ -161,6 +161,7 @@ class Bagging:
     n_estimators: int = 100
     bootstrap: bool = True
     max_samples: float | None = None
+    max_time: float | None = None
     oob_score: bool | Callable[[Array, Array], float] = False
     oob_importance: bool = False
     voting: str = "soft"
@@ -180,6 +181,8 @@ class Bagging:
             check_flag("oob_score", self.oob_score)
         if not self.bootstrap and (self.oob_score or self.oob_importance):
             raise ValueError("oob_score and oob_importance need bootstrap=True.")
+        if self.max_time is not None:
+            check_number(option("max_time"), self.max_time, 0)
         if self.max_samples is None:
             return
         if not self.bootstrap:

@@ -19,6 +19,7 @@ from ..prune._links import cut_outputs
 from ..prune._names import find_pruner
 from .class_weights import weigh_classes
 from .grower import make_scheduler
+from .memory import check_fit
 from .saved_parameters import growth_record
 from .settings import GrowthSettings, random_stream
 from .tiny_targets import growth_factor, reduced
@@ -33,6 +34,7 @@ def fit_tree(dataset: Dataset, settings: GrowthSettings, validation: Rows | None
             f"Validation rows are for REP, or CCP without an alpha; pruner={settings.pruner!r} "
             "would not use them."
         )
+    check_fit(dataset, settings)
     factor = growth_factor(dataset, settings)
     dataset = weigh_for_tree(dataset, settings, validation)
     if factor == 1:

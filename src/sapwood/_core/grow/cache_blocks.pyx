@@ -1,7 +1,8 @@
 """Blocks: a small subtree copies its rows' codes once, and then works within the cache.
 
 Its rows lie far apart, so copying from the columns misses the cache for every cell. Where many
-blocks will be needed, a row-major copy of the table makes that a few misses a row.
+blocks will be needed, a row-major copy of the table makes that a few misses a row. A large table
+goes without, as its memory matters more.
 """
 
 from libc.stdint cimport uint16_t, uint64_t
@@ -20,6 +21,7 @@ cdef enum:
     # A block pays if the table has at most this many columns for each that a node reads.
     MAX_COLUMNS_PER_READ = 40
     CACHED_BYTES = 1 << 25  # one tree on a table up to this size gains too little from the copy
+    MOST_COPIED_BYTES = 1 << 26
 
 
 cdef class BlockLayout:
@@ -33,14 +35,16 @@ cdef class BlockLayout:
             self.row_bytes += table.columns[j].width
         # In a large table, a block too big for the cache still beats rows that lie far apart.
         self.block_rows = max(BLOCK_BYTES // self.row_bytes, 64, table.n_rows // 48)
-        cdef bint is_small = table.n_rows * self.row_bytes < 2 * BLOCK_BYTES
+        cdef Py_ssize_t n_bytes = table.n_rows * self.row_bytes
+        cdef bint is_small = n_bytes < 2 * BLOCK_BYTES
         if is_small and 3 * max_features >= table.n_columns:  # it is soon repaid in the first cache
             self.block_rows = max(SMALL_BLOCK_BYTES // self.row_bytes, 2 * plan.batch_rows, 256)
         # Copying every column does not pay if nodes look at few of them, or all fit in cache.
         if (not plan.uses_blocks or table.n_columns > MAX_COLUMNS_PER_READ * max_features
                 or 2 * self.block_rows > table.n_rows):
             self.block_rows = 0
-        elif (n_trees > 1 and not is_small) or table.n_rows * self.row_bytes > CACHED_BYTES:
+        elif n_bytes <= MOST_COPIED_BYTES and (
+                (n_trees > 1 and not is_small) or n_bytes > CACHED_BYTES):
             self.by_row = <uint8_t*>self.scratch.take(table.n_rows, self.row_bytes)
             team.run(self.copy_rows, 1 + table.n_rows // (BATCH * BATCHES_PER_TASK))
 
@@ -69,10 +73,14 @@ cdef inline void copy_as(uint8_t* to, Py_ssize_t to_step, const uint8_t* source,
 
 cdef inline void copy_cells(uint8_t* to, Py_ssize_t to_step, const uint8_t* source,
                             Py_ssize_t source_step, int width, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i
     if width == 1:
         copy_as[uint8_t](to, to_step, source, source_step, 0, n)
     elif width == 2:
         copy_as[uint16_t](to, to_step, source, source_step, 0, n)
+    elif width == 3:
+        for i in range(n):
+            memcpy(to + i * to_step, source + i * source_step, 3)
     else:
         copy_as[uint32_t](to, to_step, source, source_step, 0, n)
 

@@ -21,7 +21,7 @@ cdef enum:
 cdef class FitContext:
     """`outputs` has a row of classes or targets for each output, and `n_classes` a number.
 
-    With `n_draws`, trees take bootstrap samples.
+    With `n_draws`, trees take bootstrap samples. Without, the weights may be those of one.
     """
 
     def __cinit__(self, Columns table not None, outputs, tuple n_classes not None, weights,
@@ -33,9 +33,9 @@ cdef class FitContext:
         self.params, self.stop = params, stop
         self.charges, self.directions = settings["charges"], settings["directions"]
         self.total_weight = n_draws or weights.sum()
-        self.row_weight = 1 if n_draws or params.c45 else self.total_weight / table.n_rows
+        self.row_weight = 1 if params.bootstraps or params.c45 else self.total_weight / table.n_rows
         self.fractional_missing = params.missing == FRACTIONAL and table.n_missing.any()
-        self.plan = plan_search(self, weights, n_draws > 0)
+        self.plan = plan_search(self, weights, params.bootstraps)
         check_fit(self)
         if params.task == REGRESSION:
             self.targets = outputs[0]
@@ -90,6 +90,8 @@ cdef int check_fit(FitContext context) except -1:
     if (context.plan.by_rows or context.directions is not None) and (
             ranks_all(params) or params.chi2_alpha):
         raise ValueError("a search by rows goes by plain gain")
+    if table.borrowed and (params.c45 or params.random or params.min_gap):
+        raise ValueError("these settings need the columns' distinct values")
     return 0
 
 

@@ -5,8 +5,6 @@ the number of leaves is limited: then the split with the largest gain is made fi
 argument only selects the type of the weights.
 """
 
-from libc.math cimport INFINITY
-from libc.stdint cimport uint32_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
@@ -19,7 +17,7 @@ from ..split.feature_search cimport SearchSpace, is_constrained, narrow_bounds
 from ..split.params cimport GrowthParams
 from ..split.split_rule cimport Split
 from ..split.splitter cimport forget_constants
-from ..table.columns cimport Column, Columns
+from ..table.columns cimport Column, Columns, cell_of
 from ..tree.constants cimport CUT
 from ..tree.flat_tree cimport Node
 from ..util.memory cimport reserve
@@ -34,7 +32,7 @@ from .node_steps cimport (
 )
 from .partition cimport Part, partition_rows
 from .small_nodes cimport grow_small_nodes, queue_small, suits_batches
-from .thresholds cimport Threshold, place_threshold
+from .thresholds cimport Threshold, halfway, place_threshold
 from .tree_builder cimport add_leaf_counts
 
 cdef enum:
@@ -146,7 +144,7 @@ cdef void place_cuts(Grower grower, TreeBuilder builder) noexcept nogil:
     """Turn codes into thresholds: all in one loop, where the values' cache misses overlap."""
     cdef const Column* column
     cdef Node* node
-    cdef Range codes
+    cdef Range around
     cdef Threshold threshold
     cdef Py_ssize_t i
     for i in range(grower.n_cuts):
@@ -154,12 +152,14 @@ cdef void place_cuts(Grower grower, TreeBuilder builder) noexcept nogil:
         if node.kind != CUT or grower.context.stop.requested:
             continue
         column = &grower.context.table.columns[node.feature]
-        memcpy(&codes, &node.cut, sizeof(Range))
-        if <uint32_t>codes.high == column.n_values:
-            node.cut = INFINITY
-            continue
-        threshold = place_threshold(&grower.context.params, column, codes.low, codes.high,
-                                    grower.context.first_rows[node.feature], grower.partition.codes)
+        memcpy(&around, &node.cut, sizeof(Range))
+        if column.step:
+            threshold = halfway(cell_of(column, around.low), cell_of(column, around.high))
+        else:
+            threshold = place_threshold(
+                &grower.context.params, column, around.low, around.high,
+                grower.context.first_rows[node.feature], grower.partition.codes,
+            )
         node.cut, node.gap = threshold.cut, threshold.gap
 
 

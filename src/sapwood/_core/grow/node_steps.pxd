@@ -56,20 +56,27 @@ cdef inline bint may_split(Grower grower, const OpenNode* open_node, Py_ssize_t 
 cdef inline int record(Grower grower, TreeBuilder builder, Py_ssize_t index, const Split* split,
                        Py_ssize_t n_parts) except -1 nogil:
     """Write the test that has just divided a node. Unless it was drawn at random, its cut holds
-    codes until `place_cuts`."""
+    the codes around it until `place_cuts`, or their rows if the column is borrowed."""
     cdef const SplitRule* rule = &split.rule
     cdef const Column* column = &grower.context.table.columns[rule.feature]
     cdef Py_ssize_t child = add_two_nodes(builder) if rule.kind == CUT else 0
     cdef Node* node = &builder.nodes[index]
+    cdef Range around = grower.partition.around
     node.kind, node.feature = rule.kind, rule.feature
     note_partition(node, grower.partition, rule)
     if rule.kind == CUT:
         node.child, node.n_children, node.missing = child, 2, rule.missing
         if grower.context.params.random and rule.bound < column.n_values:
             node.cut = split.cut
-            node.gap = narrowed_gap(column, grower.partition.around, split.cut, MAX_GAP)
+            node.gap = narrowed_gap(column, around, split.cut, MAX_GAP)
             return 0
-        memcpy(&node.cut, &grower.partition.around, sizeof(Range))
+        if <uint32_t>around.high == column.n_values:
+            node.cut = INFINITY
+            return 0
+        if column.step:
+            around = Range(table_row(grower, grower.partition.around_rows.low),
+                           table_row(grower, grower.partition.around_rows.high))
+        memcpy(&node.cut, &around, sizeof(Range))
         reserve(<void**>&grower.cuts, &grower.cut_capacity, grower.n_cuts + 1, sizeof(int32_t))
         grower.cuts[grower.n_cuts] = index
         grower.n_cuts += 1

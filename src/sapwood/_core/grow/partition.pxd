@@ -48,6 +48,7 @@ cdef class Partition:
     cdef Py_ssize_t n_missing
     cdef Py_ssize_t n_values  # distinct known ones if `counts_values`, unless MULTIWAY; or 0
     cdef Range around  # the codes on either side of a CUT
+    cdef Range around_rows  # a row with each, if the column is borrowed
 
     cdef int allow_fills(self, Py_ssize_t n_rows, Py_ssize_t n_classes) except -1
     cdef int ensure_capacity(self, Py_ssize_t size) except -1 nogil

@@ -15,6 +15,9 @@ from ..util.memory cimport resize
 from ..util.sorting cimport bit_length, key_code, make_key, sort_keys
 from ..vector.lanes cimport PADDING, RowArrays, kernels
 
+cdef enum:
+    STRETCH = 32
+
 
 cdef class Partition:
     def __cinit__(self, Columns table not None, bint integer_weights, double least_share):
@@ -199,6 +202,21 @@ cdef Py_ssize_t count_distinct(const uint32_t* codes, Py_ssize_t n, uint32_t gre
     return n_distinct
 
 
+cdef Py_ssize_t find_code(const uint32_t* codes, Py_ssize_t n, uint32_t code) noexcept nogil:
+    """The first place that has it, or else the last. Compilers vectorize the look at a stretch."""
+    cdef Py_ssize_t k, i = 0
+    cdef uint32_t n_found = 0
+    while i + STRETCH < n:
+        for k in range(STRETCH):
+            n_found += codes[i + k] == code
+        if n_found:
+            break
+        i += STRETCH
+    while i < n - 1 and codes[i] != code:
+        i += 1
+    return i
+
+
 cdef void find_shares(Partition partition, Py_ssize_t start, Py_ssize_t n,
                       Py_ssize_t n_parts) noexcept nogil:
     """Set each branch's share of the missing rows: that of its known weight. The rows are binned.
@@ -253,6 +271,12 @@ cdef Py_ssize_t partition_rows(Partition partition, Py_ssize_t start, Py_ssize_t
     partition.n_missing, partition.n_values = n_missing, 0
     if partition.counts_values and rule.kind != MULTIWAY:
         partition.n_values = count_distinct(codes, n, missing, partition.seen) - (n_missing > 0)
+    if column.step and rule.kind == CUT:
+        partition.around = kernels.codes_around(codes, n, bound)
+        partition.around_rows = Range(
+            partition.rows[start + find_code(codes, n, partition.around.low)],
+            partition.rows[start + find_code(codes, n, partition.around.high)],
+        )
     if n_missing and rule.by_class:
         impute_missing(&partition.imputer, column, partition.codes, partition.labels + start,
                        weights, n, partition.n_classes, True)

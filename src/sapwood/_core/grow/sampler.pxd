@@ -19,7 +19,7 @@ cdef class Sampler:
     cdef Scratch scratch
     cdef Stop stop
 
-    cdef void draw(self, Py_ssize_t tree, uint8_t* counts, double* excess,
+    cdef bint draw(self, Py_ssize_t tree, uint8_t* counts, double* excess,
                    const uint32_t* merged) noexcept nogil
 
 
@@ -27,11 +27,12 @@ cdef class Sample:
     cdef Sampler sampler
     cdef FitContext context
     cdef Py_ssize_t tree        # that it is now of, or -1
-    cdef const double* weights  # by row of the context's table
+    cdef const double* weights  # by row of the context's table; NULL if they are the `counts`
     cdef Targets targets        # the same
     cdef int32_t* n_merged      # the same: its given rows that have weight; NULL if none is merged
     cdef double* drawn          # by given row
     cdef uint8_t* counts        # the same, as `Sampler.draw` counts them
+    cdef bint has_used_drawn    # or else it is still zeros, which take no memory
     cdef uint64_t* tallies      # by merged row: its draws, and in the high half its distinct rows
     cdef double* sums           # room for what is summed by merged row or by class
     cdef Scratch scratch

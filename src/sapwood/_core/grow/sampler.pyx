@@ -4,7 +4,7 @@ Draws are always of the rows as given, so merging changes neither a tree nor its
 """
 
 from libc.stdint cimport INT32_MAX, UINT8_MAX
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 import numpy as np
 
@@ -15,6 +15,10 @@ from ..util.random cimport next_below, next_fraction, substream
 cdef enum:
     BATCH = 256       # draws whose cache misses overlap
     SUMS_PER_ROW = 4  # a merged row's weight, and its three entries in `Targets`
+
+ctypedef fused given_t:
+    uint8_t
+    double
 
 
 cdef class Sampler:
@@ -29,17 +33,18 @@ cdef class Sampler:
             self.aliases = <Alias*>self.scratch.take_unset(self.n_rows, sizeof(Alias))
             fill_aliases(self.aliases, weights)
 
-    cdef void draw(self, Py_ssize_t tree, uint8_t* counts, double* excess,
+    cdef bint draw(self, Py_ssize_t tree, uint8_t* counts, double* excess,
                    const uint32_t* merged) noexcept nogil:
         """Count each row's draws in a byte, so that the counts stay in the cache.
 
         What a byte cannot hold is added to the row's entry in `excess`, unless that is NULL; or, if
-        rows are `merged`, to the merged row's.
+        rows are `merged`, to the merged row's. Return whether there was any.
         """
         cdef uint64_t state = substream(~self.seed, tree)
         cdef Py_ssize_t i, n, n_left = self.n_draws
         cdef uint32_t rows[BATCH]
         cdef uint32_t row
+        cdef bint has_excess = False
         memset(counts, 0, self.n_rows)
         while n_left and not self.stop.requested:
             n = min(n_left, <Py_ssize_t>BATCH)
@@ -49,9 +54,21 @@ cdef class Sampler:
                 row = rows[i]
                 counts[row] += 1
                 if not counts[row]:
-                    counts[row] = 1
+                    counts[row], has_excess = 1, True
                     if excess != NULL:
                         excess[row if merged == NULL else merged[row]] += UINT8_MAX
+        return has_excess
+
+    def drawn_rows(self, Py_ssize_t tree):
+        """The rows that a tree draws, in the order of the draws."""
+        cdef uint32_t[::1] rows = np.empty(self.n_draws, np.uint32)
+        cdef uint64_t state = substream(~self.seed, tree)
+        cdef Py_ssize_t start = 0
+        with nogil:
+            while start < self.n_draws:
+                next_rows(self, &state, &rows[start], min(self.n_draws - start, <Py_ssize_t>BATCH))
+                start += BATCH
+        return rows.base
 
     def count_draws(self, Py_ssize_t tree):
         """How often a tree draws each row."""
@@ -106,6 +123,7 @@ cdef class Sample:
         self.sums = <double*>self.scratch.take(n_sums, sizeof(double))
         if sampler.n_draws:
             self.counts = <uint8_t*>self.scratch.take(sampler.n_rows, 1)
+        if sampler.n_draws or context.params.balances:
             self.drawn = <double*>self.scratch.take(sampler.n_rows, sizeof(double))
 
     cdef void take(self, Py_ssize_t tree) noexcept nogil:
@@ -118,15 +136,27 @@ cdef class Sample:
         cdef const int32_t* labels = &self.context.labels[0]
         cdef const double* weights = self.weights
         cdef bint integer_weights = self.context.plan.integer_weights
-        cdef Py_ssize_t row, n = 0
-        for row in range(self.context.table.n_rows):
-            partition.rows[n], partition.labels[n] = row, labels[row]
-            if integer_weights:
-                (<int32_t*>partition.weights)[n] = <int32_t>weights[row]
-            else:
-                (<double*>partition.weights)[n] = weights[row]
-            n += weights[row] > 0
-        return n
+        cdef Py_ssize_t n_rows = self.context.table.n_rows
+        if weights == NULL:
+            return load_rows(partition, labels, self.counts, n_rows, integer_weights)
+        return load_rows(partition, labels, weights, n_rows, integer_weights)
+
+
+cdef inline Py_ssize_t load_rows(Partition partition, const int32_t* labels, const given_t* given,
+                                 Py_ssize_t n_rows, bint integer_weights) noexcept nogil:
+    cdef uint32_t* rows = partition.rows
+    cdef int32_t* own_labels = partition.labels
+    cdef void* weights = partition.weights
+    cdef given_t weight
+    cdef Py_ssize_t row, n = 0
+    for row in range(n_rows):
+        rows[n], own_labels[n], weight = row, labels[row], given[row]
+        if integer_weights:
+            (<int32_t*>weights)[n] = <int32_t>weight
+        else:
+            (<double*>weights)[n] = weight
+        n += weight > 0
+    return n
 
 
 cdef inline void add_counts(double* drawn, const uint8_t* counts, Py_ssize_t n) noexcept nogil:
@@ -167,7 +197,8 @@ cdef void take_sample(Sample sample, Sampler sampler, FitContext context) noexce
     cdef const uint32_t* merged = NULL
     cdef Py_ssize_t i, n_given = context.weights.shape[0], n_rows = context.table.n_rows
     cdef const double* given = &context.weights[0]
-    cdef double* weights = sample.drawn  # by row of the table, where they are not as given
+    # By row of the table, where they are not as given.
+    cdef double* weights = sample.drawn if sampler.n_draws else NULL
     cdef bint regresses = context.params.task == REGRESSION
     if regresses:
         sample.targets = Targets(&context.targets[0], NULL, NULL)
@@ -178,8 +209,15 @@ cdef void take_sample(Sample sample, Sampler sampler, FitContext context) noexce
         draw_merged(sample, sampler, merged, weights)
     else:
         if sampler.n_draws:
-            memset(sample.drawn, 0, n_given * sizeof(double))
-            sampler.draw(sample.tree, sample.counts, sample.drawn, NULL)
+            if sample.has_used_drawn:
+                memset(sample.drawn, 0, n_given * sizeof(double))
+            sample.has_used_drawn = (
+                sampler.draw(sample.tree, sample.counts, sample.drawn, NULL)
+                or merged != NULL or context.params.balances or context.fractional_missing
+            )
+            if not sample.has_used_drawn:
+                sample.weights = NULL
+                return
             add_counts(sample.drawn, sample.counts, n_given)
             given = sample.drawn
         if merged != NULL:
@@ -191,7 +229,9 @@ cdef void take_sample(Sample sample, Sampler sampler, FitContext context) noexce
         sample.targets = merge_targets(context, given, weights, weights + n_rows)
     if context.n_copies > 1:
         fill_copies(sample, context, weights)
-    if context.params.balances and sampler.n_draws:
+    if context.params.balances:
+        if weights == NULL:
+            weights = <double*>memcpy(sample.drawn, given, n_rows * sizeof(double))
         balance(context, weights, sample.sums)
     sample.weights = given if weights == NULL else weights
 

@@ -56,6 +56,7 @@ SearchPlan = namedtuple(
 cdef enum:
     JOBS_PER_THREAD = 4
     TREES_AT_ONCE = 4096  # that have a job, so that a huge forest starts at once
+    MOST_KEPT_ROWS = 1 << 20  # of a table whose threads keep their buffers from tree to tree
 
 
 cdef class Job:
@@ -74,7 +75,7 @@ cdef class Scheduler:
     cdef public dict in_bag    # if it is set, it gets each tree's `Sampler.in_bag`
     cdef FitContext context
     cdef readonly object team
-    cdef object n_categories, deliver
+    cdef object n_categories, deliver, is_late
     cdef readonly Sampler sampler
     cdef uint64_t seed
     cdef bint lends
@@ -100,31 +101,37 @@ cdef class Scheduler:
         cdef dict fields = self.context.plan
         return SearchPlan(**fields | {"kernel": KERNELS[fields["kernel"]]})
 
-    def run(self, Py_ssize_t n_trees, deliver, Py_ssize_t first=0, bint lends=False):
+    def run(self, Py_ssize_t n_trees, deliver, Py_ssize_t first=0, bint lends=False, is_late=None):
         """Call `deliver(index, trees)` for each tree from `first` on: any thread, any order.
 
         `trees` has one for each output, all with the same tests. If the scheduler `lends` them,
-        `deliver` must keep none of their arrays.
+        `deliver` must keep none of their arrays. A tree is not begun if `is_late(index)`.
         """
         cdef Py_ssize_t n_rows = self.context.table.n_rows, n_threads = self.team.n_threads
         cdef Py_ssize_t grain = n_rows * n_trees // (JOBS_PER_THREAD * n_threads)
         cdef Py_ssize_t start, end = first + n_trees
         self.context.layout = BlockLayout(self.context.table, self.context.plan,
                                           self.context.params.max_features, n_trees, self.team)
-        self.deliver, self.lends = deliver, lends
+        self.deliver, self.lends, self.is_late = deliver, lends, is_late
         self.spare_builders = {}
         try:
             for start in range(first, end, TREES_AT_ONCE):
-                self.grow_trees(start, min(start + TREES_AT_ONCE, end), grain)
-            for grower, _ in self.growers.values():
-                self.runs.update((<Grower>grower).runs())
+                if not (is_late and is_late(start)):
+                    self.grow_trees(start, min(start + TREES_AT_ONCE, end), grain)
+            for thread in list(self.growers):
+                self.drop_grower(thread)
         finally:
             self.growers, self.builders, self.jobs, self.deliver = {}, {}, [], None
-            self.spare_builders = None
+            self.spare_builders = self.is_late = None
             self.context.layout = None
 
+    cdef drop_grower(self, int thread):
+        self.runs.update((<Grower>self.growers.pop(thread)[0]).runs())
+
     cdef grow_trees(self, Py_ssize_t start, Py_ssize_t end, Py_ssize_t grain):
-        """Where there are several threads, a job of more rows than `grain` defers subtrees."""
+        """The threads take whole trees while each can have one. Of the rest, a job of more rows
+        than `grain` defers subtrees."""
+        cdef Py_ssize_t first_shared = end - (end - start) % self.team.n_threads
         cdef Job job
         self.jobs = []
         for tree in range(start, end):
@@ -134,7 +141,7 @@ cdef class Scheduler:
             self.jobs.append(job)
         while self.jobs:
             for job in self.jobs:
-                if self.team.n_threads > 1 and job.n_rows > grain:
+                if job.tree >= first_shared and job.n_rows > grain:
                     job.defer_below = job.n_rows * 3 // 4
             self.team.run(self.work, len(self.jobs))
             self.jobs = self.collect()
@@ -143,15 +150,30 @@ cdef class Scheduler:
 
     def scores(self):
         """The `NodeScores` of the root. The fit must be one that forces the SORT strategy."""
+        if self.context.table.borrowed:
+            raise ValueError("scores need the columns' distinct values")
         self.context.layout = BlockLayout(self.context.table, self.context.plan, 0, 1, self.team)
         return NodeScores(self.context, self.sampler)
 
     def work(self, Py_ssize_t index, int thread):
+        cdef Job job = self.jobs[index]
+        if job.rows is None and self.is_late and self.is_late(job.tree):
+            return
+        self.grow_job(job, thread)
+        if job.rows is not None or job.deferred or self.context.stop.requested:
+            return
+        builder, job.builder = job.builder, None
+        if self.context.table.n_rows > MOST_KEPT_ROWS:
+            self.drop_grower(thread)
+        else:
+            self.spare_builders[thread] = builder
+        self.hand_over(job.tree, builder)
+
+    cdef grow_job(self, Job job, int thread):
         if thread not in self.growers:
             self.growers[thread] = Grower(self.context), Sample(self.sampler, self.context)
         cdef Grower grower = self.growers[thread][0]
         cdef Sample sample = self.growers[thread][1]
-        cdef Job job = self.jobs[index]
         cdef Partition partition = grower.partition
         cdef bint is_root = job.rows is None
         with nogil:
@@ -175,10 +197,6 @@ cdef class Scheduler:
         job.builder.clear()
         grower.grow(job.builder, job.n_rows, job.seed, job.depth, job.bounds,
                     min(job.defer_below, job.n_rows * 3 // 4), job.deferred)
-        if is_root and not job.deferred and not self.context.stop.requested:
-            builder, job.builder = job.builder, None
-            self.hand_over(job.tree, builder)
-            self.spare_builders[thread] = builder
 
     cdef hand_over(self, Py_ssize_t tree, TreeBuilder builder):
         arrays = builder.finish_arrays(self.lends)

@@ -150,6 +150,7 @@ cdef inline int divide_small(Grower grower, TreeBuilder builder,
     write_cut(&grower.splitter.space, &cut, searched.total, &split)
     # As `partition_rows` would have left them.
     grower.partition.around = Range(cut.below, code_of_key(lanes, keys[n_left * LANES]))
+    grower.partition.around_rows = Range(moved[n_left - 1].row, moved[n_left].row)
     grower.partition.n_missing = cut.missing >= 0
     if grower.partition.counts_values:
         grower.partition.n_values = lanes.n_gaps[pair] + (cut.missing < 0)

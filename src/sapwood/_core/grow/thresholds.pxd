@@ -35,6 +35,11 @@ cdef inline int16_t gap_exponent(double low, double high) noexcept nogil:
     return <int16_t>(bits - EXPONENT_BIAS if bits > 0 else min(ilogb(gap), 1024))
 
 
+cdef inline Threshold halfway(double low, double high) noexcept nogil:
+    cdef double cut = midpoint(low, high)
+    return Threshold(cut, cut, gap_exponent(low, high))
+
+
 cdef inline int16_t narrowed_gap(const Column* column, Range around, double cut,
                                  int16_t gap) noexcept nogil:
     """The gap to print a cut by, once more rows have come to lie around it."""
@@ -113,12 +118,11 @@ cdef inline Threshold place_threshold(const GrowthParams* params, const Column* 
                                       uint32_t* spare) noexcept nogil:
     """Between two known codes. The last two arguments are `j48_cut`'s."""
     cdef double low = value_of(column, below), high = value_of(column, above)
-    cdef double cut = midpoint(low, high)
     if not params.c45:
-        return Threshold(cut, cut, gap_exponent(low, high))
+        return halfway(low, high)
     if not has_j48_tolerance(params):
         return c45_cut(column, below, above)
-    cut = j48_cut(column, first_rows, low, cut, spare)
+    cdef double cut = j48_cut(column, first_rows, low, midpoint(low, high), spare)
     return Threshold(cut, value_of(column, count_up_to(column, cut) - 1), gap_exponent(low, high))
 
 

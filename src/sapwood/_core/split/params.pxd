@@ -31,6 +31,7 @@ cdef struct GrowthParams:
     int32_t max_features
     int32_t max_depth
     int32_t max_leaves   # 0 for any number; otherwise the best splits are made first
+    bint bootstraps      # a row's weight in a tree is how often it was drawn
     bint balances        # give the classes equal weight in each bootstrap sample
     int32_t min_samples_split
     int32_t min_samples_leaf

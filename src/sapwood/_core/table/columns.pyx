@@ -1,6 +1,7 @@
 """A coded table: each numeric value as its rank, each category as its index."""
 
 cimport cython
+from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from libc.math cimport NAN
 from libc.stdint cimport uint64_t
 
@@ -9,31 +10,39 @@ import numpy as np
 from ..util.bits cimport GOLDEN_GAMMA
 from ..util.sorting cimport value_t
 
+FLOAT_TYPES = np.dtype(np.float32), np.dtype(np.float64)
+
+cdef enum:
+    CHECKED_ROWS = 4
+
 
 cdef class Columns:
     """Read-only columns, made by `data/columns.py` and shared by all threads and trees.
 
-    `codes` holds the columns end to end, each in the narrowest integer type and padded with zeros.
-    `values` holds the distinct values of the numeric ones, end to end too. `n_values`, `n_missing`
-    and `nominal` have an entry for each column. `stored` is None for a dense table. For a sparse
-    one it is three arrays: where each column's stored cells start, their rows, and each column's
-    code for zero.
+    `codes` holds the columns end to end, each padded with zeros. `values` holds the distinct values
+    of the numeric ones, end to end too, but for those that are in `borrowed` as an array of floats.
+    `n_values`, `n_missing`, `nominal` and `widths` have an entry for each column. `stored` is None
+    for a dense table. For a sparse one it is three arrays: where each column's stored cells start,
+    their rows, and each column's code for zero.
     """
 
     def __cinit__(self, Py_ssize_t n_rows, codes, values, n_values, n_missing, nominal,
-                  stored=None):
+                  stored=None, widths=None, dict borrowed=None):
+        if widths is None:  # as in the pickles of 0.1.0, no code has three bytes
+            n_codes = n_values.astype(np.int64) + (n_missing > 0)
+            widths = (1 + (n_codes > 1 << 8) + 2 * (n_codes > 1 << 16)).astype(np.int32)
         cdef const int64_t[::1] starts = None
         cdef const int32_t[::1] stored_rows = None, zeros = None
         if stored is not None:
             starts, stored_rows, zeros = self.stored = stored
         cdef const uint8_t[::1] code_bytes = codes
         cdef const uint8_t[::1] value_bytes = values.view(np.uint8)
-        cdef const int32_t[::1] sizes = n_values, missing_counts = n_missing
+        cdef const int32_t[::1] sizes = n_values, missing_counts = n_missing, code_widths = widths
         cdef const uint8_t[::1] is_nominal = nominal.view(np.uint8)
         cdef Py_ssize_t j, code_at = 0, value_at = 0, value_size = values.itemsize
         cdef Column* column
         self.n_rows, self.n_columns = n_rows, len(n_values)
-        self.codes, self.values = codes, values
+        self.codes, self.values, self.widths, self.borrowed = codes, values, widths, borrowed or {}
         self.n_values, self.n_missing, self.nominal = n_values, n_missing, nominal
         self.scratch = Scratch()
         self.columns = <Column*>self.scratch.take(self.n_columns, sizeof(Column))
@@ -43,7 +52,7 @@ cdef class Columns:
             column.has_missing = missing_counts[j] > 0
             column.nominal = is_nominal[j]
             column.is_float32 = value_size == 4
-            column.width = code_width(column.n_values, column.has_missing)
+            column.width = code_widths[j]
             column.codes = &code_bytes[code_at]
             with cython.boundscheck(False):  # it may have none
                 column.values = &value_bytes[value_at]
@@ -55,6 +64,8 @@ cdef class Columns:
                 code_at += 4 * <Py_ssize_t>column.n_stored
             if column.nominal:
                 self.max_categories = max(self.max_categories, sizes[j])
+            elif borrowed and j in borrowed:
+                borrow(column, borrowed[j], n_rows)
             else:
                 value_at += sizes[j] * value_size
         if stored is not None:
@@ -67,7 +78,7 @@ cdef class Columns:
     def __reduce__(self):
         return Columns, (
             self.n_rows, self.codes, self.values, self.n_values, self.n_missing, self.nominal,
-            self.stored,
+            self.stored, self.widths, self.borrowed,
         )
 
     def decode(self, rows):
@@ -105,10 +116,13 @@ cdef class Columns:
         return np.bincount(codes, weights, n_values)[:n_values]
 
     def checksum(self):
-        """Of every cell's code, so that it differs for other rows, or the same in another order."""
+        """It differs for other rows, or the same in another order. It covers every cell's code, and
+        the numbers in some rows: not `values`, which depends on what is borrowed."""
         cdef uint64_t checksum = mix_bytes(self.codes, 0)
-        if self.stored is not None:
-            for array in self.stored:
+        if self.stored is None:
+            checksum = mix_numbers(self, checksum)
+        else:
+            for array in (*self.stored, self.values):
                 checksum = mix_bytes(array.view(np.uint8), checksum)
         return checksum
 
@@ -117,7 +131,8 @@ cdef class Columns:
         if self.stored is not None or not self.nominal[emptied].all():
             raise ValueError("only nominal columns can be emptied")
         n_values, n_missing = self.n_values.copy(), self.n_missing.copy()
-        n_values[emptied], n_missing[emptied] = 0, self.n_rows
+        widths = self.widths.copy()
+        n_values[emptied], n_missing[emptied], widths[emptied] = 0, self.n_rows, 1
         cdef Py_ssize_t j, end = 0
         parts = []
         for j in range(self.n_columns):
@@ -126,7 +141,18 @@ cdef class Columns:
         for j in emptied:
             parts[j] = np.zeros(padded(self.n_rows), np.uint8)
         codes = np.concatenate([*parts, np.zeros(OVERREAD_BYTES, np.uint8)])
-        return Columns(self.n_rows, codes, self.values, n_values, n_missing, self.nominal)
+        return Columns(self.n_rows, codes, self.values, n_values, n_missing, self.nominal, None,
+                       widths, self.borrowed)
+
+
+cdef int borrow(Column* column, cells, Py_ssize_t n_rows) except -1:
+    if cells.shape != (n_rows,) or cells.dtype not in FLOAT_TYPES or not cells.flags.aligned:
+        raise ValueError("only an aligned column of floats can be borrowed")
+    cdef Py_buffer view
+    PyObject_GetBuffer(cells, &view, PyBUF_STRIDES)
+    column.values, column.step, column.is_float32 = view.buf, view.strides[0], view.itemsize == 4
+    PyBuffer_Release(&view)
+    return 0
 
 
 cdef inline uint64_t mix(uint64_t state, uint64_t word) noexcept nogil:
@@ -134,7 +160,7 @@ cdef inline uint64_t mix(uint64_t state, uint64_t word) noexcept nogil:
     return state ^ state >> 29
 
 
-cdef uint64_t mix_bytes(const uint8_t[::1] data, uint64_t state) noexcept:
+cpdef uint64_t mix_bytes(const uint8_t[::1] data, uint64_t state) noexcept:
     """Hash in eight lanes that do not wait for each other, so that it is as fast as the memory."""
     cdef uint64_t[8] lanes = [0, 1, 2, 3, 4, 5, 6, 7]
     cdef uint64_t word
@@ -148,6 +174,23 @@ cdef uint64_t mix_bytes(const uint8_t[::1] data, uint64_t state) noexcept:
             state = mix(state, lanes[k])
         for i in range(n - n % 64, n):
             state = mix(state, data[i])
+    return state
+
+
+cdef uint64_t mix_numbers(Columns table, uint64_t state) noexcept:
+    cdef const Column* column
+    cdef Py_ssize_t i, row
+    cdef uint32_t code
+    cdef uint64_t word
+    cdef double number
+    for column in table.columns[:table.n_columns]:
+        for i in range(0 if column.nominal else CHECKED_ROWS):
+            row = i * table.n_rows // CHECKED_ROWS
+            code = code_at(column, row)
+            if code < column.n_values:
+                number = cell_of(column, row) if column.step else value_of(column, code)
+                memcpy(&word, &number, 8)
+                state = mix(state, word)
     return state
 
 
@@ -181,5 +224,7 @@ cdef void decode_column(const Column* column, const uint32_t[::1] rows, uint32_t
         for i in range(rows.shape[0]):
             if codes[i] == column.n_values:
                 out[i] = NAN
+            elif column.step:
+                out[i] = cell_of(column, rows[i])
             else:
                 out[i] = codes[i] if column.nominal else value_of(column, codes[i])

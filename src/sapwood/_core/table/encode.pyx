@@ -31,12 +31,16 @@ cdef enum:
     MARKED_BATCHES = 256  # between looks at whether every integer in a range has been seen
     SAMPLE_STEP = 32      # between the rows that set a ruler, while that leaves as many of them
     MAX_DIGIT_BITS = 11   # that `sort_keys` takes in one pass
+    AHEAD = 32            # rows whose ranks are fetched before they are written
+    CACHED_ROWS = 1 << 20  # past this, to look up each float costs more than a ruler saves
 
 cdef enum:
     # The rows of a table's `counts`, which have an entry for every column.
     N_VALUES
     N_MISSING
-    ZERO_CODE  # of a sparse table; -1 if every cell is stored
+    WIDTH
+    MOST_KEPT  # a column with more values than this is to be borrowed
+    ZERO_CODE = WIDTH  # in its place, for a sparse table; -1 if every cell is stored
 
 
 ctypedef fused cell_t:
@@ -80,7 +84,7 @@ cdef class Coder:
         """Write some columns' `codes` and distinct `values` end to end. Return the two lengths.
 
         Each column is a row of adjacent floats. `counts` has their numbers of categories, -1 where
-        numeric, and gets their numbers of values and of missing cells.
+        numeric, and gets their numbers of values and of missing cells, and their codes' widths.
         """
         if values.itemsize == 4:
             return code_each[float](self, columns, counts, codes, values)
@@ -121,7 +125,7 @@ cdef Py_ssize_t sort_by_ruler(Coder coder, const value_t* values, Py_ssize_t n) 
     A value's place on a ruler has two digits, where its bits have three or more. The ruler is half
     as long again as a sample's range. The few values that share a place are sorted by insertion.
     """
-    if n < SAMPLE_STEP:
+    if n < SAMPLE_STEP or (value_t is float and n > CACHED_ROWS):
         return -1
     cdef int n_bits = 2 * min((bit_length(n) + 9) // 2, <int>MAX_DIGIT_BITS)
     cdef uint32_t nan_place = (1 << n_bits) - 1, n_nan = 0
@@ -166,6 +170,15 @@ cdef Py_ssize_t sort_by_ruler(Coder coder, const value_t* values, Py_ssize_t n) 
     return n - n_nan
 
 
+cdef inline float float_of_key(uint64_t key) noexcept nogil:
+    """The value that `sort_values` made it of, but that zero has no sign."""
+    cdef uint32_t bits = key >> 32
+    cdef float value
+    bits ^= ((bits >> 31) - 1) | 0x80000000U
+    memcpy(&value, &bits, 4)
+    return value
+
+
 cdef uint32_t rank_values(Coder coder, const value_t* values, Py_ssize_t n, uint32_t* ranks,
                           value_t* distinct) noexcept nogil:
     """Write each value's rank, NaN ranking last, and the distinct values. Return their number.
@@ -178,10 +191,14 @@ cdef uint32_t rank_values(Coder coder, const value_t* values, Py_ssize_t n, uint
     if n_known < 0:
         n_known = sort_values(values, n, coder.keys, coder.spare)
         for i in range(n_known):
-            ordered[i] = values[key_index(keys[i])] + <value_t>0
+            if value_t is float:
+                ordered[i] = float_of_key(keys[i])
+            else:
+                ordered[i] = values[key_index(keys[i])] + <value_t>0
     cdef uint32_t n_distinct = 0
     cdef value_t previous = NAN
     for i in range(n_known):
+        prefetch(ranks + key_index(keys[min(i + AHEAD, n_known - 1)]))
         n_distinct += ordered[i] != previous
         previous = ordered[i]
         ranks[key_index(keys[i])] = n_distinct - 1
@@ -366,7 +383,9 @@ cdef tuple code_each(Coder coder, const value_t[:, :] columns, int32_t[:, :] cou
         for j in range(columns.shape[0]):
             n_bytes += code_column(coder, &columns[j, 0], counts[N_VALUES, j], &codes[n_bytes],
                                    &distinct[n_kept])
-            n_kept += coder.n_values if counts[N_VALUES, j] < 0 else 0
+            if counts[N_VALUES, j] < 0 and <int32_t>coder.n_values <= counts[MOST_KEPT, j]:
+                n_kept += coder.n_values
+            counts[WIDTH, j] = code_width(coder.n_values, coder.n_missing > 0)
             counts[N_VALUES, j], counts[N_MISSING, j] = coder.n_values, coder.n_missing
     return n_bytes, n_kept
 

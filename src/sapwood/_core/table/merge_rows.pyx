@@ -38,7 +38,7 @@ def merge_rows(Columns table not None, labels, Py_ssize_t n_classes, Py_ssize_t 
     Each row is followed by copies, up to `n_copies` in all, but no more than it stands for.
     """
     cdef Py_ssize_t n = table.n_rows
-    if n < MIN_ROWS or table.stored is not None or table.n_values.max() > n // 2:
+    if n < MIN_ROWS or table.stored is not None or table.borrowed or table.n_values.max() > n // 2:
         return None
     size = min(SAMPLE_FACTOR * math.isqrt(n), n)
     sample = np.random.default_rng(0).choice(n, size, replace=False, shuffle=False)
@@ -143,4 +143,5 @@ cdef Columns take_rows(Columns table, const uint32_t[::1] rows):
             gather(&table.columns[j], &rows[0], n, &column[0])
             store_codes(&codes[size], table.columns[j].width, &column[0], n)
             size += padded(n * table.columns[j].width)
-    return Columns(n, codes.base, table.values, table.n_values, table.n_missing, table.nominal)
+    return Columns(n, codes.base, table.values, table.n_values, table.n_missing, table.nominal,
+                   None, table.widths)

@@ -14,6 +14,10 @@ _SIGNAL_POLL_SECONDS = 0.05
 Task = Callable[[int, int], object]
 
 
+class Stopped(Exception):
+    """Ends a task whose team is stopping, for a reason that the team itself raises."""
+
+
 class Team:
     """Shares tasks among `n_threads` threads.
 
@@ -54,6 +58,19 @@ class Team:
             run.tasks.clear()  # such a thread must not keep the task's data alive
         if run.errors:
             raise run.errors.pop(0)
+
+
+class InnerTeam(Team):
+    """For work within one of another team's tasks. It runs on that thread, and stops with it."""
+
+    def __init__(self, outer: Team) -> None:
+        self.n_threads, self.brief, self.stop = 1, False, outer.stop
+
+    def run(self, task: Task, n_tasks: int) -> None:
+        for index in range(n_tasks):
+            task(index, 0)
+            if self.stop.is_requested:
+                raise Stopped
 
 
 class _Run:

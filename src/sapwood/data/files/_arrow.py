@@ -19,6 +19,7 @@ from ._part import Layout, Part, rows_in_part
 from ._vectors import spread, vector_size
 
 _FEWEST_ROWS = 256  # in a part
+_BUFFER_BYTES = 1 << 20
 
 
 def _kind(stored: Any) -> str:
@@ -82,18 +83,31 @@ def _open_folder(folder: Path, parquet: Any) -> tuple[Any, list[str]]:
     return pyarrow.dataset.dataset(folder, schema, parquet, partitioning=hive), keys
 
 
-def _open(file: Any, form: str) -> tuple[Any, Iterator[Any], list[str]]:
-    """The schema, the batches of rows, and any partition keys."""
+def scan(dataset: Any, n_rows: int) -> Iterator[Any]:
+    """A dataset's batches. Given all its files at once, Arrow reads far ahead of a slow reader."""
+    options = {"batch_size": n_rows, "batch_readahead": 1, "use_threads": False}
+    if isinstance(getattr(dataset, "format", None), pyarrow.dataset.ParquetFileFormat):
+        options["fragment_scan_options"] = pyarrow.dataset.ParquetFragmentScanOptions(
+            use_buffered_stream=True, buffer_size=_BUFFER_BYTES, pre_buffer=False
+        )
+    yield from dataset.to_batches(fragment_readahead=1, **options)
+
+
+def _open(file: Any, form: str) -> tuple[Any, Iterator[Any], list[str], int]:
+    """The schema, the batches of rows, any partition keys, and the number of rows."""
     unit = {"coerce_int96_timestamp_unit": "us"}  # as nanoseconds, times past 2262 would overflow
     if form == "parquet":
-        source = pyarrow.parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False, **unit)
+        source = pyarrow.parquet.ParquetFile(
+            file, buffer_size=_BUFFER_BYTES, pre_buffer=False, **unit
+        )
         schema = source.schema_arrow
-        return schema, source.iter_batches(rows_in_part(len(schema))), []
+        return schema, source.iter_batches(rows_in_part(len(schema))), [], source.metadata.num_rows
     if form == "feather":
         source, keys = pyarrow.dataset.dataset(pyarrow.feather.read_table(file)), list[str]()
     else:
         source, keys = _open_folder(Path(file), pyarrow.dataset.ParquetFileFormat(**unit))
-    return source.schema, source.to_batches(batch_size=rows_in_part(len(source.schema))), keys
+    batches = scan(source, rows_in_part(len(source.schema)))
+    return source.schema, batches, keys, source.count_rows()
 
 
 def _lay_out(schema: Any, first: Any, keys: list[str]) -> Layout:
@@ -134,14 +148,16 @@ def _part(batch: Any, layout: Layout, n_done: int) -> Part:
 def read_arrow(file: Any, form: str) -> Iterator[Part]:
     """`form` is "parquet", "feather", or "folder" for a folder of Parquet files."""
     try:
-        schema, batches, keys = _open(file, form)
+        schema, batches, keys, n_rows = _open(file, form)
         if (first := next(filter(len, batches), None)) is None:
             return
         layout, n_done = _lay_out(schema, first, keys), 0
         step = max(rows_in_part(len(layout.names)), _FEWEST_ROWS)  # vectors widen it
         for batch in itertools.chain([first], batches):
             for start in range(0, len(batch), step):
-                yield _part(batch.slice(start, step), layout, n_done + start)
+                part = _part(batch.slice(start, step), layout, n_done + start)
+                part.share = int(part.places[-1]) / n_rows
+                yield part
             n_done += len(batch)
     except (pa.ArrowException, OSError) as error:
         # Decompressors and threads report a lack of memory in their own words.

@@ -15,7 +15,7 @@ from ._numbers import ANY_NUMBER, PATTERNS, as_column, contain, matches, parse_p
 from ._part import Part, end_to_end
 
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
-_SAMPLE = 200
+_SAMPLE, _LONG = 200, 10_000
 _MOST_LEVELS = 20  # of a scale such as 0, 1, 2, 3+
 _CODE = r"\pL+\d+|\d*[A-Da-d]"  # later letters are more often units, as in 5g and 7k
 _BOUND = (
@@ -45,15 +45,24 @@ class FileColumn:
         if not self.is_text and self._numbered and self.declared == "numeric":
             absent = pc.is_in(self.raw.cast(pa.float64(), safe=False), pa.array(self._numbered))
             self.raw = pc.if_else(absent, None, self.raw)
+        # Whether its numbers are better parsed once for each distinct text.
+        self._repeats = self.is_text and len(cells) > _LONG
+        self._repeats = self._repeats and len(pc.unique(cells[:_LONG])) < _LONG // 2
         self._plain = self._parse_plain()
         self._numbers: dict[str, Any] = {}  # by decimal mark
 
     @functools.cached_property
     def cells(self) -> Any:
         """As text, without spaces around it, and null where missing."""
+        return self._tidied(self._as_text)
+
+    @functools.cached_property
+    def _as_text(self) -> Any:
         cells = self.raw.cast(pa.string())
-        if pa.types.is_floating(self.raw.type):
-            cells = pc.if_else(pc.is_nan(self.raw), None, cells)
+        is_float = pa.types.is_floating(self.raw.type)
+        return pc.if_else(pc.is_nan(self.raw), None, cells) if is_float else cells
+
+    def _tidied(self, cells: Any) -> Any:
         if self.declared is None:
             cells = pc.utf8_trim_whitespace(cells)
             if not pc.all(pc.string_is_ascii(cells)).as_py():
@@ -64,19 +73,40 @@ class FileColumn:
         return pc.if_else(is_missing, None, cells) if pc.any(is_missing).as_py() else cells
 
     @functools.cached_property
-    def _distinct(self) -> tuple[Array, Any]:
-        """Each cell's place among the distinct texts, or -1; and those texts."""
-        texts = pc.unique(self.cells).drop_null()
-        return np.asarray(pc.index_in(self.cells, texts).fill_null(-1)), texts
+    def _distinct(self) -> tuple[Array, Any, Any]:
+        """Each cell's place among the distinct texts, or -1; those texts; and the markers, as they
+        are written. The cells are read once, and all else is done on the distinct ones."""
+        encoded = end_to_end([self._as_text]).dictionary_encode().combine_chunks()
+        tidy = self._tidied(encoded.dictionary)
+        texts, indices = pc.unique(tidy).drop_null(), encoded.indices
+        if len(texts) < len(tidy):
+            indices = pc.index_in(tidy, texts).take(indices)
+        return np.asarray(indices.fill_null(-1)), texts, encoded.dictionary.filter(tidy.is_null())
+
+    @property
+    def is_missing(self) -> Array:
+        if self._plain is None or self._repeats:
+            return self.indices < 0
+        return np.asarray(self.cells.is_null())
 
     @property
     def texts(self) -> Any:
         return self._distinct[1]
 
+    @property
+    def indices(self) -> Array:
+        """Each cell's place among the `texts`, or -1."""
+        return self._distinct[0]
+
     def _parse_plain(self) -> Any:
         """The column, if it is all numbers as a program writes them."""
         if not self.is_text:
             return as_column(self.raw) if self.declared == "numeric" else None
+        if self._repeats:
+            distinct = parse_plain(self.texts) if parse_plain(self._sample) is not None else None
+            if distinct is None or len(distinct) == 0 or distinct.dtype == object:
+                return None if distinct is None else parse_plain(self.cells)
+            return as_column(pa.array(distinct).take(pa.array(self.indices, mask=self.indices < 0)))
         # Arrow is slow to fail on many cells, so the first ones say whether to tidy first.
         is_tidy = not self._numbered and parse_plain(self.raw[:_SAMPLE]) is not None
         if is_tidy and (numbers := parse_plain(self.raw)) is not None:
@@ -126,14 +156,14 @@ class FileColumn:
     @functools.cached_property
     def _guess(self) -> tuple[str, Array | None]:
         """The kind that the cells show, and which distinct texts are not of it, if any."""
-        if self.cells.null_count == len(self.cells):
+        if self.is_missing.all():
             return "nominal", None  # which takes whatever a later file has there
         if self._plain is not None:
             return "nominal" if self._has_padded_digits() else "numeric", None
         is_number = matches(self.texts, ANY_NUMBER + "|[-+]?(?:NAN|NaN|nan)")
         if is_number.all():
             return "nominal" if matches(self.texts, r"0\d+").any() else "numeric", None
-        indices = self._distinct[0]
+        indices = self.indices
         counts, is_date = np.bincount(indices[indices >= 0]), matches(self.texts, _times.DATE)
         if is_date.all() or matches(self.texts, _times.DURATION).all():
             return "datetime" if is_date.all() else "duration", None
@@ -169,16 +199,16 @@ class FileColumn:
         if self.declared is not None or self._plain is not None:
             return []
         lowered = [marker.lower() for marker in self._markers] + ([".", ".."] if dots else [])
-        is_marker = pc.is_in(pc.ascii_lower(self.cells), pa.array(lowered, pa.string()))
+        is_marker = pc.is_in(pc.ascii_lower(self.texts), pa.array(lowered, pa.string()))
         if not pc.any(is_marker).as_py():
             return []
-        found = pc.unique(self.cells.filter(is_marker))
+        found = self.texts.filter(is_marker)
         n_words = (~matches(self.texts, _times.MEASURED)).sum() - len(found)
         return found.to_pylist() if 2 * n_words <= len(self.texts) - len(found) else []
 
     def _has_padded_digits(self) -> bool:
-        cells = self.cells
-        if self._plain.dtype.kind == "f":
+        cells = self.texts if self._repeats else self.cells
+        if self._plain.dtype.kind == "f" and not self._repeats:
             if not (is_whole := np.floor(self._plain) == self._plain).any():
                 return False
             cells = cells.filter(is_whole)
@@ -195,7 +225,7 @@ class FileColumn:
         if self._plain is not None and (mark == "." or not self.marks):
             numbers = self._plain
         elif mark != "," or (numbers := self._plain_but_for_commas) is None:
-            indices, texts = self._distinct
+            indices, texts, _ = self._distinct
             texts = pc.if_else(matches(texts, "(?i:[-+]?nan)"), "nan", texts)
             is_nan = matches(texts, "nan")
             if (faulty := ~(matches(texts, PATTERNS[mark]) | is_nan)).any():
@@ -237,7 +267,7 @@ class FileColumn:
         moments = _times.moments(texts)
         order = f" in the order {given or found}" if given or found else ""
         self.refuse(moments.isna(), f"is not a date{order}", "date_order", "nominal")
-        return moments.array.take(self._distinct[0], allow_fill=True)
+        return moments.array.take(self.indices, allow_fill=True)
 
     def _ask_order(self, is_unclear: Array, rival: str, order: str) -> None:
         advice = f"Give {option('date_order', 'dmy')} or {option('date_order', order)}"
@@ -250,31 +280,31 @@ class FileColumn:
         lengths = pd.to_timedelta(texts, errors="coerce")
         is_number = matches(self.texts, PATTERNS["."])
         self.refuse(lengths.isna() | is_number, "is not a duration such as 01:30:00")
-        return lengths.array.take(self._distinct[0], allow_fill=True)
+        return lengths.array.take(self.indices, allow_fill=True)
 
     def booleans(self) -> Array:
         values = [_BOOLEANS.get(text.lower()) for text in self.texts.to_pylist()]
         self.refuse(np.array([v is None for v in values], bool), "is neither true nor false")
-        return self.spread(values).astype(object if self.cells.null_count else bool)
+        return self.spread(values).astype(object if self.is_missing.any() else bool)
 
     def categories(self) -> Any:
         texts = self.texts.to_pylist()
-        if not isinstance(self.declared, list):
-            return self.spread(texts)
+        if not isinstance(self.declared, list):  # in pandas' own type for text
+            return pd.Series(np.array([*texts, None], object)).array.take(self.indices)
         levels = [level for level in self.declared if level not in self._markers]
         levels = list(dict.fromkeys(levels))
         written = pd.Index(pa.array(levels).cast(pa.string()).to_pylist(), dtype=object)
         codes = written.get_indexer(pd.Index(texts, dtype=object))
         self.refuse(codes < 0, "is not among the declared values")
-        return pd.Categorical.from_codes(np.append(codes, -1)[self._distinct[0]], pd.Index(levels))
+        return pd.Categorical.from_codes(np.append(codes, -1)[self.indices], pd.Index(levels))
 
     def spread(self, values: list[Any]) -> Array:
         """From a value for each distinct text, to one for each row."""
-        return np.asarray(np.array([*values, None], object)[self._distinct[0]])
+        return np.asarray(np.array([*values, None], object)[self.indices])
 
     def rows_with(self, is_chosen: Array) -> Array:
         """From a choice of distinct texts, to one of cells."""
-        return np.asarray(np.append(is_chosen, False)[self._distinct[0]])
+        return np.asarray(np.append(is_chosen, False)[self.indices])
 
     def stretch(self, values: Any, name: str) -> Any:
         """One column's own part of the values."""
@@ -287,6 +317,8 @@ class FileColumn:
         return {name: values[k * n_rows : (k + 1) * n_rows] for k, name in enumerate(self.names)}
 
     def markers_met(self) -> set[str]:
+        if self.is_text and (self._plain is None or self._repeats):
+            return {text.strip() for text in self._distinct[2].to_pylist()}
         absent = self.raw.filter(self.cells.is_null()).drop_null().cast(pa.string())
         return {text.strip() for text in pc.unique(absent).to_pylist()}
 

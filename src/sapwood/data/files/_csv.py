@@ -136,7 +136,9 @@ def _regular(text: str, grid: Grid) -> list[Any] | None:
         return None
     if separator == " " and any(odd in f"\n{text}" for odd in ("  ", "\n ", " \n", "\t")):
         return None  # Arrow finds a cell between any two spaces
-    if '"' in text and any(odd in text for odd in (f'{separator} "', '\n "', '  "', '\\"')):
+    # To look for one character is far quicker than for two, so that goes first.
+    odd_quotes = [f'{separator} "', '\n "', '  "'] if " " in text and ' "' in text else []
+    if any(odd in text for odd in odd_quotes + ['\\"'] * ("\\" in text)):
         return None  # Arrow takes a quote after a space for text, and knows no backslash
     encoded, first_line = text.encode(), text[: text.index("\n")]
     n_lines = int(np.count_nonzero(np.frombuffer(encoded, np.uint8) == ord("\n")))

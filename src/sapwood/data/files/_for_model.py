@@ -5,7 +5,7 @@ import decimal
 import functools
 import re
 import statistics
-from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,8 +17,9 @@ from ..matching import by_tidy_text, tidy
 from ..schema import Schema
 from ._column import FileColumn
 from ._part import Dialect, Part, by_likeness, folded
+from ._passes import peek
 from ._reader import Reader
-from ._totals import without_totals
+from ._totals import without_grand_total, without_totals
 
 
 class Batch(NamedTuple):
@@ -85,16 +86,32 @@ class ModelReader(Reader):
     def whole(self, weights: str | None = None) -> Batch:
         """`weights` names the column of the rows' weights, which the file may lack."""
         with self.blamed():
-            part = Part.join(list(self.parts()))
-            if self._found[1] and not self.dialect.needs_every_row:
-                part = without_totals(self, part)
-            batch = self._convert(part, ())
-            if not (name := weights and self.match(weights)):
-                return batch
-            (column,) = self.columns(part, {name: ()})
-            self.learn({column: "numeric"})
-            found = self.weigh(part, self.convert(column, "numeric"), batch.y, name)
-            return batch._replace(weights=found)
+            return self._whole(self.parts(), weights)
+
+    def to_score(self, weights: str | None = None) -> Iterator[Batch]:
+        """The rows of `whole`, but a part at a time if the file is large."""
+        with self.blamed():
+            parts, needs_passes = peek(self)
+            if not needs_passes:
+                yield self._whole(parts, weights)
+                return
+            for part in without_grand_total(self, parts):
+                yield self._weighed(part, weights)
+
+    def _whole(self, parts: Iterable[Part], weights: str | None) -> Batch:
+        part = self.joined(parts)
+        if self._found[1] and not self.dialect.needs_every_row:
+            part = without_totals(self, part)
+        return self._weighed(part, weights)
+
+    def _weighed(self, part: Part, weights: str | None) -> Batch:
+        batch = self._convert(part, ())
+        if not (name := weights and self.match(weights)):
+            return batch
+        (column,) = self.columns(part, {name: ()})
+        self.learn({column: "numeric"})
+        found = self.weigh(part, self.convert(column, "numeric"), batch.y, name)
+        return batch._replace(weights=found)
 
     @functools.cached_property
     def _found(self) -> tuple[dict[int, str], str | None]:

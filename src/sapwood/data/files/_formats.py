@@ -115,8 +115,11 @@ def read_parts(path: PathLike, dialect: Dialect, notes: list[str]) -> Iterator[P
             if dialect.encoding is None and not source.encoding.startswith("utf"):
                 notes.append(f"took the text for {source.encoding}; see {option('encoding')}")
             if form == "C4.5":
-                yield from _read_pair(Path(path), text, dialect)
-            elif form == "arff":
-                yield from read_arff(_lines(text))
+                parts = _read_pair(Path(path), text, dialect)
             else:
-                yield from read_csv(text, dialect, notes)
+                parts = (
+                    read_arff(_lines(text)) if form == "arff" else read_csv(text, dialect, notes)
+                )
+            for part in parts:
+                part.share = source.share()
+                yield part

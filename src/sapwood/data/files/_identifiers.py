@@ -25,8 +25,8 @@ def _is_named_so(name: str) -> bool:
     return bool(_IDENTIFIER.fullmatch(" ".join(words)) or _READRS.fullmatch(name))
 
 
-def find_identifiers(features: Mapping[str, Any], layout: Layout) -> list[str]:
-    """Of these columns of numbers, in the file's order."""
+def find_identifiers(features: Mapping[str, Any], layout: Layout, share: float) -> list[str]:
+    """Of these columns of numbers, in the file's order. They have this share of its rows."""
     found: list[str] = []
     for name, values in features.items():
         if isinstance(first := values[0], float) and math.isfinite(first) and first % 1:
@@ -42,7 +42,7 @@ def find_identifiers(features: Mapping[str, Any], layout: Layout) -> list[str]:
         known = pd.Series(values).dropna()
         if len(known) < max(_FEWEST_ROWS, len(values) / 2) or not known.is_unique:
             continue
-        is_dense = known.max() < 2 * len(known) + known.min()
+        is_dense = known.max() < 2 * len(known) / share + known.min()
         if (known % 1 == 0).all() and (is_dense or not is_doubtful):
             found.append(name)
     return found

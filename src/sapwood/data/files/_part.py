@@ -93,6 +93,12 @@ class Part:
     columns: Sequence[Any]
     places: Array
     weights: Array | None = None
+    share: float | None = None  # about how much of the file has been read with it, if known
+
+    def take(self, rows: Array) -> "Part":
+        weights = None if self.weights is None else self.weights[rows]
+        columns = [cells.take(rows) for cells in self.columns]
+        return Part(self.layout, columns, self.places[rows], weights)
 
     @classmethod
     def of_records(cls, layout: Layout, records: Sequence[tuple[int, Sequence[Any]]]) -> "Part":

@@ -3,7 +3,7 @@
 import dataclasses
 import unicodedata
 from collections.abc import Collection
-from typing import Any, Literal, overload
+from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
 import pandas as pd
@@ -96,9 +96,8 @@ def read_table(  # type: ignore[misc]
     layout = format, encoding, separator, sheet, header, header_line
     cells = missing_values, decimal, date_order, keep_empty_rows, keep_totals
     reader = Reader(path, Dialect(*layout, *cells, needs_every_row=target is False))
-    X, y, weights = read_whole(reader, target, ignore, nominal, numeric)
-    for note in reader.notes:
-        warn(f"Reading {reader.source}, sapwood {note}.", DataWarning)
+    X, y, weights, *_ = read_whole(reader, Choices(target, ignore, nominal, numeric))
+    reader.warn_of_notes()
     if return_weights:
         return X, y, np.ones(len(X)) if weights is None else weights
     if weights is not None:
@@ -106,19 +105,44 @@ def read_table(  # type: ignore[misc]
     return X, y
 
 
-def read_whole(
-    reader: Reader,
-    target: str | Literal[False] | None,
-    ignore: Collection[str],
-    nominal: Collection[str],
-    numeric: Collection[str],
-    weights: str | None = None,
-) -> tuple[pd.DataFrame, Any, Array | None]:
-    """X, y and the rows' weights. `weights` names their column, which is no feature."""
+class Choices(NamedTuple):
+    """What the user has said of the columns. See `read_table`."""
+
+    target: str | Literal[False] | None
+    ignore: Collection[str] = ()
+    nominal: Collection[str] = ()
+    numeric: Collection[str] = ()
+    weights: str | None = None  # the column of the rows' weights, which is no feature
+
+
+class Columns(NamedTuple):
+    """Some rows, and what they show of how the file's other rows are to be read."""
+
+    X: pd.DataFrame
+    y: Any
+    weights: Array | None
+    kinds: dict[str, str | None]  # by column; None if these rows have no value there
+    na_codes: set[str]  # the columns in which NA is a value
+    weight_column: str | None
+
+
+def expect_target(reader: Reader, target: str | Literal[False] | None) -> None:
+    """Its name tells a header from data."""
     if isinstance(target, str) and not target.removeprefix("column ").isdecimal():
         reader.dialect = dataclasses.replace(reader.dialect, wanted=frozenset([folded(target)]))
+
+
+def read_whole(reader: Reader, choices: Choices) -> Columns:
+    expect_target(reader, choices.target)
     with reader.blamed():
-        part = Part.join(list(reader.parts()))
+        part = reader.joined(reader.parts())
+    return read_rows(reader, part, choices)
+
+
+def read_rows(reader: Reader, part: Part, choices: Choices, share: float = 1) -> Columns:
+    """`part` is the whole file, or this `share` of its rows, drawn at random."""
+    target, ignore, nominal, numeric, weights = choices
+    with reader.blamed():
         forced = _forced_kinds(reader, nominal, numeric)
         dropped = {reader.find(name) for name in listed(ignore)}
         for vector, elements in part.layout.vectors.items():
@@ -132,7 +156,8 @@ def read_whole(
             names = [name for name in names if name != weights]
         if target is not False:
             target = _find_target(target, names, reader)
-        part, kinds = _read_columns(reader, part, [*names, weights] if weights else names, forced)
+        used = [*names, weights] if weights else names
+        part, kinds, codes = _read_columns(reader, part, used, forced, is_whole=share == 1)
         _check_strays([column for column in kinds if column.name not in forced], reader)
         reader.learn(kinds)
         values: dict[str, Any] = {}
@@ -144,8 +169,13 @@ def read_whole(
     features = {name: values[name] for name in names if name != target}
     if target is not False:  # else the rows may be for a model that has such a column
         numbers = {name for c in kinds if kinds[c] == "numeric" for name in c.names} - set(forced)
-        _drop_identifiers(features, numbers, reader)
-    return pd.DataFrame(features, copy=False), y, found
+        _drop_identifiers(features, numbers, reader, share)
+    shown = {
+        name: None if kind == "nominal" and name not in forced and not len(c.texts) else kind
+        for c, kind in kinds.items()
+        for name in c.names
+    }
+    return Columns(pd.DataFrame(features, copy=False), y, found, shown, codes, weights)
 
 
 def _forced_kinds(
@@ -171,9 +201,9 @@ def _find_target(target: str | None, names: list[str], reader: Reader) -> str:
 
 
 def _read_columns(
-    reader: Reader, part: Part, names: list[str], forced: dict[str, str]
-) -> tuple[Part, dict[FileColumn, str]]:
-    """The rows that hold data, and their columns, each with its kind."""
+    reader: Reader, part: Part, names: list[str], forced: dict[str, str], *, is_whole: bool
+) -> tuple[Part, dict[FileColumn, str], set[str]]:
+    """The rows that hold data; their columns, each with its kind; and those where NA is a code."""
 
     def read(part: Part, codes: Collection[str]) -> dict[FileColumn, str]:
         wanted = {name: ("NA",) if name in codes else () for name in names}
@@ -181,8 +211,9 @@ def _read_columns(
         return dict(on_threads(lambda c: (c, forced.get(c.name) or c.kind), columns))
 
     kinds = read(part, ())
-    data, codes = without_totals(reader, part, list(kinds)), _with_the_code_na(kinds, reader)
-    return data, read(data, codes) if codes or data is not part else kinds
+    data = without_totals(reader, part, list(kinds)) if is_whole else part
+    codes = _with_the_code_na(kinds, reader)
+    return data, read(data, codes) if codes or data is not part else kinds, codes
 
 
 def _with_the_code_na(kinds: dict[FileColumn, str], reader: Reader) -> set[str]:
@@ -231,8 +262,11 @@ def _check_strays(columns: list[FileColumn], reader: Reader) -> None:
         )
 
 
-def _drop_identifiers(features: dict[str, Any], numbers: set[str], reader: Reader) -> None:
-    found = find_identifiers({n: own for n, own in features.items() if n in numbers}, reader.layout)
+def _drop_identifiers(
+    features: dict[str, Any], numbers: set[str], reader: Reader, share: float
+) -> None:
+    candidates = {name: own for name, own in features.items() if name in numbers}
+    found = find_identifiers(candidates, reader.layout, share)
     if found := found[: len(features) - 1]:
         reader.notes.append(
             f"left out {name_some(found)}, as a different whole number in each row only "
@@ -266,7 +300,7 @@ def _warn_of_doubts(columns: list[FileColumn], reader: Reader) -> None:
         texts = [text for text in column.texts.to_pylist() if len(text) > 1]
         if len({_plainly(text) for text in texts}) == len(texts):
             continue
-        for name, cells in column.by_name(column.categories()).items():
+        for name, cells in column.by_name(column.spread(column.texts.to_pylist())).items():
             seen: dict[str, str] = {}
             for text in filter(None, dict.fromkeys(cells)):
                 if (other := seen.setdefault(_plainly(text), text)) != text and len(text) > 1:

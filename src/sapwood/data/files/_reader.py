@@ -12,8 +12,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from ..._progress import progress
 from ..._util import Array, DataWarning, PathLike, name_some, option, warn
 from ..cells import MISSING_VALUES
+from ..memory import UNCHECKED_BYTES, TooLarge, check_reading
 from ._column import FileColumn
 from ._column_groups import group_columns
 from ._formats import read_parts
@@ -29,6 +31,11 @@ def on_threads(work: Callable[[Any], _T], items: Iterable[Any]) -> list[_T]:
     context = contextvars.copy_context()
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         return list(pool.map(lambda item: context.copy().run(work, item), items))
+
+
+def _converted_bytes(cells: Any) -> int:
+    """What a column takes as it was read, and again as numbers or objects."""
+    return int(cells.nbytes) + len(cells) * (8 if pa.types.is_string(cells.type) else 4)
 
 
 class Reader:
@@ -52,17 +59,36 @@ class Reader:
             yield
         except ValueError as error:
             raise ValueError(f"Cannot read {self.source}: {error}.") from None
+        except TooLarge:
+            raise
         except MemoryError:
             raise MemoryError(f"Cannot read {self.source}: it is too large for memory.") from None
 
     def parts(self) -> Iterator[Part]:
         n_rows = 0
-        for part in read_parts(self.path, self.dialect, self.notes):
-            self.layout, n_rows = part.layout, n_rows + len(part.places)
-            if len(part.places):
-                yield part
+        with progress("Reading", None, "row", patient=True) as advance:
+            for part in read_parts(self.path, self.dialect, self.notes):
+                self.layout, n_rows = part.layout, n_rows + len(part.places)
+                advance(len(part.places))
+                if len(part.places):
+                    yield part
         if not n_rows:
             raise ValueError("it has no rows")
+
+    def joined(self, parts: Iterable[Part]) -> Part:
+        """All the parts as one. The first few show whether that can fit in memory."""
+        held, n_bytes, is_checked = [], 0, False
+        for part in parts:
+            held.append(part)
+            if not is_checked and part.share and part.share < 1:
+                n_bytes += sum(_converted_bytes(cells) for cells in part.columns)
+                if is_checked := n_bytes > UNCHECKED_BYTES:
+                    check_reading(self.source, n_bytes / part.share, len(part.columns))
+        return Part.join(held)
+
+    def warn_of_notes(self) -> None:
+        for note in self.notes:
+            warn(f"Reading {self.source}, sapwood {note}.", DataWarning)
 
     def conventions(self) -> dict[str, Any]:
         """The fields of a `Schema` that say how this file was written."""

@@ -38,6 +38,7 @@ class _Text(io.TextIOWrapper):
 
 class Source:
     def __init__(self, file: Any, name: str) -> None:
+        self.outermost = file  # which `open_source` sets, for one that is decompressed
         self.stream: Any = io.BufferedReader(file, _HEAD_BYTES)
         self.head: bytes = self.stream.peek()
         self.name, self.encoding = name, "UTF-8, UTF-16 or Windows-1252"
@@ -48,6 +49,12 @@ class Source:
             return io.BytesIO(self.stream.read())
         file.seek(0)
         return file
+
+    def share(self) -> float | None:
+        """How much of the file has been read, unless it is a pipe."""
+        with contextlib.suppress(OSError, ValueError, ZeroDivisionError):
+            return float(self.outermost.tell() / os.fstat(self.outermost.fileno()).st_size)
+        return None
 
     def _first_lines(self) -> bytes:
         """The head, up to a line's end if the file goes on. UTF-16 ends one at an even place."""
@@ -99,7 +106,9 @@ def open_source(path: PathLike) -> Iterator[Source]:
     with contextlib.nullcontext(sys.stdin.buffer) if is_piped else open(path, "rb") as file:
         source = opened = Source(file, os.fspath(path))
         try:
-            yield (source := _decompressed(opened))
+            source = _decompressed(opened)
+            source.outermost = file
+            yield source
         except UnicodeError:
             example = option("encoding", "cp1250")
             raise ValueError(

@@ -4,7 +4,7 @@
 """
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,7 @@ _ROUNDING = 1e-3
 _LONGEST_BLOCK = 2_000  # between subtotals that no label gives away
 _MOST_LEVELS = 4
 _FIRST_COLUMNS, _LAST_COLUMNS = 10, 3  # those that are searched
+_END_ROWS, _TOWERING = 3, 100  # where a grand total may be, and how many times any other it is
 
 
 def _running(addends: Array, ends: Array) -> Array:
@@ -112,28 +113,67 @@ def _evidence(columns: dict[str, FileColumn], mark: str) -> tuple[list[Array], l
     return amounts, named
 
 
-def without_totals(reader: Reader, part: Part, at_hand: Sequence[FileColumn] = ()) -> Part:
-    """The same part if it has none. `at_hand` has those of its columns that are already read."""
+def _search(
+    reader: Reader, part: Part, at_hand: Sequence[FileColumn] = ()
+) -> tuple[Array, Array, Array] | None:
+    """The arguments of `_find`, unless the part can have no totals."""
     layout, n_rows = part.layout, len(part.places)
     if layout.declared or reader.dialect.keep_totals:
-        return part
+        return None
     names = dict.fromkeys(layout.names[:_FIRST_COLUMNS] + layout.names[-_LAST_COLUMNS:])
     read = {name: column for column in at_hand for name in column.names}
     read |= {c.name: c for c in reader.columns(part, {n: () for n in names if n not in read})}
-    columns = {n: read[n] for n in names if read[n].cells.null_count < len(read[n].cells)}
+    columns = {n: read[n] for n in names if not read[n].is_missing.all()}
     mark = reader.dialect.decimal or ("," if layout.separator == ";" else ".")
     amounts, named = _evidence(columns, mark)
     if not amounts:
-        return part
+        return None
     name, labels = next(iter(columns.items()))
-    is_unlabelled = labels.stretch(np.asarray(labels.cells.is_null()), name)
+    is_unlabelled = labels.stretch(labels.is_missing, name)
     is_named = np.any([np.zeros(n_rows, bool), *named], 0)
-    if not len(totals := _find(np.array(amounts), is_named, is_unlabelled)):
+    return np.array(amounts), is_named, is_unlabelled
+
+
+def _skip(reader: Reader, part: Part, totals: Array) -> Part:
+    if not len(totals):
         return part
     more = f", and {counted(len(totals) - 1, 'more such row')}" if len(totals) > 1 else ""
     reader.notes.append(
-        f"skipped {layout.unit} {part.places[totals[0]]}, which has the totals of other "
+        f"skipped {part.layout.unit} {part.places[totals[0]]}, which has the totals of other "
         f"rows{more}; see {option('keep_totals')}"
     )
-    kept = np.delete(np.arange(n_rows), totals)
-    return Part(layout, [cells.take(kept) for cells in part.columns], part.places[kept])
+    return part.take(np.delete(np.arange(len(part.places)), totals))
+
+
+def without_totals(reader: Reader, part: Part, at_hand: Sequence[FileColumn] = ()) -> Part:
+    """The same part if it has none. `at_hand` has those of its columns that are already read."""
+    found = _search(reader, part, at_hand)
+    return part if found is None else _skip(reader, part, _find(*found))
+
+
+def has_subtotals(reader: Reader, head: Part) -> bool:
+    """Whether the start of a file has some. They can all be told only in the whole file."""
+    found = _search(reader, head)
+    return found is not None and len(_find(*found)) > 1
+
+
+def without_grand_total(reader: Reader, parts: Iterable[Part]) -> Iterator[Part]:
+    """For a large file that is read in parts, where a total towers over the rows near it."""
+    held: list[Part] = []  # the last part may have only a few rows, so it joins the one before
+    for number, part in enumerate(parts):
+        held.append(_without_towering(reader, part, slice(_END_ROWS)) if number == 0 else part)
+        if len(held) > 2:
+            yield held.pop(0)
+    yield _without_towering(reader, Part.join(held), slice(-_END_ROWS, None))
+
+
+def _without_towering(reader: Reader, part: Part, end: slice) -> Part:
+    if len(part.places) <= _TOWERING or (found := _search(reader, part)) is None:
+        return part
+    sizes, rows = np.abs(found[0]), np.arange(len(part.places))[end]
+    others = np.delete(sizes, rows, 1).max(1, keepdims=True)
+    n_towering = ((sizes[:, rows] > _TOWERING * others) & (others > 0)).sum(0)
+    is_named, is_unlabelled = found[1][rows], found[2][rows]
+    is_mostly = 2 * n_towering >= np.count_nonzero(sizes[:, rows], 0)
+    is_total = (n_towering > 0) & (is_named | is_mostly & (is_unlabelled | (n_towering > 1)))
+    return _skip(reader, part, rows[is_total])

@@ -1,11 +1,13 @@
 """The saved format, which docs/format.md describes. It holds data only: no pickle, no code."""
 
+import contextlib
 import dataclasses
 import hashlib
+import io
 import json
 import struct
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +23,7 @@ WIDEST_LABEL = 100
 
 _PREFIX = struct.Struct("<8sIQ")  # magic, version, length of the header
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
+_HASHED_BYTES = 1 << 20  # at a time
 _TYPES = ("|i1", "<i2", "<i4", "<f8")
 _OUTPUT_KEYS = ("classes", "class_type", "class_order", "target")
 # What the schema of an earlier format means by lacking these keys.
@@ -41,63 +44,90 @@ class Contents(NamedTuple):
         return self.arrays[name]
 
 
-def pack(contents: Contents) -> bytes:
+def write(contents: Contents, file: IO[bytes]) -> None:
+    """A part at a time, so that it takes next to no memory."""
     settings, schema, arrays = contents
-    described, blocks = {}, []
-    for field, parts in arrays.items():
-        joined = np.concatenate(parts)
-        joined = joined.astype(joined.dtype.newbyteorder("<"), copy=False)
-        described[field] = {"type": joined.dtype.str, "lengths": [len(part) for part in parts]}
-        blocks.append(joined.tobytes())
+    types = {
+        field: np.result_type(*{part.dtype for part in parts}).newbyteorder("<")
+        for field, parts in arrays.items()
+    }
+    described = {
+        field: {"type": types[field].str, "lengths": [len(part) for part in parts]}
+        for field, parts in arrays.items()
+    }
     header = {"model": settings, "schema": _describe(schema), "arrays": described}
     text = json.dumps(header).encode("ascii")
-    body = b"".join([_PREFIX.pack(MAGIC, VERSION, len(text)), text, *blocks])
-    return body + hashlib.sha256(body).digest()
+    start = _PREFIX.pack(MAGIC, VERSION, len(text)) + text
+    checksum = hashlib.sha256(start)
+    file.write(start)
+    for field, parts in arrays.items():
+        for part in parts:
+            block = np.ascontiguousarray(part, types[field]).view(np.uint8).data
+            checksum.update(block)
+            file.write(block)
+    file.write(checksum.digest())
 
 
-def read(path: PathLike) -> bytes:
-    """The file or, if that is of another kind and so may be huge, just its start."""
+def pack(contents: Contents) -> bytes:
+    write(contents, file := io.BytesIO())
+    return file.getvalue()
+
+
+@contextlib.contextmanager
+def open_saved(path: PathLike) -> Iterator[IO[bytes]]:
+    """A file that can seek. A pipe is read whole, unless it starts as another kind of file does."""
     with patiently(lambda: open(path, "rb")) as file:
-        start = file.read(len(MAGIC))
-        return start + file.read() if start == MAGIC else start
+        if file.seekable():
+            yield file
+        else:
+            start = file.read(len(MAGIC))
+            yield io.BytesIO(start + file.read() if start == MAGIC else start)
 
 
-def check_envelope(data: bytes) -> None:
-    if not data.startswith(MAGIC):
+def check_envelope(file: IO[bytes]) -> None:
+    prefix = file.read(_PREFIX.size)
+    if not prefix.startswith(MAGIC):
         raise ValueError("is not a sapwood model")
-    if len(data) < _PREFIX.size + _CHECKSUM_SIZE:
+    if (n_hashed := _size_before_checksum(file)) < _PREFIX.size:
         raise ValueError("is damaged: it is cut short")
-    version = _PREFIX.unpack_from(data)[1]
+    version = _PREFIX.unpack(prefix)[1]
     if version > VERSION:
         raise ValueError(
             f"has format version {version}, and this sapwood reads up to {VERSION}. Upgrade sapwood"
         )
-    if hashlib.sha256(memoryview(data)[:-_CHECKSUM_SIZE]).digest() != data[-_CHECKSUM_SIZE:]:
+    checksum = hashlib.sha256()
+    for start in range(0, n_hashed, _HASHED_BYTES):
+        checksum.update(file.read(min(n_hashed - start, _HASHED_BYTES)))
+    if checksum.digest() != file.read():
         raise ValueError("is damaged or cut short: its checksum does not match")
     if version < 1:
         raise ValueError("is damaged: there is no format version 0")
 
 
-def unpack(data: bytes) -> Contents:
-    """Read what `pack` wrote, after `check_envelope`. The arrays are yet to be validated."""
-    _, _, header_size = _PREFIX.unpack_from(data)
-    offset = _PREFIX.size + header_size
-    header = json.loads(data[_PREFIX.size : offset])
-    arrays = {}
+def _size_before_checksum(file: IO[bytes]) -> int:
+    """It leaves the file at its start."""
+    size = file.seek(0, io.SEEK_END)
+    file.seek(0)
+    return size - _CHECKSUM_SIZE
+
+
+def read(file: IO[bytes]) -> Contents:
+    """What `write` wrote, after `check_envelope`. The arrays are yet to be validated."""
+    n_left = _size_before_checksum(file) - _PREFIX.size
+    _, _, header_size = _PREFIX.unpack(file.read(_PREFIX.size))
+    header = json.loads(file.read(min(header_size, n_left)))
+    n_left, arrays = n_left - header_size, {}
     for field, described in dict(header["arrays"]).items():
         dtype, lengths = described["type"], described["lengths"]
         if dtype not in _TYPES:
             raise ValueError(f"the {field} array has the wrong type")
         if not all(type(length) is int and length >= 0 for length in lengths):
             raise ValueError(f"the {field} array has the wrong length")
-        if sum(lengths) * np.dtype(dtype).itemsize > len(data) - offset:
+        item_size = np.dtype(dtype).itemsize
+        if (n_left := n_left - sum(lengths) * item_size) < 0:
             raise ValueError(f"the {field} array is longer than the file")
-        parts = []
-        for length in lengths:
-            parts.append(np.frombuffer(data, dtype, length, offset).copy())
-            offset += parts[-1].nbytes
-        arrays[field] = parts
-    if offset != len(data) - _CHECKSUM_SIZE:
+        arrays[field] = [np.frombuffer(file.read(n * item_size), dtype, n).copy() for n in lengths]
+    if n_left:
         raise ValueError("the arrays do not fill the file")
     return Contents(dict(header["model"]), _rebuild(header["schema"]), arrays)
 

@@ -1,7 +1,5 @@
 """Trees as a file's arrays: one for each field of `Compact`, in a part for each tree."""
 
-import numpy as np
-
 from ..._core.tree.flat_tree import KIND_GROUPED
 from ..._util import Array
 from ..compact import Compact
@@ -35,7 +33,7 @@ def by_tree(contents: Contents) -> list[Compact]:
         Compact(**dict(zip(fields, parts, strict=True))) for parts in zip(*columns, strict=True)
     ]
     for field, (least, most) in _RANGES.items():
-        values = np.concatenate([getattr(tree, field) for tree in trees])
-        if ((values < least) | (values > most)).any():
+        parts = (getattr(tree, field) for tree in trees)
+        if any(len(own) and not least <= own.min() <= own.max() <= most for own in parts):
             raise ValueError(f"the {field} array has a value out of range")
     return trees

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,11 @@ import numpy as np
 from ..._core.predict.paths import spread_rows
 from ..._core.tree.flat_tree import KIND_LEAF
 from ..._util import Array
+from ...data.schema import Schema
 from ..branches import EMPTY, Clause, folded_branches
 from ..explanation import Route, by_class, make_step
 from ..stored_tree import StoredTree
+from ..trails import Trail, Walk
 
 
 def _trails(tree: StoredTree, matrix: Array) -> list[tuple[list[int], float]]:
@@ -62,25 +64,30 @@ def routes(tree: StoredTree, matrix: Array) -> dict[str, Any]:
     return {"paths": tuple(found), "node_ids": tuple(node_ids)}
 
 
-def contributions(trees: Sequence[StoredTree], matrix: Array, hard: bool) -> dict[str, Any]:
+def walk_of(tree: StoredTree, matrix: Array) -> Walk:
+    """As `follow_row`, for a tree whose nodes are at hand."""
+    trails = [
+        Trail(tree._flat.nodes["feature"][trail[:-1]], tree._outputs(np.array(trail)), weight)
+        for trail, weight in _trails(tree, matrix)
+    ]
+    return Walk(int(tree._classify(matrix, None)[0]), trails)
+
+
+def contributions(schema: Schema, walks: Iterable[Walk], hard: bool) -> dict[str, Any]:
     """Saabas's method: each test is credited with the change from its node to the child taken."""
-    schema = trees[0].schema
     baseline, votes = np.zeros(len(schema.classes) or 1), np.zeros(len(schema.classes) or 1, int)
     added = np.zeros((len(schema.kinds), len(baseline)))
-    for tree in trees:
-        vote = tree._classify(matrix, None)[0]
+    for vote, trails in walks:
         votes[vote] += 1
-        for trail, weight in _trails(tree, matrix):
-            outputs = tree._outputs(np.array(trail))
+        for features, outputs, weight in trails:
             if hard:
                 outputs[-1] = np.arange(len(votes)) == vote
             baseline += weight * outputs[0]
-            np.add.at(
-                added, tree._flat.nodes["feature"][trail[:-1]], weight * np.diff(outputs, axis=0)
-            )
-    shares = (by_class(schema, row) for row in added / len(trees))
+            np.add.at(added, features, weight * np.diff(outputs, axis=0))
+    n_trees = int(votes.sum())
+    shares = (by_class(schema, row) for row in added / n_trees)
     return {
         "votes": {} if schema._regression else by_class(schema, votes),
-        "baseline": by_class(schema, baseline / len(trees)),
+        "baseline": by_class(schema, baseline / n_trees),
         "contributions": dict(zip(schema.feature_names, shares, strict=True)),
     }
