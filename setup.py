@@ -1,5 +1,6 @@
 """Builds the Cython core. Everything else about the package is in pyproject.toml."""
 
+import multiprocessing
 import os
 import sysconfig
 import tempfile
@@ -102,6 +103,8 @@ setup(
     ext_modules=cythonize(
         extensions,
         include_path=["src"],
+        # A process that is not forked would run this file again.
+        nthreads=os.cpu_count() if multiprocessing.get_start_method() == "fork" else 0,
         compiler_directives=DIRECTIVES,
         shared_utility_qualified_name=SHARED_UTILITY,
     ),

@@ -80,7 +80,7 @@ def branch_of(nodes, node, category):
 
 def assert_same(nodes, node, expected, missing):
     counts, split, children = expected
-    np.testing.assert_allclose(nodes.counts[node], counts, atol=1e-9)
+    assert math.dist(nodes.counts[node], counts) <= 1e-9  # NumPy's assertion is far slower
     if split is None:
         assert nodes.kind[node] == "leaf"
         return

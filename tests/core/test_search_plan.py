@@ -30,7 +30,7 @@ CASES = {
     "forest": (RandomForestClassifier(2), (X, LABELS), "lane_cuts", True),
     "missing values": (DecisionTreeClassifier(), (HOLED, LABELS), "lane_cuts", True),
     "whole weights": (DecisionTreeClassifier(), (X, LABELS, LABELS + 1), "lane_cuts", True),
-    "weights drawn by": (RandomForestClassifier(2), (X, LABELS, TARGETS), "lane_cuts", True),
+    "weights drawn by": (RandomForestClassifier(2), (ROUNDED, LABELS, TARGETS), "lane_cuts", True),
     "entropy": (DecisionTreeClassifier(criterion="entropy"), (X, LABELS), "lane_cuts", True),
     "least leaf": (DecisionTreeClassifier(min_samples_leaf=2), (X, LABELS), "lane_cuts", True),
     "regression": (DecisionTreeRegressor(), (ROUNDED, TARGETS), "target_bins", True),
