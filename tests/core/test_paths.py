@@ -30,16 +30,16 @@ def test_a_forests_paths_are_its_trees(seed, missing, nominal_splits):
     assert paths.has_sorted_indices
 
 
-def test_only_explain_unpacks_trees_at_each_call(monkeypatch):
+def test_only_decision_path_unpacks_trees_and_it_does_so_once(monkeypatch):
     X, y = random_table(0, 200)
     forest, unpacked, expand = RandomForestClassifier(5).fit(X, y), [], trees.expand
     monkeypatch.setattr(trees, "expand", lambda *given: unpacked.append(1) or expand(*given))
     forest.apply(X[:1])
+    forest.explain(X[:1])
     assert not unpacked
     for _ in range(5):
         forest.decision_path(X[:1])
-        forest.explain(X[:1])
-    assert len(unpacked) == (1 + 5) * len(forest)  # explain keeps nothing
+    assert len(unpacked) == len(forest)
 
 
 @measures_memory

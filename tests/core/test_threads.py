@@ -190,7 +190,7 @@ def test_a_forked_child_can_use_threads():
             print(os.waitpid(child, 0)[1])
 
         fork()  # while threads stand by
-        busy = clone(forest).set_params(n_estimators=10**5)
+        busy = clone(forest).set_params(n_estimators=10**5, max_time=3600)
         threading.Thread(target=busy.fit, args=(X, y), daemon=True).start()
         time.sleep(0.2)
         fork()  # and while they work
@@ -204,7 +204,9 @@ def test_a_forked_child_can_use_threads():
 @pytest.mark.parametrize(
     "fit",
     [
-        "RandomForestClassifier(10**5).fit(rng.random((60_000, 15)), rng.integers(2, size=60_000))",
+        # Without a max_time, so many trees would be refused for the memory that they take.
+        "RandomForestClassifier(10**5, max_time=3600)"
+        ".fit(rng.random((60_000, 15)), rng.integers(2, size=60_000))",
         "DecisionTreeClassifier().fit(np.arange(10**6)[:, None], np.arange(10**6) % 2)",
         "DecisionTreeClassifier(nominal_splits='binary')"
         ".fit([[str(i // 2)] for i in range(4400)], range(4400))",

@@ -29,7 +29,7 @@
 #endif
 
 /* The high word of the product of a 64-bit and a 32-bit number. */
-#ifdef __SIZEOF_INT128__
+#if defined(__SIZEOF_INT128__) && defined(__GNUC__)
 #define HIGH_PRODUCT(a, b) ((uint64_t)((__uint128_t)(a) * (b) >> 64))
 #else
 #define HIGH_PRODUCT(a, b) ((((a) >> 32) * (b) + (((a) & 0xFFFFFFFF) * (b) >> 32)) >> 32)
