@@ -228,3 +228,9 @@ def test_a_column_of_a_frame_by_its_name(convert):
 def test_a_wrong_target(arguments, message):
     with pytest.raises(ValueError, match=message):
         forest().fit(*arguments)
+
+
+def test_a_missing_label_is_placed_among_all_the_rows(passes):
+    table = pl.from_pandas(TABLE.assign(late=Y.astype(str).mask(np.arange(len(Y)) >= 1500)))
+    with pytest.raises(ValueError, match="first in row 1,501"):
+        forest().fit(table.lazy(), "late")

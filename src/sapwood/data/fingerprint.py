@@ -9,6 +9,7 @@ import numpy as np
 from .._util import Array
 from .cells import Cells
 from .labels import read_weights
+from .memory import release_freed_memory
 from .source import Piece, Source
 from .tables import open_series, open_table
 
@@ -26,13 +27,19 @@ class CheckedPasses:
         self.all_have_weight = True
 
     def __iter__(self) -> Iterator[Piece]:
+        release_freed_memory()
         n_rows = fingerprint = 0
         for X, y, given in self.source.parts():
             if not (table := open_table(X)).n_rows:
                 continue
             table = replace(table, cells=functools.cache(table.cells))
             weights = read_weights(given, table.n_rows)
-            columns = [*map(table.cells, range(table.n_columns)), open_series(y)[0]]
+            if (labels := open_series(y)[0]).missing.any():
+                raise ValueError(
+                    f"y is missing (None or NaN) in {self.source.name}, first in row "
+                    f"{n_rows + labels.missing.argmax() + 1:,}. Drop those rows or label them."
+                )
+            columns = [*map(table.cells, range(table.n_columns)), labels]
             hashes = _hash_rows([*columns, Cells("numeric", weights)])
             places = np.arange(2 * n_rows + 1, 2 * (n_rows + table.n_rows), 2, dtype=np.uint64)
             fingerprint = (fingerprint + int((hashes * places).sum())) % 2**64
@@ -44,6 +51,7 @@ class CheckedPasses:
         if self.n_rows is not None and (n_rows, fingerprint) != (self.n_rows, self.fingerprint):
             raise self._changed()
         self.n_rows, self.fingerprint = n_rows, fingerprint
+        release_freed_memory()
 
     def _changed(self) -> ValueError:
         return ValueError(

@@ -1,11 +1,13 @@
-"""Refuses work that cannot fit in memory, before the system ends the process for it.
+"""Free memory, and refusing work that cannot fit in it before the system ends the process.
 
 The estimates are on the low side, so that what is refused could not have been done.
 """
 
 import contextlib
+import ctypes
 import math
 import os
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -31,6 +33,14 @@ def free_memory() -> float:
         _, resident, in_files, *_ = map(int, Path("/proc/self/statm").read_text().split())
         held = (resident - in_files) * os.sysconf("SC_PAGE_SIZE")
     return max(total_memory() - held, 0)
+
+
+def release_freed_memory() -> None:
+    """Arrow's allocator and glibc's each keep what is freed, where the other cannot use it."""
+    if arrow := sys.modules.get("pyarrow"):
+        arrow.default_memory_pool().release_unused()
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(ctypes.c_size_t(0))
 
 
 def in_units(n_bytes: float) -> str:

@@ -35,7 +35,7 @@ from .survey import Survey
 
 # The samples of one pass take this many bytes, or this many samples if that is more; but at most
 # this share of the free memory.
-_PASS_BYTES, _PASS_SAMPLES, _MEMORY_SHARE = 100_000_000, 12, 0.25
+_PASS_BYTES, _PASS_SAMPLES, _MEMORY_SHARE = 80_000_000, 12, 0.25
 _OTHER_BYTES_PER_DRAW = 24  # beside its cells: its label, its row's end, and its own place
 _CODING_BYTES_PER_CELL = 8
 # Out-of-bag figures are measured on so many rows, or so many cells.

@@ -15,7 +15,7 @@ from ..schema import DATE_ORDERS
 
 FORMATS = ("csv", "excel", "parquet", "feather", "arff")
 # About this much of a file is held at a time when predicting.
-PART_CHARACTERS, _PART_CELLS = 1 << 22, 1 << 19
+PART_CHARACTERS, _PART_CELLS = 1 << 21, 1 << 19
 LONGEST_ROW = 1 << 24  # in characters. A few compressed kilobytes can hold an endless one.
 TOO_LONG = f"has a row of more than {LONGEST_ROW:,} characters"
 

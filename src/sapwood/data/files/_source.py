@@ -22,7 +22,7 @@ STANDARD_INPUT = "-"
 COMPRESSIONS = ("gz", "bz2", "xz", "zip")
 COMPRESSED_SUFFIX = re.compile(rf"\.({'|'.join(COMPRESSIONS)})$", re.I)
 
-_HEAD_BYTES = 1 << 24
+_HEAD_BYTES, _SIGNATURE_BYTES = 1 << 24, 16
 _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh[1-9]1AY": bz2, b"\xfd7zXZ": lzma}
 # Among more than these, a short file's encoding is a guess that is often wrong. Big-endian
 # UTF-16 with no mark is left out, since short tables in plain ASCII are taken for it.
@@ -72,7 +72,7 @@ class Source:
             encoding = found.encoding.replace("_", "-") if found else likely
         if encoding is None:
             raise UnicodeError
-        self.encoding = encoding
+        self.encoding, self.head = encoding, self.head[:_SIGNATURE_BYTES]
         try:
             self._text = _Text(self.stream, encoding)  # lives as long as the file is open
         except LookupError:
