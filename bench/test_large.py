@@ -17,7 +17,7 @@ N_ROWS, CAP = 5_000_000, 600_000_000
 FORESTS = {
     "sapwood": "sapwood.RandomForestClassifier(random_state=0, {})",
     "scikit-learn": "ensemble.RandomForestClassifier(random_state=0, {})",
-    "LightGBM": "lightgbm.LGBMClassifier('rf', subsample_freq=1, verbose=-1, {})",
+    "LightGBM": "lightgbm.LGBMClassifier(boosting_type='rf', subsample_freq=1, verbose=-1, {})",
 }
 
 

@@ -168,7 +168,10 @@ def test_three_byte_codes_and_the_four_of_an_old_pickle():
         )[1:],
     ],
 )
-def test_text_from_polars_and_arrow(column):
+@pytest.mark.parametrize("is_long", [False, True])
+def test_text_from_polars_and_arrow(treat_as_large, column, is_long):
+    if is_long:
+        treat_as_large()
     X = pl.DataFrame({"x": column}) if isinstance(column, pl.Series) else pa.table({"x": column})
     schema = Dataset(X, [0, 1, 0, 1]).schema
     found = [

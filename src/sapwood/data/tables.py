@@ -239,17 +239,26 @@ def _factorize(series: Any) -> tuple[Array, list[Any]]:
     native = series.to_native()
     if series.implementation.is_polars():
         polars = sys.modules["polars"]
-        levels = native.unique().drop_nulls()
-        if native.dtype == polars.String:
-            indices = native.cast(polars.Enum(levels)).to_physical()
-        else:
-            codes, places = levels.to_physical(), polars.int_range(len(levels), eager=True)
-            indices = native.to_physical().replace_strict(codes, places, default=None)
-        return indices.cast(polars.Int32).fill_null(-1).to_numpy(), levels.to_list()
+        if native.dtype != polars.String or len(native) < _LONG_COLUMN:
+            return _factorize_by_polars(native)
+        import pyarrow as pa
+
+        native = pa.chunked_array([native.to_arrow(compat_level=polars.CompatLevel.newest())])
     if hasattr(native.type, "value_type"):  # its parts may have different dictionaries
         native = native.cast(native.type.value_type)
     encoded = native.dictionary_encode().combine_chunks()
     return encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.to_pylist()
+
+
+def _factorize_by_polars(native: Any) -> tuple[Array, list[Any]]:
+    """For long text, Arrow takes half the time."""
+    polars, levels = sys.modules["polars"], native.unique().drop_nulls()
+    if native.dtype == polars.String:
+        indices = native.cast(polars.Enum(levels)).to_physical()
+    else:
+        codes, places = levels.to_physical(), polars.int_range(len(levels), eager=True)
+        indices = native.to_physical().replace_strict(codes, places, default=None)
+    return indices.cast(polars.Int32).fill_null(-1).to_numpy(), levels.to_list()
 
 
 def _from_narwhals(series: Any, name: str) -> Cells:

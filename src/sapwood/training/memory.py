@@ -20,7 +20,8 @@ from .settings import Bagging, GrowthSettings
 
 # Measured on large tables: a thread's bytes for each row that its tree has.
 _THREAD_BYTES = {"classification": 28, "regression": 100}
-_MOST_CELL_BYTES, _PROBED_ROWS = 12, 2048
+_MOST_CELL_BYTES = 12
+_PROBED_ROWS, _PROBED_CELLS, _FEWEST_PROBED_ROWS = 2048, 1 << 19, 16
 _PACKED_NODE_BYTES = 16
 _DISTINCT_SHARE = 0.63  # of the rows that a bootstrap sample has
 
@@ -81,7 +82,8 @@ def _coded_bytes(dataset: Dataset) -> float:
     if not isinstance(dataset, BorrowedDataset) or dataset.table is None:
         return 0
     n_rows = len(dataset._labels)
-    probed = np.sort(dataset._decode(np.arange(0, n_rows, n_rows // _PROBED_ROWS + 1)), 0)
+    n_probed = min(_PROBED_CELLS // dataset.table.shape[1] + _FEWEST_PROBED_ROWS, _PROBED_ROWS)
+    probed = np.sort(dataset._decode(np.arange(0, n_rows, n_rows // n_probed + 1)), 0)
     n_distinct = 1 + (probed[1:] > probed[:-1]).sum(0)
     n_continuous = np.count_nonzero(n_distinct == len(probed))
     row_bytes = float(len(n_distinct) + np.count_nonzero(n_distinct > 256))
