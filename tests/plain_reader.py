@@ -78,7 +78,18 @@ def walk(node, row):
         return list(map(sum, zip(*shares, strict=True)))
     if branch >= 0 and node["children"][branch]["weight"]:
         return walk(node["children"][branch], row)
+    return node.get("shrunk") or shares_at(node)
+
+
+def shares_at(node):
     return [part / node["weight"] for part in node["sums"]]
+
+
+def shrink(node, shrunk, shrinkage):
+    node["shrunk"], factor = shrunk, node["weight"] / (node["weight"] + shrinkage)
+    for child in (own for own in node["children"] if own["weight"]):
+        steps = zip(shrunk, shares_at(child), shares_at(node), strict=True)
+        shrink(child, [value + (own - above) * factor for value, own, above in steps], shrinkage)
 
 
 def build_rules(arrays, n_classes):
@@ -105,9 +116,15 @@ def outputs(content, rows):
         rules = build_rules(parts[0], n_classes)
         return [next(p for tests, p in rules if all(t(row) for t in tests)) for row in rows]
     trees, results = [build_tree(arrays, n_classes) for arrays in parts], []
+    if "shrinkage" in header["model"]:
+        shrink(trees[0], shares_at(trees[0]), header["model"]["shrinkage"])
     for row in rows:
         votes = [walk(tree, row) for tree in trees]
         if header["model"].get("voting") == "hard":
             votes = [[c == vote.index(max(vote)) for c in range(n_classes)] for vote in votes]
-        results.append([sum(column) / len(trees) for column in zip(*votes, strict=True)])
+        means = [sum(column) / len(trees) for column in zip(*votes, strict=True)]
+        if "power" in header["model"]:
+            raised = [(mean + 0.05 / n_classes) ** header["model"]["power"] for mean in means]
+            means = [own / sum(raised) for own in raised]
+        results.append(means)
     return results

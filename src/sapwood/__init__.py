@@ -15,6 +15,7 @@ from .models.tree import Tree
 if TYPE_CHECKING:
     from . import export, prune
     from .data.files import read_table
+    from .estimators.auto_forests import AutoForestClassifier, AutoForestRegressor
     from .estimators.forests import (
         ExtraTreesClassifier,
         ExtraTreesRegressor,
@@ -34,6 +35,8 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 
 __all__ = [
+    "AutoForestClassifier",
+    "AutoForestRegressor",
     "C45Classifier",
     "DataWarning",
     "Dataset",
@@ -60,6 +63,8 @@ __all__ = [
 
 # These bring in scikit-learn or pandas, which a program that only predicts should not pay for.
 _LAZY = {
+    "AutoForestClassifier": ".estimators.auto_forests",
+    "AutoForestRegressor": ".estimators.auto_forests",
     "C45Classifier": ".estimators.trees",
     "DecisionTreeClassifier": ".estimators.trees",
     "DecisionTreeRegressor": ".estimators.trees",

@@ -18,6 +18,8 @@ ADDED_PARAMETERS: dict[str, Any] = {
     "min_gap": J48_MIN_GAP,
     "min_row_share": 0.0,
     "nominal_splits": "multiway",
+    "quantile_pool": 1,
+    "shrinkage": None,
     "split_missing": False,
 }
 

@@ -226,3 +226,22 @@ def test_identifiers_and_unused_classes_are_left_out_as_in_memory(client):
     assert [len(own or ()) for own in forest.model_.schema.categories] == [0, 0, 300]
     assert forest.classes_.tolist() == ["a", "c"]
     assert forest.predict(X.iloc[[0, -1]]).tolist() == ["a", "c"]
+
+
+def test_intervals_hold_on_a_collection(client):
+    random = np.random.default_rng(0)
+    X = random.uniform(0, 10, (6000, 1))
+    y = np.sin(X[:, 0]) + random.normal(size=6000)
+    forest = RandomForestRegressor(10, keep_targets=True, random_state=0, client=client)
+    forest.fit(da.from_array(X[:3000], 1000), da.from_array(y[:3000], 1000))
+    low, high = forest.predict_quantiles(X[3000:], [0.05, 0.95]).T
+    assert 0.87 < np.mean((low <= y[3000:]) & (y[3000:] <= high)) < 0.96
+
+
+def test_groups_need_a_table_in_memory(client):
+    X, y, groups = np.arange(60.0)[:, None], np.arange(60) % 2, np.arange(60) // 3
+    forest = RandomForestClassifier(4, random_state=0, client=client)
+    expected = sapwood.RandomForestClassifier(4, random_state=0).fit(X, y, groups=groups)
+    assert forest.fit(X, y, groups=groups).model_ == expected.model_
+    with pytest.raises(ValueError, match="in memory"):
+        forest.fit(da.from_array(X), da.from_array(y), groups=groups)

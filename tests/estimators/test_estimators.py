@@ -14,6 +14,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from tables import play_tennis
 
 from sapwood import (
+    AutoForestClassifier,
+    AutoForestRegressor,
     C45Classifier,
     DecisionTreeClassifier,
     DecisionTreeRegressor,
@@ -28,7 +30,7 @@ from sapwood.prune import MEP
 
 
 def expected_failures(estimator):
-    if not isinstance(estimator, RandomForestClassifier | RandomForestRegressor):
+    if not hasattr(estimator, "n_estimators"):
         return {}
     reason = "a tree draws as many rows as there are, whatever their weight, as in scikit-learn"
     return {
@@ -47,6 +49,8 @@ def expected_failures(estimator):
         RuleClassifier(),
         DecisionTreeRegressor(),
         RandomForestRegressor(10),
+        AutoForestClassifier(10),
+        AutoForestRegressor(10),
     ],
     expected_failed_checks=expected_failures,
 )

@@ -98,6 +98,8 @@ def check_answers(browser, tree, X):
         DecisionTreeClassifier(max_depth=6),
         DecisionTreeRegressor(max_depth=5, missing="fractional"),
         DecisionTreeRegressor(max_depth=4, criterion="absolute_error"),
+        ID3Classifier(max_depth=3, shrinkage=8),
+        DecisionTreeRegressor(max_depth=4, shrinkage=8),
     ],
     ids=str,
 )

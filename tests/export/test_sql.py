@@ -16,6 +16,7 @@ from tables import (
 )
 
 from sapwood import (
+    AutoForestClassifier,
     C45Classifier,
     DecisionTreeClassifier,
     ID3Classifier,
@@ -68,6 +69,22 @@ def test_random_models(database, seed):
 def test_shrunk_splits(database, seed):
     forest, X = shrunk_forest(seed)
     check(database, forest, with_strangers(X))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_shrinkage(database, seed):
+    X, y = random_table(seed, 120)
+    for kind in (DecisionTreeClassifier, ID3Classifier):
+        check(database, kind(shrinkage=5).fit(X, y), with_strangers(X))
+
+
+def test_a_calibrated_forest(database):
+    X, y = random_table(1, 150)
+    forest, rows = AutoForestClassifier(10, random_state=0).fit(X, y), with_strangers(X)
+    classes, probabilities = answers(database, forest, rows)
+    assert forest.model_.power not in (None, 1)
+    assert classes == forest.predict(rows).tolist()
+    np.testing.assert_allclose(probabilities, forest.predict_proba(rows), rtol=1e-13)
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -81,7 +81,7 @@ def test_the_forest_is_that_of_the_table_in_memory(passes, tmp_path, make):
 
 def test_a_regression_with_a_share_of_the_rows(passes, tmp_path):
     table, options = orders().drop(columns="late"), {"max_samples": 0.2, "min_samples_leaf": 0.002}
-    learner = forest(RandomForestRegressor, keep_targets=True, **options)
+    learner = forest(RandomForestRegressor, keep_targets=True, quantile_pool=16, **options)
     expected = learner.fit(table, "delay").model_
     found = learner.fit(saved(table, tmp_path / "t.csv"), "delay").model_
     assert passes == [5]

@@ -67,7 +67,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _of_saved(arguments: argparse.Namespace, tally: Tally) -> str:
     """Nothing says whether the model has seen this file, so its rows are not called held out."""
-    others = ("cv", "test", "task", "target", "ignore", "nominal", "numeric")
+    others = ("cv", "test", "task", "target", "ignore", "nominal", "numeric", "groups")
     unused = [f"--{name}" for name in others if getattr(arguments, name) not in (None, [])]
     if unused := unused + list(given_options(arguments)):
         raise ValueError(f"{unused[0]} is for learning from a file, not for a saved model.")

@@ -103,6 +103,12 @@ def read_for_training(
     estimator, regression = make_estimator(arguments, task), task == "regression"
     if regression and "pruner" in arguments and "pruner" in estimator.get_params():
         prune_regression_tree(estimator, arguments, len(rows.y))
+    if (
+        rows.groups is not None
+        and "bootstrap" in estimator.get_params()
+        and not estimator.bootstrap
+    ):
+        estimator.set_params(bootstrap=True)
     classes = [] if regression else classes_of(rows.y)
     if classes and rows.source is not None:  # a sample may lack a rare class
         classes += named_classes(arguments, classes)
@@ -162,12 +168,15 @@ class Divided(Source):
 
 
 def divide(rows: Labelled, share: float, seed: int, regression: bool) -> tuple[Labelled, Labelled]:
-    """The rows to train on, and the share to test on, with the classes in proportion.
+    """The rows to train on, and the share to test on, by groups or with classes in proportion.
 
     A saved tree records the share and the seed, so this must go on choosing the same rows.
     """
-    from ..prune._folds import hold_out
+    from ..prune._folds import hold_out, hold_out_groups
 
+    if rows.groups is not None:
+        kept, held = hold_out_groups(rows.groups, share, np.random.RandomState(seed))
+        return rows.take(kept), rows.take(held)
     strata = np.zeros(len(rows.y), int) if regression else rows.y.factorize()[0]
     kept, held = hold_out(strata, share, np.random.RandomState(seed))
     if not len(kept) or not len(held):

@@ -18,6 +18,7 @@ MODELS = {
     "cart": "DecisionTreeClassifier",
     "forest": "RandomForestClassifier",
     "extra-trees": "ExtraTreesClassifier",
+    "auto": "AutoForestClassifier",
     "id5r": "ID5RClassifier",
     "rules": "RuleClassifier",
 }
@@ -26,6 +27,7 @@ _REGRESSORS = {
     "cart": "DecisionTreeRegressor",
     "forest": "RandomForestRegressor",
     "extra-trees": "ExtraTreesRegressor",
+    "auto": "AutoForestRegressor",
 }
 _DEFAULT_FOLDS, _DEFAULT_LEAF_ROWS = 5, 5  # of a regression tree
 
@@ -108,11 +110,14 @@ _GROWTH: _Options = {
     "--window": _value(_number_or_word, "N", "start from a sample of N rows, or auto"),
     "--window-trials": _value(int, "N", "keep the best of N windows"),
     "--ccp-alpha": _value(float, "A", "prune by impurity, as scikit-learn does"),
+    "--shrinkage": _value(
+        _number_or_word, "S", "pull a tree's predictions towards the root's: such as 10, or cv"
+    ),
     "--seed": _value(int, "N", "for everything drawn at random (default: 0)"),
     "--jobs": _value(int, "N", "the number of threads (default: all cores)"),
 }
 _FOREST: _Options = {
-    "--trees": _value(int, "N", "the number of trees (default: 100)"),
+    "--trees": _value(int, "N", "the number of trees (default: 100; auto chooses)"),
     "--max-samples": _value(
         _number_or_word,
         "N",
@@ -123,6 +128,9 @@ _FOREST: _Options = {
         ["soft", "hard"], "average the trees' probabilities (default), or count votes"
     ),
     "--keep-targets": _switch(True, "regression: for predict --quantiles"),
+    "--quantile-pool": _value(
+        _number_or_word, "N", "take quantiles from nodes of under N rows (default: auto)"
+    ),
 }
 _RULES: _Options = {
     "--method": _choice(["c45", "simple"], "how rules are pruned (default: c45)"),
@@ -165,6 +173,7 @@ RENAMED = {
 }
 _NEEDS = {
     "--chi2-correction": "--chi2-alpha",
+    "--quantile-pool": "--keep-targets",
     "--cost-rule": "--feature-costs",
     "--cost-weight": "--feature-costs",
 }
@@ -244,7 +253,7 @@ def make_estimator(arguments: argparse.Namespace, task: str) -> "Estimator":
     kinds = _REGRESSORS if task == "regression" else MODELS
     given, learner = given_options(arguments), arguments.learner or next(iter(kinds))
     if learner not in kinds:
-        raise ValueError("--task regression needs --model cart, forest or extra-trees.")
+        raise ValueError("--task regression needs --model cart, forest, extra-trees or auto.")
     estimator: Estimator = getattr(sapwood, kinds[learner])(random_state=0, n_jobs=-1)
     where = " in regression" * (kinds is _REGRESSORS)
     own = _GROWTH | _FOREST | _RULES

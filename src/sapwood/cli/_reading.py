@@ -10,6 +10,7 @@ import numpy as np
 from .._util import Array, DataWarning, counted, name_some, warn
 from ..data.dataset import Dataset
 from ..data.identifiers import find_identifiers
+from ..data.labels import read_groups
 from ..data.schema import DATE_ORDERS, Schema
 from ..models.base import Model
 from ._common import listed, say
@@ -33,10 +34,14 @@ class Labelled(NamedTuple):
     conventions: dict[str, Any] | None = None  # of a training file, for the schema to remember
     is_declared_numeric: bool = False  # the target, by an ARFF training file
     source: "Source | None" = None  # of a file that is read in passes; these rows are then a sample
+    groups: Array | None = None  # each row's, numbered
 
     def take(self, rows: Array) -> "Labelled":
         weights = None if self.weights is None else self.weights[rows]
-        return self._replace(X=self.X.take(rows), y=self.y.iloc[rows], weights=weights)
+        groups = None if self.groups is None else self.groups[rows]
+        return self._replace(
+            X=self.X.take(rows), y=self.y.iloc[rows], weights=weights, groups=groups
+        )
 
 
 def add_dialect(parser: argparse.ArgumentParser, format_option: str = "--format") -> Any:
@@ -70,6 +75,9 @@ def add_weights(parser: "argparse._ActionsContainer") -> None:
 def add_reading(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--target", metavar="COL", help="the column to predict (default: the last)")
     add_weights(parser)
+    parser.add_argument(
+        "--groups", metavar="COL", help="such as a patient: hold out and draw whole groups of rows"
+    )
     reading = add_dialect(parser)
     for option, effect in (
         ("--ignore", "leave these columns out"),
@@ -104,8 +112,9 @@ def read_training(path: str, arguments: argparse.Namespace) -> Labelled:
 
     chosen = arguments.target, arguments.ignore, arguments.nominal, arguments.numeric
     reader = Reader(path, _dialect(arguments))
-    source = FileSource(reader, Choices(*chosen, arguments.weights))
-    in_passes = vars(arguments).get("--max-samples") is not None and source.needs_passes()
+    source = FileSource(reader, Choices(*chosen, arguments.weights, arguments.groups))
+    is_sampled = vars(arguments).get("--max-samples") is not None and arguments.groups is None
+    in_passes = is_sampled and source.needs_passes()
     X, y, weights, *_ = source.read()
     say_notes(reader.notes)
     row, features = "row" if weights is None else "weighted row", counted(X.shape[1], "feature")
@@ -113,7 +122,7 @@ def read_training(path: str, arguments: argparse.Namespace) -> Labelled:
         rows = Labelled(X, y, weights, source=source).take(np.flatnonzero(y.notna()))
         found = f"reading {counted(source.n_rows, row)} of {features} in passes"
     else:
-        rows = _labelled(X, y, weights, str(y.name))
+        rows = _labelled(X, y, weights, str(y.name), source.read().groups)
         gaps = counted(int(rows.X.isna().to_numpy().sum()), "missing cell")
         found = f"read {counted(len(rows.X), row)} of {features}, with {gaps}"
     say(f"{found}; the target is {y.name!r}")
@@ -146,7 +155,7 @@ def code_training(rows: Labelled, estimator: "Estimator", *, borrows: bool = Fal
 
     dataset = read_dataset(settings_of(estimator), rows.X, rows.y, rows.weights, borrows=borrows)
     dataset.schema = dataclasses.replace(dataset.schema, **rows.conventions or {})
-    return dataset
+    return dataset._with_groups(rows.groups)
 
 
 def schema_after_fit(dataset: Dataset, estimator: "Estimator") -> Schema:
@@ -186,13 +195,15 @@ def read_labelled(
     *,
     learning: bool = False,
     model: Model | None = None,
+    groups: str | None = None,
 ) -> tuple[Labelled, "ModelReader"]:
     """The labelled rows of another file, with each column read as in training."""
     reader = open_for(schema, path, arguments, learning=learning, model=model)
-    batch = reader.whole(weights)
+    batch = reader.whole(weights, [groups] if groups else [])
     say_notes(reader.notes)
     check_labels(reader, batch.y, learning=learning)
-    return _labelled(batch.X, batch.y, batch.weights, schema.target or "label"), reader
+    labels = next(iter(batch.kept.values()), None)
+    return _labelled(batch.X, batch.y, batch.weights, schema.target or "label", labels), reader
 
 
 def check_labels(reader: "ModelReader", y: Any, *, learning: bool = False) -> None:
@@ -234,8 +245,10 @@ def held_out_weights(
     return None
 
 
-def _labelled(X: Any, y: Any, weights: Array | None, target: str) -> Labelled:
-    if (kept := y.notna().to_numpy()).all():
-        return Labelled(X, y, weights)
-    say(f"dropped {counted(int((~kept).sum()), 'row')} with no {target!r}")
-    return Labelled(X[kept], y[kept], None if weights is None else weights[kept])
+def _labelled(X: Any, y: Any, weights: Array | None, target: str, groups: Any) -> Labelled:
+    if not (kept := y.notna().to_numpy()).all():
+        say(f"dropped {counted(int((~kept).sum()), 'row')} with no {target!r}")
+        X, y, weights = X[kept], y[kept], None if weights is None else weights[kept]
+    if groups is not None:
+        groups = read_groups(np.asarray(groups, object)[kept], len(y))
+    return Labelled(X, y, weights, groups=groups)

@@ -42,6 +42,7 @@ EXAMPLES = [
 ]
 
 _INTERVAL = 0.05, 0.95  # the quantiles whose coverage is given
+_FACTS = ("window_size_", "window_rounds_", "pruner_alpha_", "shrinkage_", "quantile_pool_")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -82,7 +83,7 @@ def _train(arguments: argparse.Namespace, forest_run: ForestRun) -> None:
     estimator, training, test = read_for_training(arguments.file, arguments)
     if arguments.validation:
         _check_validation(estimator, arguments)
-    if arguments.learner == "forest" or training.source is not None:
+    if arguments.learner in ("forest", "auto") or training.source is not None:
         estimator.set_params(oob_score=True, oob_importance=arguments.oob_importance)
     dataset, validation, pruning = code_training(training, estimator, borrows=True), {}, None
     if arguments.validation:
@@ -93,7 +94,7 @@ def _train(arguments: argparse.Namespace, forest_run: ForestRun) -> None:
     test_file_for = open_test_file(arguments, training, dataset, estimator)
     fitted = None
     with each_warning_once():
-        if isinstance(estimator, BaseForest):
+        if isinstance(estimator, BaseForest) and arguments.learner != "auto":
             fitted = forest_run.fit(estimator, training.source or dataset)
         else:
             estimator.fit(dataset, **validation)
@@ -159,8 +160,8 @@ def _is_withheld(forest: "Estimator") -> bool:
 
 
 def _check_combination(arguments: argparse.Namespace) -> None:
-    if arguments.oob_importance and arguments.learner != "forest":
-        raise ValueError("--oob-importance needs --model forest.")
+    if arguments.oob_importance and arguments.learner not in ("forest", "auto"):
+        raise ValueError("--oob-importance needs --model forest or auto.")
     if arguments.importance and arguments.learner == "rules":
         raise ValueError("--importance is for a tree or a forest, not for a list of rules.")
     if arguments.weights is not None and arguments.learner == "id5r":
@@ -191,12 +192,16 @@ def _described(model: Model) -> dict[str, Any]:
 
 
 def _findings(estimator: "Estimator", training: Labelled) -> dict[str, Any]:
-    schema, names = estimator.model_.schema, ("window_size_", "window_rounds_", "pruner_alpha_")
-    found = {name[:-1]: getattr(estimator, name) for name in names if hasattr(estimator, name)}
+    schema = estimator.model_.schema
+    found = {name[:-1]: getattr(estimator, name) for name in _FACTS if hasattr(estimator, name)}
+    if hasattr(estimator, "tuning_"):
+        tuning = estimator.tuning_.reset_index()
+        found["tuning"] = tuning.astype(object).where(tuning.notna(), None).to_dict("records")
     if getattr(estimator, "feature_costs", None) and hasattr(estimator, "expected_cost"):
         found["expected_cost"] = estimator.expected_cost(training.X).mean()
         found["full_cost"] = read_costs(estimator.feature_costs, schema).sum()
-    if getattr(estimator, "keep_targets", False) and estimator.bootstrap and not training.source:
+    has_bags = getattr(estimator, "bootstrap", True) and not training.source
+    if getattr(estimator, "keep_targets", False) and has_bags:
         low, high = _INTERVAL
         share = estimator.oob_coverage(low, high)
         found["oob_coverage"] = {"low": low, "high": high, "share": share}
@@ -212,6 +217,8 @@ def _in_words(found: dict[str, Any], schema: Schema) -> Iterator[str]:
         yield f"Window: {counted(found['window_size'], 'row')} after {rounds}"
     if "pruner_alpha" in found:
         yield f"Alpha: {found['pruner_alpha']:.12g}"
+    if "tuning" in found:
+        yield f"\n{_tuning_text(found['tuning'])}\n"
     if "expected_cost" in found:
         paid, total = found["expected_cost"], found["full_cost"]
         yield f"Expected cost of a row: {paid:,.6g}, against {total:,.6g} for every feature"
@@ -225,3 +232,16 @@ def _in_words(found: dict[str, Any], schema: Schema) -> Iterator[str]:
         lost = "Squared error added" if schema._regression else "Half Brier score added"
         rows = [(show(name), f"{loss:.4g}") for name, loss in found["oob_importances"].items()]
         yield f"\n{aligned([('Feature', lost + ' when shuffled'), *rows])}\n"
+
+
+def _tuning_text(kinds: list[dict[str, Any]]) -> str:
+    rows = [
+        (
+            kind["kind"],
+            *(f"{kind[name]:,}" for name in ("max_features", "min_samples_split")),
+            "-" if kind["loss"] is None else f"{kind['loss']:.4g}",
+            f"{kind['n_trees']:,}",
+        )
+        for kind in kinds
+    ]
+    return aligned([("Kind of tree", "Features", "Rows to split", "Squared loss", "Trees"), *rows])

@@ -14,6 +14,8 @@ def with_origin(model: Model, arguments: argparse.Namespace, seed: int) -> Model
     """A tree that also records what `train` did to the file's rows."""
     share = read_share(arguments.test)
     rows: dict[str, Any] = {"test": share, "seed": seed} if share else {}
+    if share and arguments.groups is not None:
+        rows["groups"] = arguments.groups
     if arguments.weights is not None:
         rows["weights"] = arguments.weights
     if not rows or not isinstance(model, Tree) or model._growth is None:
@@ -26,10 +28,14 @@ def read_origin(
 ) -> tuple[Labelled, Labelled | None]:
     """The file's rows that grew the tree, and any that `train --test` held out."""
     recorded = (tree._growth or {}).get("rows", {})
-    if not isinstance(recorded, dict) or not isinstance(recorded.get("weights", ""), str):
+    if not isinstance(recorded, dict) or not all(
+        isinstance(recorded.get(column, ""), str) for column in ("weights", "groups")
+    ):
         raise ValueError("The tree's growth settings cannot be read.")
     weights = arguments.weights or recorded.get("weights")
-    rows, reader = read_labelled(path, tree.schema, arguments, weights)
+    rows, reader = read_labelled(
+        path, tree.schema, arguments, weights, groups=recorded.get("groups")
+    )
     if weights is not None:
         with reader.blamed():
             reader.find(weights)

@@ -1,5 +1,6 @@
 """Training and held-out error against the size of a tree."""
 
+import dataclasses
 from collections.abc import Iterator
 from typing import Any
 
@@ -41,7 +42,7 @@ def size_curve(
     Parameters
     ----------
     estimator : a single-tree classifier or regressor
-        It is not changed, and its own `pruner` is not used.
+        It is not changed, and its own `pruner` and `shrinkage` are not used.
     X, y, sample_weight
         As for `fit`.
     X_val, y_val, sample_weight_val : optional
@@ -72,7 +73,7 @@ def size_curve(
         given = given._replace(weights=read_weights(sample_weight_val, len(given.labels)))
         check_total(given.weights)
     folds = [] if given else read_folds(cv, dataset, random)
-    settings = seeded(settings, random)
+    settings = dataclasses.replace(seeded(settings, random), shrinkage=None)
 
     def grow(rows: Dataset) -> dict[str, Tree]:
         training = shared_training(rows, settings)

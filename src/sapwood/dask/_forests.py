@@ -9,7 +9,7 @@ from ..estimators import forests
 from ..estimators.base import fitted_model
 from ..estimators.base_forest import BaseForest, fitting, set_forest
 from ..training.forest import fit_forest
-from ..training.rows import training_rows
+from ..training.rows import forest_rows
 from ._connection import connected, scheduler_address
 from ._lazy import predict_lazily
 from ._training import fit_on_partitions, grow_on_workers
@@ -46,13 +46,16 @@ class _OnCluster(BaseForest):
             state["_address"] = address
         return state
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Train on a table in memory, or on Dask collections with matching partitions."""
         connect = functools.partial(connected, self.client, self._address)
         with fitting(self) as fit:
             if not dask.is_dask_collection(X):
-                dataset = training_rows(fit.settings, X, y, sample_weight, fit.earlier_schemas)
+                given = X, y, sample_weight, groups
+                dataset = forest_rows(fit.settings, *given, fit.earlier_schemas, borrows=False)
                 fitted = fit_forest(dataset, fit, functools.partial(grow_on_workers, connect))
+            elif groups is not None:
+                raise ValueError("groups needs a table in memory, not a Dask collection.")
             else:
                 with connect() as client:
                     fitted = fit_on_partitions(client, (X, y, sample_weight), fit)

@@ -14,9 +14,11 @@ from ..data.schema import Schema
 from ..data.source import Piece
 from ..models.compact import Compact
 from ..models.forest import pack_trees
+from ..models.quantiles import with_pool
 from ..training.forest_growth import count_draws, grow_on_samples
 from ..training.grown_trees import Batch, GrownTrees, Outputs
 from ..training.passes import Coding, Plan
+from ..training.pooling import pool_by_extra_trees
 from ..training.settings import Bagging, GrowthSettings
 
 # The samples of one pass may fill this share of the workers' memory, or this much if unlimited.
@@ -83,10 +85,17 @@ def _grow(
         matrices, out=np.empty(shape, np.result_type(*{m.dtype for m in matrices}), "F")
     )
     rows = Rows(matrix, np.concatenate(labels), np.concatenate(weights), coding.schema)
+    # The first tree's sample also chooses the quantile pool, which the others then take.
+    whole = None
+    if tree == 0 and bagging.keep_targets and bagging.chooses_pool:
+        whole = Dataset._of(rows._replace(matrix=matrix.copy("F")))
     batch = Batch(range(tree, tree + 1), seed, 0)
     grown = GrownTrees(batch.numbers)
     grow_on_samples(lambda _, team: Dataset._of(rows, team), settings, bagging, batch, grown)
-    return grown.first()[0][0][0]
+    stored = grown.first()[0][0][0]
+    if whole is not None:
+        stored = with_pool(stored, pool_by_extra_trees(whole, settings, seed))
+    return stored
 
 
 def grow_on_partitions(

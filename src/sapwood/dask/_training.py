@@ -12,7 +12,8 @@ import distributed
 
 from ..data.dataset import Dataset
 from ..models.compact import Compact
-from ..training.forest import FittedForest, ForestFit
+from ..models.quantiles import pool_of
+from ..training.forest import FittedForest, ForestFit, pooled
 from ..training.forest_growth import grow_trees
 from ..training.grower import core_params
 from ..training.grown_trees import Batch, GrownTrees
@@ -41,7 +42,10 @@ def fit_on_partitions(
 
     plan = plan_passes(each_part, fit)
     batch = fit.begin([plan.coding.schema], plan.n_draws, plan.sampling())
-    return fit.grow(functools.partial(grow_on_partitions, client, parts, plan, bagging, batch))
+    fitted = fit.grow(functools.partial(grow_on_partitions, client, parts, plan, bagging, batch))
+    if not bagging.keep_targets:
+        return fitted
+    return pooled(fitted, bagging, lambda: pool_of(fitted.outputs[0]._trees[0]))
 
 
 def grow_on_workers(

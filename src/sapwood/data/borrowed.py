@@ -1,13 +1,11 @@
 """A large table that a fit reads where it lies, and codes only as far as it must."""
 
-import copy
 from typing import Any
 
 import numpy as np
 
 from .._core.table.columns import Columns, mix_bytes
 from .._core.table.sparse_rows import SparseRows
-from .._core.util.thread_team import InnerTeam
 from .._util import Array
 from .coder import float_type
 from .column_matrix import ColumnMatrix
@@ -89,14 +87,6 @@ class BorrowedDataset(Dataset):
             j: new_codes(before.categories[j], self.schema.categories[j]) for j in self.table.codes
         }
         self.table, self._coded = self.table.recoded(codes), None
-
-    def sample(self, rows: Array, counts: Array, team: InnerTeam) -> Dataset:
-        """These rows alone, coded, and with these weights."""
-        other = copy.copy(self)
-        other.n_rows = len(rows)
-        other._later = tuple(own._replace(labels=own.labels[rows]) for own in self._later)
-        other._code(self._decode(rows), self._labels[rows], counts, None, team=team)
-        return other
 
     def checksum(self) -> int:
         """Of all the table's cells, which need not be coded for it."""

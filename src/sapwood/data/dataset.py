@@ -17,7 +17,7 @@ from .cells import Category, occurring
 from .column_matrix import ColumnMatrix, recode
 from .columns import code_columns
 from .inference import infer_schema, infer_target
-from .labels import are_light, check_total, read_weights
+from .labels import are_light, check_total, read_groups, read_weights
 from .named_target import read_named
 from .schema import Schema
 from .tables import open_table, split_columns
@@ -104,6 +104,7 @@ class Dataset:
     _rows: Array | None  # which of the given rows are present, unless all are
     _later: tuple["_Output", ...] = ()  # the outputs after the first
     _occurring: tuple[Array, ...] = ()  # by output and class: whether a given row has it
+    _groups: Array | None = None  # of the present rows, numbered, if they come in groups
 
     def __init__(
         self,
@@ -176,6 +177,7 @@ class Dataset:
             present = np.flatnonzero(weights)
             self._rows = present if self._rows is None else self._rows[present]
             labels, weights = labels[present], weights[present]
+            self._groups = None if self._groups is None else self._groups[present]
             self._later = tuple(own._replace(labels=own.labels[present]) for own in self._later)
             if isinstance(matrix, SparseRows):
                 matrix = matrix[present]
@@ -219,6 +221,18 @@ class Dataset:
             return self
         factors = read_weights(sample_weight, self.n_rows)
         return self._reweighted(factors if self._rows is None else factors[self._rows], n_jobs)
+
+    def _with_groups(self, groups: Any) -> "Dataset":
+        """`groups` has a label for each of the given rows, or is None."""
+        if groups is None:
+            return self
+        numbers = read_groups(groups, self.n_rows)
+        return self._in_groups(numbers if self._rows is None else numbers[self._rows])
+
+    def _in_groups(self, numbers: Array) -> "Dataset":
+        other = copy.copy(self)
+        other._groups = numbers
+        return other
 
     def _as_counts(self) -> "Dataset":
         """For methods that read weights as counts of rows: light ones are scaled to a mean of 1."""
@@ -320,9 +334,18 @@ class Dataset:
         other, taken = copy.copy(self), self._take(rows)
         other.n_rows, other._rows, other._later = len(rows), None, ()
         other._occurring = self._occurring[:1]
+        other._groups = None if self._groups is None else self._groups[rows]
         if forgets:
             other._drop_unused_categories(taken.matrix)
         other._code(taken.matrix, taken.labels, taken.weights, n_jobs)
+        return other
+
+    def _sample(self, rows: Array, weights: Array, team: InnerTeam) -> "Dataset":
+        """These rows alone, coded, and with these weights."""
+        other = copy.copy(self)
+        other.n_rows, other._groups = len(rows), None
+        other._later = tuple(own._replace(labels=own.labels[rows]) for own in self._later)
+        other._code(self._decode(rows), self._labels[rows], weights, None, team=team)
         return other
 
     def _split(self, train: Array, test: Array, n_jobs: int | None) -> tuple["Dataset", Rows]:

@@ -107,3 +107,19 @@ def check_total(weights: Array) -> None:
         raise ValueError(
             f"The weights must add up to between {_LEAST_TOTAL} and {_MOST_TOTAL}. Rescale them."
         )
+
+
+def read_groups(groups: Any, n_rows: int) -> Array:
+    """Each row's group, numbered in the order that they first appear."""
+    import pandas as pd
+
+    labels = groups.to_numpy() if hasattr(groups, "to_numpy") else np.asarray(groups, object)
+    if labels.shape != (n_rows,):
+        raise ValueError(
+            f"groups must have a label for each of {counted(n_rows, 'row')}, but its shape is "
+            f"{labels.shape}."
+        )
+    numbers = pd.factorize(labels)[0]
+    if n_missing := int(np.count_nonzero(numbers < 0)):
+        raise ValueError(f"{counted(n_missing, 'row')} of {n_rows:,} must be given a group.")
+    return np.asarray(numbers, np.int32)

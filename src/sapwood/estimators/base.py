@@ -19,12 +19,15 @@ from ..training.settings import Bagging, GrowthSettings
 
 # The fitted attributes that one fit may set and the next not. A subclass's own are left alone.
 _OPTIONAL_FACTS = (
+    "_oob_curve",
     "feature_names_in_",
     "oob_decision_function_",
     "oob_importances_",
     "oob_prediction_",
     "oob_score_",
     "pruner_alpha_",
+    "quantile_pool_",
+    "shrinkage_",
     "window_rounds_",
     "window_size_",
 )
@@ -127,8 +130,8 @@ def settings_of(estimator: Estimator) -> GrowthSettings:
     return GrowthSettings(**fields)
 
 
-def bagging_of(estimator: Estimator) -> Bagging:
-    return Bagging(**_parameters_among(estimator, Bagging))
+def bagging_of(estimator: Estimator, **changes: Any) -> Bagging:
+    return Bagging(**_parameters_among(estimator, Bagging) | changes)
 
 
 def _parameters_among(

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any, ClassVar, Self, TypeVar
 
+import pandas as pd
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
@@ -26,6 +27,8 @@ from .members import Members, Origin, join_members
 
 class BaseForest(Estimator):
     _fixed_settings: ClassVar = {"algorithm": "forest"}
+    # So that `groups` for a splitter such as GroupKFold needs no word about the forest.
+    __metadata_request__fit: ClassVar = {"groups": False}
     _member_class: ClassVar[type[BatchTree]]
     _members: Members | list[BatchTree]  # a bare list, while an unfitted forest is being filled
 
@@ -33,14 +36,17 @@ class BaseForest(Estimator):
     oob_score_: float
     oob_importances_: Array
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Train on a table and its labels, on a `Dataset`, or on a source and a column's name.
 
         A source is a path, an Arrow dataset, a polars `LazyFrame` or a DuckDB relation. With
         `max_samples`, a large one is read in passes. A failed fit changes nothing.
+
+        `groups` labels rows that belong together, such as a patient's, or names such a column. A
+        tree then draws whole groups, and the out-of-bag figures are for groups that it never saw.
         """
         with fitting(self) as fit:
-            return set_forest(self, fit_on_any(X, y, sample_weight, fit))
+            return set_forest(self, fit_on_any(X, y, sample_weight, fit, groups))
 
     @property
     def model_(self) -> Any:
@@ -50,6 +56,7 @@ class BaseForest(Estimator):
     @model_.setter
     def model_(self, model: Forest | MultiOutput) -> None:
         self._members = Members(FittedForest.without_samples(model))
+        self.__dict__.pop("_oob_curve", None)
 
     @property
     def estimators_(self) -> list[Any]:
@@ -109,6 +116,28 @@ class BaseForest(Estimator):
         """What each feature adds to each row's prediction. See `Forest.shap_values`."""
         return fitted_model(self).shap_values(X, n_jobs=n_jobs)
 
+    def oob_curve(self) -> pd.DataFrame:
+        """Whether more trees would help: the out-of-bag loss of the first 1, 2, 3... trees.
+
+        It needs `oob_score=True`, and is measured during the fit, on up to 20,000 rows.
+
+        Returns
+        -------
+        DataFrame
+            By `n_trees`: the `loss`, which is the mean squared error or the Brier score before any
+            calibration; a classifier's `error` rate; and the `n_rows` that some tree left out.
+        """
+        fitted, curve = current_forest(self), vars(self).get("_oob_curve")
+        if curve is None or not self._is_as_fitted():
+            raise ValueError(
+                "oob_curve needs a fit on one output with oob_score=True that gave a score, and "
+                "the trees of that fit."
+            )
+        columns = {"loss": curve[:, 1], "error": curve[:, 2], "n_rows": curve[:, 0].astype(int)}
+        if fitted.model.schema._regression:
+            del columns["error"]
+        return pd.DataFrame(columns, pd.RangeIndex(1, len(curve) + 1, name="n_trees"))
+
     def expected_cost(self, X: Any, feature_costs: Any = None) -> Array:
         """What it costs to classify each row: by these costs, or else by the estimator's own."""
         return expected_cost(self, X, feature_costs)
@@ -149,6 +178,8 @@ class BaseForest(Estimator):
         if state.pop("_members", None) is None:
             return state
         fitted = current_forest(self)
+        if not self._is_as_fitted():
+            state.pop("_oob_curve", None)
         state = schema_facts(fitted.model) | state
         state |= {"model_": fitted.model, "_draws": list(map(tuple, fitted.draws))}
         if fitted.sampling is not None:
@@ -164,6 +195,12 @@ class BaseForest(Estimator):
         if "model_" in state:
             self._members = Members(_take_forest(self.__dict__))
 
+    def _is_as_fitted(self) -> bool:
+        """Or else `estimators_` has been changed."""
+        return (
+            isinstance(self._members, Members) and self._members.current() is self._members.fitted
+        )
+
     def _has(self, name: str) -> bool:
         if name != "estimators_samples_":
             return super()._has(name)
@@ -176,7 +213,7 @@ class BaseForest(Estimator):
         member: BatchTree = self.estimator
         if origin.draw != Draw():
             member.random_state = seed_of_tree(origin.draw.seed, origin.draw.number)
-        n_tried = feature_count(self.max_features, len(origin.tree.schema.kinds))
+        n_tried = feature_count(member.max_features, len(origin.tree.schema.kinds))
         facts = {"model_": origin.tree, "max_features_": n_tried, "_origin": origin}
         return set_fitted(member, origin.tree, facts)
 
@@ -215,7 +252,7 @@ def set_forest(forest: AnyForest, fitted: FittedForest) -> AnyForest:
 
 
 def _from_members(forest: BaseForest, members: list[BatchTree]) -> FittedForest:
-    settings, voting = settings_of(forest), bagging_of(forest).voting
+    settings, voting = settings_of(forest), getattr(forest, "voting", "soft")
     model = join_members(members, settings.task, voting, settings.impurity)
     return FittedForest.without_samples(model)
 

@@ -66,6 +66,7 @@ class BatchTree(BaseTree):
     n_outputs_: int
     max_features_: int
     pruner_alpha_: float
+    shrinkage_: float
     window_rounds_: int
     window_size_: int
 
@@ -137,7 +138,7 @@ class BatchTree(BaseTree):
 
     def cost_complexity_pruning_path(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """Each distinct pruning that `ccp_alpha` can give: its `ccp_alphas` and `impurities`."""
-        unpruned = clone(self).set_params(ccp_alpha=0.0, pruner=None)
+        unpruned = clone(self).set_params(ccp_alpha=0.0, pruner=None, shrinkage=None)
         first, *later = each_output(unpruned.fit(X, y, sample_weight).model_)
         links = Links(first._stats, first._impurity, [own._stats for own in later])
         return Bunch(ccp_alphas=links.alphas, impurities=links.sums(links.alphas, links.costs))

@@ -153,10 +153,11 @@ class RandomForestClassifier(Classifier, BaseForest):
         self.min_row_share = min_row_share
 
 
-class _RegressionForest(RegressorMixin, BaseForest):
+class RegressionForest(RegressorMixin, BaseForest):
     _member_class = DecisionTreeRegressor
 
     oob_prediction_: Array
+    quantile_pool_: int
 
     def predict_quantiles(self, X: Any, quantiles: Any) -> Array:
         """For each row, these quantiles of its target, such as `[0.05, 0.5, 0.95]`."""
@@ -191,18 +192,21 @@ class _RegressionForest(RegressorMixin, BaseForest):
         return rows.quantiles(fitted.outputs[0], fitted.draws, quantiles, self.n_jobs), rows
 
 
-class RandomForestRegressor(_RegressionForest):
+class RandomForestRegressor(RegressionForest):
     """A random forest of regression trees, with scikit-learn's defaults but on all cores.
 
     The parameters and attributes are `RandomForestClassifier`'s, less those that need classes.
     `oob_score_` is R squared, `oob_prediction_` has each row's value, and `oob_importances_` the
-    rise in mean squared error. It has one more:
+    rise in mean squared error. It has two more:
 
     Parameters
     ----------
     keep_targets : bool, default=False
         Keep each leaf's training targets, for `predict_quantiles`. The saved model then holds
         those targets, and the estimator the training rows too.
+    quantile_pool : "auto" or int, default="auto"
+        A row takes the targets of the first node on its path with fewer than this many distinct
+        rows, or else of its leaf. "auto" chooses out of bag, and `quantile_pool_` is the one used.
 
     Examples
     --------
@@ -242,6 +246,7 @@ class RandomForestRegressor(_RegressionForest):
         monotonic_cst: Any = None,
         min_row_share: float = 0.0,
         keep_targets: bool = False,
+        quantile_pool: int | str = "auto",
     ) -> None:
         self.n_estimators = n_estimators
         self.criterion = warn_if_friedman(criterion)
@@ -269,6 +274,7 @@ class RandomForestRegressor(_RegressionForest):
         self.monotonic_cst = monotonic_cst
         self.min_row_share = min_row_share
         self.keep_targets = keep_targets
+        self.quantile_pool = quantile_pool
 
 
 class ExtraTreesClassifier(Classifier, BaseForest):
@@ -290,7 +296,7 @@ class ExtraTreesClassifier(Classifier, BaseForest):
     __init__ = functools.partialmethod(RandomForestClassifier.__init__, bootstrap=False)
 
 
-class ExtraTreesRegressor(_RegressionForest):
+class ExtraTreesRegressor(RegressionForest):
     """Extremely randomized regression trees. See `ExtraTreesClassifier`.
 
     The parameters and attributes are `RandomForestRegressor`'s, with `bootstrap=False`.

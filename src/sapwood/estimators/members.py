@@ -62,6 +62,8 @@ class Members:
             model = join_members(
                 members, first.schema.task, first.voting, first._impurity, self.fitted.schemas
             )
+            if isinstance(model, Forest):
+                model = model._calibrated(first.power)
             draws = list(map(self._draw_of, members))
             fitted = dataclasses.replace(self.fitted, model=model, draws=draws, unfinished=None)
             joined = self._joined = trees, fitted
@@ -114,6 +116,8 @@ def _outputs(place: int, member: BatchTree, task: str) -> tuple[Tree, ...]:
             f"estimators_[{place}] is {library}'s {type(member).__name__}, but a member must be a "
             f"fitted tree of sapwood's, such as a {example}."
         )
+    if outputs[0]._shrinkage:
+        raise ValueError(f"estimators_[{place}] has shrinkage, which a forest's trees cannot.")
     return outputs
 
 

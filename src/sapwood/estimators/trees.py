@@ -32,6 +32,9 @@ class DecisionTreeClassifier(Classifier, BatchTree):
         Cost-complexity pruning by impurity, as in scikit-learn. It comes before `pruner`.
     class_weight : dict, "balanced", or a dict for each output, optional
     pruner : None, "pep", "mep", "ebp", "mdl", "ccp", "rep" or a pruner object, default=None
+    shrinkage : float or "cv", optional
+        After any pruning, pull each node's prediction towards its ancestors', the more so the
+        fewer rows they have. 10 is a safe value, and "cv" chooses one in five folds.
     missing : str, default="best_side"
         Where a missing value goes: down the branch that scores best ("best_side"); down all in
         proportion ("fractional"); with the node's most common value or median ("most_common"),
@@ -78,6 +81,8 @@ class DecisionTreeClassifier(Classifier, BatchTree):
     model_ : Tree, or MultiOutput if y has several columns
     pruner_alpha_ : float
         With CCP, the alpha that it used.
+    shrinkage_ : float
+        With `shrinkage`, the one that it used.
     window_rounds_, window_size_ : int
         With `window`, how many trees were grown, and the rows in the last window.
     classes_, n_classes_, n_features_in_, feature_names_in_, feature_importances_, tree_
@@ -123,6 +128,7 @@ class DecisionTreeClassifier(Classifier, BatchTree):
         monotonic_cst: Any = None,
         n_jobs: int | None = None,
         min_row_share: float = 0.0,
+        shrinkage: float | str | None = None,
     ) -> None:
         self.criterion = criterion
         self.splitter = splitter
@@ -151,6 +157,7 @@ class DecisionTreeClassifier(Classifier, BatchTree):
         self.monotonic_cst = monotonic_cst
         self.n_jobs = n_jobs
         self.min_row_share = min_row_share
+        self.shrinkage = shrinkage
 
 
 class DecisionTreeRegressor(RegressorMixin, BatchTree):
@@ -196,6 +203,7 @@ class DecisionTreeRegressor(RegressorMixin, BatchTree):
         monotonic_cst: Any = None,
         n_jobs: int | None = None,
         min_row_share: float = 0.0,
+        shrinkage: float | str | None = None,
     ) -> None:
         self.criterion = warn_if_friedman(criterion)
         self.splitter = splitter
@@ -216,6 +224,7 @@ class DecisionTreeRegressor(RegressorMixin, BatchTree):
         self.monotonic_cst = monotonic_cst
         self.n_jobs = n_jobs
         self.min_row_share = min_row_share
+        self.shrinkage = shrinkage
 
 
 class ID3Classifier(Classifier, BatchTree):
@@ -269,6 +278,7 @@ class ID3Classifier(Classifier, BatchTree):
         n_jobs: int | None = None,
         split_missing: bool | str = "auto",
         min_row_share: float = 0.0,
+        shrinkage: float | str | None = None,
     ) -> None:
         self.criterion = criterion
         self.max_depth = max_depth
@@ -296,6 +306,7 @@ class ID3Classifier(Classifier, BatchTree):
         self.n_jobs = n_jobs
         self.split_missing = split_missing
         self.min_row_share = min_row_share
+        self.shrinkage = shrinkage
 
 
 class C45Classifier(Classifier, BatchTree):
@@ -358,6 +369,7 @@ class C45Classifier(Classifier, BatchTree):
         random_state: Any = None,
         n_jobs: int | None = None,
         min_gap: float = 0.0,
+        shrinkage: float | str | None = None,
     ) -> None:
         self.criterion = criterion
         self.min_branch_weight = min_branch_weight
@@ -385,3 +397,4 @@ class C45Classifier(Classifier, BatchTree):
         self.categorical_features = categorical_features
         self.random_state = random_state
         self.n_jobs = n_jobs
+        self.shrinkage = shrinkage

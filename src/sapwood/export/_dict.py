@@ -27,7 +27,8 @@ def to_dict(model: Exportable) -> dict[str, Any]:
         return {"type": "rules", **shared, "rules": _rules(found)}
     if isinstance(found, Forest):
         trees = [{"nodes": _nodes(tree)} for tree in found.trees]
-        return {"type": "forest", **shared, "voting": found.voting, "trees": trees}
+        power = {} if found.power is None else {"power": found.power}
+        return {"type": "forest", **shared, "voting": found.voting, **power, "trees": trees}
     return {"type": "tree", **shared, "nodes": _nodes(found)}
 
 

@@ -161,14 +161,16 @@ class _Outline:
 
     def _spread(self, values: Array, empty: int) -> Array:
         """Values of the stored nodes, with `empty` for the empty branches."""
-        spread = np.full(len(self.parents), empty, values.dtype)
+        spread = np.full((len(self.parents), *values.shape[1:]), empty, values.dtype)
         spread[self.places] = values
         return spread
 
     def _statistics(self) -> dict[str, Any]:
         """A node's `counts` are pairs of a class and its weight. Its `value` is as in `nodes`."""
         tree, n_stored, values = self.tree, self.tree._flat.n_nodes, self.tree._flat.values
+        shrunk = tree._outputs(np.arange(n_stored)) if tree._shrinkage else None
         if tree.schema._regression:
+            values = values if shrunk is None else shrunk[:, 0]
             _, means, squares = tree._stats.counts(np.arange(n_stored)).T
             variances = squares / np.where(tree._weights > 0, tree._weights, 1)
             return {
@@ -186,4 +188,5 @@ class _Outline:
         return {
             "counts": counts,
             "value": None if values is None else self._spread(values, 0).tolist(),
+            "shrunk": None if shrunk is None else self._spread(shrunk, 0).tolist(),
         }

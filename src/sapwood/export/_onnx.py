@@ -14,6 +14,8 @@ from ..data.aliases import float_aliases
 from ..data.cells import EXACT_INTEGERS
 from ..data.matching import tidy
 from ..data.schema import Schema
+from ..models.calibration import offset
+from ..models.forest import Forest
 from ._common import Exportable, check_unknown, find_model, find_trees, wants_heaviest
 from ._onnx_descent import descend
 from ._onnx_graph import ML, Graph
@@ -134,10 +136,16 @@ def to_onnx(model: Exportable, *, missing: str = "exact") -> "onnx.ModelProto":
         leaf = graph.apply("Gather", ends, np.array(number, np.int64), axis=1)
         votes = graph.apply("Gather", leaves, leaf)
         total = graph.apply("Add", total, votes) if total else votes
-    mean = graph.apply("Div", total, np.array(float(n_trees)), out="probabilities")
+    power = found.power if isinstance(found, Forest) else None
+    mean = graph.apply("Div", total, np.array(float(n_trees)), out="" if power else "probabilities")
+    if power:
+        raised = graph.apply("Add", mean, np.array(offset(len(classes))))
+        raised = graph.apply("Pow", raised, np.array(power))
+        sums = graph.apply("ReduceSum", raised, np.array([1], np.int64))
+        graph.apply("Div", raised, sums, out="probabilities")
     outputs = [
         graph.describe("prediction", classes.dtype),
-        graph.describe(mean, float, len(classes)),
+        graph.describe("probabilities", float, len(classes)),
     ]
     if schema._regression:
         graph.apply("Squeeze", mean, np.array([1], np.int64), out="prediction")

@@ -37,6 +37,11 @@ def to_sklearn(model: Exportable) -> Any:
     found = getattr(model, "model_", model)
     if not isinstance(found, MultiOutput):
         found = find_trees(found, "to_sklearn")
+    if isinstance(found, Forest) and found.power is not None:
+        raise ValueError(
+            "This forest calibrates its probabilities, which scikit-learn's cannot. Export its "
+            "uncalibrated(), which predicts the same classes."
+        )
     outputs = each_output(found)
     task = "Regressor" if found.schema._regression else "Classifier"
     if isinstance(outputs[0], Tree):

@@ -1,12 +1,12 @@
 """A tree as scikit-learn's own `Tree` object, with its nodes numbered as ours are."""
 
-import itertools
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from .._core.tree.flat_tree import KIND_CUT, KIND_LEAF, KIND_SUBSET, MISSING_NO_BRANCH
+from .._core.tree.node_rows import count_rows
 from .._util import Array, name_some
 from ..models.nodes import count_branches
 from ..models.stored_tree import StoredTree
@@ -114,12 +114,7 @@ def _count_rows(tree: StoredTree) -> Array:
     # A tree that was pruned to its root may have added up the parts of shared rows.
     if not n_rows.any() or (len(n_rows) == 1 and n_rows[0] > tree._weights[0]):
         return np.asarray(np.rint(np.minimum(tree._weights, 2.0**62)), np.intp)
-    level_ends = [1]  # breadth first, a level ends where the children of the next one begin
-    while level_ends[-1] < len(n_rows):
-        level_ends.append(int(np.searchsorted(tree._parents, level_ends[-1])))
-    for start, end in reversed(list(itertools.pairwise(level_ends))):
-        np.add.at(n_rows, tree._parents[start:end], n_rows[start:end].copy())
-    return n_rows
+    return count_rows(stored["n_children"].copy(), n_rows[stored["kind"] == KIND_LEAF])
 
 
 def _values(tree: StoredTree, hard: bool) -> Array:

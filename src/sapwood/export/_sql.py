@@ -7,6 +7,7 @@ import numpy as np
 
 from .._core.tree.flat_tree import KIND_LEAF
 from .._util import Array, check_flag
+from ..models.calibration import offset
 from ..models.forest import Forest
 from ..models.rule_list import RuleList
 from ..models.tree import Tree
@@ -64,7 +65,7 @@ def to_sql(
     elif isinstance(found, Tree) and (heaviest or not found._shares_missing):
         columns = _of_tree(found, query, wanted)
     else:
-        columns = _of_sums(found, query, heaviest)
+        columns = _of_sums(found, query, heaviest, wanted)
     names = ["prediction", *(f"p({label})" for label in found.schema.classes.tolist() if wanted)]
     selected = list(zip(names, map(query.size.add, columns), strict=False))
     return query.write(selected, [table] if isinstance(table, str) else list(table))
@@ -154,7 +155,7 @@ def _terms(tree: Tree, dialect: Dialect, hard: bool, heaviest: bool) -> Iterator
             yield label, f"CASE WHEN {reaches} THEN {share} ELSE {zero} END"
 
 
-def _of_sums(model: Tree | Forest, query: _Query, heaviest: bool) -> list[str]:
+def _of_sums(model: Tree | Forest, query: _Query, heaviest: bool, probabilities: bool) -> list[str]:
     dialect, trees = query.dialect, model._members()
     labels = model.schema.classes.tolist() or [None]
     _foresee(model, query.size, heaviest)
@@ -177,4 +178,16 @@ def _of_sums(model: Tree | Forest, query: _Query, heaviest: bool) -> list[str]:
     order = model.schema.class_order if tolerance else range(len(labels))
     best, limit = dialect.greatest(sums), dialect.real(tolerance)
     whens = (f"WHEN {best} - {sums[c]} <= {limit} THEN {dialect.value(labels[c])}" for c in order)
-    return ["\n    ".join(itertools.chain(["CASE"], whens)) + "\n  END", *sums]
+    prediction = "\n    ".join(itertools.chain(["CASE"], whens)) + "\n  END"
+    if probabilities and isinstance(model, Forest) and model.power is not None:
+        return [prediction, *_calibrated(sums, model.power, query)]
+    return [prediction, *sums]
+
+
+def _calibrated(means: list[str], power: float, query: _Query) -> list[str]:
+    if len(means) > 4 * MOST_OPERANDS:
+        raise too_large("it calibrates too many classes")
+    real = query.dialect.real
+    raised = [f"POWER({name} + {real(offset(len(means)))}, {real(power)})" for name in means]
+    query.stages.append({name: name for name in means} | {"sapwood_total": "\n  + ".join(raised)})
+    return [f"{own} / sapwood_total" for own in raised]

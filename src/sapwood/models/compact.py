@@ -35,6 +35,7 @@ class Compact(NamedTuple):
     kept_weights: Array = np.zeros(0, np.int8)
     node_values: Array = np.zeros(0, np.int8)  # these two for each node or none; see `FlatTree`
     node_costs: Array = np.zeros(0, np.int8)
+    kept_pool: Array = np.zeros(0, np.int8)  # the `quantile_pool` of kept targets, unless it is 1
 
 
 # The fields that the outputs of one tree have in common.
@@ -110,6 +111,18 @@ def expand(tree: Compact, schema: Schema) -> FlatTree:
         tree.node_values if len(tree.node_values) else None,
         tree.node_costs if len(tree.node_costs) else None,
     )
+
+
+def count_children(tree: Compact) -> Array:
+    """Of each node of a valid tree."""
+    n_children = (tree.kind != KIND_LEAF) * np.int32(2)
+    if tree.kind.max() >= min(KIND_MULTIWAY, KIND_GROUPED):
+        nodes = np.flatnonzero(tree.kind != KIND_CUT)
+        kinds, sizes = tree.kind[nodes], tree.size.astype(np.int64)
+        last_members = (sizes * (kinds != KIND_LEAF)).cumsum() - 1
+        n_children[nodes[kinds == KIND_MULTIWAY]] = sizes[kinds == KIND_MULTIWAY]
+        n_children[nodes[kinds == KIND_GROUPED]] = tree.members[last_members[kinds == KIND_GROUPED]]
+    return np.asarray(n_children)
 
 
 def member_counts(tree: Compact) -> Array:

@@ -61,8 +61,8 @@ class Explanation:
         Of a forest, how many trees chose each class.
     baseline, contributions
         Of a tree or forest: the probabilities before any test, and by feature what its tests added
-        to them. Together they sum to `probabilities`. In regression they are numbers that sum to
-        the prediction, and `probabilities` and `votes` are empty.
+        to them. Together they sum to `probabilities`, before any calibration. In regression they
+        are numbers that sum to the prediction, and `probabilities` and `votes` are empty.
     """
 
     prediction: Any
@@ -75,6 +75,7 @@ class Explanation:
     node_ids: tuple[tuple[int, ...], ...] = ()
     _heading: str = ""
     _node_ids: bool = False  # whether to print them
+    _power: float | None = None  # of a calibrated forest
 
     def __str__(self) -> str:
         lines = [f"Prediction: {_verdict(self)}", self._heading]
@@ -106,6 +107,9 @@ class Explanation:
         rows = [(self._amount(baseline), "before any test")]
         for amount, name in ranked:
             rows.append((("-" if amount < 0 else "+") + self._amount(abs(amount)), name))
+        if self._power is not None:
+            change = self.probabilities[self.prediction] - baseline - sum(amounts)
+            rows.append((("-" if change < 0 else "+") + self._amount(abs(change)), "calibration"))
         width = max(7 if self.probabilities else 12, *(len(figure) for figure, _ in rows))
         return [f"  {figure:>{width}}  {name}" for figure, name in rows]
 

@@ -12,9 +12,17 @@ from .._core.predict.quantiles import KeptTargets
 from .._core.tree.flat_tree import KIND_LEAF, KIND_MULTIWAY
 from .._util import Array, counted
 from ..data.schema import Schema
+from .calibration import calibrate
 from .compact import Compact, expand, leaf_weights, with_classes
 from .from_sklearn import read_sklearn
-from .quantiles import find_quantiles, has_targets, index_targets, read_levels, without_targets
+from .quantiles import (
+    find_quantiles,
+    has_targets,
+    index_targets,
+    read_levels,
+    with_pool,
+    without_targets,
+)
 from .recoding import Recoding
 from .shapley import ShapleyInput, baseline
 from .storage.archive import Contents
@@ -84,6 +92,7 @@ class Forest(TreeModel):
     """
 
     _trees: list[Compact]
+    _power: float | None = None
 
     def __init__(self) -> None:
         raise TypeError("A Forest comes from an estimator's model_, load or from_sklearn.")
@@ -112,8 +121,8 @@ class Forest(TreeModel):
     def merge(cls, forests: Iterable["Forest"]) -> "Forest":
         """One forest with all their trees, in order, and all their classes and categories.
 
-        They must have the same features, criterion and voting. Each tree answers as it did: a
-        category that it never knew is still a missing value to it.
+        They must have the same features, criterion, voting and `power`. Each tree answers as it
+        did: a category that it never knew is still a missing value to it.
         """
         parts = list(forests) if np.iterable(forests) else []
         if not parts or not all(isinstance(part, Forest) for part in parts):
@@ -131,11 +140,15 @@ class Forest(TreeModel):
                 )
             if (part.voting, part._impurity) != (first.voting, first._impurity):
                 raise ValueError("The forests differ in their voting or their criterion.")
+            if part.power != first.power:
+                raise ValueError(
+                    "The forests are calibrated differently. Merge them uncalibrated()."
+                )
             tested |= part._tested
         parts = [part._under(schema) for part in parts]
         trees = [tree for part in parts for tree in part._trees]
         packed = [tree for part in parts for tree in part._ensemble.packed]
-        return cls._of(schema, trees, packed, first.voting, first._impurity)
+        return first._with_trees(trees, packed, schema)
 
     def _schema_with_kinds_of(self, other: Schema) -> Schema:
         """A feature that no tree tests, such as one that had no values, takes the other's kind."""
@@ -150,7 +163,42 @@ class Forest(TreeModel):
             trees = [with_classes(tree, self.schema, wider) for tree in trees]
         if trees is not self._trees:
             packed = pack_trees(trees, wider)
-        return Forest._of(wider, trees, packed, self.voting, self._impurity)
+        return self._with_trees(trees, packed, wider)
+
+    def _with_trees(
+        self,
+        trees: list[Compact],
+        packed: Sequence[Packed] | None = None,
+        schema: Schema | None = None,
+    ) -> Self:
+        """By default they have the same tests and leaves as before."""
+        packed = list(packed or self._ensemble.packed)
+        other = self._of(schema or self._schema, trees, packed, self.voting, self._impurity)
+        other._power = self._power
+        return other
+
+    def _with_pool(self, size: int) -> Self:
+        return self._with_trees([with_pool(tree, size) for tree in self._trees])
+
+    def _calibrated(self, power: float | None) -> Self:
+        other = self._with_trees(self._trees)
+        other._power = power
+        return other
+
+    @property
+    def power(self) -> float | None:
+        """What a self-tuning classifier's mean votes are raised to; None for any other forest.
+
+        With `K` classes, the probabilities are in proportion to `(vote + 0.05 / K) ** power`.
+        """
+        return self._power
+
+    def uncalibrated(self) -> Self:
+        """The same trees with no `power`. Shapley values add up to this one's probabilities."""
+        return self._calibrated(None)
+
+    def _probabilities(self, matrix: Array, n_jobs: int | None) -> Array:
+        return calibrate(super()._probabilities(matrix, n_jobs), self._power)
 
     @property
     def trees(self) -> Sequence[Tree]:
@@ -199,7 +247,7 @@ class Forest(TreeModel):
                 "Quantiles need a regression forest whose trees all kept their training targets. "
                 "Train one with RandomForestRegressor(keep_targets=True)."
             )
-        return index_targets(self._ensemble, self._trees)
+        return index_targets(self._ensemble.packed, self._trees)
 
     @functools.cached_property
     def _shapley_input(self) -> ShapleyInput:
@@ -229,7 +277,8 @@ class Forest(TreeModel):
     @property
     def _title(self) -> str:
         kind = "regression" if self._schema._regression else f"{self.voting} voting"
-        return f"{counted(len(self._trees), 'tree')}, {kind}"
+        power = "" if self._power is None else f", calibrated by the power {self._power:g}"
+        return f"{counted(len(self._trees), 'tree')}, {kind}{power}"
 
     @functools.cached_property
     def _sizes(self) -> Array:
@@ -241,10 +290,7 @@ class Forest(TreeModel):
     def _with_leaf_rows(self, n_rows: Array) -> Self:
         ends = np.cumsum([np.count_nonzero(tree.kind == KIND_LEAF) for tree in self._trees])
         both = zip(self._trees, np.split(np.array(n_rows), ends[:-1]), strict=True)
-        trees = [tree._replace(leaf_rows=own) for tree, own in both]
-        return self._of(
-            self._schema, trees, list(self._ensemble.packed), self.voting, self._impurity
-        )
+        return self._with_trees([tree._replace(leaf_rows=own) for tree, own in both])
 
     @functools.cached_property
     def _has_multiway_tests(self) -> bool:
@@ -261,8 +307,11 @@ class Forest(TreeModel):
     def _reasons(self, matrix: Array) -> dict[str, Any]:
         both = zip(self._trees, self._ensemble.packed, strict=True)
         walks = (follow_row(tree, packed, self._schema, matrix) for tree, packed in both)
-        return contributions(self._schema, walks, self._hard)
+        return contributions(self._schema, walks, self._hard) | {"_power": self._power}
 
     def _contents(self) -> Contents:
-        settings = {"type": "forest", "voting": self.voting, "impurity": self._impurity}
+        settings: dict[str, Any] = {"type": "forest", "voting": self.voting}
+        settings["impurity"] = self._impurity
+        if self._power is not None:
+            settings["power"] = self._power
         return Contents(settings, self._schema, by_field(self._trees))

@@ -9,9 +9,10 @@ from typing import IO, Any
 import numpy as np
 
 from .._core.criteria.registry import CRITERIA, criteria_for
-from .._util import PathLike, check_choice, check_integer
+from .._util import PathLike, check_choice, check_integer, check_number
 from ..data.schema import Schema
 from .base import Model
+from .calibration import LEAST_POWER, MOST_POWER
 from .compact import Compact, expand, member_counts, sharing_tests
 from .forest import Forest, pack_trees
 from .multi_output import MultiOutput
@@ -81,8 +82,8 @@ def build_model(contents: archive.Contents) -> Tree | Forest | RuleList | MultiO
         if list(map(_has_node_figures, own)) != list(map(_has_node_figures, trees[:n_trees])):
             raise ValueError("an output lacks the nodes' values or costs, which another has")
         outputs.append(_build_output(settings, schema, own))
-    if any(map(has_targets, trees)):
-        raise ValueError("a forest of several outputs keeps no targets")
+    if any(map(has_targets, trees)) or settings.keys() & {"power", "shrinkage"}:
+        raise ValueError("a model of several outputs has no kept targets, power or shrinkage")
     return MultiOutput._of(outputs)
 
 
@@ -103,8 +104,13 @@ def _build_output(settings: dict[str, Any], schema: Schema, trees: list[Compact]
             "voting", settings["voting"], ["soft"] if schema._regression else ["soft", "hard"]
         )
         forest = Forest._of(schema, trees, pack_trees(trees, schema), settings["voting"], impurity)
+        if (power := settings.get("power")) is not None:
+            power = check_number("the power", power, LEAST_POWER)
+            if power > MOST_POWER or schema._regression or forest._hard:
+                raise ValueError("the power is out of range, or does not suit the forest")
+            forest = forest._calibrated(power)
         if keeps_targets:
-            forest._kept_targets = index_targets(forest._ensemble, trees)
+            forest._kept_targets = index_targets(forest._ensemble.packed, trees)
         return forest
     (tree,) = trees
     n_rows = check_integer("the row count", settings["n_rows"], 0)
@@ -115,4 +121,5 @@ def _build_output(settings: dict[str, Any], schema: Schema, trees: list[Compact]
         c45=bool(settings["c45"]) and not schema._regression,
         n_rows=n_rows,
         growth=settings["growth"] if isinstance(settings.get("growth"), dict) else None,
+        shrinkage=check_number("the shrinkage", settings.get("shrinkage", 0), 0),
     )

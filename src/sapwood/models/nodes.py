@@ -62,6 +62,14 @@ def number_nodes(tree: FlatTree) -> tuple[Array, Array]:
     return np.concatenate([[0], first_child[parent] + branch]), first_child
 
 
+def level_ends(parents: Array) -> list[int]:
+    """From the root's level on. Each ends where the children of the next one begin."""
+    ends = [1]
+    while ends[-1] < len(parents):
+        ends.append(int(np.searchsorted(parents, ends[-1])))
+    return ends
+
+
 class Ancestry(NamedTuple):
     """The public nodes of several trees, end to end."""
 
@@ -74,12 +82,8 @@ def find_ancestry(trees: Iterable[FlatTree]) -> Ancestry:
     parents, depths = [], []
     for tree in trees:
         parent = np.concatenate([[-1], np.repeat(number_nodes(tree)[0], count_branches(tree))])
-        # Breadth first, a level ends where the children of the next one begin.
-        level_ends = [0]
-        while level_ends[-1] < len(parent):
-            level_ends.append(int(np.searchsorted(parent, level_ends[-1])))
         parents.append(parent.astype(np.int32))
-        sizes = np.diff(level_ends)
+        sizes = np.diff(level_ends(parent), prepend=0)
         depths.append(np.repeat(np.arange(len(sizes), dtype=np.int32), sizes))
     firsts = np.cumsum([0, *map(len, parents)], dtype=np.int64)
     return Ancestry(firsts, np.concatenate(parents), np.concatenate(depths))
@@ -117,11 +121,11 @@ class Nodes:
         In regression, in place of `counts`. The error is a weighted sum. Empty branches have 0.
     value : ndarray of float
         What a node predicts in regression or, with two classes, the second one's probability. It
-        follows from the above, unless the tree is monotonic or was grown by absolute error.
+        follows from the above, unless the tree is shrunk, monotonic or grown by absolute error.
     """
 
-    def __init__(self, totals: NodeStats) -> None:
-        self._stats = totals
+    def __init__(self, totals: NodeStats, shrunk_outputs: Array | None = None) -> None:
+        self._stats, self._shrunk_outputs = totals, shrunk_outputs
         tree = totals.tree
         nodes, branches = tree.nodes, count_branches(tree)
         self._numbers, first_child = number_nodes(tree)
@@ -157,6 +161,8 @@ class Nodes:
     @functools.cached_property
     def value(self) -> Array:
         tree = self._stats.tree
+        if self._shrunk_outputs is not None and tree.n_classes in (0, 2):
+            return self._spread(self._shrunk_outputs[:, -1], 0)
         if tree.values is not None:
             return self._spread(tree.values, 0)
         if not tree.n_classes:

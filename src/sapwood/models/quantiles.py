@@ -1,5 +1,6 @@
 """A regression forest's training targets, leaf by leaf, and the quantiles that they give."""
 
+import functools
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -11,11 +12,12 @@ from .._core.predict.paths import spread_rows
 from .._core.predict.predictor import Ensemble
 from .._core.predict.quantiles import KeptTargets, group_targets, thin_entries
 from .._core.tree.flat_tree import KIND_LEAF, MISSING_SHARED
+from .._core.tree.node_rows import find_pools
 from .._core.util.thread_count import count_threads
 from .._core.util.thread_team import Team
 from .._util import Array, new_result
 from ..data.dataset import Dataset
-from .compact import Compact, narrow
+from .compact import Compact, count_children, narrow
 
 # A task holds this many rows times trees or features. It has whole bytes of `in_bag`.
 _TASK_CELLS, _BYTE_ROWS = 1 << 20, 8
@@ -24,6 +26,10 @@ _MOST_EXACT_ENTRIES = 20_000
 # Then a leaf keeps this many targets, and this many more for each row's worth that reaches it.
 _SPARE_TARGETS, _TARGETS_PER_ROW = 8, 2
 _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
+_LARGEST_POOL = 2**31 - 1
+
+# By node, its pool and its number of distinct targets; and then those targets and their weights.
+Pooled = tuple[Array, Array, Array, Array]
 
 
 class _Entries(NamedTuple):
@@ -99,7 +105,7 @@ def _thinned(batches: Iterable[_Entries], steps: Array, reached: Array) -> Itera
 
 
 def has_targets(tree: Compact) -> bool:
-    return any(map(len, (tree.kept_sizes, tree.kept_targets, tree.kept_weights)))
+    return any(map(len, (tree.kept_sizes, tree.kept_targets, tree.kept_weights, tree.kept_pool)))
 
 
 def without_targets(tree: Compact) -> Compact:
@@ -107,9 +113,59 @@ def without_targets(tree: Compact) -> Compact:
     return tree._replace(**{name: empty[name] for name in empty if name.startswith("kept_")})
 
 
-def index_targets(ensemble: Ensemble, trees: Sequence[Compact]) -> KeptTargets:
-    """Raises ValueError unless each tree has sound targets."""
-    return KeptTargets(ensemble, [(t.kept_sizes, t.kept_targets, t.kept_weights) for t in trees])
+def pool_of(tree: Compact) -> int:
+    return int(tree.kept_pool.max(initial=1))
+
+
+def with_pool(tree: Compact, size: int) -> Compact:
+    return tree._replace(kept_pool=narrow(np.array([min(size, _LARGEST_POOL)] if size > 1 else [])))
+
+
+class LeafTargets:
+    """A valid tree's kept targets, ready to be pooled at any size."""
+
+    def __init__(self, tree: Compact) -> None:
+        self._tree, self._n_children = tree, count_children(tree)
+        self._leaves = np.flatnonzero(self._n_children == 0).astype(np.int32)
+        sizes, targets, weights = tree.kept_sizes, tree.kept_targets, tree.kept_weights
+        is_sound = len(sizes) == len(self._leaves) and sizes.min() > 0 and len(tree.kept_pool) < 2
+        if not (is_sound and sizes.sum() == len(targets) == len(weights) and weights.min() > 0):
+            raise ValueError("the kept targets do not fit the leaves, or are out of range or order")
+        # Trees from formats 1 to 3 do not say how many rows their leaves have.
+        self._leaf_rows = tree.leaf_rows if len(tree.leaf_rows) else sizes
+        self.n_rows = int(self._leaf_rows.sum())
+
+    def pooled(self, size: int) -> Pooled:
+        """The leaves under each node of fewer than `size` rows are taken together."""
+        tree, n_nodes = self._tree, len(self._n_children)
+        if size <= 2:  # a test has at least two rows
+            sizes = np.zeros(n_nodes, np.int64)
+            sizes[self._leaves] = tree.kept_sizes
+            return np.arange(n_nodes, dtype=np.int32), sizes, tree.kept_targets, tree.kept_weights
+        pools = find_pools(self._n_children, self._leaf_rows, size)
+        leaves, targets, weights = self._rising
+        return pools, *group_targets(pools[leaves], targets, weights, n_nodes)
+
+    @functools.cached_property
+    def _rising(self) -> tuple[Array, Array, Array]:
+        tree = self._tree
+        order = np.argsort(tree.kept_targets, kind="stable")
+        leaves = np.repeat(self._leaves, tree.kept_sizes)[order]
+        return (
+            leaves,
+            tree.kept_targets[order].astype(float),
+            tree.kept_weights[order].astype(float),
+        )
+
+
+def index_pools(packed: Sequence[Packed], pooled: Iterable[Pooled]) -> KeptTargets:
+    return KeptTargets(Ensemble(packed), pooled)
+
+
+def index_targets(packed: Sequence[Packed], trees: Sequence[Compact]) -> KeptTargets:
+    """Each tree by its own pool. Raises ValueError unless each has sound targets."""
+    pooled = (LeafTargets(tree).pooled(pool_of(tree)) for tree in trees)
+    return index_pools(packed, pooled)
 
 
 def read_levels(quantiles: Any) -> Array:

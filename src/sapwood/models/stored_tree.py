@@ -10,11 +10,12 @@ import numpy as np
 from .._core.predict.predictor import choose_classes
 from .._core.tree.flat_tree import C45_TOLERANCE, KIND_LEAF, MISSING_SHARED, FlatTree
 from .._core.tree.node_stats import NodeStats
-from .._util import Array
+from .._util import Array, new_result
 from .branches import EMPTY, Branch, branches, folded_branches
 from .conditions import Wording
 from .nodes import count_branches, find_parents, number_nodes
 from .shapley import ShapleyInput
+from .shrinkage import shrink
 from .tree_model import TreeModel
 
 # With more empty branches than this, and than stored nodes, each test's are shown as one.
@@ -26,6 +27,7 @@ class StoredTree(TreeModel):
 
     _flat: FlatTree
     _c45: bool  # J48's tolerance applies to class ties, empty leaves and printed thresholds
+    _shrinkage = 0.0
 
     @functools.cached_property
     def n_nodes(self) -> int:
@@ -67,6 +69,22 @@ class StoredTree(TreeModel):
 
     def _outputs(self, nodes: Array) -> Array:
         """The probabilities or values that these nodes predict, to the same bits as prediction."""
+        if self._shrunk_outputs is None:
+            return self._unshrunk_outputs(nodes)
+        outputs = self._shrunk_outputs[self._sources[nodes]]
+        return outputs if self._schema._regression else outputs / outputs.cumsum(1)[:, -1:]
+
+    @functools.cached_property
+    def _shrunk_outputs(self) -> Array | None:
+        if not self._shrinkage:
+            return None
+        n_nodes, width = self._flat.n_nodes, len(self._schema.classes) or 1
+        outputs = new_result((n_nodes, width), "The shrunk tree's probabilities")
+        outputs[:] = self._unshrunk_outputs(np.arange(n_nodes))
+        shrunk = shrink(outputs, self._weights, self._parents, self._shrinkage)
+        return shrunk if self._schema._regression else np.maximum(shrunk, 0, out=shrunk)
+
+    def _unshrunk_outputs(self, nodes: Array) -> Array:
         sources = self._sources[nodes]
         if (values := self._flat.values) is not None:
             own = values[sources, None]

@@ -8,10 +8,10 @@ import numpy as np
 from .._core.predict.packed_tree import Packed
 from .._core.predict.paths import spread_rows
 from .._core.predict.predictor import Ensemble
-from .._core.tree.flat_tree import KIND_CUT, KIND_GROUPED, KIND_LEAF, KIND_MULTIWAY
+from .._core.tree.flat_tree import KIND_CUT, KIND_LEAF
 from .._util import Array
 from ..data.schema import Schema
-from .compact import Compact
+from .compact import Compact, count_children
 from .tree_model import walk
 
 
@@ -29,7 +29,7 @@ class Walk(NamedTuple):
 
 
 def follow_row(tree: Compact, packed: Packed, schema: Schema, matrix: Array) -> Walk:
-    ensemble, n_children = Ensemble([packed]), _count_children(tree)
+    ensemble, n_children = Ensemble([packed]), count_children(tree)
     first_child = np.concatenate([[1], n_children]).cumsum(dtype=np.int32)  # of a leaf, the next's
     ((_, ends, weights),) = spread_rows(ensemble, matrix)
     paths = []
@@ -49,17 +49,6 @@ def follow_row(tree: Compact, packed: Packed, schema: Schema, matrix: Array) -> 
         trails.append(Trail(features, outputs[passed.searchsorted(path[::-1])], weight))
     votes = walk(ensemble, matrix, np.empty((1, len(schema.classes) or 1)), None)
     return Walk(int(votes.argmax()), trails)
-
-
-def _count_children(tree: Compact) -> Array:
-    n_children = (tree.kind != KIND_LEAF) * np.int32(2)
-    if tree.kind.max() >= min(KIND_MULTIWAY, KIND_GROUPED):
-        nodes = np.flatnonzero(tree.kind != KIND_CUT)
-        kinds, sizes = tree.kind[nodes], tree.size.astype(np.int64)
-        last_members = (sizes * (kinds != KIND_LEAF)).cumsum() - 1
-        n_children[nodes[kinds == KIND_MULTIWAY]] = sizes[kinds == KIND_MULTIWAY]
-        n_children[nodes[kinds == KIND_GROUPED]] = tree.members[last_members[kinds == KIND_GROUPED]]
-    return np.asarray(n_children)
 
 
 def _owners(passed: Array, n_children: Array, first_child: Array) -> Array:

@@ -56,10 +56,11 @@ class Tree(StoredTree):
         c45: bool = False,
         n_rows: int = 0,
         growth: dict[str, Any] | None = None,
+        shrinkage: float = 0.0,
     ) -> Self:
         self = cls.__new__(cls)
         self._schema, self._flat, self._c45, self._n_rows = schema, flat, c45, n_rows
-        self._impurity, self._growth = impurity, growth
+        self._impurity, self._growth, self._shrinkage = impurity, growth, shrinkage
         return self
 
     @classmethod
@@ -78,7 +79,7 @@ class Tree(StoredTree):
     @functools.cached_property
     def _ensemble(self) -> Ensemble:  # type: ignore[override]
         if self._in_forest is None:
-            return Ensemble([Packed(self._flat, self._tolerance)])
+            return Ensemble([Packed(self._flat, self._tolerance, None, self._shrunk_outputs)])
         return Ensemble([self._in_forest[1]])
 
     def _scratch_copy(self) -> Self:
@@ -127,7 +128,7 @@ class Tree(StoredTree):
     @functools.cached_property
     def nodes(self) -> Nodes:
         """The nodes as read-only arrays."""
-        return Nodes(self._stats)
+        return Nodes(self._stats, self._shrunk_outputs)
 
     def apply(self, X: Any, *, n_jobs: int | None = -1) -> Array:
         """The leaf that each row reaches, as an index into `nodes`.
@@ -160,7 +161,8 @@ class Tree(StoredTree):
 
     def _text(self, max_depth: int | None, node_ids: bool = False) -> str:
         tree = self._scratch_copy()
-        return f"{tree_text(tree, max_depth, node_ids)}\n\n{tree._size_text()}"
+        shrunk = f", shrinkage {self._shrinkage:,g}" if self._shrinkage else ""
+        return f"{tree_text(tree, max_depth, node_ids)}\n\n{tree._size_text()}{shrunk}"
 
     def _leaves(self, matrix: Array, n_jobs: int | None) -> Array:
         return self._public_numbers(self._stored_ends(matrix, n_jobs)[:, 0], matrix)
@@ -182,7 +184,12 @@ class Tree(StoredTree):
 
     def _with_nodes(self, flat: FlatTree) -> Self:
         facts: dict[str, Any] = {"c45": self._c45, "n_rows": self._n_rows, "growth": self._growth}
-        return self._of(self._schema, flat, self._impurity, **facts)
+        return self._of(self._schema, flat, self._impurity, shrinkage=self._shrinkage, **facts)
+
+    def _shrunk(self, shrinkage: float) -> Self:
+        other = self._with_nodes(self._flat)
+        other._shrinkage = shrinkage
+        return other
 
     def _with_growth(self, growth: dict[str, Any] | None) -> Self:
         other = self._with_nodes(self._flat)
@@ -204,6 +211,8 @@ class Tree(StoredTree):
         settings: dict[str, Any] = {"type": "tree", "c45": self._c45, "n_rows": self._n_rows}
         arrays = by_field([compact(self._flat)])
         settings["impurity"] = self._impurity
+        if self._shrinkage:
+            settings["shrinkage"] = self._shrinkage
         if self._growth is not None:
             settings["growth"] = self._growth
         return Contents(settings, self._schema, arrays)

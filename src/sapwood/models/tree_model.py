@@ -81,7 +81,8 @@ class TreeModel(Model):
         """What each feature adds to each row's prediction: exact, path-dependent Shapley values.
 
         The shape is (rows, features) in regression, and otherwise (rows, features, classes). Over
-        the features, they add up to `predict` or `predict_proba` less `shap_baseline`.
+        the features, they add up to `predict` or `predict_proba` less `shap_baseline`; of a
+        calibrated forest, to those of `uncalibrated()`.
         """
         return self._shap_values(self._schema._coder.encode(X), n_jobs)
 

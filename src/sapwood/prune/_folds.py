@@ -1,5 +1,6 @@
 """Divides rows at random so that each part has the classes in proportion."""
 
+import heapq
 import numbers
 from typing import Any
 
@@ -35,12 +36,42 @@ def deal_folds(labels: Array, n_folds: int, random: np.random.RandomState) -> li
     return [_split(folds == fold) for fold in range(min(n_folds, len(labels)))]
 
 
+def _shuffled_groups(groups: Array, random: np.random.RandomState) -> tuple[Array, Array]:
+    """Each row's group's place in a random order, and the size of the group at each place."""
+    _, numbers = np.unique(groups, return_inverse=True)
+    places = random.permutation(numbers.max() + 1)[numbers]
+    return places, np.bincount(places)
+
+
+def hold_out_groups(groups: Array, fraction: float, random: np.random.RandomState) -> Split:
+    """Whole groups, with as nearly that share of the rows as leaves some on each side."""
+    places, sizes = _shuffled_groups(groups, random)
+    if len(sizes) < 2:
+        raise ValueError("All the rows are of one group, so none can be held out.")
+    n_held = 1 + np.abs(sizes.cumsum()[:-1] - fraction * len(groups)).argmin()
+    return _split(places < n_held)
+
+
+def deal_groups(groups: Array, n_folds: int, random: np.random.RandomState) -> list[Split]:
+    """Whole groups, the largest first, each to the fold that has the fewest rows so far."""
+    places, sizes = _shuffled_groups(groups, random)
+    if len(sizes) < n_folds:
+        raise ValueError(f"Cannot make {n_folds} folds of {counted(len(sizes), 'group')}.")
+    folds, filled = np.empty(len(sizes), np.intp), [(0, fold) for fold in range(n_folds)]
+    for place in np.argsort(-sizes, kind="stable").tolist():
+        n_rows, folds[place] = filled[0]
+        heapq.heapreplace(filled, (n_rows + int(sizes[place]), filled[0][1]))
+    return [_split(folds[places] == fold) for fold in range(n_folds)]
+
+
 def read_folds(cv: Any, dataset: Dataset, random: np.random.RandomState) -> list[Split]:
     """Read `cv`: a number of folds, a scikit-learn splitter, or (train, test) pairs of rows."""
     labels = dataset._strata
     if isinstance(cv, numbers.Real) or cv is None:
         if (n_folds := check_integer("cv", cv, 2)) > len(labels):
             raise ValueError(f"Cannot make {cv} folds of {counted(len(labels), 'row')}.")
+        if dataset._groups is not None:
+            return deal_groups(dataset._groups, n_folds, random)
         return deal_folds(labels, n_folds, random)
     if hasattr(cv, "split") and not isinstance(cv, str):
         place = np.arange(len(labels))

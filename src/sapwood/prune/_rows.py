@@ -87,7 +87,7 @@ def validation_errors(tree: Tree, rows: Rows) -> Array:
     if tree.schema._regression:
         sums = np.zeros((3, tree._flat.n_nodes))
         for which, nodes, shares in spread_rows(tree._ensemble, rows.matrix):
-            residuals = rows.labels[which] - tree._outputs(nodes)[:, 0]
+            residuals = rows.labels[which] - tree._unshrunk_outputs(nodes)[:, 0]
             for power, own in enumerate(sums):
                 own += np.bincount(nodes, shares * rows.weights[which] * residuals**power, len(own))
         return reduced_error.squared_errors(tree._stats, sums)

@@ -24,6 +24,29 @@ class Draw(NamedTuple):
     number: int = 0
 
 
+class GroupSampler:
+    """Draws whole groups, with equal chances: as many as have `n_draws` rows on average."""
+
+    def __init__(self, groups: Array, seed: int, n_draws: int) -> None:
+        n_groups = int(groups.max()) + 1
+        n_drawn = max(round(n_groups * n_draws / len(groups)), 1)
+        self._groups, self._sampler = groups, Sampler(np.ones(n_groups), seed, n_drawn, Stop())
+
+    def count_draws(self, tree: int) -> Array:
+        return np.asarray(self._sampler.count_draws(tree)[self._groups])
+
+    def in_bag(self, tree: int) -> Array:
+        return np.packbits(self.count_draws(tree) > 0, bitorder="little")
+
+
+def tree_weights(dataset: Dataset, counts: Array) -> Array:
+    """What rows weigh in a tree that drew them so often. Only groups are not drawn by weight."""
+    weights = dataset._weights
+    if dataset._groups is None or weights.min() == weights.max():
+        return counts
+    return np.asarray(counts * (weights / weights.mean()))
+
+
 class Sampling(NamedTuple):
     """What a forest's trees drew their rows from."""
 
@@ -33,13 +56,17 @@ class Sampling(NamedTuple):
     checksum: int  # of their labels
     fingerprint: int | None = None  # of their features; 0.1.0 took none
     can_redraw: bool = True  # or else only a pass over a source or a collection could
+    groups: Array | None = None  # each row's, from 0 with no gaps, if whole groups are drawn
 
     @classmethod
     def of(cls, dataset: Dataset, fingerprint: int) -> Self:
         weights = dataset._weights
         uneven = weights if weights.min() < weights.max() else None
         checksum = zlib.crc32(np.ascontiguousarray(dataset._labels).data)
-        return cls(len(weights), uneven, dataset._rows, checksum, fingerprint)
+        groups = dataset._groups
+        if groups is not None:
+            groups = np.unique(groups, return_inverse=True)[1].astype(np.int32)
+        return cls(len(weights), uneven, dataset._rows, checksum, fingerprint, groups=groups)
 
     def is_like(self, other: "Sampling") -> bool:
         if self is other:
@@ -54,11 +81,16 @@ class Sampling(NamedTuple):
         for sampler, number in self._samplers(draws):
             yield np.ones(self.n_rows) if sampler is None else sampler.count_draws(number)
 
-    def _samplers(self, draws: Sequence[Draw]) -> list[tuple[Sampler | None, int]]:
-        weights = np.ones(self.n_rows) if self.weights is None else self.weights
+    def _samplers(self, draws: Sequence[Draw]) -> list[tuple[Sampler | GroupSampler | None, int]]:
         ways = {(draw.seed, draw.n_draws) for draw in draws if draw.n_draws > 0}
-        samplers = {(seed, n): Sampler(weights, seed, n, Stop()) for seed, n in ways}
+        samplers = {(seed, n): self.sampler(seed, n) for seed, n in ways}
         return [(samplers.get((seed, n_draws)), number) for seed, n_draws, number in draws]
+
+    def sampler(self, seed: int, n_draws: int) -> Sampler | GroupSampler:
+        if self.groups is not None:
+            return GroupSampler(self.groups, seed, n_draws)
+        weights = np.ones(self.n_rows) if self.weights is None else self.weights
+        return Sampler(weights, seed, n_draws, Stop())
 
     def samples(self, draws: Sequence[Draw]) -> list[Array]:
         """For each tree, the rows that it drew, sorted, and numbered among the given ones."""

@@ -20,6 +20,7 @@ from .forest_growth import balances_samples, grow_trees, has_small_samples
 from .grown_trees import Batch, GrownTrees, Outputs
 from .memory import check_fit, check_forest
 from .out_of_bag import TrainingRows, out_of_bag_facts
+from .pooling import choose_pool, pool_by_extra_trees
 from .settings import Bagging, GrowthSettings, draw_seed, is_fraction
 from .unfinished import Unfinished
 
@@ -159,7 +160,7 @@ class ForestFit:
 
     def so_far(self) -> FittedForest | None:
         """The forest to go on from, if this fit has finished any tree."""
-        trees = self._grown.first() if self._grown else []
+        trees = [] if self._grown is None else self._grown.first()
         return self._assemble(trees, is_whole=False) if trees else None
 
     def _unfinished(self) -> Unfinished:
@@ -186,6 +187,8 @@ def fit_forest(dataset: Dataset, fit: ForestFit, grow: Grow = grow_trees) -> Fit
     schemas = fit.join_schemas(dataset._schemas, lambda j: not dataset._count_known(j))
     dataset = dataset._under(schemas, settings.n_jobs)
     check_bagging(bagging, dataset)
+    if dataset._groups is not None and not bagging.bootstrap:
+        raise ValueError("groups are what a bootstrap draws, so they need bootstrap=True.")
     if settings.chi2_alpha is not None or is_fraction(bagging.max_samples):
         dataset = dataset._as_counts()
     dataset = weigh_for_forest(dataset, settings, bagging)
@@ -201,14 +204,37 @@ def fit_forest(dataset: Dataset, fit: ForestFit, grow: Grow = grow_trees) -> Fit
     batch = batch._replace(in_bag=bags if is_scored or bagging.keep_targets else None)
     fitted = fit.grow(lambda grown: grow(dataset, settings, bagging, batch, grown))
 
-    keeps_rows = bagging.keep_targets and all(draw.n_draws for draw in fitted.draws)
-    if not (keeps_rows or is_scored):
+    if bagging.keep_targets and not all(draw.n_draws for draw in fitted.draws) and not is_scored:
+        return pooled(fitted, bagging, lambda: pool_by_extra_trees(dataset, settings, batch.seed))
+    if not (bagging.keep_targets or is_scored):
         return fitted
     known = {Draw(batch.seed, n_draws, tree): own for tree, own in bags.items()}
-    in_bag = sampling.in_bag(fitted.draws, known)
-    rows = TrainingRows.of(dataset, fitted.draws, in_bag) if keeps_rows else None
+    return judge_forest(fitted, dataset, sampling.in_bag(fitted.draws, known), settings, bagging)
+
+
+def judge_forest(
+    fitted: FittedForest,
+    dataset: Dataset,
+    in_bag: Array,
+    settings: GrowthSettings,
+    bagging: Bagging,
+) -> FittedForest:
+    """With what comes from its out-of-bag rows: the scores, and the pool and rows for quantiles."""
+    rows = None
+    if bagging.keep_targets:
+        forest, rows = fitted.outputs[0], TrainingRows.of(dataset, fitted.draws, in_bag)
+        fitted = pooled(
+            fitted, bagging, lambda: choose_pool(forest, dataset, in_bag, settings.n_jobs)
+        )
     facts = out_of_bag_facts(fitted.outputs, dataset, in_bag, settings, bagging)
-    return dataclasses.replace(fitted, training_rows=rows, facts=facts)
+    return dataclasses.replace(fitted, training_rows=rows, facts={**fitted.facts, **facts})
+
+
+def pooled(fitted: FittedForest, bagging: Bagging, choose: Callable[[], int]) -> FittedForest:
+    """With the `quantile_pool` that is given, or else chosen."""
+    size = choose() if bagging.chooses_pool else int(bagging.quantile_pool)
+    facts = {**fitted.facts, "quantile_pool_": size}
+    return dataclasses.replace(fitted, model=fitted.outputs[0]._with_pool(size), facts=facts)
 
 
 def trees_to_grow(bagging: Bagging, earlier: FittedForest | None) -> range:

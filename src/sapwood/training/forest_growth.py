@@ -20,6 +20,7 @@ from ..data.dataset import Dataset
 from ..models.compact import compact, compact_later
 from ..models.quantiles import TargetKeeper
 from ..prune._links import cut_outputs
+from .bootstrap import Sampling, tree_weights
 from .grower import core_params, make_scheduler, row_count
 from .grown_trees import Batch, GrownTrees
 from .settings import Bagging, GrowthSettings
@@ -51,15 +52,31 @@ def codes_samples(dataset: Dataset, n_draws: int, n_trees: int) -> bool:
 def grow_trees(
     dataset: Dataset, settings: GrowthSettings, bagging: Bagging, batch: Batch, grown: GrownTrees
 ) -> None:
+    if dataset._groups is not None:
+        _grow_on_groups(dataset, settings, bagging, batch, grown)
+        return
     if not codes_samples(dataset, batch.n_draws, bagging.n_estimators):
         _grow_on_table(dataset, settings, bagging, batch, grown)
         return
-    assert isinstance(dataset, BorrowedDataset)
     core_params(dataset, settings)  # which judges the table, as no sample can
     sampler = Sampler(dataset._weights, batch.seed, batch.n_draws, Team(1).stop)
 
     def sample(number: int, team: InnerTeam) -> Dataset:
-        return dataset.sample(*count_draws(sampler.drawn_rows(number)), team)
+        return dataset._sample(*count_draws(sampler.drawn_rows(number)), team)
+
+    grow_on_samples(sample, for_samples(settings, len(dataset._labels)), bagging, batch, grown)
+
+
+def _grow_on_groups(
+    dataset: Dataset, settings: GrowthSettings, bagging: Bagging, batch: Batch, grown: GrownTrees
+) -> None:
+    """The samples differ in size, so each tree has a table of its own."""
+    core_params(dataset, settings)
+    sampler = Sampling.of(dataset, 0).sampler(batch.seed, batch.n_draws)
+
+    def sample(number: int, team: InnerTeam) -> Dataset:
+        weights = tree_weights(dataset, sampler.count_draws(number))
+        return dataset._sample(rows := np.flatnonzero(weights), weights[rows], team)
 
     grow_on_samples(sample, for_samples(settings, len(dataset._labels)), bagging, batch, grown)
 

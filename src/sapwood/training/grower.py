@@ -43,7 +43,8 @@ def make_scheduler(
     With a `sample_team`, the dataset is the sample that one tree has drawn, and that team grows it.
     """
     params = core_params(dataset, settings, is_sample=sample_team is not None) | changes
-    params["bootstraps"] = n_draws > 0 or sample_team is not None
+    are_draws = sample_team is not None and not (dataset._weights % 1).any()
+    params["bootstraps"] = n_draws > 0 or are_draws
     n_classes = tuple(len(schema.classes) for schema in dataset._schemas)
     n_cells = max(len(dataset._labels), n_draws) * len(dataset.schema.kinds) * n_trees
     n_sums = sum(count or 2 for count in n_classes)

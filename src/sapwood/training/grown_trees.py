@@ -35,6 +35,9 @@ class GrownTrees:
         self._trees: dict[int, Outputs] = {}
         self._lock = threading.Lock()
 
+    def __len__(self) -> int:
+        return len(self._trees)
+
     def add(self, number: int, outputs: Outputs) -> None:
         self._trees[number] = outputs
         with self._lock:

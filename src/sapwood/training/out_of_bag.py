@@ -16,8 +16,10 @@ from .._core.util.thread_count import count_threads
 from .._core.util.thread_team import Team
 from .._util import Array, counted, name_some, option, warn
 from ..data.dataset import Dataset
+from ..models.calibration import calibrate
 from ..models.forest import Forest
 from ..models.multi_output import joint_ensemble, side_by_side, votes_by_output
+from .loss_curve import loss_curve
 from .settings import Bagging, GrowthSettings, random_stream
 from .tiny_targets import magnification
 
@@ -90,6 +92,8 @@ def out_of_bag_facts(
         facts |= _score(outputs, dataset, in_bag, metric, settings.n_jobs)
         if not is_fair:
             facts["oob_score_"] = np.nan
+        elif len(outputs) == 1:
+            facts["_oob_curve"] = loss_curve(outputs[0], dataset, in_bag, settings.n_jobs)
     if bagging.oob_importance and is_fair:
         facts["oob_importances_"] = _importances(outputs[0], dataset, in_bag, settings)
     elif bagging.oob_importance:
@@ -172,7 +176,7 @@ def _score(
         truths.append(labels[scored] if regression else forest.classes.take(labels[scored]))
         answers.append(forest._answers(own)[scored])
     if len(outputs) == 1:
-        truth, answer, joined = truths[0], answers[0], votes[0]
+        truth, answer, joined = truths[0], answers[0], calibrate(votes[0], outputs[0].power)
     else:
         truth, answer, joined = side_by_side(truths), side_by_side(answers), np.stack(votes, -1)
     fewest_rows = 2 if regression else 1  # R squared needs a variance

@@ -10,6 +10,7 @@ from .._util import warn
 from ..data.borrowed import BorrowedDataset
 from ..data.dataset import Dataset
 from ..data.identifiers import find_identifiers, note_identifiers
+from ..data.named_target import split_off_groups
 from ..data.schema import Schema
 from .settings import GrowthSettings
 
@@ -36,6 +37,23 @@ def training_rows(
     note_identifiers([dataset.schema.feature_names[j] for j in identifiers])
     dataset = dataset._emptied(identifiers)
     return dataset._without_unused_classes(but=earlier) if settings.is_stand_in else dataset
+
+
+def forest_rows(
+    settings: GrowthSettings,
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    groups: Any,
+    earlier: Sequence[Schema] = (),
+    *,
+    borrows: bool = True,
+) -> Dataset:
+    """As `training_rows`. `groups` may name a column of a frame or a source, as `y` may."""
+    if isinstance(groups, str):
+        (X, groups), y, sample_weight = split_off_groups(X, y, sample_weight, groups), None, None
+    dataset = training_rows(settings, X, y, sample_weight, earlier, borrows=borrows)
+    return dataset._with_groups(groups)
 
 
 def read_dataset(

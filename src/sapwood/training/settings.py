@@ -45,6 +45,7 @@ class GrowthSettings:
     min_impurity_decrease: float = 0.0
     ccp_alpha: float = 0.0
     pruner: str | Pruner | None = None
+    shrinkage: float | str | None = None
     class_weight: ClassWeight = None
     missing: str = "best_side"
     split_missing: bool | str = False
@@ -68,6 +69,7 @@ class GrowthSettings:
         self._check_sizes()
         self._check_scoring()
         self._check_window()
+        self._check_shrinkage()
 
     @property
     def is_c45(self) -> bool:
@@ -153,6 +155,14 @@ class GrowthSettings:
         elif n_trials > 1:
             raise ValueError("window_trials needs a window, such as window='auto'.")
 
+    def _check_shrinkage(self) -> None:
+        if isinstance(self.shrinkage, str):
+            check_choice(f"{option('shrinkage')}, if text,", self.shrinkage, ("cv",))
+        elif self.shrinkage is not None:
+            check_number(option("shrinkage"), self.shrinkage, 0)
+        if self.shrinkage and self.monotonic_cst is not None:
+            raise ValueError(f"{option('shrinkage')} could break {option('monotonic_cst')}.")
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Bagging:
@@ -166,6 +176,7 @@ class Bagging:
     oob_importance: bool = False
     voting: str = "soft"
     keep_targets: bool = False
+    quantile_pool: int | str = 1
     warm_start: bool = False
     verbose: int = 0
 
@@ -181,6 +192,10 @@ class Bagging:
             check_flag("oob_score", self.oob_score)
         if not self.bootstrap and (self.oob_score or self.oob_importance):
             raise ValueError("oob_score and oob_importance need bootstrap=True.")
+        if isinstance(self.quantile_pool, str):
+            check_choice("quantile_pool, if text,", self.quantile_pool, ("auto",))
+        else:
+            check_integer(option("quantile_pool"), self.quantile_pool, 1)
         if self.max_time is not None:
             check_number(option("max_time"), self.max_time, 0)
         if self.max_samples is None:
@@ -191,6 +206,10 @@ class Bagging:
             check_number("max_samples", self.max_samples, 0)
         else:
             check_integer("max_samples, unless a positive float,", self.max_samples, 1)
+
+    @property
+    def chooses_pool(self) -> bool:
+        return isinstance(self.quantile_pool, str)
 
 
 def is_fraction(value: object) -> bool:

@@ -24,13 +24,14 @@ from ..data.memory import check_room, free_memory
 from ..data.named_target import open_source
 from ..data.source import Source
 from .bootstrap import OTHER_ROWS, Draw
-from .forest import FittedForest, ForestFit, ScoredRows, fit_forest
+from .forest import FittedForest, ForestFit, ScoredRows, fit_forest, pooled
 from .forest_growth import count_draws, grow_on_samples
 from .grown_trees import GrownTrees
 from .memory import most_for_samples
 from .out_of_bag import out_of_bag_facts
 from .passes import Plan, plan_passes
-from .rows import training_rows
+from .pooling import choose_pool
+from .rows import forest_rows
 from .survey import Survey
 
 # The samples of one pass take this many bytes, or this many samples if that is more; but at most
@@ -121,13 +122,15 @@ class _Passes:
         return np.packbits(is_drawn, bitorder="little")
 
 
-def fit_on_any(X: Any, y: Any, sample_weight: Any, fit: ForestFit) -> FittedForest:
-    """In passes if `X` is a large source and there is a `max_samples`, and otherwise in memory."""
-    if (source := open_source(X, y, sample_weight)) is not None:
+def fit_on_any(
+    X: Any, y: Any, sample_weight: Any, fit: ForestFit, groups: Any = None
+) -> FittedForest:
+    """In passes if `X` is a large source with a `max_samples` and no groups, or else in memory."""
+    if groups is None and (source := open_source(X, y, sample_weight)) is not None:
         if fit.bagging.max_samples is not None and source.needs_passes():
             return fit_in_passes(source, fit)
         X = source
-    dataset = training_rows(fit.settings, X, y, sample_weight, fit.earlier_schemas, borrows=True)
+    dataset = forest_rows(fit.settings, X, y, sample_weight, groups, fit.earlier_schemas)
     return fit_forest(dataset, fit)
 
 
@@ -142,7 +145,8 @@ def fit_in_passes(source: Source, fit: ForestFit) -> FittedForest:
         raise ValueError(f"X has {plan.n_rows:,} rows; training needs 1 to {MOST_ROWS:,}.")
     n_trees = _trees_in_a_pass(plan, fit)
     n_scored = min(plan.n_rows, _SCORED_ROWS, _SCORED_CELLS // len(plan.float_sizes) + 1)
-    passes = _Passes(parts, plan, n_scored if bagging.oob_score or bagging.oob_importance else 0)
+    is_judged = bagging.oob_score or bagging.oob_importance or bagging.keep_targets
+    passes = _Passes(parts, plan, n_scored if is_judged else 0)
     sampling = plan.sampling(parts.fingerprint, can_redraw=plan.is_even and parts.all_have_weight)
     batch = fit.begin([plan.coding.schema], plan.n_draws, sampling)
 
@@ -188,10 +192,15 @@ def _scored(fitted: FittedForest, passes: _Passes, fit: ForestFit) -> FittedFore
     weights = np.concatenate(passes.scored_weights)
     dataset = Dataset._of(passes.scored.take(np.arange(len(weights)), weights))
     in_bag = np.array([passes.in_bag(draw, weights) for draw in fitted.draws])
+    if fit.bagging.keep_targets:
+        choose = functools.partial(
+            choose_pool, fitted.outputs[0], dataset, in_bag, fit.settings.n_jobs
+        )
+        fitted = pooled(fitted, fit.bagging, choose)
     facts = out_of_bag_facts(fitted.outputs, dataset, in_bag, fit.settings, fit.bagging)
     votes = facts.pop("oob_decision_function_", facts.pop("oob_prediction_", None))
     scored = None
     if votes is not None:
         given = weights / passes.plan.coding.factors[0 if votes.ndim == 1 else dataset._labels]
         scored = ScoredRows(dataset._labels, given, votes.reshape(len(weights), -1))
-    return dataclasses.replace(fitted, facts=facts, scored=scored)
+    return dataclasses.replace(fitted, facts={**fitted.facts, **facts}, scored=scored)

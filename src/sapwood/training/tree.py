@@ -6,6 +6,7 @@ import time
 from typing import Any, cast
 
 import numpy as np
+from sklearn.base import clone
 
 from .._core.prune import count_based
 from .._core.tree.flat_tree import FlatTree
@@ -22,6 +23,7 @@ from .grower import make_scheduler
 from .memory import check_fit
 from .saved_parameters import growth_record
 from .settings import GrowthSettings, random_stream
+from .shrinkage import choose_shrinkage
 from .tiny_targets import growth_factor, reduced
 from .windowing import grow_by_windows
 
@@ -55,6 +57,7 @@ def weigh_for_tree(
     pruner = find_pruner(settings.pruner)
     is_judged = settings.window_trials != 1  # trials are judged as EBP would
     grows_by_counts = settings.is_c45 or settings.chi2_alpha is not None or is_judged
+    grows_by_counts |= bool(settings.shrinkage)
     if grows_by_counts or (pruner and pruner._fits_by_counts(dataset.schema, validation)):
         dataset = dataset._as_counts()
     return weigh_classes(dataset, settings)
@@ -80,7 +83,9 @@ class TreeTraining:
         self._trial = 0
 
     def fit(self, pruner: Pruner | None) -> Grown:
-        """Of several trials, keep the tree with the lowest pessimistic estimate of errors."""
+        """Grow, prune and shrink."""
+        if self.settings.shrinkage and self.dataset._later:
+            raise ValueError("shrinkage is for one output.")
         if pruner is not None:
             pruner._check_task(self.dataset.schema)
             if self.dataset._later:
@@ -90,6 +95,27 @@ class TreeTraining:
         if self.settings.is_c45 or (pruner is not None and pruner._counts_weight):
             reader = "C4.5" if self.settings.is_c45 else type(pruner).__name__
             warn_if_light(float(self.dataset._weights.sum()), len(self.dataset._labels), reader)
+        tree, facts = self._best_trial(pruner)
+        if (shrinkage := self.settings.shrinkage) is None:
+            return Grown(tree, facts)
+        if isinstance(shrinkage, str):
+            shrinkage = self._choose_shrinkage(pruner, facts.get("pruner_alpha_"))
+        if shrinkage:
+            tree = tree._shrunk(float(shrinkage))
+        return Grown(tree, facts | {"shrinkage_": float(shrinkage)})
+
+    def _choose_shrinkage(self, pruner: Pruner | None, alpha: float | None) -> float:
+        """Each fold is pruned too: by cost-complexity, at the `alpha` that all the rows chose."""
+        if alpha is not None:
+            pruner = clone(pruner).set_params(alpha=alpha)
+
+        def fit(rows: Dataset) -> Tree:
+            return TreeTraining(rows, self.settings, self.validation)._best_trial(pruner).tree
+
+        return choose_shrinkage(self.dataset, fit, self.random(), self.settings.n_jobs)
+
+    def _best_trial(self, pruner: Pruner | None) -> Grown:
+        """Of several, the tree with the lowest pessimistic estimate of errors."""
         trials = (self._try(trial, pruner) for trial in range(self.settings.window_trials))
         if self.settings.window_trials == 1:
             return next(trials)

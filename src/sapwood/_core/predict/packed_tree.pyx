@@ -7,6 +7,8 @@ counts it predicts from: itself, or if it is empty its nearest ancestor that is 
 
 from libc.string cimport memcpy, memset
 
+import numpy as np
+
 from ..criteria.regression_stats cimport MEAN, N_MOMENTS
 from ..tree.constants cimport CUT, GROUPED, LEAF, MULTIWAY, NO_BRANCH, SHARED, SUBSET
 from ..tree.flat_tree cimport Batch, FlatTree, Node, has_missing_branch, next_batch
@@ -59,6 +61,9 @@ cdef struct Cursor:
     # The next free leaf value, extra leaf and word for categories.
     Py_ssize_t value, extra
     int32_t* words
+    # What each node predicts, if that is given, and the number of each class; or NULL.
+    const double* outputs
+    const int32_t* classes
 
 
 cdef Needs find_needs(FlatTree flat) noexcept nogil:
@@ -86,10 +91,12 @@ cdef Needs find_needs(FlatTree flat) noexcept nogil:
 cdef class Packed:
     """Owns a `PackedTree`. A leaf of weight up to `tolerance` is empty: it predicts as its parent.
 
-    `first` is that of the same tree's first output, whose nodes a regression can share.
+    `first` is that of the same tree's first output, whose nodes a regression can share. `outputs`
+    has what each node is to predict, by class, in place of what its counts give.
     """
 
-    def __cinit__(self, FlatTree flat not None, double tolerance, Packed first=None):
+    def __cinit__(self, FlatTree flat not None, double tolerance, Packed first=None,
+                  const double[:, ::1] outputs=None):
         cdef PackedTree* tree = &self.tree
         cdef Py_ssize_t n = flat.n_nodes
         cdef Needs needs
@@ -118,12 +125,22 @@ cdef class Packed:
         cdef NodeStats stats = None
         cdef Scratch temporary = Scratch()
         cdef int32_t* sources = NULL
-        if tolerance > 0 or needs.has_empty_leaf or needs.shares_missing or needs.n_extra:
+        cdef const int32_t[::1] classes
+        if (tolerance > 0 or needs.has_empty_leaf or needs.shares_missing or needs.n_extra
+                or outputs is not None):
             stats = NodeStats(flat)
             sources = <int32_t*>temporary.take(2 * n, sizeof(int32_t))
             with nogil:
                 needs.n_values = weigh_branches(tree, flat, stats, tolerance, sources, sources + n)
-        cdef Cursor at = Cursor(take_values(tree, needs.n_values, self.scratch), n, words)
+        cdef Cursor at = Cursor(0, n, words, NULL, NULL)
+        if outputs is not None:
+            if (outputs.shape[0], outputs.shape[1]) != (n, tree.n_classes):
+                raise ValueError("the outputs do not fit the tree")
+            classes = np.arange(tree.n_classes, dtype=np.int32)
+            at.outputs, at.classes = &outputs[0, 0], &classes[0]
+            n_leaves = np.count_nonzero(flat.nodes["kind"] == LEAF) + needs.n_extra
+            needs.n_values = n_leaves * tree.n_classes
+        at.value = take_values(tree, needs.n_values, self.scratch)
         with nogil:
             write_nodes(tree, flat, stats, sources, &at)
 
@@ -227,11 +244,16 @@ cdef inline void write_value(PackedTree* tree, PackedNode* packed, double value,
 cdef void write_leaf_from(PackedTree* tree, FlatTree flat, PackedNode* packed, NodeStats stats,
                           Py_ssize_t source, Cursor* at) noexcept nogil:
     cdef const NodeStat* stat = &stats.of[source]
-    if flat.value != NULL:
+    if at.outputs != NULL and flat.n_classes:
+        write_leaf(tree, flat, packed, at.classes, at.outputs + source * flat.n_classes,
+                   flat.n_classes, at)
+    elif at.outputs != NULL:
+        write_value(tree, packed, at.outputs[source], at)
+    elif flat.value != NULL:
         write_value(tree, packed, flat.value[source], at)
-        return
-    write_leaf(tree, flat, packed, stats.classes + stat.start, stats.weights + stat.start,
-               stat.size, at)
+    else:
+        write_leaf(tree, flat, packed, stats.classes + stat.start, stats.weights + stat.start,
+                   stat.size, at)
 
 
 cdef void write_bit_set(uint32_t* words, FlatTree flat, const Node* node,

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,7 @@ def thin_entries(
 
 @disjoint_base
 class KeptTargets:
-    def __new__(cls, ensemble: Ensemble, kept: Sequence[Sequence[NDArray[Any]]]) -> KeptTargets: ...
+    def __new__(cls, ensemble: Ensemble, kept: Iterable[Sequence[NDArray[Any]]]) -> KeptTargets: ...
     def fill(
         self,
         matrix: NDArray[np.floating[Any]],

@@ -1,8 +1,9 @@
 """Quantile forests (Meinshausen 2006): the training targets in each leaf, and their quantiles.
 
-A "run" is one leaf's distinct targets, ascending, with their weights. A query meets a run in each
-tree, or several where it is shared or ends at an empty branch, and each tree's runs are scaled to
-weigh 1 in all. A quantile is the least target at which their summed weight reaches its level.
+A "pool" is a leaf, or a small node whose leaves are taken together, and a "run" is its distinct
+targets, ascending, with their weights. A query meets a run in each tree, or several where it is
+shared or ends at an empty branch, and each tree's runs are scaled to weigh 1 in all. A quantile is
+the least target at which their summed weight reaches its level.
 """
 
 from libc.math cimport floor
@@ -37,8 +38,9 @@ cdef struct Entry:
 
 
 cdef struct TreeRuns:
-    const int64_t* starts  # of each node's run, and then their end. A test's is empty.
+    const int64_t* starts  # of each node's run, and then their end. Only a pool's is not empty.
     const Entry* entries
+    const int32_t* pools   # for each node, the pool that it lies in, or else itself
 
 
 cdef struct Run:
@@ -97,7 +99,8 @@ def thin_entries(const int32_t[::1] nodes not None, double[::1] weights not None
 cdef class KeptTargets:
     """A forest's runs, checked. Any number of threads may use it at once.
 
-    For each tree, `kept` has the size of each leaf's run, and the runs' targets and weights.
+    For each tree, `kept` has each node's pool, the size of each node's run, and the runs' targets
+    and weights.
     """
 
     cdef Ensemble ensemble
@@ -105,42 +108,38 @@ cdef class KeptTargets:
     cdef Scratch scratch
 
     def __cinit__(self, Ensemble ensemble not None, kept):
-        if len(kept) != ensemble.n_trees:
-            raise ValueError("there must be kept targets for each tree")
         self.ensemble, self.scratch = ensemble, Scratch()
         self.trees = <TreeRuns*>self.scratch.take(ensemble.n_trees, sizeof(TreeRuns))
-        for t, (sizes, targets, weights) in enumerate(kept):
-            self.add_tree(t, np.asarray(sizes, np.int64), np.asarray(targets, float),
+        for t, (pools, sizes, targets, weights) in zip(range(ensemble.n_trees), kept, strict=True):
+            self.add_tree(t, pools, np.asarray(sizes, np.int64), np.asarray(targets, float),
                           np.asarray(weights, float))
 
-    cdef int add_tree(self, Py_ssize_t t, const int64_t[::1] sizes, const double[::1] targets,
-                      const double[::1] weights) except -1:
+    cdef int add_tree(self, Py_ssize_t t, const int32_t[::1] given, const int64_t[::1] sizes,
+                      const double[::1] targets, const double[::1] weights) except -1:
         cdef const PackedTree* tree = &self.ensemble.trees[t]
         cdef int64_t* starts = <int64_t*>self.scratch.take(tree.n_nodes + 1, sizeof(int64_t))
         cdef Entry* entries = <Entry*>self.scratch.take_unset(len(targets), sizeof(Entry))
-        cdef Py_ssize_t i, k, n_leaves = 0, n_sizes = len(sizes), n_targets = len(targets)
-        cdef bint is_sound = len(weights) == n_targets
+        cdef int32_t* pools = <int32_t*>self.scratch.take_unset(tree.n_nodes, sizeof(int32_t))
+        cdef Py_ssize_t i, k, n_targets = len(targets)
+        cdef bint is_sound = len(weights) == n_targets and len(given) == len(sizes) == tree.n_nodes
         cdef double through
         with nogil:
             for i in range(tree.n_nodes):
-                starts[i + 1], through = starts[i], 0
-                if tree.nodes[i].child:
-                    continue
-                if not (is_sound and n_leaves < n_sizes
-                        and 0 < sizes[n_leaves] <= n_targets - starts[i]):
-                    is_sound = False
+                is_sound = (is_sound and 0 <= given[i] <= i
+                            and 0 <= sizes[i] <= n_targets - starts[i]
+                            and (tree.nodes[i].child != 0 or sizes[given[i]] > 0))
+                if not is_sound:
                     break
-                starts[i + 1] += sizes[n_leaves]
-                n_leaves += 1
+                starts[i + 1], pools[i], through = starts[i] + sizes[i], given[i], 0
                 for k in range(starts[i], starts[i + 1]):
                     through += weights[k]
                     entries[k] = Entry(targets[k], through)
                     is_sound &= (weights[k] > 0 and 1e-305 < through < 1e200
                                  and targets[k] - targets[k] == 0
                                  and (k == starts[i] or targets[k - 1] < targets[k]))
-        if not is_sound or n_leaves != n_sizes or starts[tree.n_nodes] != n_targets:
+        if not is_sound or starts[tree.n_nodes] != n_targets:
             raise ValueError("the kept targets do not fit the leaves, or are out of range or order")
-        self.trees[t] = TreeRuns(starts, entries)
+        self.trees[t] = TreeRuns(starts, entries, pools)
         return 0
 
     def fill(self, matrix, const double[::1] levels not None, double[:, ::1] out not None,
@@ -197,16 +196,16 @@ cdef class KeptTargets:
 
 
 cdef struct End:
-    # Where a row ends in a tree, and that node's run, which is empty unless it is a stored leaf.
+    # The pool where a row ends in a tree, and its run; or, if there is none, where the row ends.
     const Entry* entries
     int32_t n, node
 
 
 cdef inline void note_end(End* end, const PackedTree* tree, const TreeRuns* runs,
                           const PackedNode* node) noexcept nogil:
-    cdef Py_ssize_t stored = node_of(tree, node)
-    end.entries, end.node = runs.entries + runs.starts[stored], node - tree.nodes
-    end.n = runs.starts[stored + 1] - runs.starts[stored]
+    cdef Py_ssize_t pool = runs.pools[node_of(tree, node)]
+    end.entries, end.n = runs.entries + runs.starts[pool], runs.starts[pool + 1] - runs.starts[pool]
+    end.node = pool if end.n else node - tree.nodes
 
 
 cdef Py_ssize_t first_twin(int32_t* table, Py_ssize_t n_slots, const End* ends, Py_ssize_t row,
@@ -255,18 +254,18 @@ cdef inline Py_ssize_t first_child_from(const PackedTree* tree, Py_ssize_t node)
 
 cdef int add_subtree(Query query, const PackedTree* tree, const TreeRuns* runs, Py_ssize_t low,
                      double share) except -1 nogil:
-    """Add the runs under a node, to weigh `share` in all. Each level of them is a range."""
+    """Add the runs at or under a node, to weigh `share` in all. Each level of them is a range."""
     cdef Py_ssize_t i, high = low + 1, first_run = query.n_runs
     cdef double weight = 0
     cdef bint has_tests = True
     while has_tests:
         has_tests = False
         for i in range(low, high):
-            if tree.nodes[i].child:
-                has_tests = True
-            else:
+            if runs.starts[i] < runs.starts[i + 1]:
                 weight += add_run(query, runs.entries + runs.starts[i],
                                   runs.starts[i + 1] - runs.starts[i])
+            elif runs.pools[i] == i:
+                has_tests = True
         if has_tests:
             low, high = first_child_from(tree, low), first_child_from(tree, high)
     for i in range(first_run, query.n_runs):
@@ -276,8 +275,8 @@ cdef int add_subtree(Query query, const PackedTree* tree, const TreeRuns* runs, 
 
 cdef inline int meet_tree(Query query, const PackedTree* tree, const TreeRuns* runs, const End* end,
                           Walk* walk, Py_ssize_t row) except -1 nogil:
-    cdef Py_ssize_t n_waiting = 1
-    cdef double weight
+    cdef Py_ssize_t pool, last_pool = -1, n_waiting = 1
+    cdef double weight = 0
     cdef Branch leaf
     query.n_trees += 1
     if end.n:
@@ -285,9 +284,14 @@ cdef inline int meet_tree(Query query, const PackedTree* tree, const TreeRuns* r
         query.runs[query.n_runs - 1].scale = 1 / weight
         return 0
     walk.waiting[0] = Branch(tree.nodes + end.node, 1)
-    while n_waiting:
+    while n_waiting:  # the leaves of one pool come one after another
         leaf = next_leaf(tree, &walk.tile, row, walk.waiting, &n_waiting)
-        add_subtree(query, tree, runs, node_of(tree, leaf.node), leaf.weight)
+        pool = runs.pools[node_of(tree, leaf.node)]
+        if pool != last_pool and last_pool >= 0:
+            add_subtree(query, tree, runs, last_pool, weight)
+            weight = 0
+        last_pool, weight = pool, weight + leaf.weight
+    add_subtree(query, tree, runs, last_pool, weight)
     return 0
 
 

@@ -83,10 +83,10 @@ class ModelReader(Reader):
             for part in self.parts():
                 yield self._convert(part, keep)
 
-    def whole(self, weights: str | None = None) -> Batch:
+    def whole(self, weights: str | None = None, keep: Sequence[str] = ()) -> Batch:
         """`weights` names the column of the rows' weights, which the file may lack."""
         with self.blamed():
-            return self._whole(self.parts(), weights)
+            return self._whole(self.parts(), weights, keep)
 
     def to_score(self, weights: str | None = None) -> Iterator[Batch]:
         """The rows of `whole`, but a part at a time if the file is large."""
@@ -98,14 +98,14 @@ class ModelReader(Reader):
             for part in without_grand_total(self, parts):
                 yield self._weighed(part, weights)
 
-    def _whole(self, parts: Iterable[Part], weights: str | None) -> Batch:
+    def _whole(self, parts: Iterable[Part], weights: str | None, keep: Sequence[str] = ()) -> Batch:
         part = self.joined(parts)
         if self._found[1] and not self.dialect.needs_every_row:
             part = without_totals(self, part)
-        return self._weighed(part, weights)
+        return self._weighed(part, weights, keep)
 
-    def _weighed(self, part: Part, weights: str | None) -> Batch:
-        batch = self._convert(part, ())
+    def _weighed(self, part: Part, weights: str | None, keep: Sequence[str] = ()) -> Batch:
+        batch = self._convert(part, keep)
         if not (name := weights and self.match(weights)):
             return batch
         (column,) = self.columns(part, {name: ()})

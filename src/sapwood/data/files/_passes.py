@@ -7,7 +7,7 @@ import dataclasses
 import functools
 import itertools
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -69,8 +69,12 @@ class FileSource(Source):
         expect_target(reader, choices.target)
 
     @classmethod
-    def at(cls, path: PathLike, target: str, weights: str | None) -> Self:
-        return cls(Reader(path, Dialect()), Choices(target, weights=weights), warns=True)
+    def at(
+        cls, path: PathLike, target: str, weights: str | None, text: Collection[str] = ()
+    ) -> Self:
+        return cls(
+            Reader(path, Dialect()), Choices(target, nominal=text, weights=weights), warns=True
+        )
 
     @property
     def conventions(self) -> Mapping[str, Any]:

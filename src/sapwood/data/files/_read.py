@@ -113,6 +113,7 @@ class Choices(NamedTuple):
     nominal: Collection[str] = ()
     numeric: Collection[str] = ()
     weights: str | None = None  # the column of the rows' weights, which is no feature
+    groups: str | None = None  # the same for their groups
 
 
 class Columns(NamedTuple):
@@ -124,6 +125,7 @@ class Columns(NamedTuple):
     kinds: dict[str, str | None]  # by column; None if these rows have no value there
     na_codes: set[str]  # the columns in which NA is a value
     weight_column: str | None
+    groups: Any = None
 
 
 def expect_target(reader: Reader, target: str | Literal[False] | None) -> None:
@@ -141,7 +143,7 @@ def read_whole(reader: Reader, choices: Choices) -> Columns:
 
 def read_rows(reader: Reader, part: Part, choices: Choices, share: float = 1) -> Columns:
     """`part` is the whole file, or this `share` of its rows, drawn at random."""
-    target, ignore, nominal, numeric, weights = choices
+    target, ignore, nominal, numeric, weights, groups = choices
     with reader.blamed():
         forced = _forced_kinds(reader, nominal, numeric)
         dropped = {reader.find(name) for name in listed(ignore)}
@@ -154,9 +156,13 @@ def read_rows(reader: Reader, part: Part, choices: Choices, share: float = 1) ->
         if weights is not None:
             forced[weights := reader.find(weights)] = "numeric"
             names = [name for name in names if name != weights]
+        if groups is not None:
+            if (groups := reader.find(groups)) == weights:
+                raise ValueError(f"{groups!r} cannot be both the weights and the groups")
+            forced[groups], names = "nominal", [name for name in names if name != groups]
         if target is not False:
             target = _find_target(target, names, reader)
-        used = [*names, weights] if weights else names
+        used = [*names, *filter(None, [weights, groups])]
         part, kinds, codes = _read_columns(reader, part, used, forced, is_whole=share == 1)
         _check_strays([column for column in kinds if column.name not in forced], reader)
         reader.learn(kinds)
@@ -175,7 +181,8 @@ def read_rows(reader: Reader, part: Part, choices: Choices, share: float = 1) ->
         for c, kind in kinds.items()
         for name in c.names
     }
-    return Columns(pd.DataFrame(features, copy=False), y, found, shown, codes, weights)
+    labels = None if groups is None else np.asarray(values[groups], object)
+    return Columns(pd.DataFrame(features, copy=False), y, found, shown, codes, weights, labels)
 
 
 def _forced_kinds(
@@ -196,7 +203,9 @@ def _find_target(target: str | None, names: list[str], reader: Reader) -> str:
         elements = set().union(*reader.layout.vectors.values())
         return next((name for name in reversed(names) if name not in elements), names[-1])
     if (found := reader.find(str(target))) not in names:
-        raise ValueError(f"the target {found!r} is empty, the weights, or to be ignored")
+        raise ValueError(
+            f"the target {found!r} is empty, the weights, the groups, or to be ignored"
+        )
     return found
 
 

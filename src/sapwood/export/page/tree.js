@@ -26,6 +26,7 @@ function element(tag, className, ...children) {
 function outputsOf(tree, node) {
   const source = tree.source[node];
   if (isRegression) return [tree.value[source]];
+  if (tree.shrunk) return tree.shrunk[source];
   if (tree.value) return [1 - tree.value[source], tree.value[source]];
   const total = tree.counts[source].reduce((sum, [, weight]) => sum + weight, 0);
   const outputs = data.classes.map(() => 0);

@@ -8,10 +8,10 @@ from .archive import Contents
 _REAL = {"cut", "count_weights", "means", "squares"}
 _REAL |= {"kept_targets", "kept_weights", "node_values", "node_costs"}
 # A file has these only if its model needs them. Format 1 has none of them.
-_OPTIONAL = ("kept_sizes", "kept_targets", "kept_weights", "node_values", "node_costs")
+_OPTIONAL = ("kept_sizes", "kept_targets", "kept_weights", "kept_pool", "node_values", "node_costs")
 # Of the fields that are narrow in a node, where a wider number would wrap around.
 _RANGES = {"kind": (0, KIND_GROUPED), "saw_missing": (0, 2), "gap": (-9999, 9999)}
-_RANGES["leaf_rows"] = (0, 2**31 - 1)
+_RANGES |= {"leaf_rows": (0, 2**31 - 1), "kept_pool": (2, 2**31 - 1)}
 
 
 def by_field(trees: list[Compact]) -> dict[str, list[Array]]:

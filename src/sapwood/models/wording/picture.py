@@ -247,7 +247,8 @@ class Drawing:
         if tree.schema._regression:
             fill = value_colour(float(outputs[0, 0]), self.low, self.high)
             if asks:
-                rows.append(f"{'mean' if tree._flat.values is None else 'predicts'} {answer}")
+                is_mean = tree._flat.values is None and not tree._shrinkage
+                rows.append(f"{'mean' if is_mean else 'predicts'} {answer}")
             if weight and not box.is_rest:
                 rows.append(_SMALL.format(f"deviation {(counts[:, 2].sum() / weight) ** 0.5:.3g}"))
         else:
