@@ -10,15 +10,13 @@ from pathlib import Path
 SCRIPT = """
 import json, sys, time
 import numpy as np, pandas, sapwood, sapwood.estimators.forests
-from footprint import memory
+from sapwood.benchmarking import memory
 {setup}
-before = memory("VmRSS")
-with open("/proc/self/clear_refs", "w") as file:
-    file.write("5")  # which resets the peak
-start = time.perf_counter()
+before, start = memory.reset_peak(), time.perf_counter()
 {work}
-seconds, peak = time.perf_counter() - start, memory("VmHWM")
-found = {{"time": seconds, "peak": peak, "added": peak - before, "held": memory("VmRSS") - before}}
+seconds, peak = time.perf_counter() - start, memory.peak()
+found = {{"time": seconds, "peak": peak, "added": peak - before}}
+found["held"] = memory.reset_peak() - before
 print(json.dumps(found))
 """
 

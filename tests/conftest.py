@@ -24,13 +24,20 @@ QUICK = (
 )
 # The files and tests that `pytest -m "not slow"` leaves out.
 SLOW = {
+    "test_benchmark.py",
     "test_html.py",
     "test_memory.py",
+    "test_patch.py",
     "test_shrunk_oracle.py",
     "test_sklearn_suite.py",
+    "test_column_kinds.py::test_every_route_agrees_or_raises",
     "test_dask.py::test_workers_killed_mid_fit",
     "test_exports.py::test_onnx_of_very_many_categories",
+    "test_file_faults.py::test_a_wide_table_reads_as_it_would_column_by_column",
     "test_incremental.py::test_any_history_gives_the_batch_tree",
+    "test_newer_kinds.py::test_mlflow_saves_every_estimator",
+    "test_oracle.py::test_costs_and_chi_square_equal_the_oracles",
+    "test_oracle.py::test_whole_trees_equal_the_oracles",
     "test_pitfalls.py::test_a_tree_of_100000_levels",
     "test_sql.py::test_adult",
     "test_threads.py::test_ctrl_c_stops_a_fit_that_would_take_hours",

@@ -14,6 +14,7 @@ from .models.tree import Tree
 
 if TYPE_CHECKING:
     from . import export, prune
+    from .benchmarking.side_by_side import benchmark
     from .data.files import read_table
     from .estimators.auto_forests import AutoForestClassifier, AutoForestRegressor
     from .estimators.forests import (
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
         DecisionTreeRegressor,
         ID3Classifier,
     )
+    from .patch import patch_sklearn, unpatch_sklearn
     from .prune import compare_pruners
 
 __version__ = "0.2.0"
@@ -54,11 +56,14 @@ __all__ = [
     "RuleList",
     "Schema",
     "Tree",
+    "benchmark",
     "compare_pruners",
     "export",
     "load",
+    "patch_sklearn",
     "prune",
     "read_table",
+    "unpatch_sklearn",
 ]
 
 # These bring in scikit-learn or pandas, which a program that only predicts should not pay for.
@@ -75,8 +80,11 @@ _LAZY = {
     "RandomForestClassifier": ".estimators.forests",
     "RandomForestRegressor": ".estimators.forests",
     "RuleClassifier": ".estimators.rules",
+    "benchmark": ".benchmarking.side_by_side",
     "compare_pruners": ".prune",
+    "patch_sklearn": ".patch",
     "read_table": ".data.files",
+    "unpatch_sklearn": ".patch",
 }
 
 

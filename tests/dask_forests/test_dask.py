@@ -4,6 +4,7 @@ import logging
 import os
 import pickle
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -29,6 +30,8 @@ def client():
     # Even with no dashboard, a scheduler takes port 8787, which another test run may want too.
     options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
     with (
+        # On a busy machine, a killed worker may take longer to restart than a cluster waits.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "10 minutes"}),
         LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
         Client(cluster) as client,
     ):
@@ -97,13 +100,13 @@ def test_workers_killed_mid_fit(client, sorted_table, tmp_path, partitioned, n_k
         table.y,
         RandomForestClassifier(24, client=client, random_state=0),
     )
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=300)
     expected, flags = forest.fit(X, y).model_, [str(tmp_path / str(k)) for k in range(n_killed)]
     client.register_plugin(Saboteur(flags), "saboteur")
     try:
         assert forest.fit(X, y).model_ == expected
     finally:
-        client.wait_for_workers(2)
+        client.wait_for_workers(2, timeout=300)
         client.unregister_worker_plugin("saboteur")
     assert all(map(os.path.exists, flags))
 

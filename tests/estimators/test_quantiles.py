@@ -69,6 +69,7 @@ def test_the_oracle(seed, missing, splits):
     options = [{}, {"max_depth": 1}, {"ccp_alpha": 0.05}, {"bootstrap": False, "max_depth": 4}][
         seed
     ]
+    options["quantile_pool"] = 1  # Meinshausen's own rule
     forest = RandomForestRegressor(
         4, keep_targets=True, missing=missing, nominal_splits=splits, random_state=seed, **options
     ).fit(X, y, weights)
@@ -127,7 +128,7 @@ def test_sparse_rows_threads_and_warm_starts_change_nothing():
 
 
 def test_quantiles_follow_the_list_of_members():
-    (X, y), options = noisy(200), {"keep_targets": True, "random_state": 0}
+    (X, y), options = noisy(200), {"keep_targets": True, "quantile_pool": 8, "random_state": 0}
     few, many = (RandomForestRegressor(n, **options).fit(X, y) for n in (3, 8))
     del many.estimators_[3:]
     assert many.model_ == few.model_

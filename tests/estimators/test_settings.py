@@ -21,6 +21,8 @@ Y = (X[:, 0] + X[:, 1] > 0).astype(int)
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_each_parameter_is_a_setting(name):
     estimator = getattr(sapwood, name)()
+    if name.startswith("Auto"):
+        estimator.set_params(n_estimators=7)  # "auto" is an argument of `fit_auto`
     expected = estimator.get_params()
     for own in ("method", "estimate", "confidence"):  # of rules, which `fit_rules` takes
         expected.pop(own, None)

@@ -50,9 +50,9 @@ def note_fits(monkeypatch, record_property):
     """Notes whether a test fits one of sapwood's estimators, for the count."""
     read, fitted = rows.read_dataset, []
 
-    def noting(settings, *arguments):
+    def noting(settings, *arguments, **options):
         fitted.append(settings)
-        return read(settings, *arguments)
+        return read(settings, *arguments, **options)
 
     monkeypatch.setattr(rows, "read_dataset", noting)
     yield

@@ -88,15 +88,15 @@ def name_test_rows(
 
 
 def read_for_training(
-    path: str, arguments: argparse.Namespace, task: str | None = None
+    path: str, arguments: argparse.Namespace, task: str | None = None, *, whole: bool = False
 ) -> tuple["Estimator", Labelled, Iterable[Labelled] | None]:
     """The estimator, the rows to train on, and any share that is held out.
 
-    `task` is for a command that has only one.
+    `task` is for a command that has only one, and `whole` for one that cannot read in passes.
     """
     share, task = read_share(arguments.test), task or implied_task(arguments)
     make_estimator(arguments, task or "regression")  # wrong options are refused before a long read
-    rows = read_training(path, arguments)
+    rows = read_training(path, arguments, whole=whole)
     if task == "classification" and arguments.task is None:
         note_if_an_amount(rows)
     task = task or guess_task(rows)

@@ -116,6 +116,8 @@ _GROWTH: _Options = {
     "--seed": _value(int, "N", "for everything drawn at random (default: 0)"),
     "--jobs": _value(int, "N", "the number of threads (default: all cores)"),
 }
+_OF_SINGLE_TREES = {"--split-missing", "--min-branch-weight", "--min-gap", "--shrinkage"}
+_OF_SINGLE_TREES |= {"--window", "--window-trials"}
 _FOREST: _Options = {
     "--trees": _value(int, "N", "the number of trees (default: 100; auto chooses)"),
     "--max-samples": _value(
@@ -195,8 +197,7 @@ def add_learning(parser: argparse.ArgumentParser, *, comparing: bool = False) ->
     help = "what to train (default: c45 for classes, and cart for an amount)"
     models = list(_TREES if comparing else MODELS)
     growth.add_argument("--model", dest="learner", choices=models, help=help)
-    help = "whether the target is classes or an amount (default: as its values suggest)"
-    growth.add_argument("--task", choices=["classification", "regression"], help=help)
+    _add_task(growth)
     if not comparing:
         help = f"{_PRUNER_HELP} (default: ebp for c45, ccp in regression, else none)"
         pruning.add_argument("--pruner", choices=_PRUNER, help=help)
@@ -204,6 +205,21 @@ def add_learning(parser: argparse.ArgumentParser, *, comparing: bool = False) ->
         _add_options(parser.add_argument_group("rules"), _RULES)
     _add_options(growth, _GROWTH)
     _add_options(pruning, _PRUNING, ["--greedy"] if comparing else [])
+
+
+def add_benchmarking(parser: argparse.ArgumentParser) -> None:
+    """The options of a forest that scikit-learn has too."""
+    growth = parser.add_argument_group("growth")
+    models, help = ["forest", "extra-trees"], "what to compare (default: forest)"
+    growth.add_argument("--model", dest="learner", choices=models, default="forest", help=help)
+    _add_task(growth)
+    _add_options(growth, {option: _FOREST[option] for option in ("--trees", "--max-samples")})
+    _add_options(growth, _GROWTH, _OF_SINGLE_TREES)
+
+
+def _add_task(group: Any) -> None:
+    help = "whether the target is classes or an amount (default: as its values suggest)"
+    group.add_argument("--task", choices=["classification", "regression"], help=help)
 
 
 def add_pruning(parser: argparse.ArgumentParser) -> None:

@@ -16,7 +16,7 @@ from .. import __version__
 from .._core.util.parallel import HAS_OPENMP
 from .._core.vector.lanes import instruction_set
 from .._util import PHRASEBOOK, Phrasebook
-from . import _compare, _evaluate, _export, _predict, _prune, _show, _train, _update
+from . import _benchmark, _compare, _evaluate, _export, _predict, _prune, _show, _train, _update
 from ._common import say
 from ._learning import RENAMED
 
@@ -26,6 +26,7 @@ _COMMANDS = {
     "update": _update,
     "evaluate": _evaluate,
     "compare": _compare,
+    "benchmark": _benchmark,
     "prune": _prune,
     "show": _show,
     "export": _export,

@@ -104,7 +104,7 @@ def say_notes(notes: list[str]) -> None:
         say(note)
 
 
-def read_training(path: str, arguments: argparse.Namespace) -> Labelled:
+def read_training(path: str, arguments: argparse.Namespace, *, whole: bool = False) -> Labelled:
     """All its rows; but just a sample of a large one, if the trees draw `--max-samples`."""
     from ..data.files._passes import FileSource
     from ..data.files._read import Choices
@@ -114,7 +114,7 @@ def read_training(path: str, arguments: argparse.Namespace) -> Labelled:
     reader = Reader(path, _dialect(arguments))
     source = FileSource(reader, Choices(*chosen, arguments.weights, arguments.groups))
     is_sampled = vars(arguments).get("--max-samples") is not None and arguments.groups is None
-    in_passes = is_sampled and source.needs_passes()
+    in_passes = is_sampled and not whole and source.needs_passes()
     X, y, weights, *_ = source.read()
     say_notes(reader.notes)
     row, features = "row" if weights is None else "weighted row", counted(X.shape[1], "feature")

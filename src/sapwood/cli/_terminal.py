@@ -8,10 +8,11 @@ import numpy as np
 from .._util import counted
 from ..export import to_text
 from ..models.base import Model
-from ..models.importances import model_importances
+from ..models.multi_output import MultiOutput
 from ..models.nodes import count_branches
 from ..models.phrases import show, show_share
 from ..models.tree import Tree
+from ..models.tree_model import TreeModel
 from ._common import aligned
 
 _MOST_LINES, _SHOWN_LINES = 300, 100
@@ -65,9 +66,9 @@ def _levels_that_fit(tree: Tree) -> int:
 
 def importances(model: Model) -> dict[str, float]:
     """By feature, the greatest first."""
-    if not hasattr(getattr(model, "outputs", [model])[0], "_members"):
+    if not isinstance(model, TreeModel | MultiOutput):
         raise ValueError("--importance is for a tree or a forest, not for a list of rules.")
-    shares = model_importances(model)
+    shares = model.feature_importances
     names = model.schema.feature_names
     return {names[j]: float(shares[j]) for j in np.argsort(-shares, kind="stable").tolist()}
 

@@ -115,3 +115,11 @@ class RandomForestRegressor(_OnCluster, forests.RandomForestRegressor):
     """
 
     _local = forests.RandomForestRegressor
+
+    def predict(self, X: Any, *, return_std: bool = False) -> Any:
+        """Each row's value; for a Dask collection, as a lazy one with no `return_std`."""
+        if not return_std:
+            return super().predict(X)
+        if dask.is_dask_collection(X):
+            raise ValueError("return_std needs a table in memory. Give X.compute().")
+        return self._local.predict(self, X, return_std=True)

@@ -20,6 +20,7 @@ EXACT_INTEGERS = 2**53
 # What marks a missing cell in text, besides an empty one.
 MISSING_VALUES = ("?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null")
 _FIRST_ROWS = 4096
+_NUMPY_NUMBERS = {np.float64, np.float32, np.int64, np.int32, np.bool_}
 _MICROSECOND = dt.timedelta(microseconds=1)
 _PER_MICROSECOND = {"ns": 10**3, "ps": 10**6, "fs": 10**9, "as": 10**12}
 
@@ -133,6 +134,11 @@ def plain(value: Any) -> Category:
     return str.__str__(value) if isinstance(value, str) else str(value)
 
 
+def plain_number(cell: Any) -> Any:
+    """One of NumPy's numbers or booleans as Python's; anything else as it is."""
+    return cell.item() if type(cell) in _NUMPY_NUMBERS else cell
+
+
 def from_levels(indices: Array, levels: Sequence[Any], *, declared: bool) -> Cells:
     return Cells("nominal", indices, [plain(level) for level in levels], declared)
 
@@ -204,6 +210,12 @@ def _as_time(value: Any) -> Array | int:
             value = dt.datetime.combine(value, dt.time())
         value -= dt.datetime(1970, 1, 1, tzinfo=value.tzinfo and dt.UTC)
     return int(value // _MICROSECOND)
+
+
+def moment_of(cell: str | dt.date) -> float:
+    """A date, or its ISO text, in microseconds. Raises ValueError for any other text."""
+    time = _as_time(dt.datetime.fromisoformat(cell.strip()) if isinstance(cell, str) else cell)
+    return float(time if isinstance(time, int) else _microseconds(time)[0])
 
 
 def _from_times(kind: str, indices: Array, levels: list[Any]) -> Cells:

@@ -1,10 +1,11 @@
 """The one place where user data becomes numbers, at fit and at predict."""
 
+import contextlib
 import dataclasses
 import functools
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -12,16 +13,19 @@ import numpy as np
 from .._core.table.sparse_rows import SparseRows
 from .._util import Array, name_some
 from .aliases import resolve
-from .cells import EXACT_INTEGERS, Category, Cells, family
+from .cells import EXACT_INTEGERS, Category, Cells, family, moment_of
 from .matching import Markers, by_tidy_text, match_names, tidy
-from .tables import Table, few_rows, open_table
+from .records import are_records, record_names, split_record
+from .tables import FEW_ROWS, Table, few_rows, open_table, table_of_columns
 
 Lookup = dict[Category, int]
+Tested = Callable[[], Collection[int]]
 
 _FAMILY_OF_KIND = {"numeric": "numbers", "datetime": "dates", "duration": "durations"}
 _FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 _PLAIN = (str, int, float, bool)
 _BLOCK_CELLS, _BRIEF_CELLS = 1 << 16, 1 << 18
+_MOST_KEPT_LAYOUTS = 64  # of records
 
 
 class Coder:
@@ -45,6 +49,7 @@ class Coder:
         self.tidies, self._markers = tidies, markers
         self._marking_numbers = markers.coded["numeric"] if markers else []
         self._by_tidy_text: dict[int, dict[str, str]] = {}  # by feature, once a text needs it
+        self._places: dict[tuple[Any, ...], list[int | None]] = {}  # by keys
 
     @functools.cached_property
     def lookups(self) -> list[Lookup]:
@@ -54,8 +59,8 @@ class Coder:
     def families(self) -> list[set[str]]:
         return [set(map(family, set(map(type, known or ())))) for known in self._categories]
 
-    def encode(self, X: Any) -> Array:
-        """See `Schema.encode`."""
+    def encode(self, X: Any, tested: Tested | None = None) -> Array:
+        """See `Schema.encode`. Records may lack a feature that is not among the `tested`."""
         if (
             type(X) is np.ndarray
             and self.all_numeric
@@ -65,29 +70,108 @@ class Coder:
         ):
             matrix = X if X.dtype.byteorder == "=" else X.view(X.dtype.type)
             return _unmarked(matrix, self._marking_numbers) if self._marking_numbers else matrix
-        rows = self.encode_few(X)
+        if are_records(X):
+            return self._encode_records(X, tested)
+        rows = self.encode_few(X, is_final=True)
         return self.encode_table(open_table(X)) if rows is None else np.array(rows, float)
 
-    def encode_few(self, X: Any) -> list[list[float]] | None:
-        """A few rows cell by cell, which spares the work of a column. None unless all are plain."""
-        rows = few_rows(X, self.names if self.named else None)
-        if rows is None or any(len(row) != len(self.kinds) for row in rows):
+    def encode_few(self, X: Any, *, is_final: bool = False) -> list[list[float]] | None:
+        """A few rows cell by cell, which spares the work of a column. None unless all are plain.
+
+        Unless the schema `is_final`, a new category is not plain, since it is to be learnt.
+        """
+        if (found := few_rows(X)) is None:
             return None
+        rows, columns = found
+        if columns is not None and self.named and columns != tuple(self.names):
+            if not is_final or len(set(map(str, columns))) < len(columns):
+                return None
+            places, absent = self._places_of(columns)
+            if absent:
+                return None
+            rows = [[None if place is None else row[place] for place in places] for row in rows]
+        return self._encode_cells(rows, is_final)
+
+    def _encode_records(self, records: Sequence[Any], tested: Tested | None) -> Array:
+        rows, first_keys = [], split_record(records[0])[0]
+        for i, record in enumerate(records):
+            keys, cells = split_record(record)
+            places, absent = self._places_of(keys)
+            if len(absent) == len(self.names) and not self.named:
+                rows.append(_by_position(keys, cells, first_keys))
+                continue
+            # A record with none of the features is a wrong one, even if the model tests nothing.
+            if absent and tested is not None and places.count(None) < len(places):
+                absent = [j for j in absent if j in tested()]
+            if absent:
+                row = "The row" if len(records) == 1 else f"The row at index {i:,}"
+                lacking = name_some([self.names[j] for j in absent])
+                raise ValueError(f"{row} lacks {lacking}. Give None for a missing value.")
+            rows.append([None if place is None else cells[place] for place in places])
+        if len(rows) <= FEW_ROWS and (coded := self._encode_cells(rows, True)) is not None:
+            return np.array(coded, float)
+        self._check_width(len(rows[0]))
+        columns = dict(zip(self.names, map(list, zip(*rows, strict=True)), strict=True))
+        return self.encode_table(table_of_columns(columns, len(rows)))
+
+    def _places_of(self, keys: tuple[Any, ...]) -> tuple[list[int | None], list[int]]:
+        """Each feature's place among these keys, and the features that lack one and have a use."""
+        if (places := self._places.get(keys)) is None:
+            if len(self._places) >= _MOST_KEPT_LAYOUTS:
+                self._places.clear()
+            names = record_names(keys, self.names)
+            places = self._places[keys] = match_names(self.names, names, self.tidies)
+        return places, self._absent(places) if None in places else []
+
+    def _encode_cells(
+        self, rows: Sequence[Sequence[Any]], is_final: bool
+    ) -> list[list[float]] | None:
+        """None if any cell is out of the ordinary, and needs all that `encode_column` does."""
+        coded, markers = [], self._marking_numbers
         for row in rows:
-            for j, cell in enumerate(row):
-                if cell is None or (type(cell) is float and cell != cell):
-                    row[j] = math.nan
-                elif self.kinds[j] != "numeric":
-                    if type(cell) not in _PLAIN or cell not in self.lookups[j]:
-                        return None
-                    row[j] = self.lookups[j][cell]
-                elif not (
-                    type(cell) is float or (type(cell) is int and abs(cell) < EXACT_INTEGERS)
+            if len(row) != len(self.kinds):
+                return None
+            numbers: list[float] = []
+            for cell, kind, lookup in zip(row, self.kinds, self.lookups, strict=False):
+                own = type(cell)
+                if kind == "numeric" and (
+                    own is float or (own is int and abs(cell) < EXACT_INTEGERS)
                 ):
+                    numbers.append(math.nan if cell in markers else cell)
+                elif own in _PLAIN and cell in lookup:
+                    numbers.append(lookup[cell])
+                elif cell is None or (own is float and cell != cell):
+                    numbers.append(math.nan)
+                elif (
+                    is_final and (number := self._encode_rare_cell(len(numbers), cell)) is not None
+                ):
+                    numbers.append(number)
+                else:
                     return None
-                elif cell in self._marking_numbers:
-                    row[j] = math.nan
-        return rows
+            coded.append(numbers)
+        return coded
+
+    def _encode_rare_cell(self, j: int, cell: Any) -> float | None:
+        kind, own = self.kinds[j], type(cell)
+        if family(own) == "missing" or (own in _PLAIN and self._is_vacant(j)):
+            return math.nan
+        if self._markers is not None:
+            return None
+        if kind == "numeric" and own in (np.float64, np.float32):
+            return float(cell)
+        if kind == "datetime" and (own is str or family(own) == "dates"):
+            with contextlib.suppress(ValueError):
+                return moment_of(cell)
+        if own is str and self.families[j] == {"text"} and self.unknown == "missing":
+            return self.lookups[j].get(self.resolve(j, cell), math.nan)
+        return None
+
+    def _check_width(self, n_columns: int) -> None:
+        if n_columns != len(self.kinds):
+            raise ValueError(
+                f"X has {n_columns} features, but sapwood is expecting {len(self.kinds)} "
+                "features as input."
+            )
 
     def encode_table(self, table: Table, cells: list[Cells] | None = None) -> Array:
         """A new column-major matrix, or `SparseRows`. `cells` are the columns, if already read."""
@@ -109,24 +193,17 @@ class Coder:
 
     def find_columns(self, table: Table) -> Sequence[int | None]:
         """Each feature's place in the table; None if it is absent, and has no use."""
-        n_features = len(self.kinds)
         if not self.named or table.names is None:
-            if table.n_columns != n_features:
-                raise ValueError(
-                    f"X has {table.n_columns} features, but sapwood is expecting {n_features} "
-                    "features as input."
-                )
-            return list(range(n_features))
-        places, lacking = self.find_names(table.names)
-        if lacking:
-            raise lacks_columns(lacking)
+            self._check_width(table.n_columns)
+            return list(range(len(self.kinds)))
+        places = match_names(self.names, table.names, self.tidies)
+        if absent := self._absent(places):
+            raise lacks_columns([self.names[j] for j in absent])
         return places
 
-    def find_names(self, names: Sequence[str]) -> tuple[list[int | None], list[str]]:
-        """Each feature's place among these names, if any; and the needed ones that have none."""
-        places = match_names(self.names, names, self.tidies)
-        absent = [j for j, place in enumerate(places) if place is None]
-        return places, [self.names[j] for j in absent if not self._is_vacant(j)]
+    def _absent(self, places: Sequence[int | None]) -> list[int]:
+        """The features that have no place, though they have a use."""
+        return [j for j, place in enumerate(places) if place is None and not self._is_vacant(j)]
 
     def encode_column(self, j: int, cells: Cells) -> Array:
         kind = self.kinds[j]
@@ -145,7 +222,23 @@ class Coder:
         found = _families(cells)
         if kind == "numeric" and found <= {"numbers", "booleans"}:
             return np.array([*cells.levels, np.nan], float)[cells.values]
+        if kind == "datetime" and found == {"text"}:
+            return _unmarked(
+                self._read_dates(j, cells), self._markers.coded[kind] if self._markers else []
+            )
         raise self._wrong_kind(j, found)
+
+    def _read_dates(self, j: int, cells: Cells) -> Array:
+        moments = np.full(len(cells.levels) + 1, np.nan)
+        for k in np.flatnonzero(cells.used).tolist():
+            try:
+                moments[k] = moment_of(str(cells.levels[k]))
+            except ValueError:
+                raise ValueError(
+                    f"Column {self.names[j]!r} holds text, but it held dates in training, and "
+                    f"{cells.levels[k]!r} is not one as ISO 8601 writes them, such as '2024-01-31'."
+                ) from None
+        return np.asarray(moments[cells.values])
 
     def as_categories(self, j: int, cells: Cells) -> Cells:
         """Each value as the category that it stands for. Among booleans, 0 and 1 are booleans."""
@@ -200,8 +293,15 @@ class Coder:
         trained = self.families[j] or {_FAMILY_OF_KIND[self.kinds[j]]}
         return ValueError(
             f"Column {self.names[j]!r} holds {' and '.join(sorted(found))}, but it held "
-            f"{' and '.join(sorted(trained))} in training."
+            f"{' and '.join(sorted(trained))} in training. Convert it to that."
         )
+
+
+def _by_position(keys: tuple[Any, ...], cells: Sequence[Any], first: tuple[Any, ...]) -> list[Any]:
+    """For a model whose features have no names: in the order of the first record's keys."""
+    if set(keys) != set(first):
+        raise ValueError("The model has no feature names, so every row needs the same keys.")
+    return list(map(dict(zip(keys, cells, strict=True)).get, first))
 
 
 def lacks_columns(names: Sequence[str]) -> ValueError:

@@ -1,8 +1,9 @@
 """One view of NumPy arrays, lists of rows, and pandas, polars and Arrow tables."""
 
 import collections
+import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,10 +11,11 @@ import numpy as np
 
 from .._core.table.sparse_rows import SparseRows
 from .._util import Array, name_some
-from .cells import Cells, from_array, from_integers, from_levels
+from .cells import Cells, from_array, from_integers, from_levels, plain_number
+from .records import are_records, as_columns
 
 # Up to here, reading cell by cell is quicker than reading by column.
-_FEW_ROWS = 32
+FEW_ROWS = 32
 # From here on, a fit takes care to hold no copy of the table.
 _LARGE_CELLS = 1 << 22
 _LONG_COLUMN = 10_000  # rows that repay taking a frame's columns one at a time
@@ -49,6 +51,11 @@ def open_table(X: Any, *, in_place: bool = False) -> Table:
         return X
     if _is_pandas(X, "DataFrame"):
         return _open_pandas(X, in_place)
+    if are_records(X):
+        return table_of_columns(as_columns(X), len(X))
+    if isinstance(X, np.ndarray) and X.dtype.names and X.ndim == 1:
+        fields = list(X.dtype.names)
+        return Table(len(X), len(fields), fields, lambda j: from_array(X[fields[j]], fields[j]))
     if hasattr(X, "tocsr"):
         rows = SparseRows(X)
         return Table(*rows.shape, None, _refuse_sparse, sparse=rows)
@@ -67,15 +74,47 @@ def open_table(X: Any, *, in_place: bool = False) -> Table:
     # As an array, a Dask frame would lose its names.
     if hasattr(type(X), "npartitions") and hasattr(X, "columns"):
         raise ValueError("X is a lazy frame. Compute it first.")
+    if isinstance(X, Mapping | str | os.PathLike | Iterator) or _is_relation(X):
+        raise ValueError(f"X must be a table, not a {type(X).__name__}. {_way_to_a_table(X)}")
     array = _as_array(X)
     if array.ndim != 2:
         raise ValueError(
             f"X must be a table with rows of equal length, but its shape is {array.shape}. "
-            "Reshape your data: [row] for a single row, X.reshape(-1, 1) for a single feature."
+            + _way_to_a_table(X)
         )
     numbers = array if array.dtype.kind in "fiu" else None
     return Table(
         len(array), array.shape[1], None, lambda j: from_array(array[:, j], f"x{j}"), numbers
+    )
+
+
+def table_of_columns(columns: Mapping[str, list[Any]], n_rows: int) -> Table:
+    names = list(columns)
+
+    def cells(j: int) -> Cells:
+        return from_array(np.fromiter(columns[names[j]], object, n_rows), names[j])
+
+    return Table(n_rows, len(names), names, cells)
+
+
+def _way_to_a_table(X: Any) -> str:
+    if isinstance(X, Mapping):
+        has_columns = any(np.ndim(cell) for cell in X.values())
+        return "For columns, give pandas.DataFrame(X)." if has_columns else "For one row, give [X]."
+    if isinstance(X, str | os.PathLike):
+        return "To read a file, give sapwood.read_table(X, target=False)[0]."
+    if isinstance(X, Iterator):
+        return "Give list(X)."
+    if _is_relation(X):
+        return "Give X.df()."
+    if isinstance(X, list | tuple) and any(isinstance(row, list | tuple) for row in X):
+        return "Give None for a missing value."
+    if hasattr(X, "to_frame"):
+        return "Reshape your data: [X] for a single row, X.to_frame() for a single feature."
+    if np.ndim(X) > 2:
+        return "Reshape your data: numpy.reshape(X, (len(X), -1)) makes each item a row."
+    return (
+        "Reshape your data: [X] for a single row, numpy.reshape(X, (-1, 1)) for a single feature."
     )
 
 
@@ -85,26 +124,29 @@ def _refuse_sparse(_column: int) -> Cells:
     )
 
 
-def few_rows(X: Any, names: Sequence[str] | None) -> list[list[Any]] | None:
-    """A short table as new lists of its cells, with a frame's in the order of `names`; or None."""
+def few_rows(X: Any) -> tuple[list[Sequence[Any]], tuple[Any, ...] | None] | None:
+    """A short table's rows, and a frame's columns; or None."""
     if type(X) is list:
-        is_few = 0 < len(X) <= _FEW_ROWS and all(type(row) in (list, tuple) for row in X)
-        return [list(row) for row in X] if is_few else None
-    if _is_pandas(X, "DataFrame") and len(X) <= _FEW_ROWS:
-        if names is None or X.columns.tolist() != list(names):
-            return None
+        is_few = 0 < len(X) <= FEW_ROWS and all(type(row) in (list, tuple) for row in X)
+        return (X, None) if is_few else None
+    columns = None
+    if _is_pandas(X, "DataFrame") and len(X) <= FEW_ROWS:
+        columns = tuple(X.columns.tolist())
+        # With text among them, a row's cells are objects, and far quicker to take as a Series.
+        if len(X) == 1 and (row := X.iloc[0]).dtype == object:
+            return [list(map(plain_number, row.tolist()))], columns
         X = X.to_numpy(object)
-    return _few_items(X, 2)
+    return None if (rows := _few_items(X, 2)) is None else (rows, columns)
 
 
 def few_labels(y: Any) -> list[Any] | None:
-    if _is_pandas(y, "Series") and len(y) <= _FEW_ROWS:
+    if _is_pandas(y, "Series") and len(y) <= FEW_ROWS:
         y = y.to_numpy()
     return y if type(y) is list else _few_items(y, 1)
 
 
 def _few_items(array: Any, ndim: int) -> list[Any] | None:
-    is_few = type(array) is np.ndarray and array.ndim == ndim and 0 < len(array) <= _FEW_ROWS
+    is_few = type(array) is np.ndarray and array.ndim == ndim and 0 < len(array) <= FEW_ROWS
     return list(array.tolist()) if is_few and array.dtype.kind in "fiubOU" else None
 
 
@@ -155,6 +197,10 @@ def open_series(y: Any) -> tuple[Cells, str | None, np.dtype[Any] | None]:
 def _is_instance(value: Any, library: str, type_name: str) -> bool:
     module = sys.modules.get(library)
     return module is not None and isinstance(value, getattr(module, type_name))
+
+
+def _is_relation(value: Any) -> bool:
+    return _is_instance(value, "duckdb", "DuckDBPyRelation")
 
 
 def _is_pandas(value: Any, type_name: str) -> bool:

@@ -1,5 +1,6 @@
 """What the estimators share: their settings and fitted attributes, and predicting by `model_`."""
 
+import abc
 import contextvars
 import dataclasses
 import functools
@@ -15,11 +16,13 @@ from .._util import Array
 from ..models.base import Model
 from ..models.explanation import Explanation
 from ..models.multi_output import each_output, join_outputs
+from ..models.recursion import by_training_weights
 from ..training.settings import Bagging, GrowthSettings
 
 # The fitted attributes that one fit may set and the next not. A subclass's own are left alone.
 _OPTIONAL_FACTS = (
     "_oob_curve",
+    "_votes_hard",
     "feature_names_in_",
     "oob_decision_function_",
     "oob_importances_",
@@ -38,7 +41,17 @@ _NOT_DISPLAYED = ("estimators_", "estimators_samples_", "shap_baseline", "tree_"
 _ONCE_FITTED = ("estimators_", "feature_importances_", "model_", "shap_baseline")
 
 
-class Estimator(BaseEstimator):
+# While `patch_sklearn` holds: scikit-learn's class, by the one of ours that has taken its name.
+PATCHED: dict[type, type] = {}
+
+
+class _StandIn(abc.ABCMeta):
+    def __instancecheck__(cls, instance: Any) -> bool:
+        """A tool that checks against a patched name must still take scikit-learn's estimators."""
+        return super().__instancecheck__(instance) or isinstance(instance, PATCHED.get(cls, ()))
+
+
+class Estimator(BaseEstimator, metaclass=_StandIn):
     # The growth settings that the class decides, where the others are its parameters.
     _fixed_settings: ClassVar[Mapping[str, str]]
     _takes_sparse: ClassVar[bool] = True
@@ -119,6 +132,13 @@ class Classifier(ClassifierMixin):
         return tags
 
 
+class Regressor(RegressorMixin):
+    def _compute_partial_dependence_recursion(self, grid: Any, target_features: Any) -> Array:
+        """scikit-learn's `partial_dependence` calls this, once `patch_sklearn` has let it."""
+        outputs = each_output(fitted_model(self))
+        return np.array([by_training_weights(own, grid, target_features) for own in outputs])
+
+
 def task_of(estimator: Estimator) -> str:
     return "regression" if isinstance(estimator, RegressorMixin) else "classification"
 
@@ -149,7 +169,7 @@ def _own_parameters(kind: type) -> frozenset[str]:
     return frozenset(own._get_param_names())
 
 
-def fitted_model(estimator: Estimator | Classifier) -> Any:
+def fitted_model(estimator: Estimator | Classifier | Regressor) -> Any:
     check_is_fitted(estimator)
     return estimator.model_
 

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any, ClassVar, Self, TypeVar
 
+import numpy as np
 import pandas as pd
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
@@ -12,7 +13,6 @@ from .._core.grow.scheduler import seed_of_tree
 from .._progress import showing_progress
 from .._util import Array
 from ..models.forest import Forest
-from ..models.importances import model_importances
 from ..models.multi_output import MultiOutput
 from ..training.bootstrap import Draw, Sampling
 from ..training.forest import FittedForest, ForestFit
@@ -105,7 +105,7 @@ class BaseForest(Estimator):
     @property
     def feature_importances_(self) -> Array:
         """The mean of the trees' shares of the impurity that each feature removes."""
-        return model_importances(fitted_model(self))
+        return np.asarray(fitted_model(self).feature_importances)
 
     @property
     def shap_baseline(self) -> Any:
@@ -137,6 +137,17 @@ class BaseForest(Estimator):
         if fitted.model.schema._regression:
             del columns["error"]
         return pd.DataFrame(columns, pd.RangeIndex(1, len(curve) + 1, name="n_trees"))
+
+    def predict_trees(self, X: Any) -> Array:
+        """Each tree's values as (rows, trees), or its probabilities as (rows, trees, classes)."""
+        return one_output(self, "predict_trees").predict_trees(X, n_jobs=self.n_jobs)
+
+    def partial_dependence(
+        self, X: Any, feature: Any, grid: Any = None, *, n_jobs: int | None = -1
+    ) -> pd.DataFrame:
+        """The mean prediction with a feature set to each value. See `Forest.partial_dependence`."""
+        found: pd.DataFrame = fitted_model(self).partial_dependence(X, feature, grid, n_jobs=n_jobs)
+        return found
 
     def expected_cost(self, X: Any, feature_costs: Any = None) -> Array:
         """What it costs to classify each row: by these costs, or else by the estimator's own."""
@@ -215,6 +226,8 @@ class BaseForest(Estimator):
             member.random_state = seed_of_tree(origin.draw.seed, origin.draw.number)
         n_tried = feature_count(member.max_features, len(origin.tree.schema.kinds))
         facts = {"model_": origin.tree, "max_features_": n_tried, "_origin": origin}
+        if getattr(self, "voting", "soft") == "hard":
+            facts["_votes_hard"] = True
         return set_fitted(member, origin.tree, facts)
 
 
@@ -245,6 +258,12 @@ def current_forest(forest: BaseForest) -> FittedForest:
     if (members := vars(forest).get("_members")) is None:
         raise NotFittedError(f"This {type(forest).__name__} has no model_ until it is fitted.")
     return members.current() if isinstance(members, Members) else _from_members(forest, members)
+
+
+def one_output(forest: BaseForest, work: str) -> Forest:
+    if isinstance(model := current_forest(forest).model, MultiOutput):
+        raise ValueError(model._refusal(work))
+    return model
 
 
 def set_forest(forest: AnyForest, fitted: FittedForest) -> AnyForest:

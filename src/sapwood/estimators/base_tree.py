@@ -11,7 +11,6 @@ from sklearn.utils import Bunch
 from .._util import Array
 from ..export._sklearn_tree import sklearn_tree
 from ..models.base import Model
-from ..models.importances import model_importances
 from ..models.multi_output import each_output
 from ..prune._links import Links
 from ..split_report.table import split_report
@@ -28,13 +27,16 @@ class BaseTree(Estimator):
 
     @property
     def tree_(self) -> Any:
-        """The tree as scikit-learn's own `Tree`, numbered as `apply` is."""
-        return _sklearn_tree(fitted_model(self))
+        """The tree as scikit-learn's own `Tree`, numbered as `apply` is.
+
+        In a forest that counts votes, its values are its votes, since tools take their mean.
+        """
+        return _sklearn_tree(fitted_model(self), "_votes_hard" in vars(self))
 
     @property
     def feature_importances_(self) -> Array:
         """Each feature's share of the impurity removed. It favours many-valued features."""
-        return model_importances(fitted_model(self))
+        return np.asarray(fitted_model(self).feature_importances)
 
     @property
     def shap_baseline(self) -> Any:
@@ -44,6 +46,13 @@ class BaseTree(Estimator):
     def shap_values(self, X: Any, *, n_jobs: int | None = -1) -> Any:
         """What each feature adds to each row's prediction. See `Tree.shap_values`."""
         return fitted_model(self).shap_values(X, n_jobs=n_jobs)
+
+    def partial_dependence(
+        self, X: Any, feature: Any, grid: Any = None, *, n_jobs: int | None = -1
+    ) -> pd.DataFrame:
+        """The mean prediction with a feature set to each value. See `Tree.partial_dependence`."""
+        found: pd.DataFrame = fitted_model(self).partial_dependence(X, feature, grid, n_jobs=n_jobs)
+        return found
 
     def expected_cost(self, X: Any, feature_costs: Any = None) -> Array:
         """What it costs to classify each row: by these costs, or else by the estimator's own."""
@@ -157,22 +166,22 @@ def expected_cost(estimator: Estimator, X: Any, feature_costs: Any) -> Array:
 def decision_paths(estimator: Estimator, X: Any) -> tuple[Any, Array]:
     """The nodes that rows pass, with the trees side by side; and where each tree's begin."""
     model = each_output(fitted_model(estimator))[0]
-    matrix = model.schema._coder.encode(X)
+    matrix = model._encode(X)
     passed, row_starts, firsts = model._paths(matrix, estimator.n_jobs)
     ones = np.ones(len(passed), np.intp)
     return csr_matrix((ones, passed, row_starts), (len(matrix), firsts[-1])), firsts
 
 
-def _sklearn_tree(model: Model) -> Any:
+def _sklearn_tree(model: Model, hard: bool) -> Any:
     """Kept with the model, which never changes, since programs read `tree_` again at each node."""
     if "_sklearn_tree" not in vars(model):
-        vars(model).setdefault("_sklearn_tree", _new_sklearn_tree(model))
+        vars(model).setdefault("_sklearn_tree", _new_sklearn_tree(model, hard))
     return vars(model)["_sklearn_tree"]
 
 
-def _new_sklearn_tree(model: Model) -> Any:
+def _new_sklearn_tree(model: Model, hard: bool = False) -> Any:
     try:
-        return sklearn_tree([own._scratch_copy() for own in each_output(model)])
+        return sklearn_tree([own._scratch_copy() for own in each_output(model)], hard)
     except ValueError as error:
         raise AttributeError(
             f"There is no tree_. {error} Or use model_, whose nodes has the arrays."

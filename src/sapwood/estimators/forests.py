@@ -5,13 +5,12 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.base import RegressorMixin
 
 from .._util import Array
 from ..training.constraints import warn_if_friedman
 from ..training.out_of_bag import TrainingRows, among_given
-from .base import Classifier
-from .base_forest import BaseForest, current_forest
+from .base import Classifier, Regressor
+from .base_forest import BaseForest, current_forest, one_output
 from .trees import DecisionTreeClassifier, DecisionTreeRegressor
 
 
@@ -153,11 +152,17 @@ class RandomForestClassifier(Classifier, BaseForest):
         self.min_row_share = min_row_share
 
 
-class RegressionForest(RegressorMixin, BaseForest):
+class RegressionForest(Regressor, BaseForest):
     _member_class = DecisionTreeRegressor
 
     oob_prediction_: Array
     quantile_pool_: int
+
+    def predict(self, X: Any, *, return_std: bool = False) -> Any:
+        """Each row's value; with `return_std`, also the standard deviation of the trees' values."""
+        if not return_std:
+            return super().predict(X)
+        return one_output(self, "return_std").predict(X, return_std=True, n_jobs=self.n_jobs)
 
     def predict_quantiles(self, X: Any, quantiles: Any) -> Array:
         """For each row, these quantiles of its target, such as `[0.05, 0.5, 0.95]`."""

@@ -2,11 +2,9 @@
 
 from typing import Any, ClassVar
 
-from sklearn.base import RegressorMixin
-
 from ..prune._base import Pruner
 from ..training.constraints import warn_if_friedman
-from .base import Classifier
+from .base import Classifier, Regressor
 from .base_tree import BatchTree
 
 
@@ -160,7 +158,7 @@ class DecisionTreeClassifier(Classifier, BatchTree):
         self.shrinkage = shrinkage
 
 
-class DecisionTreeRegressor(RegressorMixin, BatchTree):
+class DecisionTreeRegressor(Regressor, BatchTree):
     """A regression tree, that also takes text and missing values.
 
     The parameters and attributes are `DecisionTreeClassifier`'s, less those that need classes. Its

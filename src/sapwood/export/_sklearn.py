@@ -32,7 +32,7 @@ def to_sklearn(model: Exportable) -> Any:
     skl2onnx. The model must test only numbers and booleans, and send a missing value one way.
     It is refused if float32 would change over 1% of its training rows' answers.
     """
-    from sklearn import tree
+    from sklearn.tree import _classes as tree  # which `patch_sklearn` leaves alone
 
     found = getattr(model, "model_", model)
     if not isinstance(found, MultiOutput):
@@ -70,7 +70,8 @@ def _check_markers(tree: Tree) -> None:
 
 
 def _fitted_forest(model: Exportable, outputs: Sequence[Forest], task: str) -> Any:
-    from sklearn import ensemble, tree
+    from sklearn.ensemble import _forest as ensemble
+    from sklearn.tree import _classes as tree
 
     is_extra = getattr(getattr(model, "estimator", None), "splitter", "best") == "random"
     kind = getattr(ensemble, ("ExtraTrees" if is_extra else "RandomForest") + task)
@@ -97,7 +98,7 @@ def _fitted_tree(kind: Any, source: Any, outputs: Sequence[Tree], hard: bool) ->
 
 def _criterion(impurity: str) -> str:
     """The same, unless this version of scikit-learn would refuse to predict NaN under it."""
-    from sklearn.tree import DecisionTreeRegressor
+    from sklearn.tree._classes import DecisionTreeRegressor
     from sklearn.utils import get_tags
 
     if impurity != "absolute_error":

@@ -65,14 +65,14 @@ class Model(abc.ABC):
 
     def predict(self, X: Any, *, n_jobs: int | None = -1) -> Array:
         """Each row's class or, in regression, its value."""
-        return self._predict(self._schema._coder.encode(X), n_jobs)
+        return self._predict(self._encode(X), n_jobs)
 
     def explain(self, row: Any, *, node_ids: bool = False) -> Explanation:
         """Why one row gets its prediction. It may be a dict, a Series, a list or a table.
 
         With `node_ids`, a tree's explanation prints the number of each node on the way.
         """
-        matrix = encode_row(self._schema, row)
+        matrix = encode_row(self._encode, row)
         outputs = self._probabilities(matrix, None)
         reasons = self._reasons(matrix)
         reasons["_node_ids"] = check_flag("node_ids", node_ids)
@@ -124,10 +124,13 @@ class Model(abc.ABC):
         is_wide = classes.itemsize > np.dtype((str, archive.WIDEST_LABEL)).itemsize
         return classes.astype(object) if is_wide else classes
 
+    def _encode(self, X: Any) -> Array:
+        return self._schema._coder.encode(X, lambda: self._tested)
+
     def _encode_for_classes(self, X: Any) -> Array:
         if self._schema._regression:
             raise ValueError("A regression model has no probabilities. Use predict.")
-        return self._schema._coder.encode(X)
+        return self._encode(X)
 
     def _predict(self, matrix: Array, n_jobs: int | None) -> Array:
         if self._schema._regression:

@@ -2,13 +2,14 @@
 
 import datetime as dt
 import math
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._util import Array, counted
+from ..data.records import is_record
 from ..data.schema import Schema
 from .branches import Clause
 from .conditions import Condition, Wording
@@ -122,24 +123,17 @@ def _verdict(of: Explanation | Route) -> str:
     return show_answer(of.prediction) + chance
 
 
-def encode_row(schema: Schema, row: Any) -> Array:
+def encode_row(encode: Callable[[Any], Array], row: Any) -> Array:
     """A matrix of one row, from a mapping, a pandas Series, a sequence, or a table of one row."""
-    if isinstance(row, Mapping) or (hasattr(row, "iloc") and row.ndim == 1):
-        cells = {str(name): cell for name, cell in row.items()}
-        if not schema.named and not cells.keys() >= set(schema.feature_names):
-            return schema.encode([list(cells.values())])
-        places, lacking = schema._coder.find_names(list(cells))
-        if lacking:
-            raise ValueError(f"The row lacks {lacking[0]!r}. Give None for a missing value.")
-        values = list(cells.values())
-        row = [None if place is None else values[place] for place in places]
-    if isinstance(row, np.ndarray):
+    if is_record(row) or (hasattr(row, "iloc") and row.ndim == 1):
+        row = [row]
+    elif isinstance(row, np.ndarray):
         row = row[None] if row.ndim == 1 else row
     elif isinstance(row, list | tuple) and not (
-        row and isinstance(row[0], list | tuple | np.ndarray)
+        row and (isinstance(row[0], list | tuple | np.ndarray) or is_record(row[0]))
     ):
         row = [row]
-    if len(matrix := schema._coder.encode(row)) != 1:
+    if len(matrix := encode(row)) != 1:
         raise ValueError(f"explain takes one row, not {len(matrix):,}.")
     return np.asarray(matrix)
 

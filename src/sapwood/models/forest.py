@@ -9,11 +9,12 @@ import numpy as np
 from .._core.predict.packed_tree import Packed
 from .._core.predict.predictor import Ensemble
 from .._core.predict.quantiles import KeptTargets
-from .._core.tree.flat_tree import KIND_LEAF, KIND_MULTIWAY
+from .._core.tree.flat_tree import KIND_LEAF, KIND_MULTIWAY, MISSING_SHARED
 from .._util import Array, counted
 from ..data.schema import Schema
 from .calibration import calibrate
 from .compact import Compact, expand, leaf_weights, with_classes
+from .each_tree import each_vote, mean_and_deviation
 from .from_sklearn import read_sklearn
 from .quantiles import (
     find_quantiles,
@@ -217,14 +218,41 @@ class Forest(TreeModel):
 
     def apply(self, X: Any, *, n_jobs: int | None = -1) -> Array:
         """For each row and tree, the leaf reached, as in `Tree.apply`."""
-        return self._ends(self._schema._coder.encode(X), n_jobs)
+        return self._ends(self._encode(X), n_jobs)
+
+    def __getitem__(self, trees: slice) -> Self:
+        """A forest of some of the trees: `forest[:10]` has the first ten."""
+        if not isinstance(trees, slice):
+            raise TypeError("A Forest takes a slice, such as [:10]. For one tree, use trees[k].")
+        if not self._trees[trees]:
+            raise ValueError(f"That slice of {counted(len(self._trees), 'tree')} has none.")
+        return self._with_trees(self._trees[trees], self._ensemble.packed[trees])
+
+    __iter__ = None  # Python would otherwise try it by indices
+
+    def predict(self, X: Any, *, return_std: bool = False, n_jobs: int | None = -1) -> Any:
+        """Each row's class or, in regression, its value.
+
+        With `return_std`, a regression also gives the standard deviation of its trees' values. That
+        is how far they disagree; for how far off a prediction may be, see `predict_quantiles`.
+        """
+        if not return_std:
+            return self._predict(self._encode(X), n_jobs)
+        if not self._schema._regression:
+            raise ValueError("return_std is for regression. For classes, see predict_trees.")
+        return mean_and_deviation(self._ensemble, self._encode(X), n_jobs)
+
+    def predict_trees(self, X: Any, *, n_jobs: int | None = -1) -> Array:
+        """Each tree's values as (rows, trees), or its probabilities as (rows, trees, classes)."""
+        votes = each_vote(self._ensemble, self._encode(X), len(self._schema.classes) or 1, n_jobs)
+        return votes[:, :, 0] if self._schema._regression else votes
 
     def predict_quantiles(self, X: Any, quantiles: Any, *, n_jobs: int | None = -1) -> Array:
         """For each row, these quantiles of its target: an array of (rows, quantiles).
 
         `quantiles` are from 0 to 1. The forest must have been trained with `keep_targets=True`.
         """
-        return self._quantiles(self._schema._coder.encode(X), quantiles, n_jobs)
+        return self._quantiles(self._encode(X), quantiles, n_jobs)
 
     def _quantiles(
         self, matrix: Array, quantiles: Any, n_jobs: int | None, in_bag: Array | None = None
@@ -235,6 +263,14 @@ class Forest(TreeModel):
     @functools.cached_property
     def _tested(self) -> frozenset[int]:
         return frozenset(j for tree in self._trees for j in np.unique(tree.feature).tolist())
+
+    @functools.cached_property
+    def _shared_features(self) -> Array:
+        shared = [tree.feature[tree.missing == MISSING_SHARED] for tree in self._trees]
+        return np.unique(np.concatenate(shared))
+
+    def _sums_over_leaves(self, matrix: Any, features: list[int], points: Array) -> bool:
+        return self._power is None and super()._sums_over_leaves(matrix, features, points)
 
     @property
     def _keeps_targets(self) -> bool:

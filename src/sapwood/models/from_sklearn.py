@@ -29,7 +29,8 @@ _KNOWN_FIELDS = {
 
 def read_sklearn(estimator: Any, *, forest: bool) -> tuple[Schema, list[Compact], str]:
     """The schema, the trees, and the impurity that they were grown by."""
-    from sklearn import ensemble, tree
+    from sklearn.ensemble import _forest as ensemble  # which `patch_sklearn` leaves alone
+    from sklearn.tree import _classes as tree
     from sklearn.utils.validation import check_is_fitted
 
     library, kinds = (

@@ -11,6 +11,7 @@ from .._util import Array
 from .base import Model, classify_in_batches
 from .compact import SHARED_FIELDS
 from .forest import Forest
+from .importances import importances
 from .phrases import show
 from .storage.archive import Contents, describe_output
 from .tree import Tree
@@ -56,7 +57,7 @@ class MultiOutput(Model):
 
     def predict(self, X: Any, *, n_jobs: int | None = -1) -> Array:
         """An array of (rows, outputs)."""
-        matrix = self._schema._coder.encode(X)
+        matrix = self._encode(X)
         if self._schema._regression:
             return self._predict_batch(matrix, n_jobs)
         return classify_in_batches(matrix, sum(map(len, self.classes)), self._predict_batch, n_jobs)
@@ -71,13 +72,22 @@ class MultiOutput(Model):
 
     def shap_values(self, X: Any, *, n_jobs: int | None = -1) -> Any:
         """In regression an array of (rows, features, outputs), and otherwise a list by output."""
-        matrix = self._schema._coder.encode(X)
+        matrix = self._encode(X)
         return self._joined([output._shap_values(matrix, n_jobs) for output in self._parts])
 
     @property
     def shap_baseline(self) -> Any:
         """Each output's."""
         return self._joined([output.shap_baseline for output in self._parts])
+
+    @property
+    def feature_importances(self) -> Array:
+        """Each feature's share of the impurity that the tests remove, in all the outputs."""
+        return importances(self._parts)
+
+    def partial_dependence(self, *arguments: Any, **options: Any) -> NoReturn:
+        """Ask one of the `outputs` instead."""
+        raise ValueError(self._refusal("partial_dependence"))
 
     def explain(self, row: Any, *, node_ids: bool = False) -> NoReturn:
         """Ask one of the `outputs` instead."""

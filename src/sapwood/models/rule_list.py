@@ -102,7 +102,7 @@ class RuleList(Model):
 
     def apply(self, X: Any, *, n_jobs: int | None = -1) -> Array:
         """The index of the rule that fires for each row; `n_rules` for the default."""
-        return first_matches(self._matcher, self._schema.encode(X), n_jobs)
+        return first_matches(self._matcher, np.asarray(self._encode(X)), n_jobs)
 
     def __str__(self) -> str:
         return str(self._rules)

@@ -122,9 +122,13 @@ class StoredTree(TreeModel):
         return int(self._numbering[1][index]) + branch
 
     @functools.cached_property
+    def _shared_features(self) -> Array:
+        tests = self._flat.nodes[self._flat.nodes["kind"] != KIND_LEAF]
+        return np.unique(tests["feature"][tests["missing"] == MISSING_SHARED])
+
+    @property
     def _shares_missing(self) -> bool:
-        nodes = self._flat.nodes
-        return bool((nodes["missing"][nodes["kind"] != KIND_LEAF] == MISSING_SHARED).any())
+        return len(self._shared_features) > 0
 
     @functools.cached_property
     def _wording(self) -> Wording:

@@ -136,7 +136,7 @@ class Tree(StoredTree):
         Where a missing value is shared among branches, this follows the heaviest. Where it has no
         branch, under `missing="separate"`, the row ends at the test.
         """
-        return self._leaves(self._schema._coder.encode(X), n_jobs)
+        return self._leaves(self._encode(X), n_jobs)
 
     def rules(self, *, missing: bool = True) -> TreeRules:
         """An if-then rule for each leaf, with its conditions merged by feature.

@@ -16,6 +16,9 @@ from .._core.util.thread_team import Team
 from .._util import Array
 from .base import Model
 from .costs import read_costs, row_costs
+from .dependence import by_predicting, by_walking
+from .grids import as_frame, grid_points, read_axes
+from .importances import importances
 from .nodes import Ancestry, find_ancestry
 from .shapley import ShapleyInput, baseline, shapley_values
 
@@ -75,7 +78,7 @@ class TreeModel(Model):
         """
         costs = read_costs(feature_costs, self._schema)
         trees = ((tree._flat, tree._ensemble) for tree in self._members())
-        return row_costs(trees, self._schema.encode(X), costs)
+        return row_costs(trees, np.asarray(self._encode(X)), costs)
 
     def shap_values(self, X: Any, *, n_jobs: int | None = -1) -> Array:
         """What each feature adds to each row's prediction: exact, path-dependent Shapley values.
@@ -84,12 +87,61 @@ class TreeModel(Model):
         the features, they add up to `predict` or `predict_proba` less `shap_baseline`; of a
         calibrated forest, to those of `uncalibrated()`.
         """
-        return self._shap_values(self._schema._coder.encode(X), n_jobs)
+        return self._shap_values(self._encode(X), n_jobs)
 
     @property
     def shap_baseline(self) -> Any:
         """The prediction when no feature is known: a number, or one for each class."""
         return float(self._expected[0]) if self._schema._regression else self._expected.copy()
+
+    @property
+    def feature_importances(self) -> Array:
+        """Each feature's share of the impurity that the tests remove."""
+        return importances([self])
+
+    def partial_dependence(
+        self, X: Any, feature: Any, grid: Any = None, *, n_jobs: int | None = -1
+    ) -> Any:
+        """The mean prediction for the rows `X`, with a feature set to each value in turn.
+
+        Parameters
+        ----------
+        feature : name or position, or a pair of them
+        grid : sequence, or for a pair one for each, optional
+            The values; None among them is missing. By default there are up to 100, or 20 each for a
+            pair: the commonest categories, or even steps from the 5th to the 95th percentile.
+
+        Returns
+        -------
+        DataFrame
+            Indexed by the grid, with each class's probability or, in regression, one column.
+        """
+        if not len(matrix := self._encode(X)):
+            raise ValueError("X has no rows to average over.")
+        axes, width = read_axes(self._schema, matrix, feature, grid), len(self._schema.classes) or 1
+        given = matrix, [axis.feature for axis in axes], grid_points(axes), width
+        if self._sums_over_leaves(*given[:3]):
+            means = by_walking(self._ensemble, *given, self._hard, n_jobs)
+        else:
+            means = by_predicting(lambda rows: self._probabilities(rows, n_jobs), *given)
+        return as_frame(self._schema, axes, means)
+
+    def _sums_over_leaves(self, matrix: Any, features: list[int], points: Array) -> bool:
+        """Whether each row reaches one leaf of each tree, and its answer is their mean."""
+        if not len(shared := self._shared_features):
+            return True
+        has_gaps = np.zeros(matrix.shape[1], bool)
+        if isinstance(matrix, SparseRows):
+            has_gaps[:] = np.isnan(matrix.values).any()
+        else:
+            has_gaps[shared] = np.isnan(matrix[:, shared]).any(0)
+        has_gaps[features] = np.isnan(points).any(0)
+        return not has_gaps[shared].any()
+
+    @property
+    @abc.abstractmethod
+    def _shared_features(self) -> Array:
+        """Those whose missing values some test shares among its branches."""
 
     def _shap_values(self, matrix: Array, n_jobs: int | None) -> Array:
         values = shapley_values(self._shapley_input, matrix, self._expected, n_jobs)

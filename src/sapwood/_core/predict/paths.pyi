@@ -5,11 +5,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..tree.flat_tree import FlatTree
+from ..util.parallel import Stop
 from .predictor import Ensemble
 
 def spread_rows(
     ensemble: Ensemble, matrix: NDArray[np.floating[Any]]
 ) -> Iterator[tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float64]]]: ...
+def add_each_vote(
+    ensemble: Ensemble, matrix: Any, out: NDArray[np.float64], stop: Stop
+) -> None: ...
 def add_tested(
     tree: FlatTree,
     rows: NDArray[np.int32],

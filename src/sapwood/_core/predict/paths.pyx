@@ -10,7 +10,8 @@ import numpy as np
 
 from ..tree.constants cimport LEAF
 from ..tree.flat_tree cimport FlatTree
-from .descend cimport Branch, next_leaf, node_of
+from ..util.parallel cimport Stop
+from .descend cimport Branch, add_leaf, add_mixture, next_leaf, node_of
 from .packed_tree cimport PackedTree
 from .predictor cimport Ensemble, Walk, find_ends
 
@@ -51,6 +52,29 @@ def spread_rows(Ensemble ensemble not None, matrix):
                         n += 1
                     i += 1
             yield rows.base[:n], nodes.base[:n], weights.base[:n]
+
+
+def add_each_vote(Ensemble ensemble not None, matrix, double[:, :, :] out not None,
+                  Stop stop not None):
+    """Add each tree's probabilities, or its value, to `out`: by row, tree and adjacent class."""
+    cdef Py_ssize_t t, i, width = ensemble.trees.n_classes
+    if (out.shape[0], out.shape[1], out.shape[2]) != (len(matrix), ensemble.n_trees, width) or (
+            width > 1 and out.strides[2] != sizeof(double)):
+        raise ValueError("the output does not fit the rows")
+    cdef Walk walk
+    _memory = ensemble.start_walk(matrix, &walk)  # keeps the walk's buffers alive
+    walk.stop = &stop.requested
+    with nogil:
+        for t in range(ensemble.n_trees):
+            find_ends(ensemble.trees, t, t + 1, &walk)
+            if stop.requested:
+                break
+            for i in range(walk.tile.n_rows):
+                if walk.ends[i].child:
+                    add_mixture(&ensemble.trees[t], walk.ends[i], &walk.tile, i, walk.waiting,
+                                &out[i, t, 0])
+                else:
+                    add_leaf(&ensemble.trees[t], walk.ends[i].bound, 1, width, &out[i, t, 0])
 
 
 def add_tested(FlatTree tree not None, const int32_t[::1] rows not None,

@@ -4,7 +4,6 @@ import json
 import pickle
 
 import numpy as np
-import onnxruntime
 import plain_reader
 from tables import saved_bytes
 
@@ -41,6 +40,8 @@ def check_everywhere(model, X, *, in_onnx=True):
     np.testing.assert_allclose(sums.reshape(len(X), -1), outputs(plain, X), atol=1e-6)
     json.dumps(to_dict(model), allow_nan=False)
     if in_onnx:
+        import onnxruntime  # here, since the build with sanitizers is tested without it
+
         session = onnxruntime.InferenceSession(to_onnx(model).SerializeToString())
         found = session.run(None, onnx_inputs(model, X))
         assert found[0].tolist() == model.predict(X).tolist()

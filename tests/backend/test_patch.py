@@ -1,0 +1,209 @@
+"""`patch_sklearn`, with the real tools. Each gives the right answer, or raises."""
+
+import copy
+import pickle
+import subprocess
+import sys
+import warnings
+
+import numpy as np
+import onnxruntime
+import pandas as pd
+import pytest
+import sklearn.ensemble
+import sklearn.tree
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from sklearn.datasets import load_diabetes, load_wine
+from sklearn.inspection import partial_dependence
+
+import sapwood
+from sapwood.export import to_sklearn
+
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::DeprecationWarning", "ignore::PendingDeprecationWarning"
+)
+NAMES = [
+    a + b
+    for a in ("DecisionTree", "RandomForest", "ExtraTrees")
+    for b in ("Classifier", "Regressor")
+]
+THEIRS = {n: getattr(sklearn.tree if "Decision" in n else sklearn.ensemble, n) for n in NAMES}
+
+
+@pytest.fixture(autouse=True)
+def patched():
+    with warnings.catch_warnings(action="ignore"):
+        sapwood.patch_sklearn()
+    yield
+    sapwood.unpatch_sklearn()
+
+
+def fitted(name, library="sapwood", **options):
+    X, y = (load_wine if "Classifier" in name else load_diabetes)(return_X_y=True)
+    options |= {"max_depth": 5, "random_state": 0} | (
+        {} if "Decision" in name else {"n_estimators": 5}
+    )
+    kind = getattr(sapwood, name) if library == "sapwood" else THEIRS[name]
+    return kind(**options).fit(X, y), X.astype(np.float32)
+
+
+def answers(learner, X):
+    return getattr(learner, "predict_proba", learner.predict)(X)
+
+
+CASES = [(name, library, {}) for name in NAMES for library in ("sapwood", "scikit-learn")]
+CASES += [("RandomForestClassifier", "sapwood", {"voting": "hard"})]
+CASES += [("RandomForestRegressor", "sapwood", {"max_time": 0})]
+CASES += [("DecisionTreeClassifier", "sapwood", {"shrinkage": 5})]
+
+
+def test_names_come_and_go():
+    sapwood.patch_sklearn()  # again
+    assert sklearn.ensemble.RandomForestRegressor is sapwood.RandomForestRegressor
+    assert sklearn.tree.DecisionTreeClassifier is sapwood.DecisionTreeClassifier
+    sapwood.unpatch_sklearn()
+    assert sklearn.tree.DecisionTreeClassifier is THEIRS["DecisionTreeClassifier"]
+    assert not isinstance(THEIRS["DecisionTreeClassifier"](), sapwood.DecisionTreeClassifier)
+    with pytest.raises(ValueError, match="must be an instance"):
+        sklearn.tree.export_text(fitted("DecisionTreeRegressor")[0])
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "GradientBoostingRegressor",
+        "AdaBoostRegressor",
+        "BaggingRegressor",
+        "IsolationForest",
+        "RandomTreesEmbedding",
+    ],
+)
+def test_what_scikit_learn_builds_on_its_trees(name):
+    X, y = load_diabetes(return_X_y=True)
+
+    def results():
+        learner = getattr(sklearn.ensemble, name)(n_estimators=5, random_state=0).fit(X, y)
+        learner = pickle.loads(pickle.dumps(learner))
+        return learner.apply(X) if "Embedding" in name else learner.predict(X)
+
+    found = results()
+    sapwood.unpatch_sklearn()
+    np.testing.assert_array_equal(found, results())
+
+
+def test_conversions_and_pickles_keep_scikit_learns_classes():
+    theirs, X = fitted("RandomForestClassifier", "scikit-learn")
+    assert type(pickle.loads(pickle.dumps(theirs))) is type(theirs)
+    model = sapwood.Forest.from_sklearn(theirs)
+    assert type(to_sklearn(model)) is type(theirs)
+    np.testing.assert_allclose(to_sklearn(model).predict_proba(X), theirs.predict_proba(X))
+
+
+@pytest.mark.parametrize("name", NAMES[:2])
+def test_text_and_plot(name):
+    tree = fitted(name)[0]
+    texts = [sklearn.tree.export_text(own, decimals=4) for own in (tree, to_sklearn(tree))]
+    assert texts[0] == texts[1]
+    assert ("class:" in sklearn.tree.export_text(tree)) == ("Classifier" in name)
+    boxes = sklearn.tree.plot_tree(tree, ax=FigureCanvasAgg(Figure()).figure.subplots())
+    assert sum("samples" in box.get_text() for box in boxes) == tree.model_.n_nodes
+
+
+@pytest.mark.parametrize("name", ["DecisionTreeRegressor", "RandomForestRegressor"])
+@pytest.mark.parametrize("features", [[2], [2, 8]])
+def test_partial_dependence_by_recursion(name, features):
+    learner, X = fitted(name)
+    found = partial_dependence(learner, X, features, method="recursion", grid_resolution=7)
+    expected = partial_dependence(
+        to_sklearn(learner), X, features, method="recursion", grid_resolution=7
+    )
+    np.testing.assert_allclose(found.average, expected.average)
+
+
+def test_partial_dependence_beside_text():
+    X = pd.DataFrame({"x": [0.0, 0, 0, 1, 1, 1], "town": [*"aabaab"]})
+    tree = sapwood.DecisionTreeRegressor().fit(X, [0, 0, 3, 10, 10, 19])
+    np.testing.assert_allclose(partial_dependence(tree, X, ["x"]).average, [[1, 13]])
+    by_town = partial_dependence(tree, X, ["town"], categorical_features=["town"])
+    np.testing.assert_allclose(by_town.average, [[5, 11]])
+
+
+@pytest.mark.parametrize(("name", "library", "options"), CASES)
+def test_shap_treelite_and_skl2onnx(name, library, options):
+    import shap
+    import skl2onnx
+    import treelite
+
+    learner, X = fitted(name, library, **options)
+    expected, explainer = answers(learner, X), shap.TreeExplainer(learner)
+    values = explainer.shap_values(X[:20])
+    np.testing.assert_allclose(explainer.expected_value + values.sum(1), expected[:20], atol=1e-6)
+    if library == "sapwood":
+        np.testing.assert_allclose(values, learner.shap_values(X[:20]), atol=1e-6)
+    if "Decision" not in name:  # treelite takes no single tree
+        found = treelite.gtil.predict(treelite.sklearn.import_model(learner), X)
+        np.testing.assert_allclose(found.reshape(expected.shape), expected, 1e-5, 1e-6)
+    proto = skl2onnx.to_onnx(learner, X[:1])
+    found = onnxruntime.InferenceSession(proto.SerializeToString()).run(None, {"X": X})[-1]
+    found = np.array([list(own.values()) for own in found]) if "Classifier" in name else found
+    np.testing.assert_allclose(found.reshape(expected.shape), expected, 1e-5, 1e-6)
+
+
+def test_the_tools_refuse_what_they_cannot_hold():
+    import shap
+    import skl2onnx
+    import treelite
+
+    X, y = [["a"], ["b"], ["c"]] * 40, [0, 1, 1] * 40
+    for forest in (sapwood.RandomForestClassifier(3), sapwood.AutoForestClassifier(3)):
+        for tool in (
+            shap.TreeExplainer,
+            treelite.sklearn.import_model,
+            lambda own: skl2onnx.to_onnx(own, np.zeros((1, 1), np.float32)),
+        ):
+            with pytest.raises(Exception, match=r"categories|calibrates|support|Unable to find"):
+                tool(forest.fit(X, y))
+
+
+def test_forestci():
+    import forestci
+
+    X, y = load_diabetes(return_X_y=True)
+    options = {"n_estimators": 300, "max_depth": 3, "random_state": 0}
+    ours, theirs = (
+        sapwood.RandomForestRegressor(**options),
+        THEIRS["RandomForestRegressor"](**options),
+    )
+    found, expected = (
+        forestci.random_forest_error(own.fit(X[:100], y[:100]), (100, 10), X[100:]).mean()
+        for own in (ours, theirs)
+    )
+    assert 0.5 < found / expected < 2
+    np.testing.assert_array_equal(forestci.calc_inbag(100, copy.deepcopy(ours)).sum(0), 100)
+    with pytest.raises(ValueError, match="to be 0, 1"):
+        forestci.calc_inbag(2, sapwood.RandomForestClassifier().fit([[0], [1]], [3, 7]))
+
+
+OPTUNA = """
+import sys, optuna
+optuna.logging.disable_default_handler()
+study = optuna.create_study(sampler=optuna.samplers.RandomSampler(0))
+study.optimize(lambda t: 3 * t.suggest_float("a", 0, 1) + t.suggest_float("b", 0, 1), 100)
+evaluator = optuna.importance.FanovaImportanceEvaluator(seed=0, n_trees=16)
+shares = optuna.importance.get_param_importances(study, evaluator=evaluator)
+print(type(evaluator._evaluator._forest).__module__.partition(".")[0], shares["a"], *sys.argv[1:])
+"""
+
+
+def test_a_script_is_run_patched_and_optunas_fanova_is_right(tmp_path):
+    (tmp_path / "script.py").write_text(OPTUNA)
+    command = [sys.executable, "-m", "sapwood.patch", tmp_path / "script.py", "--flag"]
+    library, share, argument = subprocess.check_output(command, text=True).split()
+    assert (library, argument) == ("sapwood", "--flag")
+    assert float(share) == pytest.approx(9 / 10, abs=0.05)  # the variances are as 9 to 1
+
+
+def test_importing_patches_nothing():
+    script = "from sapwood import *; import sklearn.tree as t; print(t.DecisionTreeRegressor)"
+    assert "sklearn" in subprocess.check_output([sys.executable, "-c", script], text=True)
