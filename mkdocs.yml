@@ -33,6 +33,8 @@ nav:
       - scikit-learn.md
       - weka-and-rpart.md
   - Guides:
+      - large-tables.md
+      - self-tuning.md
       - splits.md
       - pruning.md
       - scores.md
