@@ -28,13 +28,13 @@ def make_jobs(n_rows):
         return learner.partial_fit(X[1::16], y[1::16]).forget(X[::32], y[::32]).model_
 
     return {
+        "id5r": learn_and_forget,  # first, or the heap that others leave free could hold it
         "c45": fit(sapwood.C45Classifier(nominal_splits="grouped", **options)),
         "pruned": fit(sapwood.DecisionTreeClassifier(pruner=CCP(cv=2), **options)),
         "best first": fit(sapwood.ID3Classifier(max_leaf_nodes=300, pruner="rep", **options)),
         "forest": fit(sapwood.RandomForestClassifier(12, oob_importance=True, **options)),
         "regression": fit(sapwood.RandomForestRegressor(2, random_state=0), sparse, signal),
         "rules": fit(sapwood.RuleClassifier(max_depth=7, **options)),
-        "id5r": learn_and_forget,
         "load and predict": lambda: (
             pickle.loads(pickle.dumps(forest)).predict_proba(X, n_jobs=2).tobytes()
         ),

@@ -12,27 +12,22 @@ pytestmark = measures_memory
 THRIFTY = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_THRESHOLD_": "16384", "OPENBLAS_NUM_THREADS": "1"}
 
 UNDER_CAPS = """
-    import json, multiprocessing
+    import json
     from jobs import make_jobs
     from processes import memory_cap
-
-    def under_caps(name):
-        expected, outcomes, room = jobs[name](), [], 500_000
-        while True not in outcomes:
+    outcomes = {}
+    for name, job in make_jobs(40_000).items():
+        expected, outcomes[name], room = job(), [], 500_000
+        while True not in outcomes[name]:
             try:
                 with memory_cap(room):
-                    result = jobs[name]()
-                outcomes.append(result == expected or "another result")
+                    result = job()
+                outcomes[name].append(result == expected or "another result")
             except MemoryError:
-                outcomes.append(False)
+                outcomes[name].append(False)
             room += 250_000 + room // 16
             assert room < 1e9, outcomes
-        return outcomes
-
-    # Each in a process of its own, or it could use what the earlier ones left free in the heap.
-    jobs = make_jobs(40_000)
-    with multiprocessing.get_context("fork").Pool(1, maxtasksperchild=1) as pool:
-        print(json.dumps({name: pool.apply_async(under_caps, [name]).get(300) for name in jobs}))
+    print(json.dumps(outcomes))
 """
 
 GROWTH = """
