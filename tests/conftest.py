@@ -1,4 +1,6 @@
+import collections
 import os
+import random
 import shutil
 import signal
 from pathlib import Path
@@ -57,6 +59,19 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.quick)
         if SLOW & {item.path.name, f"{item.path.name}::{item.originalname}"}:
             item.add_marker(pytest.mark.slow)
+
+
+def pytest_collection_finish(session):
+    """With SAPWOOD_MOST_CASES, a test keeps only so many of its cases: always the same ones."""
+    if not (most := int(os.environ.get("SAPWOOD_MOST_CASES", "0"))):
+        return
+    cases = collections.defaultdict(list)
+    for item in session.items:
+        cases[item.nodeid.partition("[")[0]].append(item)
+    kept = {
+        item for own in cases.values() for item in random.Random(0).sample(own, min(most, len(own)))
+    }
+    session.items[:] = [item for item in session.items if item in kept]
 
 
 def require(available, reason):

@@ -151,3 +151,7 @@ def test_a_refusals_advice_works(tmp_path, monkeypatch, model, given, advice):
 def test_records_among_plain_rows(rows):
     with pytest.raises(ValueError, match="Give them all as dicts"):
         TWO.predict(rows)
+
+
+def test_no_records():
+    assert FOREST.predict_proba([]).shape == (0, 3)

@@ -5,6 +5,7 @@ import json
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse
 from everywhere import assert_close, check_everywhere, outputs
@@ -255,3 +256,12 @@ def test_the_command(sapwood):
     figures = json.loads(sapwood("train", "t.csv", *options)[0])
     assert figures["tuning"][-1]["kind"] == "default"
     assert figures["oob_coverage"]["share"] > 0.8
+
+
+def test_tiny_targets_are_tuned_as_others_are():
+    X, y = np.random.default_rng(0).normal(size=(2, 400, 1))
+    tables = (
+        AutoForestRegressor(random_state=0).fit(X, y[:, 0] * unit).tuning_
+        for unit in (1, 2.0**-700)
+    )
+    pd.testing.assert_frame_equal(*(own.drop(columns="loss") for own in tables))

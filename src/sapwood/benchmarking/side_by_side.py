@@ -201,5 +201,6 @@ def _peers_wins(table: pd.DataFrame) -> list[str]:
         if (lead := float(peer["score"] - own["score"])) > 0:
             wins.append(f"scores {lead:.2g} higher")
         if wins:
-            notes.append(f"Against {name}, scikit-learn {' and '.join(wins)}.")
+            listed = " and ".join(filter(None, [", ".join(wins[:-1]), wins[-1]]))
+            notes.append(f"Against {name}, scikit-learn {listed}.")
     return notes

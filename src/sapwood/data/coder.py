@@ -70,6 +70,8 @@ class Coder:
         ):
             matrix = X if X.dtype.byteorder == "=" else X.view(X.dtype.type)
             return _unmarked(matrix, self._marking_numbers) if self._marking_numbers else matrix
+        if type(X) is list and not X:
+            return np.empty((0, len(self.kinds)))
         if are_records(X):
             return self._encode_records(X, tested)
         rows = self.encode_few(X, is_final=True)

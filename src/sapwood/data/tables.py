@@ -111,6 +111,8 @@ def _way_to_a_table(X: Any) -> str:
         return "Give None for a missing value."
     if hasattr(X, "to_frame"):
         return "Reshape your data: [X] for a single row, X.to_frame() for a single feature."
+    if np.ndim(X) == 0 or not np.size(X):
+        return "Reshape your data as a list of rows, an array or a frame."
     if np.ndim(X) > 2:
         return "Reshape your data: numpy.reshape(X, (len(X), -1)) makes each item a row."
     return (

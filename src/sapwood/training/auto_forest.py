@@ -31,6 +31,7 @@ from .grown_trees import Batch, GrownTrees, Outputs
 from .judged_rows import JudgedRows
 from .memory import check_fit, check_forest
 from .settings import Bagging, GrowthSettings, draw_seed
+from .tiny_targets import growth_factor, reduced
 from .tuning import USUAL_TREES, Mixtures, Trial, divide_trees, fit_power, node_sizes, try_sizes
 
 _N_PILOTS, _FEWEST_PILOTS = 25, 10
@@ -103,12 +104,14 @@ class _AutoFit:
         self.dataset, self.settings, self.bagging = dataset, settings, bagging
         self.sampling = Sampling.of(dataset, dataset._columns.checksum())
         self.rows = JudgedRows.of(dataset, _JUDGED_ROWS[settings.task])
+        self.factor = growth_factor(dataset, settings)  # so that tiny errors can be squared
+        self.rows = self.rows._replace(labels=self.rows.labels * self.factor)
         self.seed = draw_seed(settings.random_state)
 
     def fit(self, *, counts_trees: bool) -> FittedForest:
         schema, n_trees = self.dataset.schema, self.bagging.n_estimators
         kinds, trials, pilots = self._try_kinds()
-        shares, losses = np.ones(1), [trial.loss for trial in trials] or [math.nan]
+        shares, losses = np.ones(1), [own.loss / self.factor**2 for own in trials] or [math.nan]
         if trials:
             mixtures = Mixtures(trials, self.rows, schema._regression)
             n_trees = mixtures.enough_trees() if counts_trees else n_trees
@@ -178,7 +181,8 @@ class _AutoFit:
         return [_Tree(*outputs[0], draw, in_bag) for outputs, draw, in_bag in both]
 
     def _try(self, trees: list[_Tree]) -> Trial:
-        stats = [NodeStats(expand(tree.stored, self.dataset.schema)) for tree in trees]
+        flats = (expand(tree.stored, self.dataset.schema) for tree in trees)
+        stats = [NodeStats(reduced(flat, 1 / self.factor)) for flat in flats]
         n_rows, n_jobs = [rows_by_node(own.tree) for own in stats], self.settings.n_jobs
         ends = np.empty((len(self.rows.labels), len(trees)), np.int32)
         walk(Ensemble([tree.packed for tree in trees]), self.rows.matrix, ends, n_jobs)
