@@ -21,6 +21,7 @@ from .._util import Array
 from ..data.dataset import Dataset
 from ..models.compact import Compact, compact, expand
 from ..models.forest import Forest
+from ..models.multi_output import votes_by_output
 from ..models.quantiles import TargetKeeper
 from ..models.tree_model import walk
 from .bootstrap import Draw, Sampling, tree_weights
@@ -222,9 +223,9 @@ class _AutoFit:
         return judge_forest(fitted, self.dataset, in_bag, self.settings, self.bagging)
 
     def _power(self, forest: Forest, in_bag: Array) -> float | None:
-        rows = self.rows
-        votes = np.empty((len(rows.labels), len(forest.classes)))
-        walk(forest._ensemble, rows.matrix, votes, self.settings.n_jobs, in_bag=rows.in_bag(in_bag))
+        rows, n_jobs = self.rows, self.settings.n_jobs
+        bags = rows.in_bag(in_bag)
+        (votes,) = votes_by_output([forest], forest._ensemble, rows.matrix, n_jobs, bags)
         if len(forest.classes) < 2 or not (scored := ~np.isnan(votes[:, 0])).any():
             return None
         weights = rows.weights[scored]
