@@ -1,6 +1,7 @@
 """One fit of the self-tuning forest: pilot trees of each kind, and then the forest they choose."""
 
 import dataclasses
+import itertools
 import math
 import time
 from collections.abc import Callable
@@ -166,8 +167,10 @@ class _AutoFit:
             min_samples_split=kind.min_samples_split,
         )
 
+        reports = itertools.count()  # two trees may be stored before either is reported
+
         def on_tree(outputs: Outputs) -> None:
-            if len(grown) == 1:
+            if next(reports) == 0:
                 check_forest(outputs, len(numbers), self.n_rows, bagging)
             advance(1)
 
