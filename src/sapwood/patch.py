@@ -21,7 +21,7 @@ from sklearn.tree import _export
 
 from .estimators import forests, trees
 from .estimators.base import PATCHED
-from .estimators.base_forest import BaseForest
+from .estimators.base_forest import BaseForest, current_forest
 from .export import to_sklearn
 
 # scikit-learn's private modules keep its own classes, so what they build with them is as it was.
@@ -62,9 +62,9 @@ def patch_sklearn() -> None:
         convert = functools.partial(_import_to_treelite, treelite.import_model)
         _replace(vars(treelite), "import_model", convert)
     if forestci is not None:
-        count = functools.partial(_count_draws, forestci.calc_inbag)
+        checked = functools.partial(_checked_inbag, forestci.calc_inbag)
         for module in (forestci, forestci.forestci):
-            _replace(vars(module), "calc_inbag", count)
+            _replace(vars(module), "calc_inbag", checked)
 
 
 def unpatch_sklearn() -> None:
@@ -100,17 +100,18 @@ def _import_to_treelite(original: Any, sklearn_model: Any) -> Any:
     return original(to_sklearn(sklearn_model) if is_ours else sklearn_model)
 
 
-def _count_draws(original: Any, n_samples: int, forest: Any) -> Any:
-    """forestci would draw the rows again as scikit-learn does, or else take them for none."""
+def _checked_inbag(original: Any, n_samples: int, forest: Any) -> Any:
+    """forestci takes members to predict class indices, and rows to be drawn one by one."""
     if not isinstance(forest, BaseForest):
         return original(n_samples, forest)
     classes = getattr(forest, "classes_", [])
     if not np.array_equal(classes, np.arange(len(classes))):
         raise ValueError("forestci needs the classes of sapwood's forest to be 0, 1 and so on.")
-    if not getattr(forest, "bootstrap", True) or len(forest) != forest.n_estimators:
-        raise ValueError("forestci needs bootstrap=True, and as many trees as n_estimators.")
-    counts = [np.bincount(drawn, minlength=n_samples) for drawn in forest.estimators_samples_]
-    return np.array(counts, float).T
+    if not hasattr(forest, "bootstrap") or len(forest) != forest.n_estimators:
+        raise ValueError("forestci needs a random forest with as many trees as n_estimators.")
+    if (sampling := current_forest(forest).sampling) is not None and sampling.groups is not None:
+        raise ValueError("forestci needs a forest that was fitted without groups.")
+    return original(n_samples, forest)
 
 
 def _run(arguments: list[str]) -> None:

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 import pandas as pd
+from sklearn.ensemble._bagging import BaseBagging
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
@@ -230,6 +231,10 @@ class BaseForest(Estimator):
             facts["_votes_hard"] = True
         return set_fitted(member, origin.tree, facts)
 
+
+# A tool such as forestci reads `estimators_samples_` only of a bagging. Of any other ensemble that
+# is not scikit-learn's own forest, it silently takes no row to have been drawn.
+BaseBagging.register(BaseForest)
 
 AnyForest = TypeVar("AnyForest", bound=BaseForest)
 
