@@ -67,6 +67,21 @@ def test_rows_are_walked_once_unless_they_are_shared(monkeypatch, missing):
     assert found.equals(forest.partial_dependence(X[:120], "town", n_jobs=1))
 
 
+def test_only_shared_rows_and_points_are_predicted_one_by_one(monkeypatch):
+    X, y = load_diabetes(return_X_y=True, as_frame=True)
+    X.loc[:9, "bp"] = X.loc[5:29, "bmi"] = np.nan
+    model = RandomForestRegressor(5, missing="fractional", random_state=0).fit(X, y).model_
+    sizes = []
+
+    def by_predicting(predict, matrix, features, points, width):
+        sizes.append((len(matrix), len(points)))
+        return dependence.by_predicting(predict, matrix, features, points, width)
+
+    monkeypatch.setattr(tree_model, "by_predicting", by_predicting)
+    check(model, X[:100], "bmi", [-0.1, None, 0, 0.1])
+    assert sizes == [(10, 3), (100, 1)]
+
+
 def test_the_default_grid_and_values_are_scikit_learns():
     X, y = load_diabetes(return_X_y=True)
     forest = RandomForestRegressor(3, random_state=0).fit(X, y)

@@ -121,6 +121,50 @@ def test_partial_dependence_by_recursion(name, features):
     np.testing.assert_allclose(found.average, expected.average)
 
 
+def by_training_weights(tree, point):
+    """The slow way, from the public arrays. `point` has the encoded values of some features."""
+    nodes, total, waiting = tree.nodes, 0, [(0, 1, 0)]
+    while waiting:
+        node, share, source = waiting.pop()
+        source = node if nodes.weight[node] else source
+        first, value = nodes.first_child[node], point.get(nodes.feature[node])
+        if nodes.kind[node] == "leaf":
+            total += share * nodes.value[source]
+        elif value is None or (np.isnan(value) and nodes.missing_branch[node] == -1):
+            for child in range(first, first + nodes.n_children[node]):
+                waiting.append((child, share * nodes.weight[child] / nodes.weight[node], source))
+        elif np.isnan(value) and nodes.missing_branch[node] == -2:
+            total += share * nodes.value[source]
+        elif np.isnan(value):
+            waiting.append((first + nodes.missing_branch[node], share, source))
+        elif nodes.kind[node] == "cut":
+            waiting.append((first + (value > nodes.cut[node]), share, source))
+        else:
+            waiting.append((first + nodes.branches(node)[int(value)], share, source))
+    return total
+
+
+@pytest.mark.parametrize("missing", ["best_side", "fractional", "separate"])
+@pytest.mark.parametrize("nominal_splits", ["binary", "multiway"])
+def test_recursion_with_text_and_gaps(missing, nominal_splits):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(90, 2)), columns=["a", "b"])
+    X["town"] = rng.choice([*"vwxyz"], len(X))
+    y = X.a + X.b * (X.town < "x")
+    X = X.mask(rng.random(X.shape) < 0.1)
+    forest = sapwood.RandomForestRegressor(3, missing=missing, nominal_splits=nominal_splits)
+    model = forest.set_params(random_state=0).fit(X, y, rng.uniform(1, 2, len(y))).model_
+    for features in ([0], [2], [0, 1], [2, 1]):
+        grid = X.iloc[:40, features].to_numpy()
+        points = [
+            dict(zip(features, row, strict=True))
+            for row in model.schema.encode(X[:40])[:, features]
+        ]
+        expected = [np.mean([by_training_weights(t, own) for t in model.trees]) for own in points]
+        found = forest._compute_partial_dependence_recursion(grid, features)
+        np.testing.assert_allclose(found, [expected], atol=1e-12)
+
+
 def test_partial_dependence_beside_text():
     X = pd.DataFrame({"x": [0.0, 0, 0, 1, 1, 1], "town": [*"aabaab"]})
     tree = sapwood.DecisionTreeRegressor().fit(X, [0, 0, 3, 10, 10, 19])
@@ -166,9 +210,12 @@ def test_the_tools_refuse_what_they_cannot_hold():
                 tool(forest.fit(X, y))
 
 
-def test_forestci():
+@pytest.mark.parametrize("is_patched", [True, False])
+def test_forestci(is_patched):
     import forestci
 
+    if not is_patched:
+        sapwood.unpatch_sklearn()
     X, y = load_diabetes(return_X_y=True)
     options = {"n_estimators": 300, "max_depth": 3, "random_state": 0}
     ours, theirs = (
@@ -181,8 +228,23 @@ def test_forestci():
     )
     assert 0.5 < found / expected < 2
     np.testing.assert_array_equal(forestci.calc_inbag(100, copy.deepcopy(ours)).sum(0), 100)
-    with pytest.raises(ValueError, match="to be 0, 1"):
-        forestci.calc_inbag(2, sapwood.RandomForestClassifier().fit([[0], [1]], [3, 7]))
+
+
+@pytest.mark.parametrize(
+    ("forest", "y", "groups", "message"),
+    [
+        (sapwood.RandomForestClassifier(), [3, 7, 3, 7], None, "to be 0, 1"),
+        (sapwood.RandomForestRegressor(), [3, 7, 3, 7], [0, 0, 1, 1], "without groups"),
+        (sapwood.RandomForestRegressor(max_time=0), [3, 7, 3, 7], None, "as many trees"),
+        (sapwood.AutoForestRegressor(), [3, 7, 3, 7], None, "a random forest"),
+        (sapwood.ExtraTreesRegressor(), [3, 7, 3, 7], None, "bootstrap=False"),
+    ],
+)
+def test_forestci_refuses_what_it_would_get_wrong(forest, y, groups, message):
+    import forestci
+
+    with pytest.raises(ValueError, match=message):
+        forestci.calc_inbag(4, forest.fit([[0], [1], [2], [3]], y, groups=groups))
 
 
 OPTUNA = """

@@ -16,7 +16,6 @@ from .._util import Array
 from ..models.base import Model
 from ..models.explanation import Explanation
 from ..models.multi_output import each_output, join_outputs
-from ..models.recursion import by_training_weights
 from ..training.settings import Bagging, GrowthSettings
 
 # The fitted attributes that one fit may set and the next not. A subclass's own are left alone.
@@ -136,7 +135,7 @@ class Regressor(RegressorMixin):
     def _compute_partial_dependence_recursion(self, grid: Any, target_features: Any) -> Array:
         """scikit-learn's `partial_dependence` calls this, once `patch_sklearn` has let it."""
         outputs = each_output(fitted_model(self))
-        return np.array([by_training_weights(own, grid, target_features) for own in outputs])
+        return np.array([own._dependence_by_weight(grid, target_features) for own in outputs])
 
 
 def task_of(estimator: Estimator) -> str:

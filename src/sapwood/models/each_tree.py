@@ -13,7 +13,7 @@ from .._core.util.thread_team import Team
 from .._util import Array, new_result
 
 _TASK_CELLS = 1 << 20  # rows times trees or features
-_WALKS_PER_THREAD = 15_000
+WALKS_PER_THREAD = 15_000  # in rows times trees: what repays waking a thread
 
 
 def _in_tasks(
@@ -21,7 +21,7 @@ def _in_tasks(
 ) -> None:
     n_rows = len(matrix)
     n_walks = n_rows * ensemble.n_trees
-    team = Team(count_threads(n_jobs, n_walks // _WALKS_PER_THREAD), brief=n_walks <= _TASK_CELLS)
+    team = Team(count_threads(n_jobs, n_walks // WALKS_PER_THREAD), brief=n_walks <= _TASK_CELLS)
     step = min(_TASK_CELLS // max(ensemble.n_trees, matrix.shape[1]), n_rows // team.n_threads) + 1
     team.run(lambda k, _: work(slice(k * step, (k + 1) * step), team.stop), -(-n_rows // step))
 

@@ -269,8 +269,11 @@ class Forest(TreeModel):
         shared = [tree.feature[tree.missing == MISSING_SHARED] for tree in self._trees]
         return np.unique(np.concatenate(shared))
 
-    def _sums_over_leaves(self, matrix: Any, features: list[int], points: Array) -> bool:
-        return self._power is None and super()._sums_over_leaves(matrix, features, points)
+    def _summed_over_leaves(
+        self, matrix: Any, features: list[int], points: Array
+    ) -> tuple[Array, Array]:
+        rows, plain_points = super()._summed_over_leaves(matrix, features, points)
+        return rows & (self._power is None), plain_points
 
     @property
     def _keeps_targets(self) -> bool:

@@ -16,13 +16,13 @@ from .._core.util.thread_team import Team
 from .._util import Array
 from .base import Model
 from .costs import read_costs, row_costs
-from .dependence import by_predicting, by_walking
-from .grids import as_frame, grid_points, read_axes
+from .dependence import by_predicting, by_training_weights, by_walking
+from .each_tree import WALKS_PER_THREAD
+from .grids import as_frame, code_values, grid_points, read_axes
 from .importances import importances
 from .nodes import Ancestry, find_ancestry
 from .shapley import ShapleyInput, baseline, shapley_values
 
-_WALKS_PER_THREAD = 15_000  # in rows times trees: what repays waking a thread
 _BRIEF_STEPS = 50_000_000  # these are over before Ctrl-C matters
 
 
@@ -37,7 +37,7 @@ def walk(
 ) -> Array:
     """`Ensemble.fill` for all the rows of `out`, on the threads that they repay."""
     n_rows = len(out)
-    repaid = n_rows * ensemble.n_trees // _WALKS_PER_THREAD
+    repaid = n_rows * ensemble.n_trees // WALKS_PER_THREAD
     is_brief = n_rows * ensemble.most_steps <= _BRIEF_STEPS
     if repaid <= 1 and is_brief:
         ensemble.fill(matrix, out, 0, n_rows, None, hard, settles, in_bag)
@@ -119,24 +119,41 @@ class TreeModel(Model):
         if not len(matrix := self._encode(X)):
             raise ValueError("X has no rows to average over.")
         axes, width = read_axes(self._schema, matrix, feature, grid), len(self._schema.classes) or 1
-        given = matrix, [axis.feature for axis in axes], grid_points(axes), width
-        if self._sums_over_leaves(*given[:3]):
-            means = by_walking(self._ensemble, *given, self._hard, n_jobs)
-        else:
-            means = by_predicting(lambda rows: self._probabilities(rows, n_jobs), *given)
-        return as_frame(self._schema, axes, means)
+        features, points = [axis.feature for axis in axes], grid_points(axes)
+        predict = functools.partial(self._probabilities, n_jobs=n_jobs)
+        plain_rows, plain_points = self._summed_over_leaves(matrix, features, points)
+        if not plain_rows.any():
+            plain_points[:] = False
+        sums = np.zeros((len(points), width))
+        if plain_points.any():
+            rows, given = matrix, (features, points[plain_points], width)
+            if not plain_rows.all():
+                rows = matrix[plain_rows]
+                sums[plain_points] = by_predicting(predict, matrix[~plain_rows], *given)
+            sums[plain_points] += by_walking(self._ensemble, rows, *given, self._hard, n_jobs)
+        if not plain_points.all():
+            others = points[~plain_points]
+            sums[~plain_points] = by_predicting(predict, matrix, features, others, width)
+        return as_frame(self._schema, axes, sums / len(matrix))
 
-    def _sums_over_leaves(self, matrix: Any, features: list[int], points: Array) -> bool:
-        """Whether each row reaches one leaf of each tree, and its answer is their mean."""
-        if not len(shared := self._shared_features):
-            return True
-        has_gaps = np.zeros(matrix.shape[1], bool)
+    def _summed_over_leaves(
+        self, matrix: Any, features: list[int], points: Array
+    ) -> tuple[Array, Array]:
+        """Masks of the rows and the points whose answer is the mean of one leaf from each tree."""
+        shared = self._shared_features
+        others = np.setdiff1d(shared, features)
         if isinstance(matrix, SparseRows):
-            has_gaps[:] = np.isnan(matrix.values).any()
+            has_gap = np.full(len(matrix), len(others) > 0 and np.isnan(matrix.values).any())
         else:
-            has_gaps[shared] = np.isnan(matrix[:, shared]).any(0)
-        has_gaps[features] = np.isnan(points).any(0)
-        return not has_gaps[shared].any()
+            has_gap = np.isnan(matrix[:, others]).any(1)
+        return ~has_gap, ~np.isnan(points[:, np.isin(features, shared)]).any(1)
+
+    def _dependence_by_weight(self, grid: Any, given_features: Any) -> Array:
+        """Of a regression, at each row of `grid`, which has a column for each of the features."""
+        schema, features = self._schema, np.ravel(given_features).tolist()
+        columns = [code_values(schema, j, np.asarray(grid)[:, k]) for k, j in enumerate(features)]
+        points, weights = np.stack(columns, 1), self._shapley_input.leaf_weights
+        return by_training_weights(self._ensemble, weights, features, points, len(schema.kinds))
 
     @property
     @abc.abstractmethod

@@ -7,6 +7,10 @@ from typing_extensions import disjoint_base
 from ..util.parallel import Stop
 from .predictor import Ensemble
 
+OFF_GRID: int
+ON_GRID: int
+MISSING_ON_GRID: int
+
 @disjoint_base
 class Dependence:
     def __new__(
@@ -14,6 +18,9 @@ class Dependence:
     ) -> Dependence: ...
     def add(
         self, first: int, last: int, out: NDArray[np.float64], hard: bool, stop: Stop
+    ) -> None: ...
+    def add_by_weight(
+        self, t: int, leaf_weights: NDArray[np.float64], out: NDArray[np.float64]
     ) -> None: ...
 
 @disjoint_base

@@ -3,6 +3,8 @@
 A node is reached by some rows together with some points. A test of one of the grid's features parts
 the points and passes on all the rows, and any other test does the reverse. So no node is visited
 twice. Both lists are parted in place, which leaves each waiting visit the same set as before.
+
+In place of the rows there may be the training weights, which divide as they did in training.
 """
 
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
@@ -14,12 +16,17 @@ from .descend cimport (
     AnyKeys, AnyTest, Lane, PlainKeys, Thresholds, add_leaf, advance, keys_t, likeliest_class,
     tests_t,
 )
-from .packed_tree cimport FLAG_BITS, LISTED, PackedNode, PackedTree
+from .outline cimport Outline, OutlineNode
+from .packed_tree cimport FLAG_BITS, LISTED, MISSING_SHARED, PackedNode, PackedTree
 from .predictor cimport Ensemble, Walk
 from .tile cimport Tile
 
 cdef enum:
     ROWS, POINTS
+
+cpdef enum:
+    # What a feature is to the grid. The last is only for `add_by_weight`.
+    OFF_GRID, ON_GRID, MISSING_ON_GRID
 
 
 cdef struct Visit:
@@ -28,12 +35,13 @@ cdef struct Visit:
     int32_t starts[2]  # of its rows and its points, in their lists
     int32_t sizes[2]
     bint begins_branch  # its parent parted the points
+    double share        # what each of its rows counts for
 
 
 cdef class Dependence:
     """`grid` is like `matrix`, but only the columns that are `on_grid` are read.
 
-    No missing value may meet a test that shares it. Any number of threads may use it at once.
+    In `add`, no missing value may meet a test that shares it. Any number of threads may use it.
     """
 
     cdef Ensemble ensemble
@@ -53,15 +61,30 @@ cdef class Dependence:
     def add(self, Py_ssize_t first, Py_ssize_t last, double[:, ::1] out not None, bint hard,
             Stop stop not None):
         """Add the votes of the trees from `first` to `last` to `out`, by point and class."""
-        cdef Py_ssize_t t, width = self.ensemble.trees.n_classes
-        if not (0 <= first <= last <= self.ensemble.n_trees and out.shape[1] == width
-                and out.shape[0] == self.walks[<int>POINTS].tile.n_rows):
-            raise ValueError("the trees or the output are out of range")
-        cdef Descent descent = Descent(self)
+        cdef Py_ssize_t t
+        cdef Descent descent = self.begin(first, last, out)
         with nogil:
             for t in range(first, last):
                 if not stop.requested:
                     add_tree(descent, &self.ensemble.trees[t], hard, &out[0, 0])
+
+    def add_by_weight(self, Py_ssize_t t, const double[::1] leaf_weights not None,
+                      double[:, ::1] out not None):
+        """As `add` for one tree, but every row is shared at every test that is off the grid."""
+        cdef Descent descent = self.begin(t, t + 1, out)
+        cdef const PackedTree* tree = &self.ensemble.trees[t]
+        cdef Outline outline = Outline(self.ensemble.n_features, False)
+        outline.measure(tree, leaf_weights, 0)
+        descent.weighed = outline.nodes
+        with nogil:
+            add_tree(descent, tree, False, &out[0, 0])
+
+    cdef Descent begin(self, Py_ssize_t first, Py_ssize_t last, double[:, ::1] out):
+        if not (0 <= first <= last <= self.ensemble.n_trees
+                and out.shape[0] == self.walks[<int>POINTS].tile.n_rows
+                and out.shape[1] == self.ensemble.trees.n_classes):
+            raise ValueError("the trees or the output are out of range")
+        return Descent(self)
 
 
 cdef class Descent:
@@ -70,6 +93,7 @@ cdef class Descent:
     cdef const Tile* tiles[2]
     cdef int32_t* lists[2]
     cdef const uint8_t* on_grid
+    cdef const OutlineNode* weighed  # the nodes if the rows go by weight; otherwise NULL
     cdef uint64_t* keys  # to part a list at a test with more than two branches
     cdef Visit* waiting
     cdef double* sums    # by class, for each branch that has begun and not ended
@@ -162,10 +186,28 @@ cdef int part_in_many(Descent descent, const PackedTree* tree, Visit visit, int 
     return 0
 
 
+cdef inline int share_out(Descent descent, const PackedTree* tree, Visit* visit) except -1 nogil:
+    """As `descend`, but down every branch, each with its fraction of the weight."""
+    cdef const OutlineNode* parent = descent.weighed + (visit.node - tree.nodes)
+    cdef const OutlineNode* children = parent + visit.node.child
+    cdef Py_ssize_t k
+    visit.node, visit.begins_branch = visit.node + visit.node.child, False
+    cdef Visit other = visit[0]
+    for k in range(1, parent.n_children):
+        other.node, other.share = visit.node + k, visit.share * children[k].fraction
+        push(descent, other)
+    visit.share *= children[0].fraction
+    return 0
+
+
 cdef inline int descend(Descent descent, const PackedTree* tree, Visit* visit) except -1 nogil:
     """Take the visit on to a child of its node, and leave those of any others waiting."""
     cdef const PackedNode* node = visit.node
-    cdef int side = POINTS if descent.on_grid[(node.test >> FLAG_BITS) - 1] else ROWS
+    cdef uint8_t place = descent.on_grid[(node.test >> FLAG_BITS) - 1]
+    if descent.weighed != NULL and (
+            place == OFF_GRID or (place == MISSING_ON_GRID and node.test & MISSING_SHARED)):
+        return share_out(descent, tree, visit)
+    cdef int side = ROWS if place == OFF_GRID else POINTS
     cdef const Tile* tile = descent.tiles[side]
     cdef int32_t* items = descent.lists[side] + visit.starts[side]
     cdef Py_ssize_t n_first, n = visit.sizes[side]
@@ -189,9 +231,10 @@ cdef int add_tree(Descent descent, const PackedTree* tree, bint hard, double* ou
     cdef Py_ssize_t i, c, side, width = tree.n_classes
     cdef const int32_t* points
     cdef Visit visit, ending
+    cdef double weight
     reserve(<void**>&descent.sums, &descent.sum_capacity, (tree.depth + 2) * width, sizeof(double))
     cdef double* sums = descent.sums
-    visit.node, visit.begins_branch = tree.nodes, True
+    visit.node, visit.begins_branch, visit.share = tree.nodes, True, 1
     for side in range(2):
         visit.starts[side], visit.sizes[side] = 0, descent.tiles[side].n_rows
     push(descent, visit)
@@ -218,8 +261,9 @@ cdef int add_tree(Descent descent, const PackedTree* tree, bint hard, double* ou
             descend(descent, tree, &visit)
         if visit.node.child:
             continue
+        weight = visit.sizes[<int>ROWS] * visit.share
         if hard:
-            sums[likeliest_class(tree, visit.node)] += visit.sizes[<int>ROWS]
+            sums[likeliest_class(tree, visit.node)] += weight
         else:
-            add_leaf(tree, visit.node.bound, visit.sizes[<int>ROWS], width, sums)
+            add_leaf(tree, visit.node.bound, weight, width, sums)
     return 0
