@@ -14,7 +14,7 @@ import sklearn.ensemble
 import sklearn.tree
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from sklearn.datasets import load_diabetes, load_wine
+from sklearn.datasets import load_diabetes, load_iris, load_wine
 from sklearn.inspection import partial_dependence
 
 import sapwood
@@ -192,6 +192,77 @@ def test_shap_treelite_and_skl2onnx(name, library, options):
     found = onnxruntime.InferenceSession(proto.SerializeToString()).run(None, {"X": X})[-1]
     found = np.array([list(own.values()) for own in found]) if "Classifier" in name else found
     np.testing.assert_allclose(found.reshape(expected.shape), expected, 1e-5, 1e-6)
+
+
+def run_onnx(learner, X, **options):
+    import skl2onnx
+
+    proto = skl2onnx.to_onnx(learner, X[:1], options=options or None)
+    return onnxruntime.InferenceSession(proto.SerializeToString()).run(None, {"X": X})
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("trained_on", [np.float64, np.float32])
+def test_values_that_lie_on_a_cut(trained_on, dtype):
+    """Among decimals, a midpoint is often another row's value."""
+    import shap
+    import treelite
+
+    table = load_iris().data
+    X, y = table[:, 1:].astype(dtype), table[:, 0]
+    forest = sapwood.RandomForestRegressor(20, random_state=0).fit(
+        table[:, 1:].astype(trained_on), y
+    )
+    expected = forest.predict(X)
+    np.testing.assert_allclose(
+        shap.TreeExplainer(forest).shap_values(X), forest.shap_values(X), 0, 1e-9
+    )
+    for background in (X[::3], pd.DataFrame(X[::3])):
+        explained = shap.Explainer(forest, background)(X)
+        np.testing.assert_allclose(explained.base_values + explained.values.sum(1), expected, 1e-6)
+        np.testing.assert_allclose(explained.base_values, expected[::3].mean(), 1e-6)
+    found = treelite.gtil.predict(treelite.sklearn.import_model(forest), X)
+    np.testing.assert_allclose(found.ravel(), expected, 1e-6)
+    rounded = X.astype(np.float32)
+    np.testing.assert_allclose(run_onnx(forest, rounded)[0].ravel(), forest.predict(rounded), 1e-5)
+
+
+def test_values_that_float32_would_merge():
+    import shap
+    import treelite
+
+    y = np.random.default_rng(0).uniform(0, 600, 200)
+    X = 1.7e9 + y[:, None]
+    forest = sapwood.RandomForestRegressor(3, random_state=0).fit(X, y)
+    np.testing.assert_allclose(
+        shap.TreeExplainer(forest).shap_values(X), forest.shap_values(X), 0, 1e-9
+    )
+    found = treelite.gtil.predict(treelite.sklearn.import_model(forest), X)
+    np.testing.assert_allclose(found.ravel(), forest.predict(X), 1e-6)
+    for tool in (shap.TreeExplainer, run_onnx):
+        with pytest.raises(ValueError, match="float32"):
+            tool(forest, X)
+
+
+@pytest.mark.parametrize("n_outputs", [1, 2])
+@pytest.mark.parametrize("name", NAMES[:4])
+def test_skl2onnx_with_missing_values(name, n_outputs):
+    random = np.random.default_rng(0)
+    X, y = (
+        random.normal(size=(200, 3)).astype(np.float32),
+        random.integers(3, size=(200, n_outputs)),
+    )
+    X[::3, 0] = np.nan
+    options = {} if "Decision" in name else {"n_estimators": 5}
+    learner = getattr(sapwood, name)(random_state=0, **options).fit(X, y.squeeze())
+    X[::7, 1] = np.nan  # which training never saw
+    expected = np.array(answers(learner, X))
+    plain = {"zipmap": False} if "Classifier" in name else {}
+    found = run_onnx(learner, X, **plain)[-1]
+    np.testing.assert_allclose(found.reshape(expected.shape), expected, 1e-5, 1e-6)
+    if n_outputs == 1:
+        leaves = run_onnx(learner, X, decision_leaf=True, **plain)[-1]
+        np.testing.assert_array_equal(leaves, learner.apply(X).reshape(len(X), -1))
 
 
 def test_the_tools_refuse_what_they_cannot_hold():

@@ -12,7 +12,7 @@ from ..models.multi_output import MultiOutput, each_output
 from ..models.tree import Tree
 from ._common import Exportable, find_trees
 from ._float32 import check_float32
-from ._sklearn_tree import sklearn_tree
+from ._sklearn_tree import Rounding, float32_cuts, sklearn_tree
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
@@ -32,6 +32,11 @@ def to_sklearn(model: Exportable) -> Any:
     skl2onnx. The model must test only numbers and booleans, and send a missing value one way.
     It is refused if float32 would change over 1% of its training rows' answers.
     """
+    return as_sklearn(model, float32_cuts)
+
+
+def as_sklearn(model: Exportable, rounding: Rounding | None) -> Any:
+    """With no `rounding` the thresholds are exact, for a tool that compares in float64."""
     from sklearn.tree import _classes as tree  # which `patch_sklearn` leaves alone
 
     found = getattr(model, "model_", model)
@@ -45,13 +50,15 @@ def to_sklearn(model: Exportable) -> Any:
     outputs = each_output(found)
     task = "Regressor" if found.schema._regression else "Classifier"
     if isinstance(outputs[0], Tree):
-        converted = _fitted_tree(getattr(tree, f"DecisionTree{task}"), model, outputs, False)
+        kind = getattr(tree, f"DecisionTree{task}")
+        converted = _fitted_tree(kind, model, outputs, False, rounding)
     else:
-        converted = _fitted_forest(model, outputs, task)
+        converted = _fitted_forest(model, outputs, task, rounding)
     members = outputs[0]._members()
     for member in members:
         _check_markers(member)
-    check_float32(members)
+    if rounding is not None:
+        check_float32(members)
     return converted
 
 
@@ -69,7 +76,9 @@ def _check_markers(tree: Tree) -> None:
             )
 
 
-def _fitted_forest(model: Exportable, outputs: Sequence[Forest], task: str) -> Any:
+def _fitted_forest(
+    model: Exportable, outputs: Sequence[Forest], task: str, rounding: Rounding | None
+) -> Any:
     from sklearn.ensemble import _forest as ensemble
     from sklearn.tree import _classes as tree
 
@@ -79,7 +88,7 @@ def _fitted_forest(model: Exportable, outputs: Sequence[Forest], task: str) -> A
     forest = _describe(kind(len(outputs[0].trees)), model, outputs)
     forest.estimator_, forest.estimators_ = member_kind(), []
     for trees in zip(*(output.trees for output in outputs), strict=True):
-        member = _fitted_tree(member_kind, model, trees, outputs[0].voting == "hard")
+        member = _fitted_tree(member_kind, model, trees, outputs[0].voting == "hard", rounding)
         vars(member).pop("feature_names_in_", None)  # a forest hands its members plain arrays
         if task == "Classifier":  # and they predict the numbers of the classes
             numbers = [np.arange(len(own.classes), dtype=float) for own in trees]
@@ -89,9 +98,11 @@ def _fitted_forest(model: Exportable, outputs: Sequence[Forest], task: str) -> A
     return forest
 
 
-def _fitted_tree(kind: Any, source: Any, outputs: Sequence[Tree], hard: bool) -> Any:
+def _fitted_tree(
+    kind: Any, source: Any, outputs: Sequence[Tree], hard: bool, rounding: Rounding | None
+) -> Any:
     estimator = _describe(kind(), source, outputs)
-    estimator.tree_ = sklearn_tree(outputs, hard, rounded=True)
+    estimator.tree_ = sklearn_tree(outputs, hard, rounding)
     estimator.max_features_ = getattr(source, "max_features_", estimator.n_features_in_)
     return estimator
 

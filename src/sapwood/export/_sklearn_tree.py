@@ -1,6 +1,6 @@
 """A tree as scikit-learn's own `Tree` object, with its nodes numbered as ours are."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,11 +14,14 @@ from ..models.stored_tree import StoredTree
 _LEAF, _UNDEFINED = -1, -2  # what scikit-learn's leaves have for children, and for a test
 _SPLIT_LEAF, _SPLIT_NUMERIC = -1, 0
 
+# Gives a tree's thresholds, for a program that rounds its rows to float32.
+Rounding = Callable[[StoredTree], Array]
 
-def sklearn_tree(outputs: Sequence[StoredTree], hard: bool = False, rounded: bool = False) -> Any:
+
+def sklearn_tree(
+    outputs: Sequence[StoredTree], hard: bool = False, rounding: Rounding | None = None
+) -> Any:
     """`outputs` have the same tests. With `hard`, each node's value is its vote.
-
-    With `rounded`, the thresholds are `float32_cuts`.
 
     Raises ValueError, with the cause, for a tree that scikit-learn cannot express.
     """
@@ -33,7 +36,7 @@ def sklearn_tree(outputs: Sequence[StoredTree], hard: bool = False, rounded: boo
     nodes["left_child"] = np.where(is_test, stored["child"] + left, _LEAF)
     nodes["right_child"] = np.where(is_test, stored["child"] + 1 - left, _LEAF)
     nodes["feature"] = np.where(is_test, stored["feature"], _UNDEFINED)
-    cuts = float32_cuts(first) if rounded else stored["cut"]
+    cuts = stored["cut"] if rounding is None else rounding(first)
     nodes["threshold"] = np.select([is_cut, is_test], [cuts, 0.5], _UNDEFINED)
     if "split_kind" in NODE_DTYPE.names:  # from scikit-learn 1.10
         nodes["split_kind"] = np.where(is_test, _SPLIT_NUMERIC, _SPLIT_LEAF)
@@ -68,6 +71,19 @@ def float32_cuts(tree: StoredTree) -> Array:
         if tree._c45:
             rounded = np.maximum(rounded, (cuts - tree._wording.tolerance).astype(np.float32))
     return rounded.astype(float)
+
+
+def decimal_cuts(tree: StoredTree) -> Array:
+    """Thresholds that send a short decimal, rounded to float32, the way that it goes unrounded.
+
+    The cut between 0.1 and 0.3 is itself a value that rows have, and rounding would move it across.
+    """
+    cuts, places = np.unique(tree._flat.nodes["cut"], return_inverse=True)
+    with np.errstate(over="ignore"):
+        nearest = cuts.astype(np.float32)
+    decimals = nearest.astype(str).astype(float)  # the shortest that round to them
+    rounded = np.where(decimals > cuts, np.nextafter(nearest, np.float32(-np.inf)), nearest)
+    return rounded.astype(float)[places]
 
 
 def _check_tests(tree: StoredTree) -> None:
