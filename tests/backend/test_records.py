@@ -45,6 +45,7 @@ FORMS = {
     ),
     "iso frame": lambda rows: rows.assign(day=rows.day.astype(str)),
     "structured": lambda rows: rows.to_records(),
+    "numpy records": lambda rows: list(rows.to_records()),
     "frame": lambda rows: rows,
 }
 
@@ -63,6 +64,22 @@ def test_cells_are_matched_by_name(form, n_rows):
 def test_named_tuples(index, n_rows):
     rows = list(X[:n_rows].iloc[:, ::-1].itertuples(index))  # which renames "late payments"
     np.testing.assert_array_equal(FOREST.predict_proba(rows), FOREST.predict_proba(X)[:n_rows])
+
+
+def test_several_renamed_fields_need_the_training_order():
+    X = pd.DataFrame({"p q": [0, 0, 1, 1], "a": 0, "r s": [0, 1, 0, 1]})
+    tree = DecisionTreeRegressor().fit(X, [0, 1, 2, 3])
+    assert tree.predict(list(X.itertuples())).tolist() == [0, 1, 2, 3]
+    for other in (X[["r s", "p q", "a"]], X.assign(**{"t u": 0})):
+        with pytest.raises(ValueError, match="cannot keep the name 'p q'"):
+            tree.predict(list(other.itertuples()))
+
+
+def test_a_series_whose_labels_are_the_features_numbers():
+    X = pd.DataFrame({1: [0, 0, 1, 1], 0: [0, 1, 0, 1]})
+    tree, rows = DecisionTreeRegressor().fit(X, [0, 1, 2, 3]), X[[0, 1]]
+    assert tree.predict([row for _, row in rows.iterrows()]).tolist() == [0, 1, 2, 3]
+    assert tree.explain(rows.iloc[1]).prediction == 1
 
 
 def test_each_record_has_its_own_order():
@@ -128,6 +145,11 @@ TWO = DecisionTreeRegressor().fit(pd.DataFrame({"a": [0.0, 0.0], "b": [0.0, 1.0]
         (TWO, [0, 1], "[X]"),
         (TWO, np.array([0, 1]), "[X]"),
         (TWO, {"b": [1], "a": [0]}, "pandas.DataFrame(X)"),
+        (TWO, {"b": {0: 1}, "a": {0: 0}}, "pandas.DataFrame(X)"),
+        (TWO, pd.Series([{"b": 1, "a": 0}]), "list(X)"),
+        (TWO, pd.Series([[0, 1]]), "list(X)"),
+        (TWO, collections.deque([{"b": 1, "a": 0}]), "list(X)"),
+        (TWO, np.array([{"b": 1, "a": 0}]), "list(X)"),
         (TWO, iter([[0, 1]]), "list(X)"),
         (TWO, np.array([[[0], [1]]]), "numpy.reshape(X, (len(X), -1))"),
         (TWO, duckdb.sql("select 1 as b, 0 as a"), "X.df()"),
@@ -147,8 +169,14 @@ def test_a_refusals_advice_works(tmp_path, monkeypatch, model, given, advice):
     assert model.predict(eval(advice, names)).tolist() == [7]
 
 
-@pytest.mark.parametrize("rows", [[{"a": 0, "b": 1}, [0, 1]], [[0, 1], {"a": 0, "b": 1}]])
-def test_records_among_plain_rows(rows):
+@pytest.mark.parametrize("place", range(3))
+@pytest.mark.parametrize(
+    "record",
+    [{"b": 1, "a": 0}, pd.Series({"b": 1, "a": 0}), collections.namedtuple("r", "b a")(1, 0)],
+)
+def test_records_among_plain_rows(record, place):
+    rows = [[0, 1], [0, 1]]
+    rows.insert(place, record)
     with pytest.raises(ValueError, match="Give them all as dicts"):
         TWO.predict(rows)
 

@@ -72,7 +72,7 @@ class Coder:
             return _unmarked(matrix, self._marking_numbers) if self._marking_numbers else matrix
         if type(X) is list and not X:
             return np.empty((0, len(self.kinds)))
-        if are_records(X):
+        if are_records(X, self.names):
             return self._encode_records(X, tested)
         rows = self.encode_few(X, is_final=True)
         return self.encode_table(open_table(X)) if rows is None else np.array(rows, float)
@@ -95,9 +95,9 @@ class Coder:
         return self._encode_cells(rows, is_final)
 
     def _encode_records(self, records: Sequence[Any], tested: Tested | None) -> Array:
-        rows, first_keys = [], split_record(records[0])[0]
+        rows, first_keys = [], split_record(records[0], self.names)[0]
         for i, record in enumerate(records):
-            keys, cells = split_record(record)
+            keys, cells = split_record(record, self.names)
             places, absent = self._places_of(keys)
             if len(absent) == len(self.names) and not self.named:
                 rows.append(_by_position(keys, cells, first_keys))

@@ -3,7 +3,7 @@
 import collections
 import os
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,7 @@ import numpy as np
 from .._core.table.sparse_rows import SparseRows
 from .._util import Array, name_some
 from .cells import Cells, from_array, from_integers, from_levels, plain_number
-from .records import are_records, as_columns
+from .records import are_records, as_columns, is_record
 
 # Up to here, reading cell by cell is quicker than reading by column.
 FEW_ROWS = 32
@@ -99,14 +99,14 @@ def table_of_columns(columns: Mapping[str, list[Any]], n_rows: int) -> Table:
 
 def _way_to_a_table(X: Any) -> str:
     if isinstance(X, Mapping):
-        has_columns = any(np.ndim(cell) for cell in X.values())
+        has_columns = any(isinstance(own, Mapping) or np.ndim(own) for own in X.values())
         return "For columns, give pandas.DataFrame(X)." if has_columns else "For one row, give [X]."
     if isinstance(X, str | os.PathLike):
         return "To read a file, give sapwood.read_table(X, target=False)[0]."
-    if isinstance(X, Iterator):
-        return "Give list(X)."
     if _is_relation(X):
         return "Give X.df()."
+    if isinstance(X, Iterator) or _holds_rows(X):
+        return "Give list(X)."
     if isinstance(X, list | tuple) and any(isinstance(row, list | tuple) for row in X):
         return "Give None for a missing value."
     if hasattr(X, "to_frame"):
@@ -118,6 +118,14 @@ def _way_to_a_table(X: Any) -> str:
     return (
         "Reshape your data: [X] for a single row, numpy.reshape(X, (-1, 1)) for a single feature."
     )
+
+
+def _holds_rows(X: Any) -> bool:
+    """Whether it is some other container than a list, such as a Series, with a row in each item."""
+    if isinstance(X, list | tuple) or not isinstance(X, Collection) or getattr(X, "ndim", 1) != 1:
+        return False
+    first: Any = next(iter(X), None)
+    return is_record(first) or np.ndim(first) == 1
 
 
 def _refuse_sparse(_column: int) -> Cells:
