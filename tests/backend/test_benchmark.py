@@ -63,11 +63,17 @@ def test_the_report_says_where_the_peer_wins(sapwood, sent):
     assert "To take about" not in out
 
 
+def test_the_peer_has_entropy_for_gain_ratio(sent):
+    table = sapwood.benchmark(TABLE, "late", criterion="gain_ratio")
+    assert [own["criterion"] for _, own, _ in sent[:2]] == ["entropy", "gain_ratio"]
+    assert "scikit-learn has no gain ratio" in table.attrs["notes"][-1]
+
+
 def test_a_budget_cuts_every_forest_alike(sent):
     table = sapwood.benchmark(TABLE, "late", max_time=12, n_jobs=1, max_depth=4)
     assert table.n_trees.tolist() == [20, 20, 20]
     assert "20 trees 3 times" in table.attrs["notes"][-1]
-    assert [name for name, *_ in sent[1:]] == list(table.index) * 3
+    assert [name for name, *_ in sent] == list(table.index) * 4  # the first round warms each up
     assert {own["max_depth"] for name, own, _ in sent if name != "sapwood auto"} == {4}
     assert {own["n_jobs"] for _, own, _ in sent} == {1}
     assert sapwood.benchmark(TABLE, "late", max_time=0, n_jobs=1).attrs["repeats"] == 1

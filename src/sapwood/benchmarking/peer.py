@@ -65,5 +65,10 @@ def peer_of(forest: BaseForest, schema: Schema) -> tuple[Any, list[str]]:
         if isinstance(directions, Mapping):
             directions = [directions.get(name, 0) for name in schema.feature_names]
         peer.set_params(monotonic_cst=[directions[j] for j in used_features(schema)])
+    lacking = []
+    if given["criterion"] == "gain_ratio":
+        peer.set_params(criterion="entropy")
+        lacking.append("gain ratio")
     others = given.keys() - known.keys() - {"categorical_features"}
-    return peer, sorted(name for name in others if not np.array_equal(given[name], defaults[name]))
+    lacking += [name for name in others if not np.array_equal(given[name], defaults[name])]
+    return peer, sorted(lacking)

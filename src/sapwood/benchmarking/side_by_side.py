@@ -1,7 +1,6 @@
 """Times the forests by turns, within a budget, and sets their figures side by side."""
 
 import contextlib
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -133,7 +132,15 @@ def compare_forests(forest: BaseForest, rows: Split, repeats: int, max_time: flo
     with contextlib.ExitStack() as stack:
         advance = stack.enter_context(progress("Timing", 1 + repeats * len(forests), "fit"))
         workers = {name: stack.enter_context(worker(name, own)) for name, own in tables.items()}
-        n_trees, spent = _trees_within(budget / repeats, workers[PEER], peer, n_threads)
+        # A few trees of each, so that none is timed on its first call. The peer's set the pace.
+        few = {"n_estimators": min(n_threads, n_wanted), "oob_score": False}
+        forests[TUNED].set_params(max_time=0)
+        trials = {
+            name: workers[name](clone(own).set_params(**few)) for name, own in forests.items()
+        }
+        spent = sum(trial.fit_seconds for trial in trials.values())
+        n_turns = int(budget / repeats / _ROUND_COST / trials[PEER].fit_seconds)
+        n_trees = max(n_turns, 1) * trials[PEER].n_trees
         advance(1)
         if n_trees < n_wanted:
             for own in forests.values():
@@ -166,16 +173,6 @@ def _self_tuning(forest: BaseForest) -> BaseForest:
     shared = tuned.get_params().keys() - {"n_estimators"}
     tuned.set_params(**{name: getattr(forest, name) for name in shared})
     return tuned
-
-
-def _trees_within(
-    seconds: float, run: Callable[[Any], Run], peer: Any, n_threads: int
-) -> tuple[int, float]:
-    """How many trees a round can have, going by a few of the peer's; and what those took."""
-    n_tried = min(n_threads, peer.n_estimators)
-    trial = run(clone(peer).set_params(n_estimators=n_tried, oob_score=False))
-    n_turns = int(seconds / _ROUND_COST / trial.fit_seconds)
-    return max(n_turns, 1) * n_tried, trial.fit_seconds
 
 
 def _summary(runs: dict[str, list[Run]]) -> pd.DataFrame:
