@@ -21,9 +21,17 @@ MOST_BYTES = 1 << 20
 def answer(model: Any, records: list[dict[str, Any]]) -> list[dict[str, Any]]:
     answers = [{"prediction": own} for own in model.predict(records, n_jobs=1).tolist()]
     if model.schema.task == "classification":
-        for own, shares in zip(answers, model.predict_proba(records, n_jobs=1), strict=True):
-            own["probabilities"] = dict(zip(model.classes.tolist(), shares.tolist(), strict=True))
+        for own, shares in zip(answers, probabilities(model, records), strict=True):
+            own["probabilities"] = shares
     return answers
+
+
+def probabilities(model: Any, records: list[dict[str, Any]]) -> list[Any]:
+    """For each record, a dict by class; or with several outputs, one for each."""
+    if isinstance(model, sapwood.MultiOutput):
+        return list(zip(*(probabilities(own, records) for own in model.outputs), strict=True))
+    rows = model.predict_proba(records, n_jobs=1).tolist()
+    return [dict(zip(model.classes.tolist(), shares, strict=True)) for shares in rows]
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -48,3 +49,11 @@ def test_records_are_answered(tmp_path):
             assert post("", **{"Content-Length": "99999999"})[0] == 413
         finally:
             server.kill()
+
+
+def test_several_outputs_of_classes():
+    forest = RandomForestClassifier(3, bootstrap=False).fit([[0], [1]], [[0, 5], [1, 4]])
+    answers = runpy.run_path(str(SCRIPT))["answer"](forest.model_, [{"x0": 1}])
+    assert json.loads(json.dumps(answers)) == [
+        {"prediction": [1, 4], "probabilities": [{"0": 0, "1": 1}, {"4": 1, "5": 0}]}
+    ]
