@@ -146,7 +146,8 @@ class TreeModel(Model):
             has_gap = np.full(len(matrix), len(others) > 0 and np.isnan(matrix.values).any())
         else:
             has_gap = np.isnan(matrix[:, others]).any(1)
-        return ~has_gap, ~np.isnan(points[:, np.isin(features, shared)]).any(1)
+        is_shared = np.isnan(points[:, np.isin(features, shared)]).any(1)
+        return ~has_gap, np.asarray(~is_shared)
 
     def _dependence_by_weight(self, grid: Any, given_features: Any) -> Array:
         """Of a regression, at each row of `grid`, which has a column for each of the features."""
