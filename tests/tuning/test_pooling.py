@@ -7,6 +7,7 @@ import pytest
 from tables import regression_table, with_strangers
 
 from sapwood import ExtraTreesRegressor, Forest, RandomForestRegressor
+from sapwood.training import pooling
 
 LEVELS = [0.03, 0.27, 0.51, 0.93]
 
@@ -100,3 +101,18 @@ def test_each_tree_keeps_its_pool_in_a_merged_forest():
 def test_a_wrong_pool(size):
     with pytest.raises(ValueError, match="quantile_pool"):
         RandomForestRegressor(quantile_pool=size).fit([[0], [1]], [0, 1])
+
+
+def test_the_work_of_choosing_does_not_follow_the_shared_rows(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 2))
+    y = X.sum(1) + rng.normal(size=len(X))
+    X[rng.random(X.shape) < 0.2] = np.nan
+    judged, find = [], pooling.find_quantiles
+    monkeypatch.setattr(pooling, "find_quantiles", lambda *own: judged.append(own[2]) or find(*own))
+    forest = RandomForestRegressor(10, missing="fractional", keep_targets=True, random_state=0)
+    low, high = forest.fit(X[:2000], y[:2000]).predict_quantiles(X[2000:], [0.05, 0.95]).T
+    n_gaps = np.isnan(judged[0]).sum(1)
+    assert n_gaps.max() < 2  # a row with nothing known reaches every leaf
+    assert (n_gaps == 0).sum() == (~np.isnan(X[:2000]).any(1)).sum()
+    assert np.mean((low <= y[2000:]) & (y[2000:] <= high)) == pytest.approx(0.9, abs=0.04)

@@ -4,6 +4,8 @@ import dataclasses
 
 import numpy as np
 
+from .._core.predict.paths import spread_rows
+from .._core.predict.predictor import Ensemble
 from .._util import Array
 from ..data.dataset import Dataset
 from ..models.forest import Forest
@@ -16,12 +18,15 @@ from .settings import Bagging, GrowthSettings
 
 _LEVELS = np.array([0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.975])
 _JUDGED_ROWS, _MOST_JUDGED_TREES, _EXTRA_TREES = 5_000, 100, 25
+_MOST_LEAVES, _FEWEST_ROWS = 4 * _JUDGED_ROWS, 100  # of the judged rows together, in one tree
 _GIVING_UP = 1.02  # no larger pool is tried after one whose loss is this many times the least
 
 
 def choose_pool(forest: Forest, dataset: Dataset, in_bag: Array, n_jobs: int | None) -> int:
     """By the forest's last trees, which after a warm start are those that know these rows."""
     rows, last = JudgedRows.of(dataset, _JUDGED_ROWS), slice(-_MOST_JUDGED_TREES, None)
+    if len(forest._shared_features):
+        rows = _least_shared(rows, forest)
     bags, packed = rows.in_bag(in_bag[last]), forest._ensemble.packed[last]
     trees = list(map(LeafTargets, forest._trees[last]))
     n_rows = max(tree.n_rows for tree in trees)
@@ -35,6 +40,20 @@ def choose_pool(forest: Forest, dataset: Dataset, in_bag: Array, n_jobs: int | N
             break
         size *= 2
     return best
+
+
+def _least_shared(rows: JudgedRows, forest: Forest) -> JudgedRows:
+    """A shared row can reach most leaves. To judge every one would take the square of the rows.
+
+    Those that reach the most are left out. They mix so many leaves that a pool changes them least.
+    """
+    n_leaves = np.zeros(len(rows.labels), int)
+    for places, _, _ in spread_rows(Ensemble(forest._ensemble.packed[-1:]), rows.matrix):
+        n_leaves += np.bincount(places, minlength=len(n_leaves))
+    order = np.argsort(n_leaves, kind="stable")
+    n_kept = int(np.searchsorted(n_leaves[order].cumsum(), _MOST_LEAVES, "right"))
+    kept = np.sort(order[: max(n_kept, _FEWEST_ROWS)])
+    return JudgedRows(*(own[kept] for own in rows))
 
 
 def _pinball_loss(quantiles: Array, rows: JudgedRows) -> float:
