@@ -5,8 +5,9 @@ it: each matches every spelling of the categories whose number has one bit set, 
 text matches add up to its number. They run only on texts that equal no category.
 """
 
+import functools
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
@@ -40,6 +41,7 @@ def with_tidy_matches(graph: Graph, texts: str, codes: str, wanted: Mapping[str,
 
 def _patterns(wanted: Mapping[str, int]) -> Iterator[tuple[float, str]]:
     """Each pattern, after its bit. A category's number is one more than its code."""
+    spelt = functools.cache(lambda text, in_quotes: "".join(_spelt(text, in_quotes)))
     for place in range((max(wanted.values()) + 1).bit_length()):
         chosen = [text for text, code in wanted.items() if (code + 1) >> place & 1]
         ends = itertools.accumulate(map(len, chosen))
@@ -47,24 +49,24 @@ def _patterns(wanted: Mapping[str, int]) -> Iterator[tuple[float, str]]:
         for text, end in zip(chosen, ends, strict=True):
             batches.setdefault(end // _LONGEST_PATTERN, []).append(text)
         for batch in batches.values():
-            yield 2.0**place, _untidy(batch)
+            yield 2.0**place, _untidy(batch, spelt)
 
 
-def _untidy(texts: list[str]) -> str:
+def _untidy(texts: list[str], spelt: Callable[[str, bool], str]) -> str:
     """A pattern for all that `tidy` turns into one of these texts."""
+
+    def any_of(some: list[str], in_quotes: bool = False) -> str:
+        return "(?:" + "|".join(spelt(text, in_quotes) for text in some) + ")"
+
     blank = f"[{_escaped(WHITESPACE)}]*"
     odd_blank = f"{blank}[{_escaped(WHITESPACE.replace(' ', ''))}]{blank}"
     quoted = [text for text in texts if len(text) > 1 and text[0] == text[-1] == '"']
-    ways = [f' +"{blank}{_any_of(texts, in_quotes=True)}{blank}" *']
+    ways = [f' +"{blank}{any_of(texts, in_quotes=True)}{blank}" *']
     if plain := sorted(set(texts) - set(quoted)):
-        ways.append(blank + _any_of(plain) + blank)
+        ways.append(blank + any_of(plain) + blank)
     if quoted:  # after plain spaces alone, their quotes would be taken off
-        ways += [f"(?:{odd_blank})?{_any_of(quoted)}{blank}", blank + _any_of(quoted) + odd_blank]
+        ways += [f"(?:{odd_blank})?{any_of(quoted)}{blank}", blank + any_of(quoted) + odd_blank]
     return "|".join(ways)
-
-
-def _any_of(texts: list[str], in_quotes: bool = False) -> str:
-    return "(?:" + "|".join("".join(_spelt(text, in_quotes)) for text in texts) + ")"
 
 
 def _spelt(text: str, in_quotes: bool) -> Iterator[str]:
