@@ -1,6 +1,12 @@
 """Brings the state in the pickle of an estimator or a pruner up to date.
 
 A pickle holds plain values and models, and names no private class, so classes are free to move.
+
+Those of 0.1.0 also name these, which must stay importable: `estimators.{trees,forests,incremental,
+rules}`, `estimators.members.{Draw,Sampling}`, `estimators.out_of_bag.TrainingRows`,
+`dask._forests`, the pruners' modules, `data.schema`, `models.loading.from_bytes` and
+`models.{compact,conditions,explanation,forest,rules}`. They rely on the order of the fields of
+`Compact`, `Schema` and the three named tuples.
 """
 
 import inspect

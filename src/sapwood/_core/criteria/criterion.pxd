@@ -9,7 +9,7 @@
 #
 # An impurity is a file like gini.pxd, with a struct that stands for it. It gets a line in each of
 # `ImpurityKind`, `criterion_t`, `term` and `impurity`, and kernels are then compiled for it.
-# docs/architecture.md lists the other steps.
+# CONTRIBUTING.md lists the other steps.
 
 from libc.stdint cimport int32_t
 
