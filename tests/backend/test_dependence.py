@@ -119,3 +119,12 @@ def test_refusals(feature, grid, message):
     X = pd.DataFrame({"a": [0, 1], "b": [1, 0]})
     with pytest.raises(ValueError, match=message):
         DecisionTreeRegressor().fit(X, [0, 1]).partial_dependence(X, feature, grid)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_long_lists_of_plain_numbers_beside_an_identifier(dtype):
+    X, y = load_diabetes(return_X_y=True, as_frame=True)
+    X = X.astype(dtype)
+    for rows in (X, X.assign(name=[f"n{k}" for k in range(len(X))])):
+        model = RandomForestRegressor(3, random_state=0).fit(rows, y).model_
+        check(model, rows, "bmi", np.linspace(-0.1, 0.1, 40, dtype=dtype))

@@ -173,6 +173,13 @@ def test_partial_dependence_beside_text():
     np.testing.assert_allclose(by_town.average, [[5, 11]])
 
 
+@pytest.mark.filterwarnings("ignore:.*identifier")
+def test_partial_dependence_beside_an_identifier():
+    X = pd.DataFrame({"x": np.arange(20.0) % 2, "name": [f"n{k}" for k in range(20)]})
+    tree = sapwood.DecisionTreeRegressor().fit(X, 3 * X.x)
+    np.testing.assert_allclose(partial_dependence(tree, X, ["x"]).average, [[0, 3]])
+
+
 @pytest.mark.parametrize(("name", "library", "options"), CASES)
 def test_shap_treelite_and_skl2onnx(name, library, options):
     import shap

@@ -21,9 +21,9 @@ def _blocks(n_rows: int, width: int) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, n_rows, step))
 
 
-def _filled(points: Array, features: list[int], n_features: int) -> Array:
-    """As rows in which every other feature is missing."""
-    rows = np.full((len(points), n_features), np.nan)
+def _filled(points: Array, features: list[int], row: Any) -> Array:
+    """As rows. The other features are never read, but must be valid, so they are `row`'s."""
+    rows = np.repeat(np.asarray(row, float), len(points), 0)
     rows[:, features] = points
     return rows
 
@@ -53,7 +53,7 @@ def by_walking(
         team.run(add_trees, n_tasks)
 
     for some in _blocks(len(points), n_features):
-        grid = _filled(points[some], features, n_features)
+        grid = _filled(points[some], features, matrix[:1])
         for rows in _blocks(n_rows, n_features):
             add(Dependence(ensemble, matrix[rows], grid, on_grid), sums[:, some])
     return np.asarray(sums.sum(0) / ensemble.n_trees)
@@ -83,14 +83,14 @@ def by_training_weights(
 
     At a test of any other feature, every branch counts by its share of the training weight.
     """
-    means, one_row = np.empty(len(points)), np.zeros((1, n_features))
+    means, one_row = np.empty(len(points)), np.full((1, n_features), np.nan)
     gaps = np.isnan(points)
     for gap in np.unique(gaps, axis=0):
         on_grid = np.zeros(n_features, np.uint8)
         on_grid[features] = np.where(gap, MISSING_ON_GRID, ON_GRID)
         alike = np.flatnonzero((gaps == gap).all(1))
         for some in _blocks(len(alike), n_features):
-            grid = _filled(points[alike[some]], features, n_features)
+            grid = _filled(points[alike[some]], features, one_row)
             dependence, sums = (
                 Dependence(ensemble, one_row, grid, on_grid),
                 np.zeros((len(grid), 1)),
