@@ -14,7 +14,8 @@ hashes=$(realpath -m "${SAPWOOD_CI_HASHES:-$scratch/hashes}")
 SAPWOOD_DATA=$(realpath -m "${SAPWOOD_DATA:-$root/../shared/data}")
 export SAPWOOD_DATA
 export PIP_ROOT_USER_ACTION=ignore
-unset PYTHONPATH
+# Without cached bytecode, each of the tests' many processes would compile pandas anew.
+unset PYTHONPATH PYTHONDONTWRITEBYTECODE
 mkdir -p "$cache" "$hashes"
 cd "$scratch"
 

@@ -32,6 +32,7 @@ SLOW = {
     "test_patch.py",
     "test_shrunk_oracle.py",
     "test_sklearn_suite.py",
+    "test_sql.py",
     "test_column_kinds.py::test_every_route_agrees_or_raises",
     "test_dask.py::test_workers_killed_mid_fit",
     "test_exports.py::test_onnx_of_very_many_categories",
@@ -40,8 +41,9 @@ SLOW = {
     "test_newer_kinds.py::test_mlflow_saves_every_estimator",
     "test_oracle.py::test_costs_and_chi_square_equal_the_oracles",
     "test_oracle.py::test_whole_trees_equal_the_oracles",
+    "test_paths.py::test_predicting_classes_never_holds_every_probability",
     "test_pitfalls.py::test_a_tree_of_100000_levels",
-    "test_sql.py::test_adult",
+    "test_stopping.py::test_a_run_that_is_killed_at_random_moments",
     "test_threads.py::test_ctrl_c_stops_a_fit_that_would_take_hours",
 }
 REFERENCES = {"data", "weka_jar"}  # the fixtures that need something from outside the repository
