@@ -91,10 +91,8 @@ def by_training_weights(
         alike = np.flatnonzero((gaps == gap).all(1))
         for some in _blocks(len(alike), n_features):
             grid = _filled(points[alike[some]], features, one_row)
-            dependence, sums = (
-                Dependence(ensemble, one_row, grid, on_grid),
-                np.zeros((len(grid), 1)),
-            )
+            dependence = Dependence(ensemble, one_row, grid, on_grid)
+            sums = np.zeros((len(grid), 1))
             for t, weights in enumerate(leaf_weights):
                 dependence.add_by_weight(t, weights, sums)
             means[alike[some]] = sums[:, 0] / ensemble.n_trees

@@ -5,7 +5,6 @@ import dataclasses
 import numpy as np
 
 from .._core.predict.paths import spread_rows
-from .._core.predict.predictor import Ensemble
 from .._util import Array
 from ..data.dataset import Dataset
 from ..models.forest import Forest
@@ -48,7 +47,7 @@ def _least_shared(rows: JudgedRows, forest: Forest) -> JudgedRows:
     Those that reach the most are left out. They mix so many leaves that a pool changes them least.
     """
     n_leaves = np.zeros(len(rows.labels), int)
-    for places, _, _ in spread_rows(Ensemble(forest._ensemble.packed[-1:]), rows.matrix):
+    for places, _, _ in spread_rows(forest[-1:]._ensemble, rows.matrix):
         n_leaves += np.bincount(places, minlength=len(n_leaves))
     order = np.argsort(n_leaves, kind="stable")
     n_kept = int(np.searchsorted(n_leaves[order].cumsum(), _MOST_LEAVES, "right"))
